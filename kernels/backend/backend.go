@@ -1,0 +1,95 @@
+// Package backend states what a device must do to run plans. One test suite holds every device to it.
+package backend
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/barcast/barcast/kernels/plan"
+)
+
+// Device compiles graphs. It is safe for concurrent use.
+type Device interface {
+	// Name is what to call the device in front of a user.
+	Name() string
+	// Compile builds a program with all its state at zero.
+	Compile(source plan.Source, config Config) (Program, error)
+}
+
+// Config is fixed for the life of a Program.
+type Config struct {
+	// Batch is the number of streams. Each has its own memory.
+	Batch int
+	// Seed decides the noise.
+	Seed uint32
+	// Rounded lets a training program round the factors of its products, for tensor cores.
+	Rounded   bool
+	Optimiser AdamW
+}
+
+// State names an array that a Program keeps between steps.
+type State uint8
+
+// Memory holds the plan's memory for each stream in turn. The others are laid out as its weights.
+const (
+	Weights      State = iota
+	Gradient           // of the last step: the batch's mean, before clipping
+	FirstMoment        // AdamW's
+	SecondMoment       // AdamW's
+	Memory
+	States
+)
+
+// Size is the length of a state.
+func (s State) Size(p *plan.Plan, batch int) int {
+	if s == Memory {
+		return batch * p.Memory.Size
+	}
+	return p.Weights.Size
+}
+
+// Data is a table, and the way the streams walk through it: at step t, stream s stands on row
+// Positions[(s*Stride+t) % len(Positions)].
+type Data struct {
+	Rows      []float32
+	Positions []int32
+	Stride    int
+}
+
+// Check refuses data in which a plan would read outside the table.
+func (d Data) Check(p *plan.Plan) error {
+	if len(d.Positions) == 0 {
+		return errors.New("the data set has no positions")
+	}
+	for _, position := range d.Positions {
+		if first, last := int(position)+p.FirstRow, int(position)+p.LastRow; first < 0 || (last+1)*p.RowWidth > len(d.Rows) {
+			return fmt.Errorf("position %d reads rows %d to %d, outside the data set", position, first, last)
+		}
+	}
+	return nil
+}
+
+// Program is a plan on a device, for one goroutine at a time. The same calls give the same bytes on
+// the same build and device. A forward pass gives a stream the same bytes at every batch size.
+type Program interface {
+	Plan() *plan.Plan
+	// Load replaces the data set. The caller must not change it afterwards.
+	Load(data Data) error
+	// Write replaces a state whole.
+	Write(state State, values []float32) error
+	Read(state State) ([]float32, error)
+	// Run takes the steps from first on, and waits for them. A step is a pass over every stream and,
+	// if the plan learns, one update of the weights. It returns the outputs by step, then by stream.
+	Run(first, steps int) ([]float32, error)
+	Close()
+}
+
+// AdamW is the optimiser. It first scales the gradient down to a global norm of Clip.
+type AdamW struct{ Rate, Beta1, Beta2, Epsilon, Decay, Clip float32 }
+
+// Corrections are the factors that unbias the two moments at a step, counted from 0.
+func (a AdamW) Corrections(step int) (first, second float32) {
+	unbias := func(beta float32) float32 { return float32(1 / (1 - math.Pow(float64(beta), float64(step+1)))) }
+	return unbias(a.Beta1), unbias(a.Beta2)
+}

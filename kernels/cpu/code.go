@@ -1,0 +1,201 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/barcast/barcast/kernels/cpu/simd"
+	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/plan"
+)
+
+// A plan becomes a flat list of micro-kernel calls. A "view" is a strided place in a region, with a
+// stride for each axis of the work at hand.
+
+// The CPU's own regions follow the plan's.
+const (
+	temporaries = plan.Regions + iota // values within a stage
+	packed                            // weights rearranged for the kernels, once for each update
+	literals
+	regions
+)
+
+// bases are the regions' addresses for one sample.
+type bases [regions]unsafe.Pointer
+
+type address struct {
+	bytes  int32
+	region plan.Region
+}
+
+type instruction struct {
+	kernel    simd.Kernel
+	dst, a, b address
+	shape     simd.Shape
+}
+
+type code []instruction
+
+func (c code) run(b *bases) {
+	at := func(a address) *float32 { return (*float32)(unsafe.Add(b[a.region], a.bytes)) }
+	for i := range c {
+		in := &c[i]
+		in.kernel(at(in.dst), at(in.a), at(in.b), &in.shape)
+	}
+}
+
+type view struct {
+	region  plan.Region
+	offset  int
+	strides []int
+}
+
+func (v view) address() address { return address{int32(4 * v.offset), v.region} }
+
+func (v view) moved(axis, by int) view {
+	v.offset += by * v.strides[axis]
+	return v
+}
+
+// each calls visit with the views at every position along the given axes.
+func each(sizes, axes []int, views []view, visit func([]view)) {
+	if len(axes) == 0 {
+		visit(views)
+		return
+	}
+	for i := range sizes[axes[0]] {
+		moved := slices.Clone(views)
+		for j := range moved {
+			moved[j] = moved[j].moved(axes[0], i)
+		}
+		each(sizes, axes[1:], moved, visit)
+	}
+}
+
+// block is work seen as rows and columns, its last two axes, with as few axes before them as possible.
+type block struct {
+	sizes []int
+	views []view
+}
+
+func newBlock(sizes []int, views ...view) block {
+	b := block{[]int{1, 1}, make([]view, len(views))}
+	for i, v := range views {
+		b.views[i] = view{v.region, v.offset, []int{0, 1}}
+	}
+	for axis, size := range sizes {
+		if size == 1 {
+			continue
+		}
+		last := len(b.sizes) - 1
+		merges := true
+		for i, v := range views {
+			merges = merges && (b.sizes[last] == 1 || b.views[i].strides[last] == size*v.strides[axis])
+		}
+		if !merges {
+			b.sizes, last = append(b.sizes, 1), last+1
+		}
+		b.sizes[last] *= size
+		for i, v := range views {
+			b.views[i].strides = append(b.views[i].strides[:last], v.strides[axis])
+		}
+	}
+	return b
+}
+
+func (b block) columns() int { return b.sizes[len(b.sizes)-1] }
+
+// step is how far a view moves along a row.
+func (b block) step(view int) int { return b.views[view].strides[len(b.sizes)-1] }
+
+// assembler appends calls to a list.
+type assembler struct {
+	set  simd.Set
+	code code
+	// temporary is the next free offset in temporaries, and peak its greatest value.
+	temporary, peak int
+}
+
+// call covers a block with calls of one kernel. The first view is the destination.
+func (a *assembler) call(kernel simd.Kernel, b block, shape simd.Shape) {
+	row := len(b.sizes) - 2
+	shape[simd.Rows], shape[simd.Columns] = b.sizes[row], b.columns()
+	for i, v := range b.views {
+		shape[simd.DstStride+i] = 4 * v.strides[row]
+	}
+	var outer []int
+	for axis := range row {
+		outer = append(outer, axis)
+	}
+	each(b.sizes, outer, b.views, func(v []view) {
+		a.code = append(a.code, instruction{kernel, v[0].address(), v[1].address(), v[len(v)-1].address(), shape})
+	})
+}
+
+// dense is a view of fresh space at *next, in row-major order.
+func dense(region plan.Region, next *int, sizes []int) view {
+	const cacheLine = 16
+	v := view{region, *next, graph.Dense(sizes)}
+	*next += (graph.Count(sizes) + cacheLine - 1) / cacheLine * cacheLine
+	for axis, size := range sizes {
+		if size == 1 {
+			v.strides[axis] = 0
+		}
+	}
+	return v
+}
+
+func (a *assembler) allocate(sizes []int) view {
+	v := dense(temporaries, &a.temporary, sizes)
+	a.peak = max(a.peak, a.temporary)
+	return v
+}
+
+func (a *assembler) copy(sizes []int, dst, source view) {
+	b := newBlock(sizes, dst, source)
+	if b.step(0) != 1 || b.step(1) > 1 {
+		a.call(simd.Gather, b, simd.Shape{simd.BStride: 4 * b.step(0), simd.ADepthStride: 4 * b.step(1)})
+		return
+	}
+	a.call(a.set.Map(graph.Copy, "SV"[b.step(1):][:1], b.columns()), b, simd.Shape{})
+}
+
+func (a *assembler) densify(sizes []int, source view) view {
+	dst := a.allocate(sizes)
+	a.copy(sizes, dst, source)
+	return dst
+}
+
+// apply computes an element-wise operation, copying whichever views the kernels cannot walk.
+func (a *assembler) apply(op graph.Op, sizes []int, dst view, args ...view) {
+	b := newBlock(sizes, append([]view{dst}, args...)...)
+	if b.step(0) != 1 {
+		result := a.allocate(sizes)
+		a.apply(op, sizes, result, args...)
+		a.copy(sizes, dst, result)
+		return
+	}
+	form := ""
+	for i := range args {
+		if step := b.step(i + 1); step > 1 || step == 0 && form+"S" == "SS"[:len(args)] {
+			args[i] = a.densify(sizes, args[i])
+			a.apply(op, sizes, dst, args...)
+			return
+		}
+		form += "SV"[b.step(i+1):][:1]
+	}
+	a.call(a.set.Map(op, form, b.columns()), b, simd.Shape{})
+}
+
+// fold reduces source into dst, which stands still along the reduced axes and holds the starting value.
+func (a *assembler) fold(op graph.Op, sizes []int, dst, source view) {
+	b := newBlock(sizes, dst, source)
+	switch {
+	case b.step(1) != 1:
+		a.fold(op, sizes, dst, a.densify(sizes, source))
+	case b.step(0) == 0 || b.columns() == 1:
+		a.call(a.set.Reduce(op), b, simd.Shape{})
+	default:
+		a.apply(graph.Add, sizes, dst, dst, source)
+	}
+}

@@ -1,0 +1,193 @@
+package cpu
+
+import (
+	"math"
+	"slices"
+
+	"github.com/barcast/barcast/kernels/cpu/simd"
+	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/plan"
+)
+
+// blockSize is roughly how many elements of a stage are worked on at a time, to stay in the first cache.
+const blockSize = 1024
+
+// compiler translates a plan's stages.
+type compiler struct {
+	assembler           // one sample's pass
+	packer    assembler // fills the packed region
+	packed    int
+	literals  []float32
+}
+
+func compile(p *plan.Plan, set simd.Set) *compiler {
+	c := &compiler{assembler: assembler{set: set}, packer: assembler{set: set}}
+	for _, stage := range p.Stages {
+		c.stage(stage)
+	}
+	return c
+}
+
+func (c *compiler) literal(value float32, axes int) view {
+	if !slices.Contains(c.literals, value) {
+		c.literals = append(c.literals, value)
+	}
+	return view{literals, slices.Index(c.literals, value), make([]int, axes)}
+}
+
+func (c *compiler) stage(stage *plan.Stage) {
+	c.temporary = 0
+	sizes := make([]int, len(stage.Axes))
+	for i, axis := range stage.Axes {
+		sizes[i] = axis.Size
+	}
+	operands := make([]view, len(stage.Operands))
+	for i, o := range stage.Operands {
+		operands[i] = view{o.Region, o.Offset, o.Strides}
+	}
+	elements := graph.Count(sizes)
+	if stage.IsProduct() {
+		operands[1] = c.packRight(stage, sizes, operands[1])
+		elements /= stage.Count(plan.Inner)
+	}
+	if elements <= blockSize || stage.Axes[0].Role == plan.Inner || stage.Axes[0].Role == plan.Column {
+		c.steps(stage, sizes, operands)
+		return
+	}
+	length := max(1, blockSize*sizes[0]/elements)
+	if stage.Axes[0].Role == plan.Row {
+		length = (length + 7) / 8 * 8
+	}
+	reserved := c.temporary
+	for left := sizes[0]; left > 0; left -= length {
+		c.temporary, sizes[0] = reserved, min(left, length)
+		c.steps(stage, sizes, operands)
+		for i := range operands {
+			operands[i] = operands[i].moved(0, length)
+		}
+	}
+}
+
+// steps writes the calls for a part of a stage.
+func (c *compiler) steps(stage *plan.Stage, sizes []int, operands []view) {
+	kept := slices.Clone(sizes)
+	for _, axis := range stage.AxesOf(plan.Inner) {
+		kept[axis] = 1
+	}
+	extent := map[bool][]int{true: sizes, false: kept}
+	values := make([]view, len(stage.Steps))
+	stores := slices.Clone(stage.Stores)
+	for i, step := range stage.Steps {
+		switch step.Op {
+		case plan.Load:
+			values[i] = operands[step.Args[0]]
+			continue
+		case graph.Literal:
+			values[i] = c.literal(step.Literal, len(sizes))
+			continue
+		default:
+		}
+		// A value that is stored is computed in its place, where the kernels can write there.
+		direct := slices.IndexFunc(stores, func(s plan.Store) bool {
+			to := operands[s.Operand]
+			return s.Step == i && stage.Varies(s.Operand) == step.Varies && newBlock(extent[step.Varies], to).step(0) == 1 &&
+				(to.region != plan.Gradient || len(stage.Steps) == 1 && len(stores) == 1)
+		})
+		if direct >= 0 {
+			values[i] = operands[stores[direct].Operand]
+			stores = slices.Delete(stores, direct, direct+1)
+		} else {
+			values[i] = c.allocate(extent[step.Varies])
+		}
+		switch step.Op {
+		case graph.Einsum:
+			c.product(stage, sizes, values[i], operands[0], operands[1])
+		case graph.Sum, graph.Max:
+			c.copy(kept, values[i], c.literal(map[graph.Op]float32{graph.Max: -math.MaxFloat32}[step.Op], len(sizes)))
+			c.fold(step.Op, sizes, values[i], values[step.Args[0]])
+		default:
+			var args []view
+			for _, arg := range step.Args {
+				args = append(args, values[arg])
+			}
+			c.apply(step.Op, extent[step.Varies], values[i], args...)
+		}
+	}
+	for _, s := range stores {
+		to, sizes := operands[s.Operand], extent[stage.Varies(s.Operand)]
+		if to.region == plan.Gradient {
+			c.apply(graph.Add, sizes, to, to, values[s.Step])
+		} else {
+			c.copy(sizes, to, values[s.Step])
+		}
+	}
+}
+
+// packRight gives a product's second factor with its columns adjacent.
+func (c *compiler) packRight(stage *plan.Stage, sizes []int, right view) view {
+	columns := stage.AxesOf(plan.Column)
+	if len(columns) == 0 || right.strides[columns[0]] == 1 {
+		return right
+	}
+	order := slices.Concat(stage.AxesOf(plan.Outer), stage.AxesOf(plan.Inner), columns)
+	order = slices.DeleteFunc(order, func(axis int) bool { return right.strides[axis] == 0 })
+	source := view{region: right.region, offset: right.offset}
+	var extent []int
+	for _, axis := range order {
+		extent, source.strides = append(extent, sizes[axis]), append(source.strides, right.strides[axis])
+	}
+	var copied view
+	if right.region == plan.Weights || right.region == plan.Tables {
+		copied = dense(packed, &c.packed, extent)
+		c.packer.copy(extent, copied, source)
+	} else {
+		copied = c.densify(extent, source)
+	}
+	result := view{copied.region, copied.offset, make([]int, len(sizes))}
+	for i, axis := range order {
+		result.strides[axis] = copied.strides[i]
+	}
+	return result
+}
+
+// product covers a matrix product with calls of the tile kernels.
+func (c *compiler) product(stage *plan.Stage, sizes []int, dst, left, right view) {
+	// A role that the stage lacks is played by an extra axis of length one.
+	none := len(sizes)
+	sizes = append(slices.Clone(sizes), 1)
+	views := []view{dst, left, right}
+	for i := range views {
+		views[i].strides = append(slices.Clone(views[i].strides), 0)
+	}
+	longest := func(role plan.Role) int {
+		return slices.MaxFunc(append(stage.AxesOf(role), none), func(a, b int) int { return sizes[a] - sizes[b] })
+	}
+	row, column, depth := longest(plan.Row), longest(plan.Column), longest(plan.Inner)
+	outer := stage.AxesOf(plan.Outer)
+	if sizes[column] > 1 && dst.strides[column] != 1 {
+		outer, column = append(outer, column), none
+	}
+	deeper := slices.DeleteFunc(stage.AxesOf(plan.Inner), func(axis int) bool { return axis == depth })
+
+	each(sizes, outer, views, func(views []view) {
+		shape := simd.Shape{
+			simd.DstStride: 4 * views[0].strides[row], simd.AStride: 4 * views[1].strides[row], simd.BStride: 4 * views[2].strides[depth],
+			simd.Depth: sizes[depth], simd.ADepthStride: 4 * views[1].strides[depth],
+		}
+		if dst.region == plan.Gradient {
+			shape[simd.Accumulate] = 1
+		}
+		each(sizes, deeper, views, func(v []view) {
+			for n := 0; n < sizes[column]; n += shape[simd.Columns] {
+				for m := 0; m < sizes[row]; m += shape[simd.Rows] {
+					var kernel simd.Kernel
+					kernel, shape[simd.Rows], shape[simd.Columns] = c.set.Product(sizes[row]-m, sizes[column]-n)
+					c.code = append(c.code, instruction{
+						kernel, v[0].moved(row, m).moved(column, n).address(), v[1].moved(row, m).address(), v[2].moved(column, n).address(), shape,
+					})
+				}
+			}
+			shape[simd.Accumulate] = 1
+		})
+	})
+}

@@ -1,0 +1,255 @@
+package opencl
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/plan"
+)
+
+// A stage becomes a function that a "team" of 32 lanes runs over a range of "units" of its work.
+// Offsets come from the task, so stages of the same form share one function.
+
+const lanes = 32
+
+var regionNames = [plan.Regions]string{"scratch", "fast", "weights", "tables", "rows", "gradient", "memory", "next_memory", "outputs"}
+
+var formulas = map[graph.Op]string{
+	graph.Add: "%s + %s", graph.Sub: "%s - %s", graph.Mul: "%s * %s", graph.Gate: "%[2]s > 0.0f ? %[1]s : 0.0f",
+	graph.Exp: "EXP(%s)", graph.Reciprocal: "RECIPROCAL(%s)", graph.Rsqrt: "RSQRT(%s)",
+	graph.Sigmoid: "SIGMOID(%s)", graph.Tanh: "TANH(%s)", graph.Softplus: "SOFTPLUS(%s)",
+	graph.Sum: "%s + %s", graph.Max: "fmax(%s, %s)",
+}
+
+// A place is a run of elements that one lane works on: where it starts, and the steps known there.
+type place struct {
+	at    map[int]string // a coordinate for each axis; those left out are zero
+	axis  int            // the run lies along this one
+	width int
+	valid string // false for a lane beyond the edge, which works on a clamped place and stores nothing
+	steps map[int]string
+}
+
+func (p place) with(at map[int]string, valid string) place {
+	p.at, p.steps = maps.Clone(p.at), maps.Clone(p.steps)
+	maps.Copy(p.at, at)
+	p.valid = both(p.valid, valid)
+	return p
+}
+
+func both(a, b string) string {
+	if a == "" || b == "" {
+		return a + b
+	}
+	return a + " && " + b
+}
+
+func newPlace() place { return place{at: map[int]string{}, width: 1, steps: map[int]string{}} }
+
+// writer holds the text of one stage function.
+type writer struct {
+	*plan.Stage
+	rowWidth int
+	text     strings.Builder
+	names    int
+}
+
+func (w *writer) line(format string, args ...any) { fmt.Fprintf(&w.text, "    "+format+"\n", args...) }
+
+func (w *writer) declare(kind, value string) string {
+	w.names++
+	w.line("%s v%d = %s;", kind, w.names, value)
+	return fmt.Sprintf("v%d", w.names)
+}
+
+func floatType(width int) string {
+	if width == 1 {
+		return "float"
+	}
+	return fmt.Sprintf("float%d", width)
+}
+
+func component(vector string, width, i int) string {
+	if width == 1 {
+		return vector
+	}
+	return fmt.Sprintf("%s.s%d", vector, i)
+}
+
+func vector(width int, element func(i int) string) string {
+	parts := make([]string, width)
+	for i := range parts {
+		parts[i] = element(i)
+	}
+	return fmt.Sprintf("(%s)(%s)", floatType(width), strings.Join(parts, ", "))
+}
+
+// bounded declares an index, held at or below last. Where it may go past, valid says whether it did not.
+func (w *writer) bounded(index string, last int, mayPass bool) (name, valid string) {
+	name = w.declare("int", index)
+	if !mayPass {
+		return name, ""
+	}
+	return w.declare("int", fmt.Sprintf("min(%s, %d)", name, last)), fmt.Sprintf("%s <= %d", name, last)
+}
+
+// split turns a row-major index over some axes into their coordinates.
+func (w *writer) split(index string, axes []int) map[int]string {
+	at, below := map[int]string{}, 1
+	for i, axis := range slices.Backward(axes) {
+		value := fmt.Sprintf("(uint)%s / %d", index, below)
+		if i > 0 {
+			value += fmt.Sprintf(" %% %d", w.Axes[axis].Size)
+		}
+		at[axis], below = w.declare("int", value), below*w.Axes[axis].Size
+	}
+	return at
+}
+
+func space(region plan.Region) string {
+	if region == plan.Fast {
+		return "local"
+	}
+	return "global"
+}
+
+// element is an operand's element i of a run.
+func (w *writer) element(operand int, p place, i int) string {
+	strides, index := w.Operands[operand].Strides, ""
+	for axis, stride := range strides {
+		if stride != 0 && p.at[axis] != "" {
+			index += fmt.Sprintf("%s * %d + ", p.at[axis], stride)
+		}
+	}
+	if i > 0 {
+		i *= strides[p.axis]
+	}
+	return fmt.Sprintf("p%d[%s%d]", operand, index, i)
+}
+
+// whole names a run as one vector in memory, where its elements are adjacent and aligned.
+func (w *writer) whole(operand int, p place) (string, bool) {
+	o := w.Operands[operand]
+	if p.width == 1 {
+		return w.element(operand, p, 0), true
+	}
+	ok := o.Strides[p.axis] == 1 && o.Offset%p.width == 0 && (o.Region != plan.Rows || w.rowWidth%p.width == 0)
+	for axis, stride := range o.Strides {
+		ok = ok && (axis == p.axis || stride%p.width == 0)
+	}
+	return fmt.Sprintf("*(%s %s *)&%s", space(o.Region), floatType(p.width), w.element(operand, p, 0)), ok
+}
+
+func (w *writer) load(operand int, p place) string {
+	if run, ok := w.whole(operand, p); ok {
+		return run
+	}
+	return vector(p.width, func(i int) string { return w.element(operand, p, i) })
+}
+
+// value writes out a step at a place, unless it is known there, and returns its name.
+func (w *writer) value(index int, p place) string {
+	kind := floatType(p.width)
+	if name, ok := p.steps[index]; ok {
+		return fmt.Sprintf("(%s)(%s)", kind, name)
+	}
+	switch step := w.Steps[index]; step.Op {
+	case graph.Literal:
+		p.steps[index] = w.declare(kind, fmt.Sprintf("as_float(%#xu)", math.Float32bits(step.Literal)))
+	case plan.Load:
+		p.steps[index] = w.declare(kind, w.load(step.Args[0], p))
+	default:
+		var args []any // for Sprintf
+		for _, arg := range step.Args {
+			args = append(args, w.value(arg, p))
+		}
+		p.steps[index] = w.declare(kind, fmt.Sprintf(formulas[step.Op], args...))
+	}
+	return p.steps[index]
+}
+
+// store writes the given stores at every place. All reads come first, so that they overlap.
+func (w *writer) store(stores []plan.Store, places []place) {
+	var lines []string
+	for _, p := range places {
+		guard := ""
+		if p.valid != "" {
+			guard = "if (" + p.valid + ") "
+		}
+		for _, s := range stores {
+			value := w.declare(floatType(p.width), w.value(s.Step, p))
+			if w.Operands[s.Operand].Region == plan.Gradient {
+				w.line("if (%s) %s += %s;", both("adding", p.valid), value, w.load(s.Operand, p))
+			}
+			if run, ok := w.whole(s.Operand, p); ok {
+				lines = append(lines, fmt.Sprintf("%s%s = %s;", guard, run, value))
+				continue
+			}
+			for i := range p.width {
+				lines = append(lines, fmt.Sprintf("%s%s = %s;", guard, w.element(s.Operand, p, i), component(value, p.width, i)))
+			}
+		}
+	}
+	for _, line := range lines {
+		w.line("%s", line)
+	}
+}
+
+// widest is the longest run, up to limit, that divides a length.
+func widest(length, limit int) int {
+	width := 4
+	for width > max(limit, 1) || length%width != 0 {
+		width /= 2
+	}
+	return width
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// function is a stage in OpenCL C.
+type function struct {
+	// definition lacks the name, and arguments is what to call it with.
+	definition, arguments string
+	// units is how many parts the work has, and cost is roughly the instructions in one.
+	units, cost int
+}
+
+func emit(stage *plan.Stage, rowWidth int, t tuning) function {
+	w := &writer{Stage: stage, rowWidth: rowWidth}
+	var f function
+	switch {
+	case stage.IsProduct() && t.tensorCores && w.suitsTensorCores():
+		f.units, f.cost = w.tensorProduct(t)
+	case stage.IsProduct():
+		f.units, f.cost = w.product(t)
+	case len(stage.AxesOf(plan.Inner)) > 0:
+		f.units, f.cost = w.reduction(t)
+	default:
+		f.units, f.cost = w.elementWise(t)
+	}
+
+	parameters, pointers := "global const int *task, int lane", ""
+	f.arguments = "task, lane"
+	for region := range plan.Regions {
+		if slices.ContainsFunc(stage.Operands, func(o plan.Operand) bool { return o.Region == region }) {
+			parameters += fmt.Sprintf(", %s float *%s", space(region), regionNames[region])
+			f.arguments += ", " + regionNames[region]
+			if region == plan.Gradient {
+				parameters, f.arguments = parameters+", int adding", f.arguments+", adding"
+			}
+		}
+	}
+	for i, o := range stage.Operands {
+		pointers += fmt.Sprintf("  %s float *p%d = %s + task[%d];\n", space(o.Region), i, regionNames[o.Region], taskHeader+i)
+	}
+	loop := "#pragma unroll 1\n  for (int unit = task[2], end = task[3]; unit < end; unit++) {"
+	if f.units == 1 {
+		loop = "  {\n    const int unit = 0;"
+	}
+	f.definition = fmt.Sprintf("(%s) {\n%s%s\n%s  }\n}\n", parameters, pointers, loop, &w.text)
+	return f
+}

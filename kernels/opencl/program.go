@@ -1,0 +1,133 @@
+package opencl
+
+import (
+	"fmt"
+
+	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/kernels/cl"
+	"github.com/barcast/barcast/kernels/plan"
+)
+
+const (
+	// updateThreads is the work-group size of the kernels in update.cl.
+	updateThreads = 256
+	// launchSteps bounds a forward launch, so that a display driver's watchdog does not end it.
+	launchSteps = 64
+)
+
+type program struct {
+	plan   *plan.Plan
+	config backend.Config
+	tuning
+	queue                      *cl.Queue
+	pass, average, adamw, zero cl.Kernel
+
+	states                                                 [backend.States]cl.Buffer
+	tasks, tables, scratch, gradients, squares, nextMemory cl.Buffer
+	rows, positions, outputs                               cl.Buffer
+	data                                                   backend.Data
+	outputRoom                                             int
+}
+
+// Compile implements backend.Device.
+func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
+	p := &program{config: config, tuning: d.tune(source, config), queue: d.Info.Open()}
+	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize})
+	text, tasks := assemble(p.plan, p.tuning)
+	q := p.queue
+	kernels := q.Build(text, "pass", "average", "adamw", "zero")
+	p.pass, p.average, p.adamw, p.zero = kernels[0], kernels[1], kernels[2], kernels[3]
+
+	p.tasks, p.tables = cl.Upload(q, tasks), cl.Upload(q, p.plan.Tables)
+	p.scratch, p.nextMemory = q.Allocate(p.groups*p.plan.Scratch), p.zeros(config.Batch, p.plan.Memory.Size)
+	p.states[backend.Memory] = p.zeros(config.Batch, p.plan.Memory.Size)
+	for state := range backend.Memory {
+		p.states[state] = p.zeros(1, p.plan.Weights.Size)
+	}
+	if p.plan.Learns {
+		p.gradients, p.squares = p.zeros(p.groups, p.plan.Weights.Size), q.Allocate(p.plan.Weights.Size)
+	}
+	if err := q.Finish(); err != nil {
+		q.Close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func number(n int) cl.Argument { return cl.Value(int32(n)) }
+
+func (p *program) zeros(rows, width int) cl.Buffer {
+	b := p.queue.Allocate(rows * width)
+	p.queue.Launch(p.zero, 256, updateThreads, b.Argument(), number(rows), number(width))
+	return b
+}
+
+func (p *program) Plan() *plan.Plan { return p.plan }
+
+func (p *program) Close() { p.queue.Close() }
+
+func (p *program) Load(data backend.Data) error {
+	if err := data.Check(p.plan); err != nil {
+		return err
+	}
+	p.queue.Free(p.rows)
+	p.queue.Free(p.positions)
+	p.data, p.rows, p.positions = data, cl.Upload(p.queue, data.Rows), cl.Upload(p.queue, data.Positions)
+	return p.queue.Finish()
+}
+
+func (p *program) Write(state backend.State, values []float32) error {
+	if size := state.Size(p.plan, p.config.Batch); len(values) != size {
+		return fmt.Errorf("%d values for a state of %d", len(values), size)
+	}
+	cl.Write(p.queue, p.states[state], values)
+	return p.queue.Finish()
+}
+
+func (p *program) Read(state backend.State) ([]float32, error) {
+	values := make([]float32, state.Size(p.plan, p.config.Batch))
+	cl.Read(p.queue, p.states[state], values)
+	return values, p.queue.Finish()
+}
+
+func (p *program) Run(first, steps int) ([]float32, error) {
+	q, outputs := p.queue, make([]float32, steps*p.config.Batch*p.plan.Outputs.Size)
+	if len(outputs) > p.outputRoom {
+		q.Free(p.outputs)
+		p.outputs, p.outputRoom = p.zeros(steps*p.config.Batch, p.plan.Outputs.Size), len(outputs)
+	}
+	for done := 0; done < steps; {
+		count := min(steps-done, launchSteps)
+		if p.plan.Learns {
+			count = 1
+		}
+		q.Launch(p.pass, p.groups, p.teams*lanes,
+			p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
+			p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(),
+			p.states[backend.Memory].Argument(), p.nextMemory.Argument(), p.outputs.Argument(),
+			number(len(p.data.Positions)), number(p.data.Stride), number(p.config.Batch),
+			number(first+done), number(count), number(done), cl.Value(p.config.Seed))
+		if count%2 == 1 {
+			p.states[backend.Memory], p.nextMemory = p.nextMemory, p.states[backend.Memory]
+		}
+		if p.plan.Learns {
+			p.update(first + done)
+		}
+		done += count
+	}
+	cl.Read(q, p.outputs, outputs)
+	return outputs, q.Finish()
+}
+
+func (p *program) update(step int) {
+	size, gradient := p.plan.Weights.Size, p.states[backend.Gradient].Argument()
+	p.queue.Launch(p.average, ceilDiv(size, span(p.plan)), updateThreads,
+		p.gradients.Argument(), gradient, p.squares.Argument(), number(p.groups), number(p.config.Batch))
+	adam := p.config.Optimiser
+	unbiasFirst, unbiasSecond := adam.Corrections(step)
+	p.queue.Launch(p.adamw, min(ceilDiv(size, updateThreads), 512), updateThreads,
+		p.states[backend.Weights].Argument(), gradient, p.states[backend.FirstMoment].Argument(),
+		p.states[backend.SecondMoment].Argument(), p.squares.Argument(),
+		cl.Value(adam.Rate), cl.Value(adam.Beta1), cl.Value(adam.Beta2), cl.Value(adam.Epsilon), cl.Value(adam.Decay),
+		cl.Value(adam.Clip), cl.Value(unbiasFirst), cl.Value(unbiasSecond))
+}

@@ -1,0 +1,57 @@
+// The optimiser, in two kernels of 256 threads a group. All sums run in a fixed order.
+
+// Averages the work-groups' gradients for SPAN weights, and leaves the sum of their squares.
+kernel void average(global const float *gradients, global float *gradient, global float *squares, int groups, int batch) {
+  local float partial[256];
+  const int thread = get_local_id(0), weight = get_group_id(0) * SPAN + thread % SPAN;
+  float sum = 0.0f;
+  if (weight < WEIGHTS) {
+#pragma unroll 8
+    for (int group = thread / SPAN; group < groups; group += 256 / SPAN) sum += gradients[(size_t)group * WEIGHTS + weight];
+  }
+  partial[thread] = sum;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (thread < SPAN) {
+    for (int other = thread + SPAN; other < 256; other += SPAN) sum += partial[other];
+    sum /= batch;
+    if (weight < WEIGHTS) gradient[weight] = sum;
+    partial[thread] = sum * sum;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (thread == 0) {
+    float total = 0.0f;
+    for (int i = 0; i < SPAN; i++) total += partial[i];
+    squares[get_group_id(0)] = total;
+  }
+}
+
+// Clips the gradient by its global norm, and applies AdamW.
+kernel void adamw(global float *weights, global const float *gradient, global float *first, global float *second,
+                  global const float *squares, float rate, float beta1, float beta2, float epsilon, float decay,
+                  float clip, float unbias_first, float unbias_second) {
+  local float partial[256];
+  const int thread = get_local_id(0);
+  float sum = 0.0f;
+  for (int i = thread; i < (WEIGHTS + SPAN - 1) / SPAN; i += 256) sum += squares[i];
+  partial[thread] = sum;
+  for (int reach = 128; reach > 0; reach /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (thread < reach) partial[thread] += partial[thread + reach];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const float scale = clip / (sqrt(partial[0]) + 1e-6f);
+
+  for (int i = get_global_id(0); i < WEIGHTS; i += get_global_size(0)) {
+    const float g = gradient[i] * (scale > 1.0f ? 1.0f : scale);
+    const float m = first[i] + (1.0f - beta1) * (g - first[i]);
+    const float v = second[i] + (1.0f - beta2) * (g * g - second[i]);
+    first[i] = m;
+    second[i] = v;
+    weights[i] -= rate * (decay * weights[i] + m * unbias_first / (sqrt(v * unbias_second) + epsilon));
+  }
+}
+
+// Zeroes a buffer.
+kernel void zero(global float *values, int rows, int width) {
+  for (size_t i = get_global_id(0); i < (size_t)rows * width; i += get_global_size(0)) values[i] = 0.0f;
+}

@@ -1,0 +1,163 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/barcast/barcast/kernels/graph"
+)
+
+// Fusion visits the nodes in order and puts each in a group, which becomes a stage. A node joins the
+// group of its latest inputs if it can read them there in place; otherwise it opens a group one level
+// later. Edges between groups therefore always rise in level, and no cycle can form.
+
+type group struct {
+	level   int
+	shape   []int
+	reduced []int         // the axes that its reductions run along
+	product *graph.Tensor // what it starts with, unless it is a sweep
+	members []*graph.Tensor
+	sinks   []sink
+}
+
+// byRows reports whether full-sized work can go on beside the group's reductions.
+func (g *group) byRows() bool {
+	return g.reduced == nil || slices.Equal(g.reduced, []int{len(g.shape) - 1})
+}
+
+// canAbsorb reports whether two groups' loops could be one.
+func (g *group) canAbsorb(other *group) bool {
+	return g.product == nil && other.product == nil && slices.Equal(g.shape, other.shape) && g.byRows() && other.byRows()
+}
+
+// accepts reports whether work of the given form can be done in g.
+func (g *group) accepts(work *group) bool {
+	if work.reduced != nil {
+		return g.canAbsorb(work)
+	}
+	if slices.Equal(work.shape, g.shape) {
+		return g.byRows()
+	}
+	kept := slices.Clone(g.shape)
+	for _, axis := range g.reduced {
+		kept[axis] = 1
+	}
+	return slices.Equal(work.shape, kept)
+}
+
+type fusion struct {
+	groups  []*group
+	home    map[*graph.Tensor]*group
+	level   map[*graph.Tensor]int
+	buffers map[*graph.Tensor]*buffer
+	// mustStore holds the tensors that are read through a view or by a product.
+	mustStore map[*graph.Tensor]bool
+	live      []*graph.Tensor
+}
+
+func fuse(g *graph.Graph, sinks []sink, buffers map[*graph.Tensor]*buffer) *fusion {
+	f := &fusion{
+		home: map[*graph.Tensor]*group{}, level: map[*graph.Tensor]int{},
+		buffers: buffers, mustStore: map[*graph.Tensor]bool{}, live: liveNodes(g, sinks),
+	}
+	for _, t := range f.live {
+		f.visit(t)
+	}
+	for _, s := range sinks {
+		f.addSink(s)
+	}
+	return f
+}
+
+func liveNodes(g *graph.Graph, sinks []sink) []*graph.Tensor {
+	live := make([]bool, len(g.Nodes))
+	for _, s := range sinks {
+		live[s.value.ID] = true
+	}
+	for _, t := range slices.Backward(g.Nodes) {
+		for _, input := range t.Inputs {
+			live[input.ID] = live[input.ID] || live[t.ID]
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(g.Nodes), func(t *graph.Tensor) bool { return !live[t.ID] })
+}
+
+func (f *fusion) visit(t *graph.Tensor) {
+	var home *group
+	switch {
+	case t.Base != t:
+		f.level[t], f.mustStore[t.Base] = f.level[t.Base], true
+		return
+	case t.Op == graph.Concat:
+		axis, start := t.Axes[0], 0
+		for _, part := range t.Inputs {
+			f.level[t] = max(f.level[t], f.addSink(sink{part, f.buffer(t), start * t.Strides[axis], t.Strides}).level)
+			start += part.Shape[axis]
+		}
+		return
+	case t.Op == graph.Einsum:
+		f.mustStore[t.Inputs[0]], f.mustStore[t.Inputs[1]] = true, true
+		home = f.open(&group{shape: t.Shape, product: t}, t.Inputs)
+	case t.Op == graph.Sum || t.Op == graph.Max:
+		home = f.join(&group{shape: t.Inputs[0].Shape, reduced: t.Axes}, t.Inputs)
+	case t.Op.ElementWise():
+		home = f.join(&group{shape: t.Shape}, t.Inputs)
+	default:
+		return
+	}
+	home.members = append(home.members, t)
+	f.home[t], f.level[t] = home, home.level
+}
+
+func (f *fusion) addSink(s sink) *group {
+	home := f.join(&group{shape: s.value.Shape}, []*graph.Tensor{s.value})
+	home.sinks = append(home.sinks, s)
+	return home
+}
+
+func (f *fusion) buffer(t *graph.Tensor) *buffer {
+	if f.buffers[t] == nil {
+		f.buffers[t] = &buffer{size: aligned(t.Size())}
+	}
+	return f.buffers[t]
+}
+
+func (f *fusion) latest(inputs []*graph.Tensor) int {
+	level := 0
+	for _, input := range inputs {
+		level = max(level, f.level[input])
+	}
+	return level
+}
+
+func (f *fusion) open(work *group, inputs []*graph.Tensor) *group {
+	work.level = f.latest(inputs) + 1
+	f.groups = append(f.groups, work)
+	return work
+}
+
+func (f *fusion) join(work *group, inputs []*graph.Tensor) *group {
+	level := f.latest(inputs)
+	var hosts []*group
+	for _, input := range inputs {
+		home := f.home[input]
+		if f.level[input] < level || slices.Contains(hosts, home) {
+			continue
+		}
+		if home == nil || !home.accepts(work) || hosts != nil && !hosts[0].canAbsorb(home) {
+			return f.open(work, inputs)
+		}
+		hosts = append(hosts, home)
+	}
+	host := hosts[0]
+	for _, other := range append(hosts[1:], work) {
+		if other.reduced != nil {
+			host.reduced = other.reduced
+		}
+		for _, member := range other.members {
+			f.home[member] = host
+		}
+		host.members, host.sinks = append(host.members, other.members...), append(host.sinks, other.sinks...)
+		other.members, other.sinks = nil, nil
+	}
+	return host
+}

@@ -1,0 +1,159 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/barcast/barcast/kernels/graph"
+)
+
+// A value is recomputed, not stored, if that takes at most this many full-sized reads and operations.
+const (
+	cheapReads      = 2
+	cheapOperations = 16
+)
+
+// lower writes a stage for each group. It starts from the last, so that a group stores only what
+// some later stage has turned out to read. The stages come back in an order in which they can run.
+func lower(f *fusion, options Options) []*Stage {
+	cheap := cheapNodes(f, options)
+	slices.SortStableFunc(f.groups, func(a, b *group) int { return a.level - b.level })
+	var stages []*Stage
+	for _, g := range slices.Backward(f.groups) {
+		sinks := g.sinks
+		for _, t := range g.members {
+			if b := f.buffers[t]; b != nil {
+				sinks = append(sinks, sink{t, b, 0, t.Strides})
+			}
+		}
+		sinks = slices.DeleteFunc(sinks, func(s sink) bool { return !s.buffer.fixed && !s.buffer.read })
+		if len(sinks) > 0 {
+			w := stageWriter{fusion: f, group: g, cheap: cheap, steps: map[*graph.Tensor]int{}}
+			stages = append(stages, w.write(sinks))
+		}
+	}
+	slices.Reverse(stages)
+	return stages
+}
+
+// cheapNodes finds the element-wise nodes that other stages compute again for themselves.
+func cheapNodes(f *fusion, options Options) map[*graph.Tensor]bool {
+	cheap := map[*graph.Tensor]bool{}
+	reads, operations := map[*graph.Tensor][]*graph.Tensor{}, map[*graph.Tensor]int{}
+	for _, t := range f.live {
+		if !t.Op.ElementWise() || f.mustStore[t] {
+			continue
+		}
+		operations[t] = 1
+		for _, input := range t.Inputs {
+			switch {
+			case input.Size() < t.Size():
+			case cheap[input]:
+				reads[t], operations[t] = append(reads[t], reads[input]...), operations[t]+operations[input]
+			default:
+				reads[t] = append(reads[t], input)
+			}
+		}
+		slices.SortFunc(reads[t], func(a, b *graph.Tensor) int { return a.ID - b.ID })
+		reads[t] = slices.Compact(reads[t])
+		cheap[t] = t.Op == graph.Copy || options.Recompute && len(reads[t]) <= cheapReads && operations[t] <= cheapOperations
+	}
+	return cheap
+}
+
+type stageWriter struct {
+	*fusion
+	group *group
+	cheap map[*graph.Tensor]bool
+	steps map[*graph.Tensor]int
+	stage Stage
+}
+
+func (w *stageWriter) write(sinks []sink) *Stage {
+	for i, size := range w.group.shape {
+		w.stage.Axes = append(w.stage.Axes, Axis{Size: size})
+		if slices.Contains(w.group.reduced, i) {
+			w.stage.Axes[i].Role = Inner
+		}
+	}
+	if t := w.group.product; t != nil {
+		w.product(t)
+	}
+	for _, s := range sinks {
+		step := w.value(s.value)
+		w.stage.Stores = append(w.stage.Stores, Store{step, w.operand(s.buffer, s.offset, w.align(s.value.Shape, s.strides))})
+	}
+	w.stage.simplifyAxes()
+	return &w.stage
+}
+
+func (w *stageWriter) product(t *graph.Tensor) {
+	letters := t.Labels[2]
+	for i, letter := range t.Labels[0] {
+		if !strings.ContainsRune(letters, letter) {
+			letters += string(letter)
+			w.stage.Axes = append(w.stage.Axes, Axis{t.Inputs[0].Shape[i], Inner})
+		}
+	}
+	var operands []int
+	for side, input := range t.Inputs {
+		strides := make([]int, len(letters))
+		for i, letter := range t.Labels[side] {
+			strides[strings.IndexRune(letters, letter)] = input.Strides[i]
+		}
+		operands = append(operands, w.read(input, strides))
+	}
+	w.steps[t] = w.add(Step{Op: graph.Einsum, Args: operands})
+}
+
+// align gives a tensor's strides along the stage's axes, with zeros where it is broadcast.
+func (w *stageWriter) align(shape, strides []int) []int {
+	aligned := make([]int, len(w.stage.Axes))
+	for i, size := range shape {
+		if size > 1 {
+			aligned[len(w.group.shape)-len(shape)+i] = strides[i]
+		}
+	}
+	return aligned
+}
+
+func (w *stageWriter) operand(b *buffer, offset int, strides []int) int {
+	w.stage.Operands = append(w.stage.Operands, Operand{Offset: offset, Strides: strides, buffer: b})
+	return len(w.stage.Operands) - 1
+}
+
+func (w *stageWriter) read(t *graph.Tensor, strides []int) int {
+	b := w.buffer(t.Base)
+	b.read = true
+	return w.operand(b, t.Offset, strides)
+}
+
+func (w *stageWriter) add(step Step) int {
+	w.stage.Steps = append(w.stage.Steps, step)
+	return len(w.stage.Steps) - 1
+}
+
+func (w *stageWriter) value(t *graph.Tensor) int {
+	if step, ok := w.steps[t]; ok {
+		return step
+	}
+	step := Step{Op: t.Op}
+	switch {
+	case t.Op == graph.Literal:
+		step.Literal = t.Values[0]
+	case w.home[t] == w.group || w.cheap[t] && (t.Op == graph.Copy || slices.Equal(t.Shape, w.group.shape)):
+		for _, input := range t.Inputs {
+			arg := w.value(input)
+			step.Args = append(step.Args, arg)
+			step.Varies = step.Varies || t.Op.ElementWise() && w.stage.Steps[arg].Varies
+		}
+		if t.Op == graph.Copy {
+			return step.Args[0]
+		}
+	default:
+		operand := w.read(t, w.align(t.Shape, t.Strides))
+		step = Step{Op: Load, Args: []int{operand}, Varies: w.stage.Varies(operand)}
+	}
+	w.steps[t] = w.add(step)
+	return w.steps[t]
+}

@@ -1,0 +1,153 @@
+// Package plan turns a graph into the program that every back end runs for one sample.
+//
+// A program is a list of stages. A stage is one loop nest: a matrix product with element-wise work on
+// its result, or a sweep of element-wise work with reductions inside. Stages of one wave do not depend
+// on each other. Values that cross stages have a fixed place in a region, so a step allocates nothing.
+package plan
+
+import (
+	"slices"
+
+	"github.com/barcast/barcast/kernels/graph"
+)
+
+// Region is an array that a back end provides.
+type Region uint8
+
+// The regions. Weights and Tables are common to all samples.
+const (
+	Scratch    Region = iota // values between stages; starts with the sample's noise
+	Fast                     // short-lived values, for a device with local memory
+	Weights                  // laid out as Plan.Weights
+	Tables                   // holds Plan.Tables
+	Rows                     // the data set, from the sample's position
+	Gradient                 // laid out as Plan.Weights; stores add to it
+	Memory                   // laid out as Plan.Memory
+	NextMemory               // Memory of the next step
+	Outputs                  // laid out as Plan.Outputs
+	Regions
+)
+
+// Role is what an axis of a stage is for.
+type Role uint8
+
+// A product has at most one Row and one Column axis. A sweep has neither.
+const (
+	Outer  Role = iota
+	Row         // only a product's first operand moves along it
+	Column      // only its second does
+	Inner       // summed over
+)
+
+// Axis is one loop of a stage.
+type Axis struct {
+	Size int
+	Role Role
+}
+
+// Operand is a place in a region, with a stride for each axis of its stage.
+type Operand struct {
+	Region  Region
+	Offset  int
+	Strides []int
+
+	buffer *buffer
+}
+
+// Load is the Op of a Step that reads an operand.
+const Load = graph.Parameter
+
+// Step is one value in a stage. Args are operands for Load and graph.Einsum, else earlier steps.
+type Step struct {
+	Op      graph.Op
+	Args    []int
+	Literal float32
+	// Varies is false where the value is the same all along the Inner axes.
+	Varies bool
+}
+
+// Store writes a step's value to an operand.
+type Store struct{ Step, Operand int }
+
+// Stage is one loop nest. In a product, step 0 is the graph.Einsum.
+type Stage struct {
+	Wave     int
+	Axes     []Axis
+	Operands []Operand
+	Steps    []Step
+	Stores   []Store
+}
+
+// IsProduct tells a product from a sweep.
+func (s *Stage) IsProduct() bool { return s.Steps[0].Op == graph.Einsum }
+
+// AxesOf lists the axes with a role.
+func (s *Stage) AxesOf(role Role) []int {
+	var axes []int
+	for i, axis := range s.Axes {
+		if axis.Role == role {
+			axes = append(axes, i)
+		}
+	}
+	return axes
+}
+
+// Count is the number of positions along the axes with a role.
+func (s *Stage) Count(role Role) int {
+	count := 1
+	for _, axis := range s.AxesOf(role) {
+		count *= s.Axes[axis].Size
+	}
+	return count
+}
+
+// Varies reports whether an operand moves along an Inner axis.
+func (s *Stage) Varies(operand int) bool {
+	return slices.ContainsFunc(s.AxesOf(Inner), func(axis int) bool { return s.Operands[operand].Strides[axis] != 0 })
+}
+
+// Plan is a compiled graph.
+type Plan struct {
+	Stages []*Stage // in order of their waves
+	Waves  int
+	Learns bool // it writes the Gradient region
+
+	Weights, Memory, Outputs Layout
+	Tables                   []float32
+	Scratch, Fast, Noise     int // sizes
+
+	RowWidth          int
+	FirstRow, LastRow int // the rows read, relative to a sample's position
+}
+
+// Output names a value that a program reports for each sample.
+type Output struct {
+	Name  string
+	Value *graph.Tensor
+}
+
+// Source is what to compile.
+type Source struct {
+	Graph   *graph.Graph
+	Outputs []Output
+	// Gradients is the result of graph.Gradients, or nil for a forward pass alone.
+	Gradients map[*graph.Tensor]*graph.Tensor
+}
+
+// Options are a back end's preferences. They change no result beyond rounding.
+type Options struct {
+	// Recompute cheap element-wise values where they are used, instead of storing them.
+	Recompute bool
+	// FastSize bounds the Fast region.
+	FastSize int
+}
+
+// Compile fuses, schedules and places a graph.
+func Compile(source Source, options Options) *Plan {
+	p := &Plan{Learns: source.Gradients != nil, RowWidth: source.Graph.RowWidth}
+	buffers, sinks := p.layOut(source)
+	p.Stages = lower(fuse(source.Graph, sinks, buffers), options)
+	p.schedule()
+	p.place(options.FastSize)
+	return p
+}

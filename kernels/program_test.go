@@ -1,0 +1,156 @@
+package kernels_test
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/barcast/barcast/kernels"
+	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/kernels/cpu"
+	"github.com/barcast/barcast/kernels/graph"
+	. "github.com/barcast/barcast/kernels/kerneltest"
+	"github.com/barcast/barcast/kernels/opencl"
+	"github.com/barcast/barcast/kernels/plan"
+)
+
+var adam = backend.AdamW{Rate: 0.01, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Decay: 0.1, Clip: 1}
+
+func start(t *testing.T, device backend.Device, source plan.Source, batch int, data backend.Data) backend.Program {
+	t.Helper()
+	p := Must(device.Compile(source, backend.Config{Batch: batch, Seed: 5, Optimiser: adam}))(t)
+	t.Cleanup(p.Close)
+	Check(t, p.Write(backend.Weights, p.Plan().Weights.Initial(1)))
+	Check(t, p.Load(data))
+	return p
+}
+
+func only(value tensor) plan.Source {
+	return plan.Source{Graph: value.Graph, Outputs: []plan.Output{{Name: "value", Value: value}}}
+}
+
+func TestStreamsWalkTheDataWithTheirOwnHistory(t *testing.T) {
+	g := graph.New(1)
+	change := g.Window(0, 1, 0, 1).Sub(g.Window(-1, 1, 0, 1))
+	source := only(g.History("changes", change, 2))
+	data := backend.Data{Rows: []float32{0, 1, 4, 9, 16, 25}, Positions: []int32{1, 2, 3, 4, 5}, Stride: 3}
+	EachDevice(t, func(t *testing.T, device backend.Device) {
+		p := start(t, device, source, 2, data)
+		var got []float32
+		for row := range slices.Chunk(append(Must(p.Run(0, 3))(t), Must(p.Run(3, 1))(t)...), p.Plan().Outputs.Size) {
+			got = append(got, row[:2]...)
+		}
+		if want := []float32{0, 0, 0, 0, 1, 0, 7, 0, 3, 1, 9, 7, 5, 3, 1, 9}; !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+		if p.Load(backend.Data{Rows: data.Rows, Positions: []int32{0}}) == nil {
+			t.Error("a window that starts before the table was accepted")
+		}
+	})
+}
+
+func TestNoiseIsNormalAndTheSameOnEveryDevice(t *testing.T) {
+	source := only(graph.New(1).Noise(1000))
+	want := Must(start(t, cpu.Best(), source, 10, oneRow).Run(0, 10))(t)
+	var mean, square, fourth, lagged float64
+	for i, x := range widen(want) {
+		n := float64(len(want))
+		mean, square, fourth = mean+x/n, square+x*x/n, fourth+x*x*x*x/n
+		lagged += x * float64(want[(i+1)%len(want)]+want[(i+1000)%len(want)]+want[(i+10000)%len(want)]) / n
+	}
+	if math.Abs(mean) > 0.01 || math.Abs(square-1) > 0.02 || math.Abs(fourth-3) > 0.1 || math.Abs(lagged) > 0.02 {
+		t.Errorf("mean %g, variance %g, fourth moment %g, correlation with neighbours %g", mean, square, fourth, lagged)
+	}
+	EachDevice(t, func(t *testing.T, device backend.Device) {
+		if miss := Distance(Must(start(t, device, source, 10, oneRow).Run(0, 10))(t), want); miss > 1e-5*Norm(want) {
+			t.Errorf("off by %g", miss)
+		}
+	})
+}
+
+func TestAdamWFollowsItsDefinition(t *testing.T) {
+	g := graph.New(1)
+	loss := g.Parameter("w", graph.Init{Normal: 0.01}, 5000).Square().Sum()
+	source := only(loss)
+	source.Gradients = graph.Gradients(loss)
+	EachDevice(t, func(t *testing.T, device backend.Device) {
+		p := start(t, device, source, 3, oneRow)
+		want := Must(p.Read(backend.Weights))(t)
+		m, v := make([]float64, len(want)), make([]float64, len(want))
+		for step := 1.0; step <= 4; step++ { // only the first step is clipped
+			clip := min(1, 1/(2*Norm(want)+1e-6))
+			for i, w := range widen(want) {
+				m[i], v[i] = 0.9*m[i]+0.1*2*w*clip, 0.99*v[i]+0.01*math.Pow(2*w*clip, 2)
+				want[i] = float32(w*(1-0.01*0.1) - 0.01*m[i]/(1-math.Pow(0.9, step))/(math.Sqrt(v[i]/(1-math.Pow(0.99, step)))+1e-8))
+			}
+		}
+		Must(p.Run(0, 4))(t)
+		if miss := Distance(Must(p.Read(backend.Weights))(t), want); miss > 1e-4*Norm(want) {
+			t.Errorf("off by %g of %g", miss, Norm(want))
+		}
+	})
+}
+
+func recurrent(learns bool) plan.Source {
+	g := graph.New(1)
+	memory := g.Memory("state", 12, 24)
+	state := g.Noise(12, 40).TimesT(g.Parameter("w", graph.Init{Normal: 0.2}, 24, 40)).Add(memory).Tanh().Standardise()
+	memory.Remember(state)
+	source := only(state)
+	if learns {
+		source.Gradients = graph.Gradients(state.Exp().Mean())
+	}
+	return source
+}
+
+func TestTrainingRepeatsWhateverTheCores(t *testing.T) {
+	EachDevice(t, func(t *testing.T, device backend.Device) {
+		train := func(cores int) []float32 {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+			p := start(t, device, recurrent(true), 37, oneRow)
+			Must(p.Run(0, 5))(t)
+			return Must(p.Read(backend.Weights))(t)
+		}
+		if !slices.Equal(train(1), train(5)) {
+			t.Error("the weights differ")
+		}
+	})
+}
+
+func TestAForwardPassDoesNotDependOnTheBatch(t *testing.T) {
+	EachDevice(t, func(t *testing.T, device backend.Device) {
+		first := func(batch int) []float32 {
+			p := start(t, device, recurrent(false), batch, oneRow)
+			Must(p.Run(0, 3))(t)
+			return Must(p.Run(3, 1))(t)[:p.Plan().Outputs.Size]
+		}
+		if !slices.Equal(first(1), first(300)) {
+			t.Error("the first stream's results differ")
+		}
+	})
+}
+
+func TestElementWiseWorkIsFused(t *testing.T) {
+	for want, build := range map[int]operation{
+		1: func(r source) tensor { return r(4, 8).Mul(r(8)).Softmax().Standardise().Tanh() },
+		2: func(r source) tensor { return r(4, 8).TimesT(r(8, 8)).Add(r(8)).Tanh().TimesT(r(3, 8)).Sigmoid() },
+	} {
+		g := graph.New(1)
+		result := build(func(shape ...int) tensor { return g.Noise(shape...) })
+		if got := len(plan.Compile(only(result), plan.Options{}).Stages); got != want {
+			t.Errorf("%d stages, want %d", got, want)
+		}
+	}
+}
+
+func TestGPUNeverMeansAProcessor(t *testing.T) {
+	device, err := kernels.Open("gpu")
+	if d, ok := device.(opencl.Device); err == nil && !(ok && d.Info.GPU) {
+		t.Errorf("got %s", device.Name())
+	}
+	if _, err := kernels.Open("tpu"); err == nil || !strings.Contains(err.Error(), "tpu") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,99 @@
+// Package market holds what the services tell each other about a market: bars, features and forecasts.
+package market
+
+// Bar is a closed bar of bid prices.
+type Bar struct {
+	// Time is when it opened, in seconds since 1970.
+	Time                   int64
+	Open, High, Low, Close float64
+	// Volume is NaN where the feed has none.
+	Volume float64
+	// Spread is in points, and 0 where the feed has none.
+	Spread float64
+}
+
+const (
+	// WarmUp is the number of bars before the first whose features are used.
+	WarmUp = 100
+	// BarValues counts the values that describe a bar: body, upper, lower, volume, RSI, CCI, ATR, MACD and its signal.
+	BarValues = 9
+	// Harmonics counts the waves that tell the time.
+	Harmonics = 16
+	// MaxHorizons is the most horizons that a forecast has.
+	MaxHorizons = 3
+)
+
+// BarValueNames are the names of the values that describe a bar.
+var BarValueNames = [BarValues]string{"body", "upper", "lower", "volume", "rsi", "cci", "atr", "macd", "signal"}
+
+// Context is what every stage passes on about a bar. All of it is known when the bar closes.
+type Context struct {
+	Bar
+	// ATR is the simple mean of 14 true ranges.
+	ATR float64
+	// WalkVariance is the random walk's variance of the next log return: an average of squares with decay 0.94.
+	WalkVariance float64
+}
+
+// Inputs are a bar as the networks read it.
+type Inputs struct {
+	// ConcatDiff is the standardised bar values, then their changes since the previous bar.
+	ConcatDiff [2 * BarValues]float32
+	Harmonics  [Harmonics]float32
+	// A standardised value times Std plus Mean is in the bar's own units.
+	Mean, Std [BarValues]float32
+	// Missing has bit i set where bar value i is missing.
+	Missing int64
+}
+
+// Features describe a bar and what came before it.
+type Features struct {
+	Context
+	LogReturn float64
+	// Volatility is the root mean square of the last WarmUp log returns.
+	Volatility float64
+	// Inputs are filled in only for a run with a network.
+	Inputs
+}
+
+// Moments describe a log return.
+type Moments struct{ Mean, Variance float64 }
+
+// Fit is what a Gaussian process settled on.
+type Fit struct{ LatentVariance, LengthScale, SignalVariance, NoiseVariance, Jitter float64 }
+
+// Forecast is a model's own view from the close of a bar.
+type Forecast struct {
+	Context
+	// Made is false for a bar that is only passed on.
+	Made bool
+	// RunIn marks a forecast that only warms the calibrator, since training saw its bar. It is never traded or reported.
+	RunIn bool
+	Raw   [MaxHorizons]Moments
+	Fit
+	// Checkpoint names a network's weights.
+	Checkpoint string
+	// Bars is a network's forecast of the coming bars, nearest first, as ComingValues each.
+	Bars []float32
+	// Earlier is set where the checkpoint changes: the new one's run-in forecasts from the bars before
+	// this one, oldest first, as a mean and a variance for each horizon.
+	Earlier []float64
+}
+
+// Usable reports whether a forecast may be traded, scored and reported.
+func (f *Forecast) Usable() bool { return f.Made && !f.RunIn }
+
+// Distribution is a calibrated forecast of a log return.
+type Distribution struct {
+	Moments
+	// Narrow and Wide are the half-widths of the 68.27% and 95.45% bands around the mean.
+	Narrow, Wide float64
+	// Conformal is false where the bands are merely Gaussian.
+	Conformal bool
+}
+
+// Calibrated is a forecast corrected by how earlier ones turned out.
+type Calibrated struct {
+	Forecast
+	Horizons [MaxHorizons]Distribution
+}

@@ -1,0 +1,35 @@
+package network
+
+import "github.com/barcast/barcast/kernels/graph"
+
+// relativeAttention adds to keys and values a position term, made from how alike context and queries
+// are. Each query row also has two learned offsets. Learned weights pool the heads.
+func relativeAttention(s scope, x, context tensor, heads, key int) tensor {
+	rows, width := x.Dim(0), x.Dim(1)
+	byHead := func(t tensor) tensor { return t.Reshape(-1, heads, key) }
+	likeness := context.TimesT(x).Scale(inverseRoot(width))
+	position := func(name string) tensor {
+		return byHead(perceptron(s.in(name), likeness, width, heads*key, tensor.Tanh))
+	}
+	q := byHead(linear(s.in("query"), x, heads*key))
+	k, v := linear(s.in("key_value"), context, 2*heads*key).Halves()
+	k, v = byHead(k), byHead(v)
+	keyPosition, valuePosition := position("key_position"), position("value_position")
+
+	against := func(bias string, keys tensor) tensor {
+		return graph.Product("rhd,nhd->hrn", q.Add(s.table(bias, heads, rows, key).Permute(1, 0, 2)), keys)
+	}
+	score := against("content_bias", k).Add(against("position_bias", keyPosition)).Add(k.Mul(keyPosition).Sum(-1).Permute(1, 2, 0))
+	attended := graph.Product("hrn,nhd->rhd", score.Scale(inverseRoot(key)).Softmax(), v.Add(valuePosition))
+	share := perceptron(s.in("pool"), attended.Reshape(rows, -1), width, heads, tensor.Tanh).Softmax()
+	return x.Add(perceptron(s.in("out"), graph.Product("rh,rhd->rd", share, attended), 4*width, width, leaky)).Standardise()
+}
+
+// crossLayer is self-attention, cross-attention, and a feed-forward for each head.
+func crossLayer(s scope, x, context tensor, heads, key int) tensor {
+	width := x.Dim(1)
+	x = relativeAttention(s.in("within"), x, x, heads, key)
+	x = relativeAttention(s.in("across"), x, linear(s.in("context"), context, width), heads, key)
+	wide := gelu(groupedLinear(s.in("widen"), x, 2*width, heads))
+	return x.Add(groupedLinear(s.in("narrow"), wide, width, heads)).Standardise()
+}

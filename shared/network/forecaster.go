@@ -1,0 +1,122 @@
+package network
+
+import (
+	"math"
+
+	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/plan"
+	"github.com/barcast/barcast/shared/market"
+)
+
+// Horizons is how many horizons a network forecasts the return for.
+const Horizons = market.MaxHorizons
+
+// Optimiser is AdamW with the networks' settings.
+func Optimiser(rate float64) backend.AdamW {
+	return backend.AdamW{Rate: float32(rate), Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Decay: 0.01, Clip: 1}
+}
+
+// Batch is what a network sees of one sample. Windows run oldest first.
+type Batch struct {
+	ConcatDiff, Harmonics tensor // [history, ...]
+	Valid                 tensor // [history, 1]: 0 where the window reaches before the first usable bar
+
+	// For training only.
+	Noise tensor                              // like ConcatDiff
+	Masks func(rows, columns int) (a, b tensor) // random zeros and ones, [rows, 1] and [1, columns]
+
+	// For the loss.
+	Future, Present tensor // [reach, bar values]; Present is 0 where a value is missing
+	Returns         tensor // [1, horizons], in units of volatility * sqrt(horizon)
+}
+
+// Heads are a network's results for one sample.
+type Heads struct {
+	Latent tensor
+	// Series is the coming bars' standardised values, nearest first.
+	Series tensor
+	// Mean and LogStd describe the return at each horizon. They start at zero, which is a random walk.
+	Mean, LogStd tensor
+
+	series []tensor
+}
+
+// Forecast builds the encoder and its heads.
+func (spec Spec) Forecast(g *graph.Graph, batch Batch) Heads {
+	s, e := scope{Graph: g}, encoders[spec.Encoder]
+	latent := e.build(s.in("encoder"), batch, spec.Sizes)
+	heads := Heads{Latent: latent}
+
+	flat, returns := latent.Reshape(1, -1), s.in("returns")
+	both := flat.TimesT(returns.weights("weight", graph.Init{}, 2*Horizons, flat.Size()))
+	heads.Mean, heads.LogStd = both.Scale(8 / math.Sqrt(float64(flat.Size()))).Add(returns.weights("bias", graph.Init{}, 2*Horizons)).Halves()
+	heads.LogStd = heads.LogStd.Scale(1.0 / 3).Tanh().Scale(3)
+
+	reaches := []int{spec.Reach()}
+	if e.headPerHorizon {
+		reaches = spec.Horizons
+	}
+	for i, reach := range reaches {
+		heads.Series = seriesHead(s.in("series").at(i), latent, reach)
+		heads.series = append(heads.series, heads.Series)
+	}
+	if e.masked && batch.Masks != nil {
+		units, channels := batch.Masks(latent.Dim(0), latent.Dim(1))
+		for i, mask := range []tensor{units, units.Complement(), channels, channels.Complement()} {
+			heads.series = append(heads.series, seriesHead(s.in("masked").at(i), latent.Mul(mask), spec.Reach()))
+		}
+	}
+	return heads
+}
+
+func seriesHead(s scope, latent tensor, reach int) tensor {
+	return linear(s.in("channels"), linear(s.in("time"), latent, reach).Softplus().T(), market.BarValues)
+}
+
+// ReturnLoss is the Gaussian negative log likelihood of the returns, less a constant.
+func (h Heads) ReturnLoss(batch Batch) tensor {
+	z := batch.Returns.Sub(h.Mean).Mul(h.LogStd.Scale(-1).Exp())
+	return z.Square().Scale(0.5).Add(h.LogStd).Mean()
+}
+
+// Loss adds the squared error of the coming bars, without their missing values.
+func (h Heads) Loss(batch Batch) tensor {
+	loss := h.ReturnLoss(batch)
+	for _, series := range h.series {
+		errors := series.Sub(batch.Future.Slice(0, 0, series.Dim(0))).Mul(batch.Present.Slice(0, 0, series.Dim(0)))
+		loss = loss.Add(errors.Square().Mean().Scale(1 / float64(len(h.series))))
+	}
+	return loss
+}
+
+// Training is the program of a training step. Its one output is the loss. Each of a sample's input
+// channels is dropped with the given probability, and stays a target.
+func (spec Spec) Training(dropInputs float64) plan.Source {
+	g := graph.New(rowWidth)
+	batch := spec.window(g)
+	batch.Noise = g.Noise(batch.ConcatDiff.Shape...)
+	batch.Masks = func(rows, columns int) (tensor, tensor) { return g.Noise(rows, 1).Step(), g.Noise(1, columns).Step() }
+	if dropInputs > 0 {
+		kept := g.Noise(market.BarValues).Shift(-math.Sqrt2 * math.Erfinv(2*dropInputs-1)).Step()
+		batch.ConcatDiff = batch.ConcatDiff.Mul(graph.Join(0, kept, kept))
+	}
+	loss := spec.Forecast(g, batch).Loss(batch)
+	return plan.Source{Graph: g, Outputs: []plan.Output{{Name: "loss", Value: loss}}, Gradients: graph.Gradients(loss)}
+}
+
+// Validation is a forward pass whose one output is the ReturnLoss.
+func (spec Spec) Validation() plan.Source {
+	g := graph.New(rowWidth)
+	batch := spec.window(g)
+	return plan.Source{Graph: g, Outputs: []plan.Output{{Name: "loss", Value: spec.Forecast(g, batch).ReturnLoss(batch)}}}
+}
+
+// Inference is a forward pass that reads no later row. Its outputs are "mean", "log_std" and "series".
+func (spec Spec) Inference() plan.Source {
+	g := graph.New(rowWidth)
+	heads := spec.Forecast(g, spec.past(g))
+	return plan.Source{Graph: g, Outputs: []plan.Output{
+		{Name: "mean", Value: heads.Mean}, {Name: "log_std", Value: heads.LogStd}, {Name: "series", Value: heads.Series},
+	}}
+}

@@ -1,0 +1,55 @@
+package network
+
+import "github.com/barcast/barcast/kernels/graph"
+
+// ginar is interpolation attention and adaptive graph convolution in a recurrent cell. The graph's
+// nodes are the embedding's channels; a node's features are its history, mapped to the width.
+var ginar = encoder{
+	headPerHorizon: true,
+	build: func(s scope, batch Batch, size Sizes) tensor {
+		x := linear(s.in("compress"), embedBars(s.in("embed"), batch, size["nodes"]).T(), size["width"]).Tanh()
+		shared := adjacency(s.in("graph"), x)
+		var levels []tensor
+		for i := range size["cells"] {
+			x = ginarCell(s.in("cells").at(i), x, shared)
+			levels = append(levels, x)
+		}
+		return swiGLU(s.in("merge"), graph.Join(1, levels...), size["width"])
+	},
+}
+
+func ginarCell(s scope, x, shared tensor) tensor {
+	x = interpolate(s.in("interpolate"), x)
+	// A gate above 1 would let the context grow without bound over a long stream.
+	gate := func(name string) tensor { return gelu(convolve(s.in(name), x, shared)).AtMost(1) }
+	memory := s.memory(x.Shape...)
+	context := blend(gate("forget"), memory, convolve(s.in("candidate"), x, shared))
+	memory.Remember(context)
+	return blend(gate("reset"), context.ELU(), x)
+}
+
+// interpolate completes each node from the others, so a missing one is rebuilt. Without the leaky
+// ReLU a node's own term cancels in the softmax and every node comes out the same.
+func interpolate(s scope, x tensor) tensor {
+	width := x.Dim(1)
+	h := x.TimesT(s.in("project").matrix(width, width))
+	own, other := h.TimesT(s.in("attend").matrix(width, 2)).Halves()
+	nodes := s.table("nodes", x.Shape...)
+	score := leaky(own.Add(other.T())).Add(nodes.TimesT(nodes))
+	return x.Add(leaky(score.Softmax().Times(h)))
+}
+
+// adjacency is a graph made from the data and from learned node embeddings.
+func adjacency(s scope, x tensor) tensor {
+	nodes, width := x.Dim(0), x.Dim(1)
+	both := graph.Join(1, swiGLU(s.in("from_data"), x, width), swiGLU(s.in("from_nodes"), s.table("nodes", nodes, width), width))
+	e := linear(s.in("mix"), both, width)
+	identity := s.Table(nodes, nodes, func(row, column int) float32 { return map[bool]float32{true: 1}[row == column] })
+	return gelu(e.TimesT(e).Scale(inverseRoot(width))).Softmax().Add(identity)
+}
+
+// convolve is the adaptive graph convolution, over the shared graph and one of its own.
+func convolve(s scope, x, shared tensor) tensor {
+	over := func(name string, edges tensor) tensor { return swiGLU(s.in(name), edges.Times(x), x.Dim(1)) }
+	return over("shared", shared).Add(over("adaptive", adjacency(s.in("graph"), x))).Standardise()
+}

@@ -1,0 +1,131 @@
+// Package network defines the forecasting networks as graphs for the tensor engine.
+package network
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Sizes are an encoder's dimensions by name. Every encoder has a "history": the bars it reads at once.
+type Sizes map[string]int
+
+// An encoder maps a window of bars to a latent matrix.
+type encoder struct {
+	build func(s scope, batch Batch, size Sizes) tensor
+	// check, if set, refuses sizes that do not fit together.
+	check func(size Sizes) error
+	// headPerHorizon gives it a head for the coming bars at each horizon, not only the longest.
+	headPerHorizon bool
+	// masked adds feature selection (STFS): four more heads, in training only, that see the latent
+	// through a random mask of units, one of channels, and the two complements.
+	masked bool
+}
+
+var encoders = map[string]encoder{"ginar": ginar, "timefound": timefound, "raft": raft}
+
+// Spec is all that decides a network's shape.
+type Spec struct {
+	Encoder string `json:"encoder"`
+	Sizes   Sizes  `json:"sizes"`
+	// Horizons are the bars ahead of the return forecasts, ascending.
+	Horizons []int `json:"horizons"`
+}
+
+// named holds the published sizes under the plain names. The tiny ones are for exact comparison.
+var named = map[string]Spec{
+	"ginar":           {"ginar", Sizes{"history": 3, "nodes": 8, "width": 8, "cells": 4}, []int{1, 7, 15}},
+	"ginar-large":     {"ginar", Sizes{"history": 48, "nodes": 32, "width": 32, "cells": 4}, []int{1, 7, 15}},
+	"ginar-tiny":      {"ginar", Sizes{"history": 5, "nodes": 7, "width": 6, "cells": 2}, []int{1, 2, 3}},
+	"timefound":       {"timefound", Sizes{"history": 120, "channels": 24, "segments": 8, "width": 32, "layers": 3, "heads": 4, "kv_heads": 2}, []int{1, 7, 30}},
+	"timefound-large": {"timefound", Sizes{"history": 256, "channels": 32, "segments": 16, "width": 64, "layers": 3, "heads": 4, "kv_heads": 2}, []int{1, 7, 30}},
+	"timefound-tiny":  {"timefound", Sizes{"history": 12, "channels": 17, "segments": 4, "width": 12, "layers": 2, "heads": 4, "kv_heads": 2}, []int{1, 2, 3}},
+	"raft": {"raft", Sizes{
+		"history": 12, "channels": 64, "blocks": 3, "units1": 128, "channels1": 32, "units2": 64, "channels2": 64, "units3": 32, "channels3": 128,
+		"groups": 8, "group_size": 16, "depth": 120, "levels": 4, "iterations": 1,
+	}, []int{1, 7, 24}},
+	"raft-tiny": {"raft", Sizes{
+		"history": 4, "channels": 6, "blocks": 2, "units1": 7, "channels1": 5, "units2": 5, "channels2": 6,
+		"groups": 2, "group_size": 3, "depth": 5, "levels": 3, "iterations": 2,
+	}, []int{1, 2, 3}},
+}
+
+// Names lists the named networks.
+func Names() []string { return slices.Sorted(maps.Keys(named)) }
+
+// Bounds far above any useful network, so that a slip of the finger gets an error and not a crash.
+const (
+	maxSize     = 4096
+	maxElements = 1 << 28
+)
+
+// Named gives a named network, with any sizes and horizons replaced.
+func Named(name string, sizes Sizes, horizons []int) (Spec, error) {
+	spec, ok := named[name]
+	if !ok {
+		return Spec{}, fmt.Errorf("unknown network %q: use one of %s", name, strings.Join(Names(), ", "))
+	}
+	known := slices.Sorted(maps.Keys(spec.Sizes))
+	for i := range min(sizes["blocks"], maxSize) {
+		known = append(known, fmt.Sprint("units", i+1), fmt.Sprint("channels", i+1))
+	}
+	spec.Sizes = maps.Clone(spec.Sizes)
+	for _, key := range slices.Sorted(maps.Keys(sizes)) {
+		if !slices.Contains(known, key) {
+			return Spec{}, fmt.Errorf("%s has no size %q: it has %s", name, key, strings.Join(known, ", "))
+		}
+		spec.Sizes[key] = sizes[key]
+	}
+	if len(horizons) > 0 {
+		spec.Horizons = horizons
+	}
+	return spec, spec.Validate()
+}
+
+// Validate refuses a spec that cannot be built.
+func (s Spec) Validate() error {
+	e, ok := encoders[s.Encoder]
+	if !ok {
+		return fmt.Errorf("unknown encoder %q", s.Encoder)
+	}
+	keys := slices.Sorted(maps.Keys(s.Sizes))
+	for key := range named[s.Encoder+"-tiny"].Sizes {
+		if !strings.ContainsAny(key, "0123456789") {
+			keys = append(keys, key)
+		}
+	}
+	for _, key := range keys {
+		if n := s.Sizes[key]; n < 1 || n > maxSize {
+			return fmt.Errorf("%s: size %s is %d, outside 1 to %d", s.Encoder, key, n, maxSize)
+		}
+	}
+	if len(s.Horizons) != Horizons || s.Horizons[0] < 1 || s.Reach() > maxSize ||
+		!slices.IsSorted(s.Horizons) || len(slices.Compact(slices.Clone(s.Horizons))) != Horizons {
+		return fmt.Errorf("%s needs %d ascending horizons from 1 to %d, not %v", s.Encoder, Horizons, maxSize, s.Horizons)
+	}
+	if e.check != nil {
+		if err := e.check(s.Sizes); err != nil {
+			return fmt.Errorf("%s: %w", s.Encoder, err)
+		}
+	}
+	elements := 0
+	for _, t := range s.Inference().Graph.Nodes {
+		elements += t.Size()
+	}
+	if elements > maxElements {
+		return fmt.Errorf("%s: these sizes need %d values for one sample, and the limit is %d", s.Encoder, elements, maxElements)
+	}
+	return nil
+}
+
+// Equal reports whether two specs describe the same network.
+func (s Spec) Equal(other Spec) bool {
+	return s.Encoder == other.Encoder && maps.Equal(s.Sizes, other.Sizes) && slices.Equal(s.Horizons, other.Horizons)
+}
+
+// History is the number of bars that the network reads at once.
+func (s Spec) History() int { return s.Sizes["history"] }
+
+// Reach is the longest horizon.
+func (s Spec) Reach() int { return s.Horizons[len(s.Horizons)-1] }

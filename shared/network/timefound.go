@@ -1,0 +1,66 @@
+package network
+
+import (
+	"errors"
+
+	"github.com/barcast/barcast/kernels/graph"
+)
+
+// timefound is patches at three resolutions, an encoder for each channel alone, and a decoder across channels.
+var timefound = encoder{
+	check: func(size Sizes) error {
+		if size["segments"]%4 != 0 || size["history"]%size["segments"] != 0 {
+			return errors.New("segments must be a multiple of 4, and history a multiple of segments")
+		}
+		if size["width"]%size["heads"] != 0 || size["heads"]%size["kv_heads"] != 0 {
+			return errors.New("width must be a multiple of heads, and heads a multiple of kv_heads")
+		}
+		return nil
+	},
+	build: func(s scope, batch Batch, size Sizes) tensor {
+		channels, segments, width, heads := size["channels"], size["segments"], size["width"], size["heads"]
+		key := width / heads
+		valid := batch.Valid.T()
+		series := embedBars(s.in("embed"), batch, channels).T().Mul(valid)
+
+		// Segments are laid out as fours of pairs of two, so that a coarser patch broadcasts over its segments.
+		tokens := s.table("position", segments, width).Reshape(-1, 2, 2, width)
+		for i, finer := range [][2]int{{2, 2}, {2, 1}, {1, 1}} {
+			patches := projectPatches(s.in("scales").at(i), series, valid, segments>>i, width)
+			tokens = tokens.Add(patches.Reshape(channels, -1, finer[0], finer[1], width))
+		}
+		tokens = tokens.Reshape(channels, segments, width)
+
+		// Keys and values are made once, and read by every layer of the encoder.
+		k, v := linear(s.in("key_value"), tokens, 2*size["kv_heads"]*key).Halves()
+		k, v = k.Reshape(channels, segments, -1, key), v.Reshape(channels, segments, -1, key)
+		context := tokens
+		for i := range size["layers"] {
+			context = encodeChannels(s.in("encoder").at(i), context, k, v)
+		}
+
+		// Each channel's newest token asks; all tokens of all channels answer.
+		x := tokens.Slice(1, segments-1, 1).Reshape(channels, width)
+		for i := range size["layers"] {
+			x = crossLayer(s.in("decoder").at(i), x, context.Reshape(-1, width), heads, key)
+		}
+		return x
+	},
+}
+
+// projectPatches is a residual perceptron over each patch of a channel and its mask.
+func projectPatches(s scope, series, valid tensor, count, width int) tensor {
+	values := series.Reshape(series.Dim(0), count, -1)
+	patches := graph.Join(2, values, valid.Reshape(count, -1).Expand(values.Shape...))
+	return perceptron(s.in("deep"), patches, width, width, tensor.Softplus).Add(linear(s.in("skip"), patches, width))
+}
+
+// encodeChannels is attention among the segments of each channel. Head h reads key-value pair h mod pairs.
+func encodeChannels(s scope, x, k, v tensor) tensor {
+	width, pairs, key := x.Dim(2), k.Dim(2), k.Dim(3)
+	q := linear(s.in("query"), x, width).Reshape(x.Dim(0), -1, pairs, key)
+	weights := graph.Product("cqpd,ctpd->cpqt", q, k).Scale(inverseRoot(key)).Softmax()
+	attended := graph.Product("cpqt,ctpd->cqpd", weights, v).Reshape(x.Shape...)
+	x = x.Add(linear(s.in("out"), attended, width)).Standardise()
+	return x.Add(perceptron(s.in("feed"), x, 4*width, width, leaky)).Standardise()
+}
