@@ -53,7 +53,9 @@ var operations = map[string]operation{
 	"long rows":   on(func(x tensor) tensor { return x.Softmax().Scale(1100).Standardise() }, 2, 1100),
 	"permute":     on(func(x tensor) tensor { return x.Permute(2, 0, 1).Reshape(8, -1).Softmax() }, 2, 3, 4),
 	"transpose":   on(func(x tensor) tensor { return x.T().Tanh() }, 19, 35),
-	"slices":      on(func(x tensor) tensor { return x.Slice(1, 1, 4).Mul(x.Slice(1, 2, 4)).Add(x.Slice(0, 2, 1).Slice(1, 0, 4)) }, 3, 7),
+	"slices": on(func(x tensor) tensor {
+		return x.Slice(1, 1, 4).Mul(x.Slice(1, 2, 4)).Add(x.Slice(0, 2, 1).Slice(1, 0, 4))
+	}, 3, 7),
 	"join":        func(r source) tensor { return graph.Join(1, r(3, 1), r(3, 8).Exp(), r(2, 3).T()) },
 	"dot":         multiply("k,k->", []int{37}, []int{37}),
 	"vector":      multiply("mk,nk->mn", []int{1, 520}, []int{6, 520}),
@@ -65,7 +67,9 @@ var operations = map[string]operation{
 	"heads":       multiply("cqpd,ctpd->cpqt", []int{3, 16, 2, 8}, []int{3, 8, 2, 8}),
 	"lags":        multiply("duc,uc->ud", []int{10, 5, 32}, []int{5, 32}),
 	"shared last": multiply("mkb,kb->mb", []int{4, 5, 3}, []int{5, 3}),
-	"layer":       func(r source) tensor { return r(3, 12, 16).TimesT(r(32, 16)).Add(r(32)).Scale(0.2).Softplus().Standardise() },
+	"layer": func(r source) tensor {
+		return r(3, 12, 16).TimesT(r(32, 16)).Add(r(32)).Scale(0.2).Softplus().Standardise()
+	},
 }
 
 // A trial is many operations in one graph, so that a device builds only one program.

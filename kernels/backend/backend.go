@@ -79,10 +79,21 @@ type Program interface {
 	// Write replaces a state whole.
 	Write(state State, values []float32) error
 	Read(state State) ([]float32, error)
+	// Reset zeroes the memory.
+	Reset() error
 	// Run takes the steps from first on, and waits for them. A step is a pass over every stream and,
 	// if the plan learns, one update of the weights. It returns the outputs by step, then by stream.
 	Run(first, steps int) ([]float32, error)
 	Close()
+}
+
+// SetWeights writes named weights to a program.
+func SetWeights(p Program, weights map[string]plan.Array) error {
+	packed, err := p.Plan().Weights.Pack(weights)
+	if err != nil {
+		return err
+	}
+	return p.Write(Weights, packed)
 }
 
 // AdamW is the optimiser. It first scales the gradient down to a global norm of Clip.

@@ -36,7 +36,7 @@ const (
 
 var symbols = map[function]string{
 	getPlatformIDs: "clGetPlatformIDs", getDeviceIDs: "clGetDeviceIDs", getDeviceInfo: "clGetDeviceInfo",
-	createContext: "clCreateContext",
+	createContext:      "clCreateContext",
 	createCommandQueue: "clCreateCommandQueue", releaseCommandQueue: "clReleaseCommandQueue",
 	createBuffer: "clCreateBuffer", releaseMemObject: "clReleaseMemObject",
 	createProgramWithSource: "clCreateProgramWithSource", releaseProgram: "clReleaseProgram",

@@ -100,6 +100,11 @@ func (p *program) Read(state backend.State) ([]float32, error) {
 	return slices.Clone(p.states[state]), nil
 }
 
+func (p *program) Reset() error {
+	clear(p.states[backend.Memory])
+	return nil
+}
+
 // parallel shares out jobs among the workers.
 func (p *program) parallel(jobs int, do func(w *worker, job int)) {
 	var next atomic.Int64

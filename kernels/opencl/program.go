@@ -58,8 +58,17 @@ func number(n int) cl.Argument { return cl.Value(int32(n)) }
 
 func (p *program) zeros(rows, width int) cl.Buffer {
 	b := p.queue.Allocate(rows * width)
-	p.queue.Launch(p.zero, 256, updateThreads, b.Argument(), number(rows), number(width))
+	p.clear(b, rows, width)
 	return b
+}
+
+func (p *program) clear(b cl.Buffer, rows, width int) {
+	p.queue.Launch(p.zero, 1024, updateThreads, b.Argument(), number(rows), number(width))
+}
+
+func (p *program) Reset() error {
+	p.clear(p.states[backend.Memory], p.config.Batch, p.plan.Memory.Size)
+	return p.queue.Finish()
 }
 
 func (p *program) Plan() *plan.Plan { return p.plan }

@@ -1,30 +1,23 @@
 // Package market holds what the services tell each other about a market: bars, features and forecasts.
 package market
 
-// Bar is a closed bar of bid prices.
-type Bar struct {
-	// Time is when it opened, in seconds since 1970.
-	Time                   int64
-	Open, High, Low, Close float64
-	// Volume is NaN where the feed has none.
-	Volume float64
-	// Spread is in points, and 0 where the feed has none.
-	Spread float64
-}
-
 const (
 	// WarmUp is the number of bars before the first whose features are used.
 	WarmUp = 100
+	// NormWindow is the bars that values are standardised over. It is finite, so that rows stop
+	// depending on where the history began.
+	NormWindow = 1000
+	// Clip bounds a standardised value.
+	Clip = 10
 	// BarValues counts the values that describe a bar: body, upper, lower, volume, RSI, CCI, ATR, MACD and its signal.
 	BarValues = 9
+	// VolumeUnit is the volume that a bar value calls 1.
+	VolumeUnit = 1000
 	// Harmonics counts the waves that tell the time.
 	Harmonics = 16
 	// MaxHorizons is the most horizons that a forecast has.
 	MaxHorizons = 3
 )
-
-// BarValueNames are the names of the values that describe a bar.
-var BarValueNames = [BarValues]string{"body", "upper", "lower", "volume", "rsi", "cci", "atr", "macd", "signal"}
 
 // Context is what every stage passes on about a bar. All of it is known when the bar closes.
 type Context struct {
@@ -97,3 +90,38 @@ type Calibrated struct {
 	Forecast
 	Horizons [MaxHorizons]Distribution
 }
+
+// ComingValues are what a network forecasts of each coming bar, in the bar's own units.
+var ComingValues = [...]string{"open", "high", "low", "close", "volume", "rsi", "cci", "atr", "macd", "signal"}
+
+// EarlierBars is the most past bars on which a new checkpoint warms up.
+const EarlierBars = 512
+
+// The models that need no training.
+const (
+	Naive = "naive"
+	GP    = "gp"
+)
+
+// Model is what every stage knows of a run's forecaster.
+type Model struct {
+	Name string `json:"name"`
+	// Horizons are in bars, ascending.
+	Horizons []int `json:"horizons"`
+}
+
+// IsNetwork reports whether the model is trained.
+func (m Model) IsNetwork() bool { return m.Name != Naive && m.Name != GP }
+
+// Reach is the longest horizon.
+func (m Model) Reach() int { return m.Horizons[len(m.Horizons)-1] }
+
+// FeatureSet is the constants that decide the Inputs. A checkpoint records them.
+type FeatureSet struct {
+	WarmUp     int `json:"warm_up"`
+	NormWindow int `json:"norm_window"`
+	Clip       int `json:"clip"`
+}
+
+// CurrentFeatures is what the features service computes.
+var CurrentFeatures = FeatureSet{WarmUp, NormWindow, Clip}

@@ -23,7 +23,7 @@ type Batch struct {
 	Valid                 tensor // [history, 1]: 0 where the window reaches before the first usable bar
 
 	// For training only.
-	Noise tensor                              // like ConcatDiff
+	Noise tensor                                // like ConcatDiff
 	Masks func(rows, columns int) (a, b tensor) // random zeros and ones, [rows, 1] and [1, columns]
 
 	// For the loss.

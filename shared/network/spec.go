@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/barcast/barcast/kernels/graph"
 )
 
 // Sizes are an encoder's dimensions by name. Every encoder has a "history": the bars it reads at once.
@@ -118,6 +120,12 @@ func (s Spec) Validate() error {
 	}
 	return nil
 }
+
+// Parameters lists the weights that a forecast needs.
+func (s Spec) Parameters() []*graph.Tensor { return s.Inference().Graph.Leaves(graph.Parameter) }
+
+// Recurrent reports whether a forecast depends on the stream's memory.
+func (s Spec) Recurrent() bool { return len(s.Inference().Graph.Leaves(graph.Memory)) > 0 }
 
 // Equal reports whether two specs describe the same network.
 func (s Spec) Equal(other Spec) bool {

@@ -26,8 +26,8 @@ func (t Table) Rows() int { return len(t) / rowWidth }
 // Pad appends empty rows, which stand for the time before a series' first usable bar.
 func (t Table) Pad(rows int) Table { return append(t, make(Table, rows*rowWidth)...) }
 
-// Tail is the last rows, in storage of their own.
-func (t Table) Tail(rows int) Table { return append(Table{}, t[len(t)-rows*rowWidth:]...) }
+// Tail is the last rows, or all if there are fewer.
+func (t Table) Tail(rows int) Table { return t[max(len(t)-rows*rowWidth, 0):] }
 
 // Append adds a usable bar.
 func (t Table) Append(inputs *market.Inputs) Table {

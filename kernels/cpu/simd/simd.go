@@ -56,7 +56,9 @@ func Supported() []Set {
 	}
 }
 
-func (s Set) String() string { return map[Set]string{Portable: "portable", AVX2: "AVX2", AVX512: "AVX-512"}[s] }
+func (s Set) String() string {
+	return map[Set]string{Portable: "portable", AVX2: "AVX2", AVX512: "AVX-512"}[s]
+}
 
 // fit narrows the set for short rows, since a load waits for a masked store before it.
 func (s Set) fit(columns int) int {

@@ -1,0 +1,57 @@
+version: "2"
+run:
+  timeout: 10m
+linters:
+  default: standard
+  enable: [copyloopvar, depguard, errorlint, gocritic, intrange, misspell, nolintlint, revive, unconvert, unparam, usetesting]
+  settings:
+    misspell:
+      locale: UK
+      mode: restricted
+    errcheck:
+      # Text for a terminal, or for a writer that keeps its first error until it is flushed.
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    revive:
+      rules:
+        - name: exported
+        - name: package-comments
+        - name: unused-parameter
+        - name: error-strings
+        - name: var-naming
+    staticcheck:
+      dot-import-whitelist:
+        - github.com/mmcloughlin/avo/build
+        - github.com/mmcloughlin/avo/operand
+        - github.com/barcast/barcast/kernels/kerneltest
+    depguard:
+      # Imports run one way: cmd -> services -> shared -> kernels. No service imports another.
+      rules:
+        kernels:
+          files: ["${base-path}/kernels/**"]
+          deny: [{pkg: github.com/barcast/barcast/shared}, {pkg: github.com/barcast/barcast/services}]
+        shared:
+          files: ["${base-path}/shared/**"]
+          deny: &services [{pkg: github.com/barcast/barcast/services}]
+        others:
+          files: ["${base-path}/services/**", "!${base-path}/services/ingest/**", "!${base-path}/services/inferencer/**"]
+          deny: *services
+        ingest:
+          list-mode: lax
+          files: ["${base-path}/services/ingest/**"]
+          allow: [github.com/barcast/barcast/services/ingest]
+          deny: *services
+        inferencer:
+          list-mode: lax
+          files: ["${base-path}/services/inferencer/**"]
+          allow: [github.com/barcast/barcast/services/inferencer]
+          deny: *services
+  exclusions:
+    presets: [std-error-handling]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/barcast/barcast]

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/simulate"
+	"github.com/barcast/barcast/shared/store"
+)
+
+func demoCommand() *cobra.Command {
+	var given struct {
+		settings.Output
+		settings.Compute
+	}
+	return bind(&cobra.Command{
+		Use: "demo", Short: "Train GinAR and trade on a built-in simulated market",
+		Long:    "Run the whole pipeline on a simulated market with an edge put in on purpose. The results go to out/demo unless --out is set.",
+		Example: "  barcast demo", Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			const symbol, file = "SIMULATED", "SIMULATED_H1.csv"
+			s := runSettings{Output: given.Output, Compute: given.Compute, Run: settings.Defaults[settings.Run](), Reading: settings.Defaults[settings.Reading](), simulated: true}
+			s.Out, s.Name = cmp.Or(s.Out, filepath.Join("out", "demo")), "ginar"
+			s.Instruments = map[string]settings.Instrument{symbol: {ContractSize: new(100000.0), LotStep: new(0.01)}}
+			bars := simulate.Market{Bars: 15000, Seed: 1, Edge: 0.3}.Generate()
+			if err := store.Directory(s.Out).Put(c.Context(), file, simulate.CSV(bars)); err != nil {
+				return err
+			}
+			return s.run(c.Context(), []string{filepath.Join(s.Out, file)}, c.OutOrStdout(), c.ErrOrStderr())
+		},
+	}, &given)
+}

@@ -1,0 +1,86 @@
+// Command barcast turns price bars into calibrated forecasts and risk-limited orders.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/barcast/barcast/shared/settings"
+)
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	err := root().ExecuteContext(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		fmt.Fprintln(os.Stderr, "barcast: interrupted; the same command goes on from here")
+		return 130
+	default:
+		fmt.Fprintln(os.Stderr, "barcast:", strings.Join(strings.Fields(err.Error()), " "))
+		return 1
+	}
+}
+
+func root() *cobra.Command {
+	c := &cobra.Command{
+		Use: "barcast", Short: "Calibrated forecasts and risk-limited orders from price bars",
+		Long:          "Calibrated forecasts and risk-limited orders from price bars.\n\nEvery setting is also a key in the file given by --config, and a BARCAST_* variable.",
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return settings.Resolve(c.Flags()) },
+	}
+	c.SetFlagErrorFunc(explainFlag)
+	c.AddCommand(demoCommand(), runCommand(), inspectCommand(), serveCommand(), ingestCommand(), trainCommand(), replayCommand(),
+		statusCommand(), modelsCommand(), devicesCommand(), benchCommand())
+	return c
+}
+
+func explainFlag(c *cobra.Command, err error) error {
+	var names []string
+	c.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		return fmt.Errorf("%w; did you mean --%s?", err, settings.Nearest(unknown.GetSpecifiedName(), names))
+	}
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return fmt.Errorf("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+	}
+	return err
+}
+
+// bind gives a command the flags of a struct of settings.
+func bind[T any](c *cobra.Command, group *T) *cobra.Command {
+	c.Flags().SortFlags = false
+	settings.Bind(c.Flags(), group)
+	return c
+}
+
+// needs says what is missing, where cobra would only count.
+func needs(what string) cobra.PositionalArgs {
+	return func(c *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("%s needs %s", c.Name(), what)
+		}
+		return nil
+	}
+}
+
+func printJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/barcast/barcast/shared/bus"
+)
+
+const (
+	// quietFor is how long nothing may happen before a client says what it is waiting for.
+	quietFor = 20 * time.Second
+	// logPeriod is how often progress is logged where there is no terminal.
+	logPeriod = 5 * time.Second
+)
+
+// hint says what is being waited for, unless the function it returns is called soon.
+func (sys system) hint(waitingFor string) (cancel func()) {
+	var said sync.Mutex
+	timer := time.AfterFunc(quietFor, func() {
+		said.Lock()
+		defer said.Unlock()
+		fmt.Fprintf(sys.log, "Waiting for %s\n", waitingFor)
+	})
+	return func() {
+		said.Lock()
+		defer said.Unlock()
+		timer.Stop()
+	}
+}
+
+// meter shows progress: as a bar on a terminal, and as plain lines elsewhere.
+type meter struct {
+	log         io.Writer
+	label, unit string
+	total       int64
+	bar         *progressbar.ProgressBar
+	logged      time.Time
+	stopHint    func()
+	troubles    map[string]string
+}
+
+func (sys system) meter(label, unit string, total int64, waitingFor string) *meter {
+	m := &meter{log: sys.log, label: label, unit: unit, total: total, stopHint: sys.hint(waitingFor), troubles: map[string]string{}}
+	if file, ok := sys.log.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		m.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(label),
+			progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
+	}
+	return m
+}
+
+// set ignores a terminal that cannot be written to: the work matters more than its picture.
+func (m *meter) set(count int64, remark string) {
+	m.stopHint()
+	label := m.label
+	if remark != "" {
+		label += " " + remark
+	}
+	if m.bar != nil {
+		m.bar.Describe(label)
+		_ = m.bar.Set64(count)
+	} else if time.Since(m.logged) > logPeriod {
+		fmt.Fprintf(m.log, "%s: %d of %d %s\n", label, count, m.total, m.unit)
+		m.logged = time.Now()
+	}
+}
+
+// trouble shows an error that a service will try to get over, once.
+func (m *meter) trouble(status bus.Status) {
+	if status.Error != "" && status.Error != m.troubles[status.Key] {
+		fmt.Fprintf(m.log, "%s will try again: %s\n", status.Key, status.Error)
+	}
+	m.troubles[status.Key] = status.Error
+}
+
+func (m *meter) close() {
+	if m.stopHint(); m.bar != nil {
+		_ = m.bar.Clear()
+	}
+}

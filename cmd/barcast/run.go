@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
+)
+
+type runSettings struct {
+	settings.Output
+	settings.Reading
+	settings.Compute
+	settings.Run
+	store.S3Settings
+
+	simulated bool
+}
+
+func runCommand() *cobra.Command {
+	var s runSettings
+	return bind(&cobra.Command{
+		Use: "run FILE... --out DIR", Short: "Run all six services in this process, on bars from files",
+		Long: "Run all six services in this process, over an embedded bus, and write forecasts.csv, trades.csv and summary.json.\n" +
+			"With the same --out, an interrupted run goes on and a finished one is left as it is.",
+		Example: "  barcast run EURUSD_H1.csv --out out/gp\n  barcast run EURUSD_H1.csv --model ginar --train-until 2025-01-01 --out out/ginar\n" +
+			"  barcast run USDJPY_H1.csv --checkpoint out/ginar --out out/zero-shot",
+		Args: needs("a file of bars"),
+		RunE: func(c *cobra.Command, files []string) error {
+			return s.run(c.Context(), files, c.OutOrStdout(), c.ErrOrStderr())
+		},
+	}, &s)
+}
+
+func (s runSettings) run(ctx context.Context, files []string, stdout, stderr io.Writer) error {
+	if s.Out == "" {
+		return errors.New("run needs --out DIR")
+	}
+	r, err := newRecipe(ctx, nil, s.Run)
+	if err != nil {
+		return err
+	}
+	host := &runner.Host{Log: slog.New(slog.DiscardHandler), Strict: true}
+	if host.Device, err = deviceOpener(s.Device); err != nil {
+		return err
+	}
+	if !r.Forecaster().IsNetwork() && (s.Device == "gpu" || s.Device == "opencl") {
+		return fmt.Errorf("%s runs only on the CPU: leave out --device %s", r.Name, s.Device)
+	}
+	if err := checkOutput(s.Output, r); err != nil {
+		return err
+	}
+	set, err := barfile.Read(ctx, files, s.Reading, s.S3Settings)
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+
+	w, err := openWorkspace(ctx, s.Out, identify(set, r, s))
+	if err != nil {
+		return err
+	}
+	defer w.unlock()
+	summary, finished, err := w.finished(ctx)
+	if err == nil && !finished {
+		host.Store = w.store()
+		summary, err = s.work(ctx, w, host, set, r, stderr)
+		err = errors.Join(err, w.tidy(err))
+	}
+	if err != nil {
+		return err
+	}
+	return printSummary(stdout, &summary, s.Out)
+}
+
+func printSummary(w io.Writer, summary *report.Summary, out string) error {
+	_, err := fmt.Fprintf(w, "%s\nResults are in %s\n", summary.Text(), out)
+	return err
+}
+
+func checkOutput(output settings.Output, r recipe) error {
+	if output.WriteBars && !r.Forecaster().IsNetwork() {
+		return fmt.Errorf("--write-bars needs a network: %s forecasts only returns", r.Name)
+	}
+	return nil
+}
+
+// work runs the services, and beside them the same client steps as on a cluster.
+func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, set *barfile.Set, r recipe, log io.Writer) (summary report.Summary, err error) {
+	if host.Bus, err = bus.Embed(ctx, w.busPath(), ""); err != nil {
+		return summary, err
+	}
+	sys, run := system{host.Bus, host.Store, log}, bus.Run{Name: "local"}
+	finished := errors.New("finished")
+	group, working := errgroup.WithContext(ctx)
+	group.Go(func() error { return serve(working, host, serviceNames) })
+	group.Go(func() (err error) {
+		if run.Series, err = sys.ingest(working, set, nil); err != nil {
+			return err
+		}
+		if run, err = sys.start(working, run, r); err != nil {
+			return err
+		}
+		if summary, err = sys.replay(working, run); err != nil {
+			return err
+		}
+		return finished
+	})
+	err = group.Wait()
+	if host.Bus.Close(); !errors.Is(err, finished) {
+		return summary, err
+	}
+	summary.Simulated, summary.Notes = s.simulated, readingNotes(set)
+	return summary, sys.write(ctx, run, s.Output, &summary)
+}
+
+// write puts a finished run's results in a folder.
+func (sys system) write(ctx context.Context, run bus.Run, output settings.Output, summary *report.Summary) error {
+	if id := run.Settings.Checkpoint; id != "" {
+		c, err := checkpoint.Load(ctx, sys.store, checkpoint.Folder(id))
+		if err == nil {
+			summary.Checkpoint, err = &c.Manifest, c.Save(ctx, store.Directory(output.Out), checkpointFolder)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return report.Write(ctx, sys.store, run, output, summary)
+}
+
+func readingNotes(set *barfile.Set) (notes []string) {
+	for _, series := range set.Series {
+		if notes = append(notes, series.Notes...); series.Counts != (barfile.Counts{}) {
+			notes = append(notes, fmt.Sprintf("%s: %s.", series.Series, describeCounts(series.Counts)))
+		}
+	}
+	return notes
+}

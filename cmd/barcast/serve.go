@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/barcast/barcast/kernels"
+	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/services/calibrator"
+	"github.com/barcast/barcast/services/executor"
+	"github.com/barcast/barcast/services/features"
+	"github.com/barcast/barcast/services/inferencer"
+	"github.com/barcast/barcast/services/ingest"
+	"github.com/barcast/barcast/services/trainer"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
+)
+
+var services = map[string]func(context.Context, *runner.Host) error{
+	"ingest": ingest.Serve, "features": features.Serve, "trainer": trainer.Serve,
+	"inferencer": inferencer.Serve, "calibrator": calibrator.Serve, "executor": executor.Serve,
+}
+
+var serviceNames = slices.Sorted(maps.Keys(services))
+
+// serve runs services until the context ends or one of them fails.
+func serve(ctx context.Context, host *runner.Host, names []string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, name := range names {
+		group.Go(func() error { return services[name](ctx, host) })
+	}
+	return group.Wait()
+}
+
+// deviceOpener looks for a device that was asked for by name at once, and for any other on first use.
+func deviceOpener(choice string) (open func() (backend.Device, error), err error) {
+	open = sync.OnceValues(func() (backend.Device, error) { return kernels.Open(choice) })
+	if choice != "auto" {
+		_, err = open()
+	}
+	return open, err
+}
+
+type serveSettings struct {
+	settings.Connection
+	settings.Server
+	settings.Compute
+}
+
+func serveCommand() *cobra.Command {
+	var s serveSettings
+	choices := strings.Join(serviceNames, ", ") + " or all"
+	return bind(&cobra.Command{
+		Use: "serve SERVICE|all", Short: "Run services until they are stopped",
+		Long:    "Run " + choices + ". Without --nats, `serve all` also runs a NATS server.",
+		Example: "  barcast serve all\n  barcast serve trainer --nats nats://127.0.0.1:4222 --store s3://barcast --device gpu",
+		Args:    needs(choices), ValidArgs: append([]string{"all"}, serviceNames...),
+		RunE: func(c *cobra.Command, names []string) error {
+			all := slices.Equal(names, []string{"all"})
+			if all {
+				names = serviceNames
+			}
+			for _, name := range names {
+				if services[name] == nil {
+					return fmt.Errorf("unknown service %q: use %s", name, choices)
+				}
+			}
+			host := &runner.Host{Log: slog.New(slog.NewJSONHandler(c.ErrOrStderr(), nil))}
+			return s.serve(c.Context(), host, slices.Compact(slices.Sorted(slices.Values(names))), all && s.NATS == "")
+		},
+	}, &s)
+}
+
+func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []string, embed bool) (err error) {
+	if host.Device, err = deviceOpener(s.Device); err != nil {
+		return err
+	}
+	if host.Store, err = store.Open(ctx, s.Store, s.S3Settings); err != nil {
+		return err
+	}
+	if embed {
+		unlock, err := lock(s.BusData)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if host.Bus, err = bus.Embed(ctx, s.BusData, s.Listen); err != nil {
+			return err
+		}
+	} else if host.Bus, err = bus.Connect(ctx, s.NATS, s.Replicas); err != nil {
+		return err
+	}
+	defer host.Bus.Close()
+	host.Log.Info("serving", "services", names)
+	if err := serve(ctx, host, names); ctx.Err() == nil {
+		return err
+	}
+	host.Log.Info("stopped")
+	return nil
+}

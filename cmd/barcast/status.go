@@ -1,0 +1,123 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/barcast/barcast/services/executor"
+	"github.com/barcast/barcast/services/inferencer"
+	"github.com/barcast/barcast/services/trainer"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/scores"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+func statusCommand() *cobra.Command {
+	var s settings.Connection
+	var asJSON bool
+	c := bind(&cobra.Command{
+		Use: "status [RUN...]", Short: "Show how far each stage of each run has come", Example: "  barcast status",
+		RunE: withSystem(&s, func(c *cobra.Command, sys system, names []string) error {
+			statuses, err := sys.statuses(c, names)
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printJSON(c.OutOrStdout(), statuses)
+			}
+			table := tabwriter.NewWriter(c.OutOrStdout(), 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "STAGE\tSTATE\tCOUNT\tDETAIL")
+			for _, status := range statuses {
+				fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", status.Key, stateOf(status), status.Count, cmp.Or(status.Error, detailOf(status)))
+			}
+			return table.Flush()
+		}),
+	}, &s)
+	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return c
+}
+
+// statuses lists every stage of the named runs, or of all, even those that no service has started.
+func (sys system) statuses(c *cobra.Command, names []string) ([]bus.Status, error) {
+	known := map[string]bus.Status{}
+	for status, err := range sys.bus.Statuses.Watch(c.Context(), ">", false) {
+		if err != nil {
+			return nil, err
+		}
+		known[status.Key] = status
+	}
+	statuses, missing := []bus.Status{}, slices.Clone(names)
+	for run, err := range sys.bus.Runs.Watch(c.Context(), "*", false) {
+		if err != nil {
+			return nil, err
+		}
+		if len(names) > 0 && !slices.Contains(names, run.Name) {
+			continue
+		}
+		missing = slices.DeleteFunc(missing, func(name string) bool { return name == run.Name })
+		keys := bus.Keys(run.Topics())
+		if run.Trains {
+			keys = append(keys, trainer.StatusKey(run))
+		}
+		for _, key := range keys {
+			status := known[key]
+			status.Key = key
+			statuses = append(statuses, status)
+		}
+	}
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("there is no run %q", missing[0])
+	}
+	return statuses, nil
+}
+
+func stateOf(s bus.Status) string {
+	switch {
+	case s.Done:
+		return "done"
+	case s.Failed:
+		return "failed"
+	case s.Error != "":
+		return "retrying"
+	case s.Count == 0:
+		return "waiting"
+	}
+	return "running"
+}
+
+func show[Detail any](s bus.Status, describe func(Detail) string) string {
+	var detail Detail
+	if json.Unmarshal(s.Detail, &detail) != nil {
+		return ""
+	}
+	return strings.TrimSpace(describe(detail))
+}
+
+func detailOf(s bus.Status) string {
+	switch bus.Kind(strings.Split(s.Key, ".")[1]) {
+	case bus.Checkpoint:
+		return show(s, func(d trainer.Detail) string {
+			return fmt.Sprintf("of %d steps on %s %s", s.Total, d.Device, d.Checkpoint)
+		})
+	case bus.Forecasts:
+		return show(s, func(d inferencer.Detail) string { return d.Checkpoint + " on " + d.Device + " " + d.Refused })
+	case bus.Calibrated:
+		return show(s, func(horizons []scores.Horizon) string {
+			h := horizons[0]
+			text := fmt.Sprintf("%d scored, %.1f%% in 68%%, %.1f%% in 95%%", h.Forecasts, 100*h.Calibrated.Coverage68, 100*h.Calibrated.Coverage95)
+			return text + map[bool]string{true: ", DRIFTING"}[h.Drifting]
+		})
+	case bus.Ledger:
+		return show(s, func(d executor.Detail) string {
+			return fmt.Sprintf("equity %s, %d open", d.Equity, d.Positions) + map[bool]string{true: ", HALTED for " + d.Halt}[d.Halt != ""]
+		})
+	default:
+		return ""
+	}
+}

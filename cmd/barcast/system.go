@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/barcast/barcast/services/inferencer"
+	"github.com/barcast/barcast/services/ingest"
+	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/services/trainer"
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/scores"
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
+)
+
+// system is a client's view of the services, whether they run in this process or elsewhere.
+type system struct {
+	bus   *bus.Bus
+	store store.Store
+	// log is where progress goes.
+	log io.Writer
+}
+
+// withSystem connects a client command.
+func withSystem(s *settings.Connection, do func(c *cobra.Command, sys system, args []string) error) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) (err error) {
+		sys := system{log: c.ErrOrStderr()}
+		if sys.store, err = store.Open(c.Context(), s.Store, s.S3Settings); err != nil {
+			return err
+		}
+		if sys.bus, err = bus.Connect(c.Context(), s.NATS, s.Replicas); err != nil {
+			return err
+		}
+		defer sys.bus.Close()
+		return do(c, sys, args)
+	}
+}
+
+func (sys system) upload(ctx context.Context, series *barfile.Series) (added int64, err error) {
+	defer sys.hint("the ingest service")()
+	return ingest.Upload(ctx, sys.bus, series.Listing, series.Batches())
+}
+
+// histories pins the stored bars of some series.
+func (sys system) histories(ctx context.Context, all []market.Series) (histories []archive.History, err error) {
+	slices.SortFunc(all, market.Series.Compare)
+	for _, series := range slices.Compact(all) {
+		history, err := archive.ReadHistory(ctx, sys.store, series)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("the store has no bars of %s: ingest them, and give this command the same --store as the services", series)
+		} else if err != nil {
+			return nil, err
+		}
+		histories = append(histories, history)
+	}
+	return histories, nil
+}
+
+// ingest stores the series of a set, and pins them with some that are already stored.
+func (sys system) ingest(ctx context.Context, set *barfile.Set, stored []market.Series) ([]archive.History, error) {
+	for _, series := range set.Series {
+		if _, err := sys.upload(ctx, series); err != nil {
+			return nil, err
+		}
+		stored = append(stored, series.Series)
+	}
+	return sys.histories(ctx, stored)
+}
+
+// gather takes arguments that are files, or stored series such as EURUSD:H1.
+func (sys system) gather(ctx context.Context, args []string, reading settings.Reading, s3 store.S3Settings) ([]archive.History, error) {
+	var files []string
+	var stored []market.Series
+	for _, arg := range args {
+		series, err := market.ParseSeries(arg)
+		if _, missing := os.Stat(arg); err == nil && missing != nil {
+			stored = append(stored, series)
+		} else {
+			files = append(files, arg)
+		}
+	}
+	set, err := barfile.Read(ctx, files, reading, s3)
+	if err != nil {
+		return nil, err
+	}
+	defer set.Close()
+	return sys.ingest(ctx, set, stored)
+}
+
+// named gives a run a name from its content, so that asking again finds the same run.
+func named(prefix string, run bus.Run) (bus.Run, error) {
+	data, err := json.Marshal(run)
+	sum := sha256.Sum256(data)
+	run.Name = cmp.Or(run.Name, fmt.Sprintf("%s-%x", prefix, sum[:5]))
+	return run, err
+}
+
+// train has a trainer make a checkpoint, and returns its id.
+func (sys system) train(ctx context.Context, series []archive.History, s settings.Run) (string, error) {
+	run, err := named("train", bus.Run{Series: series, Settings: settings.Run{Model: s.Model, Training: s.Training, Flow: s.Flow}, Trains: true})
+	if err == nil {
+		err = trainer.Submit(ctx, sys.bus, run)
+	}
+	if err != nil {
+		return "", err
+	}
+	var detail trainer.Detail
+	key := trainer.StatusKey(run)
+	meter := sys.meter("Training "+s.Name, "steps", int64(s.Steps), "the ingest, features and trainer services")
+	defer meter.close()
+	_, err = sys.bus.Await(ctx, run.Name, []string{key}, func(status bus.Status) {
+		if meter.trouble(status); status.Key == key && json.Unmarshal(status.Detail, &detail) == nil {
+			meter.set(status.Count, "on "+detail.Device)
+		}
+	})
+	return detail.Checkpoint, err
+}
+
+// replay waits for a run that has been started, and returns what its services have to say.
+func (sys system) replay(ctx context.Context, run bus.Run) (summary report.Summary, err error) {
+	total := 0
+	for _, history := range run.Series {
+		total += history.Count()
+	}
+	meter := sys.meter("Replaying", "bars", int64(total), "the services; see `barcast status`")
+	defer meter.close()
+	statuses, err := sys.bus.Await(ctx, run.Name, bus.Keys(run.Topics()), func(status bus.Status) {
+		if meter.trouble(status); status.Key == run.Account(bus.Ledger).Key() {
+			meter.set(status.Count, "")
+		}
+	})
+	if err != nil {
+		return summary, err
+	}
+	for _, history := range run.Series {
+		var horizons []scores.Horizon
+		var inference inferencer.Detail
+		if err := errors.Join(
+			json.Unmarshal(statuses[run.Topic(bus.Calibrated, history.Series).Key()].Detail, &horizons),
+			json.Unmarshal(statuses[run.Topic(bus.Forecasts, history.Series).Key()].Detail, &inference),
+		); err != nil {
+			return summary, err
+		}
+		summary.Calibration, summary.Device = append(summary.Calibration, horizons...), inference.Device
+	}
+	return summary, nil
+}

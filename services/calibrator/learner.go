@@ -1,0 +1,136 @@
+package calibrator
+
+import (
+	"math"
+	"slices"
+
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/scores"
+)
+
+const (
+	// minOutcomes must have matured before the bands are conformal.
+	minOutcomes = 100
+	// memory is roughly how many outcomes the trust and the blend rest on.
+	memory = 4000
+	// skillOdds are the odds, before any evidence, that a model's mean is worth anything.
+	skillOdds = 0.05
+	// leastSpread is the smallest standard deviation of a log return that is taken for more than rounding.
+	leastSpread = 1e-9
+)
+
+// issued is a forecast waiting for its outcome. Spread is zero where none was made.
+type issued struct {
+	LogClose, RawMean, Mean float64
+	// Spread is from ranges alone, and Blended has the model's say. Opinion is the log of the model's spread over Spread.
+	Spread, Blended, Opinion float64
+}
+
+// learner calibrates one horizon. Its averages are of quantities in units of the range-based spread,
+// cut off at a few of those so that one jump does not rule them.
+type learner struct {
+	Waiting delay[issued]
+	// For the trust: the model's mean u against the outcome y.
+	UU, UY, YY average
+	// For the blend: the model's opinion x against the size of the error a.
+	X, XX, XA, A average
+	// Squares is of the errors over the blended spread, and Errors holds their sizes.
+	Squares average
+	Errors  window
+}
+
+func clamp(x, limit float64) float64 { return min(max(x, -limit), limit) }
+
+// next learns from the forecast that matures at this bar, and calibrates this bar's own.
+func (l *learner) next(logClose, spread float64, raw market.Moments, horizon, windowSize int) market.Distribution {
+	slot := l.Waiting.slot(horizon)
+	if slot.Spread > 0 {
+		l.learn(*slot, logClose-slot.LogClose, windowSize)
+	}
+	*slot = issued{}
+	if raw.Variance == 0 || spread < leastSpread {
+		return scores.Gaussian(raw)
+	}
+	opinion := clamp(0.5*math.Log(raw.Variance/(spread*spread)), 2)
+	blended := spread * math.Exp(l.blend(horizon)*(opinion-l.X.Value))
+	*slot = issued{logClose, raw.Mean, raw.Mean * l.trust(horizon), spread, blended, opinion}
+
+	const prior = 20 // outcomes' worth of belief that the blended spread is right
+	scale := (l.Squares.Value*l.Squares.Count + prior) / (l.Squares.Count + prior)
+	d := scores.Gaussian(market.Moments{Mean: slot.Mean, Variance: scale * blended * blended})
+	if d.Conformal = len(l.Errors.Sorted) >= minOutcomes; d.Conformal {
+		d.Narrow, d.Wide = blended*l.Errors.quantile(scores.Narrow), blended*l.Errors.quantile(scores.Wide)
+	}
+	return d
+}
+
+func (l *learner) learn(f issued, outcome float64, windowSize int) {
+	u, y := clamp(f.RawMean/f.Spread, 4), clamp(outcome/f.Spread, 4)
+	l.UU.add(u*u, memory)
+	l.UY.add(u*y, memory)
+	l.YY.add(y*y, memory)
+
+	miss := math.Abs(outcome - f.Mean)
+	a := min(miss/f.Spread, 4)
+	l.X.add(f.Opinion, memory)
+	l.XX.add(f.Opinion*f.Opinion, memory)
+	l.XA.add(f.Opinion*a, memory)
+	l.A.add(a, memory)
+
+	size := miss / f.Blended
+	l.Squares.add(min(size*size, 36), float64(windowSize))
+	l.Errors.add(size, windowSize)
+}
+
+// trust is the expected slope of the outcome on the model's mean. Beforehand the slope is either zero
+// or, at skillOdds, anywhere from 0 to 1. Overlapping outcomes count as one for each horizon.
+func (l *learner) trust(horizon int) float64 {
+	if l.UU.Value == 0 || l.YY.Value == 0 {
+		return 0
+	}
+	slope := l.UY.Value / l.UU.Value
+	doubt := math.Sqrt(l.YY.Value / l.UU.Value * float64(horizon) / l.UU.Count)
+	low, high := -slope/doubt, (1-slope)/doubt
+	mass := scores.NormalCDF(high) - scores.NormalCDF(low)
+	if mass < 1e-9 {
+		return min(max(math.Trunc(slope), 0), 1)
+	}
+	evidence := skillOdds * doubt * mass
+	chance := evidence / (evidence + scores.NormalPDF(low))
+	return chance * min(max(slope+doubt*(scores.NormalPDF(low)-scores.NormalPDF(high))/mass, 0), 1)
+}
+
+// blend is the power, from 0 to 1, with which the model's opinion of the spread has foretold the size
+// of the errors. It is a ridge regression, so it starts at 0.
+func (l *learner) blend(horizon int) float64 {
+	if l.A.Value == 0 {
+		return 0
+	}
+	covariance, variance := l.XA.Value-l.X.Value*l.A.Value, l.XX.Value-l.X.Value*l.X.Value
+	return min(max(covariance/l.A.Value/(variance+5*float64(horizon)/l.A.Count), 0), 1)
+}
+
+// window keeps the last values both in order of arrival and sorted.
+type window struct{ Arrived, Sorted []float64 }
+
+func (w *window) add(x float64, size int) {
+	to, _ := slices.BinarySearch(w.Sorted, x)
+	if w.Arrived = append(w.Arrived, x); len(w.Arrived) <= size {
+		w.Sorted = slices.Insert(w.Sorted, to, x)
+		return
+	}
+	from, _ := slices.BinarySearch(w.Sorted, w.Arrived[0])
+	if w.Arrived = w.Arrived[1:]; from < to {
+		to--
+		copy(w.Sorted[from:to], w.Sorted[from+1:])
+	} else {
+		copy(w.Sorted[to+1:], w.Sorted[to:from])
+	}
+	w.Sorted[to] = x
+}
+
+// quantile is the conformal one: a further value falls at or under it with at least the probability.
+func (w *window) quantile(probability float64) float64 {
+	n := len(w.Sorted)
+	return w.Sorted[min(int(math.Ceil(probability*float64(n+1))), n)-1]
+}

@@ -1,0 +1,80 @@
+// Package executor owns an account. It merges its series by closing time, trades their calibrated
+// forecasts behind risk limits, and writes one ledger, from which the order and fill subjects are fed.
+package executor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/trading"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// Detail is what the ledger's status says beside its count.
+type Detail struct {
+	Balance   trading.Money `json:"balance"`
+	Equity    trading.Money `json:"equity"`
+	Positions int           `json:"positions"`
+	Halt      string        `json:"halt,omitempty"`
+}
+
+// Serve runs the service until the context ends.
+func Serve(ctx context.Context, h *runner.Host) error {
+	return h.Serve(ctx, func(run bus.Run) []runner.Work {
+		if run.Trains {
+			return nil
+		}
+		return []runner.Work{
+			runner.Run(h, run.Account(bus.Ledger), func(context.Context) (machine, error) { return newMachine(run) }),
+			relay(h, run, bus.Orders, trading.Ordered),
+			relay(h, run, bus.Fills, trading.Opened, trading.Closed),
+		}
+	})
+}
+
+type machine = runner.Machine[market.Calibrated, trading.Entry, state]
+
+func newMachine(run bus.Run) (machine, error) {
+	d, err := newDesk(run.Listings(), run.Settings)
+	if err != nil {
+		return machine{}, fault.Permanent(err)
+	}
+	m := machine{
+		In: wire.Calibrated(run.Settings.Forecaster()), Out: wire.Ledger, Flow: run.Settings.Flow, Archived: true,
+		State: &d.state, Want: d.want, End: d.end, Recall: d.recall,
+		Step: func(_ context.Context, series int, rows []market.Calibrated, out []trading.Entry) (int, []trading.Entry, error) {
+			return 1, d.take(series, &rows[0], out), nil
+		},
+		Decide: func(context.Context) (string, error) {
+			d.recorded = nil
+			return "", nil
+		},
+		Report: func(p *runner.Progress, count int64) error { return runner.Report(p, count, 0, d.detail()) },
+	}
+	for _, history := range run.Series {
+		m.Inputs = append(m.Inputs, run.Topic(bus.Calibrated, history.Series))
+	}
+	return m, nil
+}
+
+// relay copies some kinds of ledger entry to a subject of their own.
+func relay(h *runner.Host, run bus.Run, to bus.Kind, kinds ...trading.EntryKind) runner.Work {
+	type relayMachine = runner.Machine[trading.Entry, trading.Entry, bool]
+	return runner.Run(h, run.Account(to), func(context.Context) (relayMachine, error) {
+		return relayMachine{
+			Inputs: []bus.Topic{run.Account(bus.Ledger)}, Shared: true, In: wire.Ledger, Out: wire.Ledger, Flow: run.Settings.Flow, State: new(bool),
+			Step: func(_ context.Context, _ int, rows, out []trading.Entry) (int, []trading.Entry, error) {
+				for _, entry := range rows {
+					if slices.Contains(kinds, entry.Kind) {
+						out = append(out, entry)
+					}
+				}
+				return len(rows), out, nil
+			},
+		}, nil
+	})
+}

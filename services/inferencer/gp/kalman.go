@@ -1,0 +1,67 @@
+package gp
+
+import (
+	"math"
+	"slices"
+
+	"github.com/barcast/barcast/shared/market"
+)
+
+// The state is the function and its slope, scaled so that its prior covariance is the signal variance
+// times the identity. The filter carries how far the covariance lies below that prior: this "deficit"
+// moves like a covariance with no process noise.
+
+// A move is the transition [[a, b], [-b, d]] to the next input, and the target there.
+type move struct{ a, b, d, y float64 }
+
+func newMove(lengths, y float64) move {
+	r := math.Sqrt(3) * lengths
+	decay := math.Exp(-r)
+	return move{decay * (1 + r), decay * r, decay * (1 - r), y}
+}
+
+type belief struct{ mean, slope, d00, d01, d11 float64 }
+
+func (m move) apply(u, v float64) (float64, float64) { return m.a*u + m.b*v, m.d*v - m.b*u }
+
+func (s belief) predict(m move) belief {
+	s.mean, s.slope = m.apply(s.mean, s.slope)
+	t00, t10 := m.apply(s.d00, s.d01)
+	t01, t11 := m.apply(s.d01, s.d11)
+	s.d00, s.d01 = m.apply(t00, t01)
+	_, s.d11 = m.apply(t10, t11)
+	return s
+}
+
+// observe returns the new belief, and the surprise with its variance.
+func (s belief) observe(y, signal, noise float64) (_ belief, surprise, variance float64) {
+	p00, p01 := signal-s.d00, -s.d01
+	surprise, variance = y-s.mean, p00+noise
+	k0, k1 := p00/variance, p01/variance
+	return belief{s.mean + k0*surprise, s.slope + k1*surprise, s.d00 + k0*p00, s.d01 + k0*p01, s.d11 + k1*p01}, surprise, variance
+}
+
+// posterior filters up to x, and from there on also carries the function's value at x, with its covariance with the state.
+func posterior(points []point, x float64, fit market.Fit) (mean, variance float64) {
+	signal, noise := fit.SignalVariance, fit.NoiseVariance+fit.Jitter
+	split, _ := slices.BinarySearchFunc(points, x, func(p point, x float64) int { return int(math.Copysign(1, p.x-x)) })
+	var s belief
+	at := min(points[0].x, x)
+	for _, p := range points[:split] {
+		s, _, _ = s.predict(newMove((p.x-at)/fit.LengthScale, 0)).observe(p.y, signal, noise)
+		at = p.x
+	}
+	s, at = s.predict(newMove((x-at)/fit.LengthScale, 0)), x
+	mean, variance = s.mean, signal-s.d00
+	c0, c1 := variance, -s.d01
+	for _, p := range points[split:] {
+		m := newMove((p.x-at)/fit.LengthScale, 0)
+		c0, c1 = m.apply(c0, c1)
+		s, at = s.predict(m), p.x
+		next, surprise, spread := s.observe(p.y, signal, noise)
+		gain := c0 / spread
+		mean, variance = mean+gain*surprise, variance-gain*c0
+		c0, c1, s = c0-gain*(signal-s.d00), c1+gain*s.d01, next
+	}
+	return mean, variance
+}

@@ -1,0 +1,77 @@
+// Package ingest keeps each series' history, and publishes it to the runs that ask for it.
+package ingest
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// followPeriod is how often a run that follows a series looks for new bars.
+const followPeriod = 250 * time.Millisecond
+
+// Serve runs the service until the context ends.
+func Serve(ctx context.Context, h *runner.Host) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return serveUploads(ctx, h) })
+	group.Go(func() error {
+		return h.Serve(ctx, func(run bus.Run) (work []runner.Work) {
+			for _, history := range run.Series {
+				work = append(work, runner.Work{Key: run.Topic(bus.Bars, history.Series).Key(), Do: func(ctx context.Context, p *runner.Progress) error {
+					return publish(ctx, h, run, history, p)
+				}})
+			}
+			return work
+		})
+	})
+	return group.Wait()
+}
+
+// publish needs no snapshot: each message names the time of its last bar, so the log's tail says where to go on.
+func publish(ctx context.Context, h *runner.Host, run bus.Run, history archive.History, progress *runner.Progress) error {
+	w, err := bus.Claim(ctx, h.Bus, run.Topic(bus.Bars, history.Series), wire.Bars)
+	if err != nil {
+		return err
+	}
+	last, size := append(w.Tail.Inputs, math.MinInt64)[0], min(run.Settings.BatchRows, h.Bus.MaxRows(wire.Bars.RowBytes()))
+	for !w.Tail.End {
+		for bars, err := range history.After(ctx, h.Store, last) {
+			if err != nil {
+				return err
+			}
+			wanted := bars
+			if run.Trains {
+				wanted = slices.DeleteFunc(bars, func(bar market.Bar) bool { return history.Closes(bar.Time) > int64(run.Settings.TrainUntil) })
+			}
+			for batch := range slices.Chunk(wanted, size) {
+				last = batch[len(batch)-1].Time
+				if err := w.Append(ctx, batch, bus.Mark{Inputs: []int64{last}}); err != nil {
+					return err
+				}
+				progress.Count(w.Tail.Next())
+			}
+			if len(wanted) < len(bars) {
+				break
+			}
+		}
+		if !run.Follows {
+			err = w.Append(ctx, nil, bus.Mark{Inputs: []int64{last}, End: true})
+		} else if err = bus.Sleep(ctx, followPeriod); err == nil {
+			history, err = archive.ReadHistory(ctx, h.Store, history.Series)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	progress.Count(w.Tail.Next())
+	return nil
+}

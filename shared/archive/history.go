@@ -1,0 +1,165 @@
+package archive
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"math"
+	"path"
+	"slices"
+
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/store"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// History is the manifest of a series' stored bars. Parts are named by their content and never change,
+// so a copy of the manifest pins the bars, and a merge takes effect only when it writes the manifest.
+type History struct {
+	Format int `json:"format"`
+	market.Listing
+	Parts []Part `json:"parts"`
+}
+
+// Part is a run of bars in one object.
+type Part struct {
+	Name  string `json:"name"`
+	Bars  int    `json:"bars"`
+	First int64  `json:"first"`
+	Last  int64  `json:"last"`
+}
+
+func historyKey(series market.Series, name string) string {
+	return path.Join("history", series.Key(), name)
+}
+
+// ReadHistory returns an error that matches fs.ErrNotExist for a series that was never ingested.
+func ReadHistory(ctx context.Context, s store.Store, series market.Series) (History, error) {
+	return store.GetJSON[History](ctx, s, historyKey(series, "manifest.json"))
+}
+
+// Count is the number of bars.
+func (h History) Count() int {
+	count := 0
+	for _, part := range h.Parts {
+		count += part.Bars
+	}
+	return count
+}
+
+// After gives the bars that open after a time, a part at a time.
+func (h History) After(ctx context.Context, s store.Store, after int64) iter.Seq2[[]market.Bar, error] {
+	return func(yield func([]market.Bar, error) bool) {
+		for _, part := range h.Parts {
+			if part.Last <= after {
+				continue
+			}
+			bars, err := get(ctx, s, wire.Bars, historyKey(h.Series, part.Name), int64(part.Bars))
+			if !yield(slices.DeleteFunc(bars, func(bar market.Bar) bool { return bar.Time <= after }), err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Merge adds ascending bars to a series and returns how many were new. Bars that are already there
+// must be the same. Only one merge of a series may run at a time.
+func Merge(ctx context.Context, s store.Store, listing market.Listing, batches iter.Seq2[[]market.Bar, error]) (added int, err error) {
+	old, err := ReadHistory(ctx, s, listing.Series)
+	if errors.Is(err, fs.ErrNotExist) {
+		old, err = History{Format: store.Format, Listing: listing}, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	if (old.Zone == "") != (listing.Zone == "") {
+		return 0, fault.Permanent(fmt.Errorf("%s: bars with a stated time zone cannot be mixed with bars without one", listing.Series))
+	}
+	m := merger{store: s, merged: old, unread: old.Parts, last: math.MinInt64}
+	m.merged.Parts = nil
+	for bars, err := range batches {
+		for i := 0; err == nil && i < len(bars); i++ {
+			err = m.add(ctx, bars[i])
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	if err := m.keepUntil(ctx, math.MaxInt64); err != nil {
+		return 0, err
+	}
+	if added = m.merged.Count() + len(m.out) - old.Count(); added == 0 {
+		return 0, nil
+	}
+	if err := m.flush(ctx); err != nil {
+		return 0, err
+	}
+	return added, store.PutJSON(ctx, s, historyKey(listing.Series, "manifest.json"), m.merged)
+}
+
+type merger struct {
+	store    store.Store
+	merged   History
+	unread   []Part       // old parts not yet reached
+	old, out []market.Bar // the rest of the current old part, and the bars of the next new one
+	last     int64
+}
+
+// keepUntil carries over the old bars before a time. Whole parts are kept as they are.
+func (m *merger) keepUntil(ctx context.Context, until int64) (err error) {
+	for err == nil {
+		switch {
+		case len(m.old) > 0 && m.old[0].Time < until:
+			err, m.old = m.emit(ctx, m.old[0]), m.old[1:]
+		case len(m.old) > 0 || len(m.unread) == 0:
+			return nil
+		case len(m.out) == 0 && m.unread[0].Last < until && m.unread[0].Bars == PartRows:
+			m.merged.Parts, m.last, m.unread = append(m.merged.Parts, m.unread[0]), m.unread[0].Last, m.unread[1:]
+		default:
+			m.old, err = get(ctx, m.store, wire.Bars, historyKey(m.merged.Series, m.unread[0].Name), int64(m.unread[0].Bars))
+			m.unread = m.unread[1:]
+		}
+	}
+	return err
+}
+
+func (m *merger) add(ctx context.Context, bar market.Bar) error {
+	if err := m.keepUntil(ctx, bar.Time); err != nil {
+		return err
+	}
+	if len(m.old) == 0 || m.old[0].Time != bar.Time {
+		return m.emit(ctx, bar)
+	}
+	if !m.old[0].Same(bar) {
+		return fault.Permanent(fmt.Errorf("%s: the bar at %s differs from the one already stored", m.merged.Series, market.Stamp(bar.Time)))
+	}
+	return nil
+}
+
+func (m *merger) emit(ctx context.Context, bar market.Bar) error {
+	if bar.Time <= m.last {
+		return fault.Permanent(fmt.Errorf("%s: the bar at %s is out of order", m.merged.Series, market.Stamp(bar.Time)))
+	}
+	if m.out, m.last = append(m.out, bar), bar.Time; len(m.out) == PartRows {
+		return m.flush(ctx)
+	}
+	return nil
+}
+
+func (m *merger) flush(ctx context.Context) error {
+	if len(m.out) == 0 {
+		return nil
+	}
+	data, err := encode(wire.Bars, m.out)
+	if err != nil {
+		return err
+	}
+	sum := sha256.Sum256(data)
+	part := Part{fmt.Sprintf("%x.parquet", sum[:12]), len(m.out), m.out[0].Time, m.last}
+	m.merged.Parts, m.out = append(m.merged.Parts, part), m.out[:0]
+	return m.store.Put(ctx, historyKey(m.merged.Series, part.Name), data)
+}

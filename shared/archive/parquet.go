@@ -1,0 +1,68 @@
+// Package archive keeps rows in the store as Parquet: the outputs of runs, and each series' history.
+package archive
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/apache/arrow/go/v17/parquet"
+	"github.com/apache/arrow/go/v17/parquet/file"
+	"github.com/apache/arrow/go/v17/parquet/pqarrow"
+
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/store"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// PartRows is about how many rows one Parquet object holds.
+const PartRows = 16384
+
+// encode writes plain pages: prices and forecasts hardly repeat, so dictionaries only cost time.
+func encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
+	record, out := schema.Record(rows), bytes.NewBuffer(make([]byte, 0, len(rows)*schema.RowBytes()+4096))
+	w, err := pqarrow.NewFileWriter(record.Schema(), out,
+		parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithStats(false)), pqarrow.DefaultWriterProps())
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(w.Write(record), w.Close())
+	return out.Bytes(), err
+}
+
+func decode[T any](ctx context.Context, schema wire.Schema[T], data []byte) (rows []T, err error) {
+	parts, err := file.NewParquetReader(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	reader, err := pqarrow.NewFileReader(parts, pqarrow.ArrowReadProperties{BatchSize: max(parts.NumRows(), 1)}, memory.DefaultAllocator)
+	if err != nil {
+		return nil, err
+	}
+	records, err := reader.GetRecordReader(ctx, nil, nil)
+	for err == nil && records.Next() {
+		rows, err = schema.Rows(records.Record(), rows)
+	}
+	if err == nil && !errors.Is(records.Err(), io.EOF) {
+		err = records.Err()
+	}
+	return rows, err
+}
+
+func get[T any](ctx context.Context, s store.Store, schema wire.Schema[T], key string, count int64) ([]T, error) {
+	data, err := s.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := decode(ctx, schema, data)
+	if err == nil && int64(len(rows)) != count {
+		err = fmt.Errorf("it has %d rows, not %d", len(rows), count)
+	}
+	if err != nil {
+		return nil, fault.Permanent(fmt.Errorf("%s: %w", key, err))
+	}
+	return rows, nil
+}

@@ -1,0 +1,155 @@
+// Package bus is barcast's use of NATS JetStream: logs with one fenced writer each, work queues, and
+// the tables of runs and statuses.
+package bus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// requestTimeout is how long to wait for one answer before looking into what became of the request.
+const requestTimeout = 3 * time.Second
+
+// Bus is a connection to JetStream.
+type Bus struct {
+	conn     *nats.Conn
+	js       jetstream.JetStream
+	replicas int
+	embedded *server.Server
+
+	Runs       Table[Run]
+	Statuses   Table[Status]
+	Promotions Table[Promotions]
+}
+
+// Connect reaches the servers at the given URLs, and creates what all runs share if it is missing.
+func Connect(ctx context.Context, urls string, replicas int) (*Bus, error) {
+	return connect(ctx, cmp.Or(urls, nats.DefaultURL), &Bus{replicas: replicas})
+}
+
+// Embed runs a server in this process, syncing every message to a directory. It listens only if given an address.
+func Embed(ctx context.Context, directory, listen string) (*Bus, error) {
+	options := &server.Options{JetStream: true, StoreDir: directory, SyncAlways: true, DontListen: listen == "", NoSigs: true, NoLog: true}
+	if listen != "" {
+		address, err := net.ResolveTCPAddr("tcp", listen)
+		if err != nil {
+			return nil, fmt.Errorf("listen: %w", err)
+		}
+		options.Host, _, _ = net.SplitHostPort(listen)
+		options.Port = address.Port
+	}
+	s, err := server.NewServer(options)
+	if err != nil {
+		return nil, err
+	}
+	failure := &fatalLog{}
+	s.SetLogger(failure, false, false)
+	s.Start()
+	if err := failure.err(); err != nil || !s.ReadyForConnections(time.Minute) {
+		s.Shutdown()
+		return nil, fmt.Errorf("the built-in NATS server did not start: %w", cmp.Or(err, context.DeadlineExceeded))
+	}
+	return connect(ctx, "", &Bus{replicas: 1, embedded: s}, nats.InProcessServer(s))
+}
+
+func connect(ctx context.Context, urls string, b *Bus, options ...nats.Option) (_ *Bus, err error) {
+	defer func() {
+		if err != nil {
+			b.Close()
+			err = fmt.Errorf("NATS: %w", err)
+		}
+	}()
+	options = append(options, nats.Name("barcast"), nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond), nats.NoCallbacksAfterClientClose())
+	if b.conn, err = nats.Connect(urls, options...); errors.Is(err, nats.ErrNoServers) {
+		return nil, fmt.Errorf("%w; start one with `barcast serve all`, or set --nats", err)
+	} else if err != nil {
+		return nil, err
+	}
+	if b.js, err = jetstream.New(b.conn); err != nil {
+		return nil, err
+	}
+	if b.Runs, err = openTable[Run](ctx, b, "barcast_runs"); err != nil {
+		return nil, err
+	}
+	if b.Statuses, err = openTable[Status](ctx, b, "barcast_status"); err != nil {
+		return nil, err
+	}
+	if b.Promotions, err = openTable[Promotions](ctx, b, "barcast_promotions"); err != nil {
+		return nil, err
+	}
+	if err := b.ensureStream(ctx, jobsStream); err != nil {
+		return nil, err
+	}
+	return b, b.ensureStream(ctx, uploadsStream)
+}
+
+// ensureStream creates a stream unless there is one of that name.
+func (b *Bus) ensureStream(ctx context.Context, config jetstream.StreamConfig) error {
+	config.Replicas, config.Discard, config.Storage = b.replicas, jetstream.DiscardNew, jetstream.FileStorage
+	return persist(ctx, func(ctx context.Context) error {
+		_, err := b.js.Stream(ctx, config.Name)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			_, err = b.js.CreateStream(ctx, config)
+		}
+		return err
+	})
+}
+
+// persist repeats a request that is safe to repeat, for as long as a change of leader can take.
+func persist(ctx context.Context, request func(context.Context) error) (err error) {
+	for deadline := time.Now().Add(30 * time.Second); ; {
+		attempt, cancel := context.WithTimeout(ctx, requestTimeout)
+		err = request(attempt)
+		cancel()
+		if !unanswered(err) || time.Now().After(deadline) || Sleep(ctx, 100*time.Millisecond) != nil {
+			return err
+		}
+	}
+}
+
+// unanswered reports whether an error leaves it open whether the request was carried out.
+func unanswered(err error) bool {
+	const temporarilyUnavailable = 10008
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrNoResponders) ||
+		errors.Is(err, jetstream.ErrNoStreamResponse) || errorCode(err) == temporarilyUnavailable
+}
+
+func errorCode(err error) jetstream.ErrorCode {
+	if api := (&jetstream.APIError{}); errors.As(err, &api) {
+		return api.ErrorCode
+	}
+	return 0
+}
+
+// Sleep waits, unless the context ends first.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+// MaxRows is how many rows of a size fit in a message. It leaves a quarter for the schema, headers and rare long lists.
+func (b *Bus) MaxRows(rowBytes int) int { return max(int(b.conn.MaxPayload())*3/4/rowBytes, 1) }
+
+// Close ends the connection, and the server if it is embedded.
+func (b *Bus) Close() {
+	b.conn.Close()
+	if b.embedded != nil {
+		b.embedded.Shutdown()
+		b.embedded.WaitForShutdown()
+	}
+}
+
+func formatInt(n int64) string { return strconv.FormatInt(n, 10) }

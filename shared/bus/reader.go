@@ -1,0 +1,150 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// Cursor is a place in a log: the next row to read, and a sequence at or before its message.
+type Cursor struct {
+	Row      int64
+	Sequence uint64
+}
+
+// Batch is the unread rows of one message, or why there are none.
+type Batch[T any] struct {
+	Rows     []T
+	Sequence uint64
+	End      bool
+	Err      error
+}
+
+// Reader follows one subject in order.
+type Reader[T any] struct {
+	// Batches ends with one that has End or Err set.
+	Batches <-chan Batch[T]
+	topic   Topic
+	stream  jetstream.Stream
+}
+
+// Follow reads and decodes ahead from a cursor until the context ends. It stops at a gap in the row numbers.
+func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor) (*Reader[T], error) {
+	stream, err := b.stream(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	var consumer jetstream.Consumer
+	err = persist(ctx, func(ctx context.Context) error {
+		consumer, err = stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+			FilterSubjects: []string{t.Subject}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
+			OptStartSeq: max(from.Sequence, 1), InactiveThreshold: 5 * time.Minute,
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(4), jetstream.PullHeartbeat(2*time.Second), jetstream.PullExpiry(10*time.Second))
+	if err != nil {
+		return nil, err
+	}
+	batches := make(chan Batch[T], 1)
+	go func() {
+		defer messages.Stop()
+		for next := from.Row; ; {
+			var batch Batch[T]
+			message, err := messages.Next(jetstream.NextContext(ctx))
+			if err == nil {
+				batch, err = open(message, schema, next)
+			}
+			batch.Err, next = err, next+int64(len(batch.Rows))
+			select {
+			case batches <- batch:
+			case <-ctx.Done():
+				return
+			}
+			if batch.End || err != nil {
+				return
+			}
+		}
+	}()
+	return &Reader[T]{batches, t, stream}, nil
+}
+
+func open[T any](message jetstream.Msg, schema wire.Schema[T], next int64) (batch Batch[T], err error) {
+	metadata, err := message.Metadata()
+	if err != nil {
+		return batch, err
+	}
+	mark, err := readMark(message.Subject(), message.Headers())
+	if err != nil {
+		return batch, err
+	}
+	batch.Sequence, batch.End = metadata.Sequence.Stream, mark.End
+	if mark.Row > next {
+		return batch, fmt.Errorf("%s: %w: rows %d to %d", message.Subject(), ErrGap, next, mark.Row-1)
+	}
+	if mark.Next() <= next {
+		return batch, nil
+	}
+	rows, err := schema.Decode(message.Data())
+	if err == nil && int64(len(rows)) != mark.Rows {
+		err = fmt.Errorf("it has %d rows and claims %d", len(rows), mark.Rows)
+	}
+	if err != nil {
+		return batch, fault.Permanent(fmt.Errorf("%s: message %d: %w", message.Subject(), batch.Sequence, err))
+	}
+	batch.Rows = rows[next-mark.Row:]
+	return batch, nil
+}
+
+// ErrGap means that rows are missing from a log.
+var ErrGap = fault.Permanent(errors.New("the log has a gap"))
+
+// Next waits for a batch.
+func (r *Reader[T]) Next(ctx context.Context) Batch[T] {
+	select {
+	case batch := <-r.Batches:
+		return batch
+	case <-ctx.Done():
+		return Batch[T]{Err: ctx.Err()}
+	}
+}
+
+// Release drops the subject's messages before a sequence, which makes room for its writer. The message
+// at the sequence stays, so the subject always has a tail.
+func (r *Reader[T]) Release(ctx context.Context, sequence uint64) error {
+	if sequence == 0 {
+		return nil // to the server, 0 means everything
+	}
+	return persist(ctx, func(ctx context.Context) error {
+		return r.stream.Purge(ctx, jetstream.WithPurgeSubject(r.topic.Subject), jetstream.WithPurgeSequence(sequence))
+	})
+}
+
+// Read gives a log's rows from a cursor, up to its end or to the message at the sequence until, if that is not 0.
+func Read[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor, until uint64) iter.Seq2[[]T, error] {
+	return func(yield func([]T, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		r, err := Follow(ctx, b, t, schema, from)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		for {
+			batch := r.Next(ctx)
+			if !yield(batch.Rows, batch.Err) || batch.Err != nil || batch.End || until != 0 && batch.Sequence >= until {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,173 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+// Kind is a kind of row. Each has its own stream in a run.
+type Kind string
+
+// The kinds, in the order of the flow. The last three belong to the account, not to a series.
+const (
+	Bars       Kind = "bars"
+	Features   Kind = "features"
+	Forecasts  Kind = "forecasts"
+	Calibrated Kind = "calibrated"
+	Ledger     Kind = "ledger"
+	Orders     Kind = "orders"
+	Fills      Kind = "fills"
+	// Checkpoint is what a training run ends in. It has a status and no stream.
+	Checkpoint Kind = "checkpoint"
+)
+
+// Run is a passage of some series through the pipeline. It never changes.
+type Run struct {
+	Name string `json:"name"`
+	// Series are in order of symbol, then timeframe.
+	Series []archive.History `json:"series"`
+	// Settings are resolved: the model, its horizons and the checkpoint's id are filled in.
+	Settings settings.Run `json:"settings"`
+	// Trains is set for a run that feeds the bars before TrainUntil to a trainer, and ends there.
+	Trains bool `json:"trains"`
+	// Follows is set for a run that goes on with bars as they are ingested.
+	Follows bool `json:"follows"`
+}
+
+var runName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
+
+// CheckName refuses a run's name that could not stand in a subject or a path.
+func CheckName(name string) error {
+	if !runName.MatchString(name) {
+		return fmt.Errorf("run name %q must be at most 64 letters, digits, - and _", name)
+	}
+	return nil
+}
+
+// Topic is one log: a subject, and the stream that holds it.
+type Topic struct{ Stream, Subject string }
+
+const subjectRoot = "barcast."
+
+// Key names the topic's status.
+func (t Topic) Key() string { return strings.TrimPrefix(t.Subject, subjectRoot) }
+
+// Folder is where the topic's snapshots or its archive lie in the store.
+func (t Topic) Folder(what string) string {
+	return path.Join("runs", strings.ReplaceAll(t.Key(), ".", "/"), what)
+}
+
+// Topic is the log of a series' rows of a kind.
+func (r Run) Topic(kind Kind, series market.Series) Topic {
+	t := r.Account(kind)
+	t.Subject += "." + series.Key()
+	return t
+}
+
+// Account is the log of the account's rows of a kind.
+func (r Run) Account(kind Kind) Topic {
+	return Topic{fmt.Sprintf("barcast_%s_%s", r.Name, kind), fmt.Sprintf("%s%s.%s", subjectRoot, r.Name, kind)}
+}
+
+// Listings describes the run's series.
+func (r Run) Listings() (listings []market.Listing) {
+	for _, history := range r.Series {
+		listings = append(listings, history.Listing)
+	}
+	return listings
+}
+
+// Topics lists every log of the run.
+func (r Run) Topics() (topics []Topic) {
+	for _, kind := range r.seriesKinds() {
+		for _, history := range r.Series {
+			topics = append(topics, r.Topic(kind, history.Series))
+		}
+	}
+	if r.Trains {
+		return topics
+	}
+	return append(topics, r.Account(Ledger), r.Account(Orders), r.Account(Fills))
+}
+
+func (r Run) seriesKinds() []Kind {
+	if r.Trains {
+		return []Kind{Bars, Features}
+	}
+	return []Kind{Bars, Features, Forecasts, Calibrated}
+}
+
+func (r Run) streams() (configs []jetstream.StreamConfig) {
+	for _, kind := range r.seriesKinds() {
+		t := r.Account(kind)
+		config := jetstream.StreamConfig{Name: t.Stream, Subjects: []string{t.Subject + ".*.*"}}
+		// A trainer reads its features again after an interruption, so they are all kept.
+		if !r.Trains || kind != Features {
+			config.MaxMsgsPerSubject, config.DiscardNewPerSubject = int64(r.Settings.Backlog), true
+		}
+		configs = append(configs, config)
+	}
+	for _, t := range r.Topics()[len(configs)*len(r.Series):] {
+		configs = append(configs, jetstream.StreamConfig{Name: t.Stream, Subjects: []string{t.Subject}})
+	}
+	return configs
+}
+
+// Start creates a run's streams and announces it to the services. It succeeds if the very same run is already there.
+func (b *Bus) Start(ctx context.Context, run Run) error {
+	if err := CheckName(run.Name); err != nil {
+		return err
+	}
+	earlier, revision, err := b.Runs.Get(ctx, run.Name)
+	if err != nil {
+		return err
+	}
+	if revision != 0 {
+		was, _ := json.Marshal(earlier) // it came from JSON
+		if is, err := json.Marshal(run); err != nil || !bytes.Equal(was, is) {
+			return errors.Join(fmt.Errorf("run %s exists with other bars or settings: choose another name", run.Name), err)
+		}
+		return nil
+	}
+	for _, config := range run.streams() {
+		if err := b.ensureStream(ctx, config); err != nil {
+			return err
+		}
+	}
+	return b.Runs.Replace(ctx, run.Name, 0, run)
+}
+
+// DropStreams frees the streams of a run that has ended.
+func (b *Bus) DropStreams(ctx context.Context, run Run) error {
+	for _, config := range run.streams() {
+		err := persist(ctx, func(ctx context.Context) error { return b.js.DeleteStream(ctx, config.Name) })
+		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Promotions are the checkpoints promoted for a series of a run, the one to use last. They are kept
+// under the key of its Forecasts topic.
+type Promotions []string
+
+// Current is the checkpoint to use.
+func (p Promotions) Current(run Run) string {
+	if len(p) == 0 {
+		return run.Settings.Checkpoint
+	}
+	return p[len(p)-1]
+}

@@ -1,0 +1,113 @@
+package bus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/barcast/barcast/shared/store"
+)
+
+// Table is a key-value bucket of JSON values.
+type Table[T any] struct{ kv jetstream.KeyValue }
+
+type stored[T any] struct {
+	Format int `json:"format"`
+	Value  T   `json:"value"`
+}
+
+func openTable[T any](ctx context.Context, b *Bus, name string) (t Table[T], err error) {
+	err = persist(ctx, func(ctx context.Context) error {
+		if t.kv, err = b.js.KeyValue(ctx, name); errors.Is(err, jetstream.ErrBucketNotFound) {
+			t.kv, err = b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, Replicas: b.replicas})
+		}
+		return err
+	})
+	return t, err
+}
+
+func marshal[T any](value T) ([]byte, error) { return json.Marshal(stored[T]{store.Format, value}) }
+
+func unmarshal[T any](what string, data []byte) (T, error) {
+	s, err := store.FromJSON[stored[T]](what, data)
+	return s.Value, err
+}
+
+// Get gives the zero value and revision 0 for a missing key.
+func (t Table[T]) Get(ctx context.Context, key string) (value T, revision uint64, err error) {
+	var entry jetstream.KeyValueEntry
+	err = persist(ctx, func(ctx context.Context) error {
+		entry, err = t.kv.Get(ctx, key)
+		return err
+	})
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return value, 0, nil
+	} else if err != nil {
+		return value, 0, err
+	}
+	value, err = unmarshal[T](key, entry.Value())
+	return value, entry.Revision(), err
+}
+
+// Put sets a key.
+func (t Table[T]) Put(ctx context.Context, key string, value T) error {
+	data, err := marshal(value)
+	if err != nil {
+		return err
+	}
+	return persist(ctx, func(ctx context.Context) error {
+		_, err := t.kv.Put(ctx, key, data)
+		return err
+	})
+}
+
+// Replace sets a key if it is still at a revision that Get returned.
+func (t Table[T]) Replace(ctx context.Context, key string, revision uint64, value T) error {
+	data, err := marshal(value)
+	if err == nil {
+		_, err = t.kv.Update(ctx, key, data, revision)
+	}
+	if errors.Is(err, jetstream.ErrKeyExists) {
+		return fmt.Errorf("someone else changed %s at the same time", key)
+	}
+	return err
+}
+
+// Delete removes a key.
+func (t Table[T]) Delete(ctx context.Context, key string) error { return t.kv.Delete(ctx, key) }
+
+// Watch gives the values whose keys match a subject pattern. If it is to follow, it goes on with every
+// change, and ends only with an error.
+func (t Table[T]) Watch(ctx context.Context, pattern string, follow bool) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var none T
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		var watcher jetstream.KeyWatcher
+		err := persist(ctx, func(context.Context) (err error) {
+			watcher, err = t.kv.Watch(ctx, pattern, jetstream.IgnoreDeletes())
+			return err
+		})
+		if err != nil {
+			yield(none, err)
+			return
+		}
+		for entry := range watcher.Updates() {
+			if entry == nil && !follow || entry != nil && !yield(unmarshal[T](entry.Key(), entry.Value())) {
+				stop()
+				for range watcher.Updates() { // lets the watcher's goroutine finish
+					continue
+				}
+				return
+			}
+		}
+		if err = ctx.Err(); err == nil {
+			err = errors.New("the connection to NATS was closed")
+		}
+		yield(none, err)
+	}
+}

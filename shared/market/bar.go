@@ -1,0 +1,49 @@
+package market
+
+import (
+	"fmt"
+	"math"
+)
+
+// Bar is a closed bar of bid prices.
+type Bar struct {
+	// Time is when it opened, in seconds since 1970.
+	Time                   int64
+	Open, High, Low, Close float64
+	// Volume is NaN where the feed has none.
+	Volume float64
+	// Spread is in points, and 0 where the feed has none.
+	Spread float64
+}
+
+// The prices that exact money can be counted in.
+const (
+	minPrice = 1e-7
+	maxPrice = 1e9
+)
+
+// Check refuses a bar that no market could have made.
+func (b Bar) Check() error {
+	for _, price := range [...]float64{b.Open, b.High, b.Low, b.Close} {
+		if !(price >= minPrice && price <= maxPrice) {
+			return fmt.Errorf("price %v is not a positive number between %g and %g", price, minPrice, maxPrice)
+		}
+	}
+	switch {
+	case b.High < max(b.Open, b.Close) || b.Low > min(b.Open, b.Close):
+		return fmt.Errorf("high %v and low %v do not enclose the open and the close", b.High, b.Low)
+	case b.Volume < 0 || b.Volume > 1e18:
+		return fmt.Errorf("volume %v is out of range", b.Volume)
+	case !(b.Spread >= 0 && b.Spread <= 1e9):
+		return fmt.Errorf("spread %v is out of range", b.Spread)
+	}
+	return nil
+}
+
+// Same is equality, under which a missing volume equals a missing volume.
+func (b Bar) Same(other Bar) bool {
+	if math.IsNaN(b.Volume) && math.IsNaN(other.Volume) {
+		b.Volume, other.Volume = 0, 0
+	}
+	return b == other
+}

@@ -1,0 +1,152 @@
+package report
+
+import (
+	"context"
+	"io"
+	"math"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/store"
+	"github.com/barcast/barcast/shared/trading"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// writeLines formats the lines of some rows on all cores, and writes them in order.
+func writeLines(w io.Writer, texts [][]byte, rows int, format func(text []byte, row int) []byte) error {
+	var group sync.WaitGroup
+	for part := range texts {
+		group.Go(func() {
+			text := texts[part][:0]
+			for row := part * rows / len(texts); row < (part+1)*rows/len(texts); row++ {
+				text = format(text, row)
+			}
+			texts[part] = text
+		})
+	}
+	group.Wait()
+	for _, text := range texts {
+		if _, err := w.Write(text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// appendNumbers writes each number after a comma, with the fewest digits that read back the same. NaN is an empty cell.
+func appendNumbers[N float32 | float64](text []byte, bits int, numbers ...N) []byte {
+	for _, n := range numbers {
+		if text = append(text, ','); !math.IsNaN(float64(n)) {
+			text = strconv.AppendFloat(text, float64(n), 'g', -1, bits)
+		}
+	}
+	return text
+}
+
+// prefix is the cells that name a forecast: its bar, series and model, and a horizon.
+type prefix string
+
+func newPrefix(run bus.Run, series market.Series) prefix {
+	return prefix("," + textCell(series.Symbol) + "," + series.Timeframe.String() + "," + run.Settings.Name + ",")
+}
+
+func (p prefix) append(text []byte, bar int64, horizon int) []byte {
+	return strconv.AppendInt(append(time.Unix(bar, 0).UTC().AppendFormat(text, time.RFC3339), p...), int64(horizon), 10)
+}
+
+func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *trading.Terms, traded map[forecastID]bool, w io.Writer) error {
+	model := run.Settings.Forecaster()
+	header := "bar_time,symbol,timeframe,model,horizon,raw_mean,raw_variance,pred_mean,pred_variance,lower_68,upper_68,lower_95,upper_95," +
+		"realized_move,atr,traded,direction,edge_points"
+	if model.Name == market.GP {
+		header += ",latent_variance,length_scale,signal_var,noise_var,jitter"
+	} else if model.IsNetwork() {
+		header += ",checkpoint"
+	}
+	if _, err := io.WriteString(w, header+",bands\n"); err != nil {
+		return err
+	}
+	texts, tradedIndex := make([][]byte, runtime.GOMAXPROCS(0)), max(slices.Index(model.Horizons, run.Settings.TradeHorizon), 0)
+	for _, in := range terms.Instruments {
+		name, timeframe, points := newPrefix(run, in.Series), in.Timeframe.String(), math.Pow10(in.Digits)
+		var rows []market.Calibrated
+		format := func(text []byte, i int) []byte {
+			row := &rows[i]
+			for h, horizon := range model.Horizons {
+				if !row.Usable() || i+horizon >= len(rows) {
+					break
+				}
+				d := &row.Horizons[h]
+				text = appendNumbers(name.append(text, row.Time, horizon), 64, row.Raw[h].Mean, row.Raw[h].Variance, d.Mean+0, d.Variance,
+					d.Mean-d.Narrow, d.Mean+d.Narrow, d.Mean-d.Wide, d.Mean+d.Wide, math.Log(rows[i+horizon].Close/row.Close), row.ATR)
+				text = strconv.AppendBool(append(text, ','), h == tradedIndex && traded[forecastID{in.Symbol, timeframe, row.Time}])
+				text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*points)
+				if model.Name == market.GP {
+					text = appendNumbers(text, 64, row.LatentVariance, row.LengthScale, row.SignalVariance, row.NoiseVariance, row.Jitter)
+				} else if model.IsNetwork() {
+					text = append(append(text, ','), row.Checkpoint...)
+				}
+				if d.Conformal {
+					text = append(text, ",conformal\n"...)
+				} else {
+					text = append(text, ",gaussian\n"...)
+				}
+			}
+			return text
+		}
+		// The last rows of a part wait for the next, which holds their outcomes.
+		for part, err := range runner.Archive(from, run.Topic(bus.Calibrated, in.Series), wire.Calibrated(model)).Parts(ctx) {
+			if err != nil {
+				return err
+			}
+			rows = append(rows, part...)
+			ready := max(len(rows)-model.Reach(), 0)
+			if err := writeLines(w, texts, ready, format); err != nil {
+				return err
+			}
+			rows = slices.Delete(rows, 0, ready)
+		}
+		if err := writeLines(w, texts, len(rows), format); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sign(x float64) float64 {
+	if x == 0 {
+		return 0
+	}
+	return math.Copysign(1, x)
+}
+
+func writeComingBars(ctx context.Context, from store.Store, run bus.Run, w io.Writer) error {
+	if _, err := io.WriteString(w, "bar_time,symbol,timeframe,model,horizon,"+strings.Join(market.ComingValues[:], ",")+"\n"); err != nil {
+		return err
+	}
+	texts := make([][]byte, runtime.GOMAXPROCS(0))
+	for _, history := range run.Series {
+		name := newPrefix(run, history.Series)
+		for rows, err := range runner.Archive(from, run.Topic(bus.Forecasts, history.Series), wire.Forecasts(run.Settings.Forecaster())).Parts(ctx) {
+			if err == nil {
+				err = writeLines(w, texts, len(rows), func(text []byte, i int) []byte {
+					for horizon, values := range slices.Collect(slices.Chunk(rows[i].Bars, len(market.ComingValues))) {
+						text = append(appendNumbers(name.append(text, rows[i].Time, horizon+1), 32, values...), '\n')
+					}
+					return text
+				})
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+// Text is the summary for a terminal.
+func (s *Summary) Text() string {
+	var text strings.Builder
+	if s.Simulated {
+		text.WriteString("SIMULATED MARKET, with an edge put in on purpose. It says nothing about real ones.\n\n")
+	}
+	fmt.Fprintf(&text, "%s on %s, %d bars\n", s.Model, s.Device, s.Bars)
+	if c := s.Checkpoint; c != nil {
+		until, _ := c.SeenUntil.MarshalText() // it cannot fail
+		fmt.Fprintf(&text, "Checkpoint %s: best step %d of %d, has seen bars until %s\n", c.ID, c.Best.Step, c.Training.Steps, until)
+	}
+
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nSeries\tHorizon\tForecasts\tIn 68%\tIn 95%\tCRPS, bp\tRaw\tRandom walk\tCorrelation")
+	for _, h := range s.Calibration {
+		fmt.Fprintf(table, "%s\t%d\t%d\t%.1f%%\t%.1f%%\t%.3f\t%.3f\t%.3f\t%+.3f", h.Series, h.Horizon, h.Forecasts,
+			100*h.Calibrated.Coverage68, 100*h.Calibrated.Coverage95, h.Calibrated.CRPS, h.Raw.CRPS, h.RandomWalk.CRPS, h.Raw.Correlation)
+		if h.Alarms > 0 {
+			fmt.Fprintf(table, "  (coverage drifted %d times)", h.Alarms)
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush() // into a string
+
+	t := s.Trading
+	fmt.Fprintf(&text, "\nTrades: %d", t.Trades)
+	if t.Trades > 0 {
+		fmt.Fprintf(&text, ", net profit %s %s on %s, drawdown %.1f%%", t.NetProfit, t.Currency, t.Deposit, 100*t.Drawdown)
+	}
+	if t.ProfitFactor != nil {
+		fmt.Fprintf(&text, ", profit factor %.2f", *t.ProfitFactor)
+	}
+	reasons := slices.SortedFunc(maps.Keys(t.Refusals), func(a, b string) int { return cmp.Or(cmp.Compare(t.Refusals[b], t.Refusals[a]), cmp.Compare(a, b)) })
+	for i, reason := range reasons {
+		reasons[i] = fmt.Sprintf("%s %d", strings.ReplaceAll(reason, "_", " "), t.Refusals[reason])
+	}
+	if len(reasons) > 0 {
+		fmt.Fprintf(&text, "\nNot traded: %s", strings.Join(reasons, ", "))
+	}
+	if len(t.Halts) > 0 {
+		last := t.Halts[len(t.Halts)-1]
+		fmt.Fprintf(&text, "\nHalts: %d, the last for %s at %s", len(t.Halts), strings.ReplaceAll(last.Reason, "_", " "), last.Time)
+	}
+	fmt.Fprintf(&text, "\nVerdict: %s; %s\n", strings.ReplaceAll(s.Verdict, "_", " "), s.Evidence.Reason)
+	for _, note := range s.Notes {
+		fmt.Fprintf(&text, "Note: %s\n", note)
+	}
+	return text.String()
+}

@@ -1,0 +1,190 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/fault"
+)
+
+// A machine's "position" is how many rows it has read of each input, with the input's end counted as
+// one more. Every message it commits names its position. After a restart it loads a snapshot and
+// "catches up": it reads on to the position that the log's tail names, and drops the output, which is
+// already there. Starting is the same with no snapshot and an empty log.
+
+type input[In any] struct {
+	*bus.Reader[In]
+	place
+	batch bus.Batch[In]
+	// held counts the messages read since the last purge.
+	held int
+}
+
+type runner[In, Out, State any] struct {
+	Machine[In, Out, State]
+	host     *Host
+	progress *Progress
+
+	inputs   []input[In]
+	writer   *bus.Writer[Out]
+	maxRows  int
+	catching bool
+	notes    string
+
+	// rows is the output since the last snapshot, if it is archived; from pending on it is not yet committed.
+	rows    []Out
+	pending int
+	// next is the first uncommitted row of the output, and dirty says that the position has moved since.
+	next  bus.Cursor
+	dirty bool
+}
+
+func (r *runner[In, Out, State]) position() []int64 {
+	position := make([]int64, len(r.inputs))
+	for i, in := range r.inputs {
+		if position[i] = in.Row; in.Ended {
+			position[i]++
+		}
+	}
+	return position
+}
+
+func (r *runner[In, Out, State]) run(ctx context.Context) error {
+	r.maxRows = min(r.Flow.BatchRows, r.host.Bus.MaxRows(r.Out.RowBytes()))
+	for r.open() {
+		wanted := 0
+		if r.Want != nil {
+			wanted = r.Want()
+		}
+		var err error
+		if in := &r.inputs[wanted]; len(in.batch.Rows) == 0 && !in.batch.End {
+			err = r.fetch(ctx, in)
+		} else {
+			err = r.step(ctx, wanted)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := r.commit(ctx); err != nil {
+		return err
+	}
+	return r.snapshot(ctx)
+}
+
+func (r *runner[In, Out, State]) open() bool {
+	return slices.ContainsFunc(r.inputs, func(in input[In]) bool { return !in.Ended })
+}
+
+// fetch commits before it waits, so a lone live bar goes out at once and a backlog goes in large messages.
+func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error {
+	due := in.held >= r.Flow.Backlog/2
+	if due || len(in.Batches) == 0 {
+		if err := r.commit(ctx); err != nil {
+			return err
+		}
+	}
+	if due || !r.dirty && r.pending >= archive.PartRows {
+		if err := r.snapshot(ctx); err != nil {
+			return err
+		}
+	}
+	if in.batch = in.Next(ctx); in.batch.Err != nil {
+		return in.batch.Err
+	}
+	in.Sequence, in.held = in.batch.Sequence, in.held+1
+	return nil
+}
+
+func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err error) {
+	if !r.dirty && !r.catching && r.Decide != nil {
+		if r.notes, err = r.Decide(ctx); err != nil {
+			return err
+		}
+	}
+	r.dirty = true
+	in := &r.inputs[wanted]
+	room := min(len(in.batch.Rows), r.maxRows-(len(r.rows)-r.pending))
+	if r.catching {
+		left := r.writer.Tail.Inputs[wanted] - in.Row
+		if left <= 0 {
+			return r.diverged()
+		}
+		room = min(room, int(left))
+	}
+	if room > 0 {
+		taken := 0
+		if taken, r.rows, err = r.Step(ctx, wanted, in.batch.Rows[:room], r.rows); err != nil {
+			return err
+		}
+		in.batch.Rows, in.Row = in.batch.Rows[taken:], in.Row+int64(taken)
+	} else if in.Ended = true; r.End != nil {
+		r.rows = r.End(wanted, r.rows)
+	}
+	if len(r.rows)-r.pending < r.maxRows && (!r.catching || !slices.Equal(r.position(), r.writer.Tail.Inputs)) {
+		return ctx.Err()
+	}
+	if err := r.commit(ctx); err != nil || r.pending < archive.PartRows {
+		return err
+	}
+	return r.snapshot(ctx)
+}
+
+func (r *runner[In, Out, State]) diverged() error {
+	return fault.Permanent(fmt.Errorf("%s: reading the input again does not give the output that was committed", r.Output.Subject))
+}
+
+func (r *runner[In, Out, State]) commit(ctx context.Context) error {
+	if !r.dirty {
+		return nil
+	}
+	rows, position := r.rows[r.pending:], r.position()
+	r.next.Row += int64(len(rows))
+	if !r.catching {
+		if err := r.writer.Append(ctx, rows, bus.Mark{Inputs: position, Notes: r.notes, End: !r.open()}); err != nil {
+			return err
+		}
+	} else if r.catching = !slices.Equal(position, r.writer.Tail.Inputs); !r.catching && r.next.Row != r.writer.Tail.Next() {
+		return r.diverged()
+	}
+	if !r.catching {
+		r.next.Sequence = r.writer.Sequence
+	}
+	if !r.Archived {
+		r.rows = r.rows[:0]
+	}
+	r.pending, r.dirty = len(r.rows), false
+	return r.report()
+}
+
+func (r *runner[In, Out, State]) report() error {
+	count := int64(0)
+	for _, in := range r.inputs {
+		count += in.Row
+	}
+	if r.Report != nil {
+		return r.Report(r.progress, count)
+	}
+	r.progress.Count(count)
+	return nil
+}
+
+// explain tells lost rows from rows that another owner has read and purged: a later one, or an
+// earlier one that took a last snapshot while this one was starting.
+func (r *runner[In, Out, State]) explain(ctx context.Context, err error) error {
+	if !errors.Is(err, bus.ErrGap) {
+		return err
+	}
+	if err := r.writer.Check(ctx); err != nil {
+		return err
+	}
+	latest, listErr := r.latestSnapshot(ctx)
+	if listErr != nil || latest > r.snapshotKey() {
+		return errors.Join(errors.New("the input has moved on to a later snapshot"), listErr)
+	}
+	return err
+}

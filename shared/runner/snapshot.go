@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/store"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// place is how far an input has been read.
+type place struct {
+	bus.Cursor
+	Ended bool
+}
+
+type snapshot[State any] struct {
+	Inputs []place
+	Output bus.Cursor
+	State  State
+}
+
+// Archive is where a machine that is Archived keeps its output.
+func Archive[T any](s store.Store, t bus.Topic, schema wire.Schema[T]) archive.Log[T] {
+	return archive.Log[T]{Store: s, Folder: t.Folder("rows"), Schema: schema}
+}
+
+// snapshotKey names a snapshot by its position, so a replaced owner that wakes up cannot overwrite a newer one.
+func (r *runner[In, Out, State]) snapshotKey() string {
+	total := int64(0)
+	for _, count := range r.position() {
+		total += count
+	}
+	return path.Join(r.Output.Folder("snapshots"), fmt.Sprintf("%015d", total))
+}
+
+func (r *runner[In, Out, State]) latestSnapshot(ctx context.Context) (string, error) {
+	keys, err := r.host.Store.List(ctx, r.Output.Folder("snapshots"))
+	if err != nil || len(keys) == 0 {
+		return "", err
+	}
+	return keys[len(keys)-1], nil
+}
+
+// snapshot stores the committed state, and only then lets go of the input behind it.
+func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
+	s := r.host.Store
+	if err := Archive(s, r.Output, r.Out).Put(ctx, r.next.Row-int64(len(r.rows)), r.rows); err != nil {
+		return err
+	}
+	r.rows, r.pending = r.rows[:0], 0
+	if r.Sync != nil {
+		if err := r.Sync(); err != nil {
+			return err
+		}
+	}
+	saved, key := snapshot[State]{Output: r.next, State: *r.State}, r.snapshotKey()
+	for _, in := range r.inputs {
+		saved.Inputs = append(saved.Inputs, in.place)
+	}
+	if err := store.PutSealed(ctx, s, key, &saved); err != nil {
+		return err
+	}
+	for i := range r.inputs {
+		if in := &r.inputs[i]; in.held > 0 && !r.Shared {
+			if err := in.Release(ctx, in.Sequence); err != nil {
+				return err
+			}
+		}
+		r.inputs[i].held = 0
+	}
+	keys, err := s.List(ctx, path.Dir(key))
+	for i := 0; err == nil && i < len(keys) && keys[i] < key; i++ {
+		err = s.Delete(ctx, keys[i])
+	}
+	return err
+}
+
+// recover loads the snapshot before it claims the output, so the snapshot is never ahead of the tail.
+func (r *runner[In, Out, State]) recover(ctx context.Context) error {
+	saved := snapshot[State]{Inputs: make([]place, len(r.Inputs)), State: *r.State}
+	key, err := r.latestSnapshot(ctx)
+	if key != "" {
+		saved, err = store.GetSealed[snapshot[State]](ctx, r.host.Store, key)
+	}
+	if err != nil {
+		return err
+	}
+	*r.State, r.next = saved.State, saved.Output
+	if r.writer, err = bus.Claim(ctx, r.host.Bus, r.Output, r.Out); err != nil {
+		return err
+	}
+	for i, topic := range r.Inputs {
+		reader, err := bus.Follow(ctx, r.host.Bus, topic, r.In, saved.Inputs[i].Cursor)
+		if err != nil {
+			return err
+		}
+		r.inputs = append(r.inputs, input[In]{Reader: reader, place: saved.Inputs[i]})
+	}
+
+	tail := r.writer.Tail
+	committed := append(slices.Clone(tail.Inputs), make([]int64, len(r.inputs))...)[:len(r.inputs)]
+	if slices.Compare(r.position(), committed) > 0 {
+		return fault.Permanent(fmt.Errorf("the store's snapshot of %s is ahead of the bus: they are not from the same run", r.Output.Subject))
+	}
+	r.catching, r.notes = !slices.Equal(r.position(), committed), tail.Notes
+	if r.catching && r.Recall != nil {
+		for rows, err := range bus.Read(ctx, r.host.Bus, r.Output, r.Out, r.next, r.writer.Sequence) {
+			if err != nil {
+				return err
+			}
+			r.Recall(rows)
+		}
+	}
+	if r.Remind != nil {
+		if err := r.Remind(tail.Notes); err != nil {
+			return err
+		}
+	}
+	return r.report()
+}

@@ -1,0 +1,47 @@
+package trading
+
+// EntryKind says what an Entry records.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	Ordered   EntryKind = "order"     // an order was placed: to open, or with a Reason to close
+	Rejected  EntryKind = "rejection" // the broker did not fill an order
+	Opened    EntryKind = "open"      // a fill that opened a position
+	Closed    EntryKind = "close"     // a fill that closed one: a trade
+	Halted    EntryKind = "halt"      // only orders that reduce exposure pass from here on
+	Resumed   EntryKind = "resume"
+	Refused   EntryKind = "refusals" // Count forecasts since the last statement were not traded, for a Reason
+	Statement EntryKind = "account"  // the account at the end of a day, or of the run
+)
+
+// Why a position was closed.
+const (
+	ByStop    = "stop"
+	ByTarget  = "target"
+	ByHorizon = "horizon"
+	ByStopOut = "stop_out"
+	ByEnd     = "end"
+)
+
+// Entry is a row of an account's ledger. Fields that do not apply to its kind are zero.
+type Entry struct {
+	Time              int64
+	Kind              EntryKind
+	Symbol, Timeframe string
+	Reason            string
+	// Ticket is shared by all that concerns one position. BarTime names the forecast that it came from.
+	Ticket, BarTime int64
+	Side            Side
+	Lots            Lots
+	// In an order to open, StopLoss and TakeProfit are distances from the fill.
+	Price, StopLoss, TakeProfit Price
+	OpenTime                    int64
+	OpenPrice                   Price
+	// Costs are negative, and Profit is net of them. Spread and Slippage are already in the prices.
+	Spread, Slippage, Commission, Swap, Profit Money
+	Balance, Equity                            Money
+	// Drawdown is the deepest fall of equity from a peak so far, as a share of that peak.
+	Drawdown float64
+	Count    int64
+}

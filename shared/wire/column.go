@@ -1,0 +1,154 @@
+// Package wire turns rows into Arrow record batches and back, for messages and for Parquet.
+package wire
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/memory"
+)
+
+// Column ties an Arrow column to a field of the row type T.
+type Column[T any] struct {
+	field arrow.Field
+	// bytes is the most that one row takes.
+	bytes int
+	write func(rows []T) arrow.ArrayData
+	read  func(values arrow.Array, rows []T)
+}
+
+type number interface{ int64 | float32 | float64 }
+
+func dataType[N number]() arrow.DataType { return arrow.GetDataType[N]() }
+
+func buffer[N number | int32](values []N) *memory.Buffer {
+	return memory.NewBufferBytes(arrow.GetBytes(values))
+}
+
+func flat[N number](kind arrow.DataType, values []N) arrow.ArrayData {
+	return array.NewData(kind, len(values), []*memory.Buffer{nil, buffer(values)}, nil, 0, 0)
+}
+
+func scaled[T any, N number](name string, kind arrow.DataType, scale N, at func(*T) *N) Column[T] {
+	return Column[T]{
+		field: arrow.Field{Name: name, Type: kind}, bytes: 8,
+		write: func(rows []T) arrow.ArrayData {
+			values := make([]N, len(rows))
+			for i := range rows {
+				values[i] = *at(&rows[i]) * scale
+			}
+			return flat(kind, values)
+		},
+		read: func(column arrow.Array, rows []T) {
+			for i, value := range arrow.GetValues[N](column.Data(), 1)[:len(rows)] {
+				if scale != 1 {
+					value /= scale
+				}
+				*at(&rows[i]) = value
+			}
+		},
+	}
+}
+
+// Number is a column of numbers.
+func Number[T any, N number](name string, at func(*T) *N) Column[T] {
+	return scaled(name, dataType[N](), 1, at)
+}
+
+// Time is a column of UTC timestamps in milliseconds, for a field in seconds.
+func Time[T any](name string, at func(*T) *int64) Column[T] {
+	return scaled(name, arrow.FixedWidthTypes.Timestamp_ms, 1000, at)
+}
+
+// Flag is a column of booleans.
+func Flag[T any](name string, at func(*T) *bool) Column[T] {
+	return Column[T]{
+		field: arrow.Field{Name: name, Type: arrow.FixedWidthTypes.Boolean}, bytes: 1,
+		write: func(rows []T) arrow.ArrayData {
+			b := array.NewBooleanBuilder(memory.DefaultAllocator)
+			b.Reserve(len(rows))
+			for i := range rows {
+				b.UnsafeAppend(*at(&rows[i]))
+			}
+			return b.NewArray().Data()
+		},
+		read: func(column arrow.Array, rows []T) {
+			for i := range rows {
+				*at(&rows[i]) = column.(*array.Boolean).Value(i)
+			}
+		},
+	}
+}
+
+// Text is a column of strings of at most the given length.
+func Text[T any, S ~string](name string, longest int, at func(*T) *S) Column[T] {
+	return Column[T]{
+		field: arrow.Field{Name: name, Type: arrow.BinaryTypes.String}, bytes: 4 + longest,
+		write: func(rows []T) arrow.ArrayData {
+			b := array.NewStringBuilder(memory.DefaultAllocator)
+			for i := range rows {
+				b.Append(string(*at(&rows[i])))
+			}
+			return b.NewArray().Data()
+		},
+		read: func(column arrow.Array, rows []T) {
+			previous := ""
+			for i := range rows {
+				if value := column.(*array.String).Value(i); value != previous {
+					previous = strings.Clone(value) // or the row would hold on to the whole message
+				}
+				*at(&rows[i]) = S(previous)
+			}
+		},
+	}
+}
+
+func list[T any, N number](name string, longest int, get func(*T) []N, set func(*T, []N)) Column[T] {
+	kind := arrow.ListOf(dataType[N]())
+	return Column[T]{
+		field: arrow.Field{Name: name, Type: kind}, bytes: 4 + longest*dataType[N]().(arrow.FixedWidthDataType).Bytes(),
+		write: func(rows []T) arrow.ArrayData {
+			values, offsets := make([]N, 0, len(rows)*longest), make([]int32, len(rows)+1)
+			for i := range rows {
+				values = append(values, get(&rows[i])...)
+				offsets[i+1] = int32(len(values))
+			}
+			return array.NewData(kind, len(rows), []*memory.Buffer{nil, buffer(offsets)}, []arrow.ArrayData{flat(kind.Elem(), values)}, 0, 0)
+		},
+		read: func(column arrow.Array, rows []T) {
+			lists, previous := column.(*array.List), int64(0)
+			var values []N
+			if lists.ListValues().Len() > 0 {
+				values = arrow.GetValues[N](lists.ListValues().Data(), 1)
+			}
+			for i := range rows {
+				from, to := lists.ValueOffsets(i)
+				if from < previous {
+					panic("lists overlap")
+				}
+				set(&rows[i], values[from:to])
+				previous = to
+			}
+		},
+	}
+}
+
+// List is a column of lists. A batch is sized as if each had the given length.
+func List[T any, N number](name string, length int, at func(*T) *[]N) Column[T] {
+	return list(name, length, func(row *T) []N { return *at(row) }, func(row *T, values []N) {
+		if *at(row) = nil; len(values) > 0 {
+			*at(row) = slices.Clone(values)
+		}
+	})
+}
+
+// Vector is a column of lists, for a field that is an array.
+func Vector[T any, N number](name string, at func(*T) []N) Column[T] {
+	return list(name, len(at(new(T))), at, func(row *T, values []N) {
+		if copy(at(row), values) != len(values) || len(values) != len(at(row)) {
+			panic("a list of the wrong length")
+		}
+	})
+}

@@ -1,0 +1,86 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+)
+
+// Schema is the columns of a row type. Readers find columns by name and ignore any others.
+type Schema[T any] []Column[T]
+
+// RowBytes is the most that a row adds to a message.
+func (s Schema[T]) RowBytes() int {
+	total := 0
+	for _, column := range s {
+		total += column.bytes
+	}
+	return total
+}
+
+// Record makes a record batch of rows.
+func (s Schema[T]) Record(rows []T) arrow.Record {
+	fields, columns := make([]arrow.Field, len(s)), make([]arrow.Array, len(s))
+	for i, column := range s {
+		fields[i], columns[i] = column.field, array.MakeFromData(column.write(rows))
+	}
+	return array.NewRecord(arrow.NewSchema(fields, nil), columns, int64(len(rows)))
+}
+
+// Rows appends a record batch's rows.
+func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
+	defer refuse(&err)
+	first := len(rows)
+	rows = slices.Grow(rows, int(record.NumRows()))[:first+int(record.NumRows())]
+	for _, column := range s {
+		found := record.Schema().FieldIndices(column.field.Name)
+		if len(found) != 1 {
+			return nil, fmt.Errorf("column %s is missing", column.field.Name)
+		}
+		values := record.Column(found[0])
+		if values.DataType().Fingerprint() != column.field.Type.Fingerprint() {
+			return nil, fmt.Errorf("column %s is %s, not %s", column.field.Name, values.DataType(), column.field.Type)
+		}
+		if values.NullN() != 0 {
+			return nil, fmt.Errorf("column %s has nulls", column.field.Name)
+		}
+		if len(rows) > first {
+			column.read(values, rows[first:])
+		}
+	}
+	return rows, nil
+}
+
+// refuse turns the panic of an offset outside its buffer into an error.
+func refuse(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("malformed Arrow data: %v", cause)
+	}
+}
+
+// Encode writes rows as an Arrow IPC stream with one record batch.
+func (s Schema[T]) Encode(rows []T) ([]byte, error) {
+	record, out := s.Record(rows), bytes.NewBuffer(make([]byte, 0, 256*len(s)+len(rows)*s.RowBytes()))
+	w := ipc.NewWriter(out, ipc.WithSchema(record.Schema()))
+	err := errors.Join(w.Write(record), w.Close())
+	return out.Bytes(), err
+}
+
+// Decode reads a message from anyone. Its memory use is bounded by the message's size.
+func (s Schema[T]) Decode(message []byte) (_ []T, err error) {
+	defer refuse(&err)
+	checkStream(message)
+	r, err := ipc.NewReader(bytes.NewReader(message))
+	if err != nil {
+		return nil, err
+	}
+	if !r.Next() {
+		return nil, errors.Join(errors.New("the message holds no record batch"), r.Err())
+	}
+	return s.Rows(r.Record(), nil)
+}
