@@ -10,8 +10,8 @@ import (
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
-	. "github.com/barcast/barcast/kernels/kerneltest"
 	"github.com/barcast/barcast/kernels/plan"
+	. "github.com/barcast/barcast/kernels/testkit"
 )
 
 type (

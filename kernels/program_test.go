@@ -11,9 +11,9 @@ import (
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cpu"
 	"github.com/barcast/barcast/kernels/graph"
-	. "github.com/barcast/barcast/kernels/kerneltest"
 	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/kernels/plan"
+	. "github.com/barcast/barcast/kernels/testkit"
 )
 
 var adam = backend.AdamW{Rate: 0.01, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Decay: 0.1, Clip: 1}
@@ -82,7 +82,7 @@ func TestAdamWFollowsItsDefinition(t *testing.T) {
 		for step := 1.0; step <= 4; step++ { // only the first step is clipped
 			clip := min(1, 1/(2*Norm(want)+1e-6))
 			for i, w := range widen(want) {
-				m[i], v[i] = 0.9*m[i]+0.1*2*w*clip, 0.99*v[i]+0.01*math.Pow(2*w*clip, 2)
+				m[i], v[i] = 0.9*m[i]+0.1*2*w*clip, 0.99*v[i]+0.01*(2*w*clip)*(2*w*clip)
 				want[i] = float32(w*(1-0.01*0.1) - 0.01*m[i]/(1-math.Pow(0.9, step))/(math.Sqrt(v[i]/(1-math.Pow(0.99, step)))+1e-8))
 			}
 		}
@@ -147,7 +147,7 @@ func TestElementWiseWorkIsFused(t *testing.T) {
 
 func TestGPUNeverMeansAProcessor(t *testing.T) {
 	device, err := kernels.Open("gpu")
-	if d, ok := device.(opencl.Device); err == nil && !(ok && d.Info.GPU) {
+	if d, ok := device.(opencl.Device); err == nil && (!ok || !d.Info.GPU) {
 		t.Errorf("got %s", device.Name())
 	}
 	if _, err := kernels.Open("tpu"); err == nil || !strings.Contains(err.Error(), "tpu") {

@@ -77,15 +77,13 @@ func (a *api) call(f function, args ...uintptr) error {
 //go:uintptrescapes
 func (a *api) create(f function, args ...uintptr) (uintptr, error) {
 	status := new(int32)
-	all := append(args, 0)
-	object := a.withStatus(f, all, uintptr(unsafe.Pointer(status)))
+	object := a.withStatus(f, args, uintptr(unsafe.Pointer(status)))
 	return object, check(f, *status)
 }
 
 //go:uintptrescapes
 func (a *api) withStatus(f function, args []uintptr, status uintptr) uintptr {
-	args[len(args)-1] = status
-	object, _, _ := purego.SyscallN(a[f], args...)
+	object, _, _ := purego.SyscallN(a[f], append(args, status)...)
 	return object
 }
 

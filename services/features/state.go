@@ -32,6 +32,7 @@ type state struct {
 	MACD                   [signalPeriod]float64
 	Norms                  [market.BarValues]rolling
 	Standardised           [market.BarValues]float64
+	Missing                int64
 }
 
 func (s *state) next(bar market.Bar, timeframe market.Timeframe, forNetwork bool, out *market.Features) {
@@ -104,7 +105,7 @@ func (s *state) barValues(bar market.Bar, atr float64) [market.BarValues]float64
 	}
 }
 
-// standardise fills in the ConcatDiff. A missing value enters as 0, and so does its change.
+// standardise fills in the ConcatDiff. A missing value enters as 0, and so does a change to or from it.
 func (s *state) standardise(values [market.BarValues]float64, out *market.Inputs) {
 	for i, x := range values {
 		m, z := s.Norms[i].push(x, market.NormWindow), 0.0
@@ -115,10 +116,13 @@ func (s *state) standardise(values [market.BarValues]float64, out *market.Inputs
 			if std > flat*math.Abs(m.Mean) {
 				z = min(max((x-m.Mean)/std, -market.Clip), market.Clip)
 			}
-			out.ConcatDiff[i], out.ConcatDiff[market.BarValues+i] = float32(z), float32(z-s.Standardised[i])
+			if out.ConcatDiff[i] = float32(z); s.Missing&(1<<i) == 0 {
+				out.ConcatDiff[market.BarValues+i] = float32(z - s.Standardised[i])
+			}
 		}
 		out.Mean[i], out.Std[i], s.Standardised[i] = float32(m.Mean), float32(std), z
 	}
+	s.Missing = out.Missing
 }
 
 // harmonics are the sine and cosine of four octaves of two periods, lowest octave first. The phase is

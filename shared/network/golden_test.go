@@ -8,8 +8,8 @@ import (
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
-	. "github.com/barcast/barcast/kernels/kerneltest"
 	"github.com/barcast/barcast/kernels/plan"
+	. "github.com/barcast/barcast/kernels/testkit"
 	"github.com/barcast/barcast/shared/reference"
 	"github.com/barcast/barcast/shared/safetensors"
 )

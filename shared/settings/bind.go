@@ -104,14 +104,17 @@ func readFile(path string) (map[string]string, error) {
 	if err := yaml.Unmarshal(data, &nodes); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	texts, known := map[string]string{}, Names()
+	texts, known := map[string]string{}, flagNames()
 	for key, node := range nodes {
 		name := flagName(key)
 		if !slices.Contains(known, name) {
 			return nil, fmt.Errorf("%s:%d: unknown setting %q; did you mean %s?", path, node.Line, key, strings.ReplaceAll(Nearest(name, known), "-", "_"))
 		}
+		if _, twice := texts[name]; twice {
+			return nil, fmt.Errorf("%s: %s is set twice", path, key)
+		}
 		if node.Kind != yaml.ScalarNode {
-			node.Style, node.HeadComment = yaml.FlowStyle, ""
+			makeFlow(&node)
 			flow, err := yaml.Marshal(&node)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %s: %w", path, key, err)
@@ -124,8 +127,19 @@ func readFile(path string) (map[string]string, error) {
 	return texts, nil
 }
 
-// Names lists every setting's flag.
-func Names() (names []string) {
+// makeFlow lets a list or a map be written on one line.
+func makeFlow(node *yaml.Node) {
+	node.HeadComment, node.LineComment, node.FootComment = "", "", ""
+	if node.Kind != yaml.ScalarNode {
+		node.Style = yaml.FlowStyle
+	}
+	for _, child := range node.Content {
+		makeFlow(child)
+	}
+}
+
+// flagNames lists every setting's flag.
+func flagNames() (names []string) {
 	for _, f := range fields(reflect.ValueOf(&all{}).Elem()) {
 		names = append(names, f.name())
 	}
@@ -137,14 +151,4 @@ func Nearest(name string, choices []string) string {
 	return slices.MinFunc(choices, func(a, b string) int {
 		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
 	})
-}
-
-// Markdown is the reference table of all settings.
-func Markdown() string {
-	table := "| Key | Default | Published | Meaning |\n|---|---|---|---|\n"
-	code := func(text string) string { return strings.TrimPrefix("`"+text+"`", "``") }
-	for _, f := range fields(reflect.ValueOf(&all{}).Elem()) {
-		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", f.tag.Get("json"), code(f.tag.Get("default")), code(f.tag.Get("published")), f.help())
-	}
-	return table
 }

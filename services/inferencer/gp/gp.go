@@ -25,8 +25,8 @@ type Fitter struct {
 	points  []point
 	moves   []move
 	grid    grid
-	// Evidence is the log evidence of the last forecast's fit.
-	Evidence float64
+	// evidence is the log evidence of the last forecast's fit.
+	evidence float64
 }
 
 // NewFitter prepares to forecast a number of bars ahead.
@@ -68,7 +68,7 @@ func (f *Fitter) Forecast(logs []float64) (_ market.Moments, _ market.Fit, ok bo
 	slices.SortFunc(f.points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
 
 	var fit market.Fit
-	f.Evidence = math.Inf(-1)
+	f.evidence = math.Inf(-1)
 	for _, length := range f.Lengths {
 		f.setMoves(length)
 		f.grid.filter(f.moves)
@@ -81,12 +81,12 @@ func (f *Fitter) Forecast(logs []float64) (_ market.Moments, _ market.Fit, ok bo
 				alone.filter(f.moves)
 				evidence = alone.evidence(0, f.Window)
 			}
-			if evidence > f.Evidence {
-				f.Evidence, fit = evidence, market.Fit{LengthScale: length, SignalVariance: signal, NoiseVariance: noise, Jitter: jitter}
+			if evidence > f.evidence {
+				f.evidence, fit = evidence, market.Fit{LengthScale: length, SignalVariance: signal, NoiseVariance: noise, Jitter: jitter}
 			}
 		}
 	}
-	if math.IsInf(f.Evidence, -1) {
+	if math.IsInf(f.evidence, -1) {
 		return market.Moments{}, market.Fit{}, false
 	}
 	mean, latent := posterior(f.points, (logs[len(logs)-1]-logs[len(logs)-2]-xMean)/xStd, fit)

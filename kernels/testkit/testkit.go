@@ -1,9 +1,12 @@
-// Package kerneltest runs tests on every back end of the machine.
-package kerneltest
+// Package testkit is what tests of every layer share: stopping at an error, and running on each back end.
+package testkit
 
 import (
+	"fmt"
 	"math"
 	"os"
+	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/barcast/barcast/kernels/backend"
@@ -26,12 +29,40 @@ func EachDevice(t *testing.T, test func(t *testing.T, device backend.Device)) {
 		run("OpenCL", opencl.Device{Info: device.Info, PTX: func() bool { return false }})
 	}
 	if len(opencl.Devices()) == 0 {
-		t.Run("OpenCL", func(t *testing.T) {
-			if os.Getenv("CI") != "" {
-				t.Fatal("no OpenCL device")
-			}
-			t.Skip("install an OpenCL driver, such as PoCL")
-		})
+		t.Run("OpenCL", func(t *testing.T) { Lacks(t, "an OpenCL driver, such as PoCL") })
+	}
+}
+
+// Lacks skips a test that needs something this machine does not have. Under CI it fails.
+func Lacks(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal("this test needs " + what)
+	}
+	t.Skip("this test needs " + what)
+}
+
+// Equal fails the test unless two values are deeply equal.
+func Equal[T any](t testing.TB, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("got  %.2000s\nwant %.2000s", fmt.Sprintf("%+v", got), fmt.Sprintf("%+v", want))
+	}
+}
+
+// Near fails the test unless a number is within a tolerance of another.
+func Near(t testing.TB, what string, got, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance) {
+		t.Errorf("%s is %v, want %v within %v", what, got, want, tolerance)
+	}
+}
+
+// Fails fails the test unless there is an error that says something.
+func Fails(t testing.TB, err error, saying string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), saying) {
+		t.Errorf("got error %v, want one that says %q", err, saying)
 	}
 }
 

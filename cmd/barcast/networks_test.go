@@ -1,0 +1,77 @@
+package main
+
+import (
+	"math"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/barcast/barcast/kernels/opencl"
+	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/reference"
+	"github.com/barcast/barcast/shared/report"
+)
+
+const (
+	weightsPath  = checkpointFolder + "/" + checkpoint.WeightsName
+	manifestPath = checkpointFolder + "/" + checkpoint.ManifestName
+)
+
+func TestTheSameSeedGivesTheSameCheckpoint(t *testing.T) {
+	t.Parallel()
+	args := []string{save(t, "EURUSD", edgeBars(800, 1)), "--model", "timefound-tiny", "--steps", "20", "--batch", "9", "--drop-inputs", "0.25"}
+	first, again, other := run(t, args...), run(t, args...), run(t, with(args, "--seed", "2")...)
+	Equal(t, again.text(t, weightsPath)+again.text(t, manifestPath) == first.text(t, weightsPath)+first.text(t, manifestPath), true)
+	Equal(t, other.text(t, weightsPath) == first.text(t, weightsPath), false)
+}
+
+func TestOneCheckpointServesOtherSymbols(t *testing.T) {
+	t.Parallel()
+	quarters := edgeBars(8000, 2)
+	for i := range quarters {
+		quarters[i].Time = quarters[0].Time + int64(i)*int64(15*market.Minute)
+	}
+	trained := run(t, with(models["ginar"], save(t, "EURUSD", edgeBars(2000, 1)), save(t, "GBPUSD", quarters))...)
+	parent := trained.summary(t).Checkpoint
+	Equal(t, []string{parent.Series[0].String(), parent.Series[1].String(), market.Stamp(int64(parent.SeenUntil))}, []string{"EURUSD:H1", "GBPUSD:M15", "2021-03-15T00:00:00Z"})
+
+	// The new symbol has no volume either.
+	bars := edgeBars(3000, 3)
+	for i := range bars {
+		bars[i].Volume = math.NaN()
+	}
+	unseen := save(t, "AUDUSD", bars)
+	zeroShot := run(t, unseen, "--checkpoint", string(trained), "--write-bars", "--device", "cpu")
+	first := reference.Table(t, zeroShot.path(report.ForecastsName))[0]
+	Equal(t, []string{first["bar_time"], first["checkpoint"], first["bands"]}, []string{"2021-03-15T00:00:00Z", parent.ID, "conformal"})
+	if got := zeroShot.summary(t).Calibration[0].Raw.Correlation; got < 0.3 {
+		t.Errorf("the zero-shot correlation is %.3f", got)
+	}
+	for _, row := range reference.Table(t, zeroShot.path(report.ComingBarsName))[:3] {
+		Equal(t, row["volume"], "")
+		Near(t, "a coming close", row.Number(t, "close"), bars[1200].Close, 0.005)
+		Near(t, "a coming RSI", row.Number(t, "rsi"), 50, 50)
+	}
+
+	child := run(t, unseen, "--checkpoint", trained.path(checkpointFolder), "--steps", "10", "--train-until", "2021-03-01").summary(t).Checkpoint
+	Equal(t, []string{child.Parent, market.Stamp(int64(child.SeenUntil))}, []string{parent.ID, "2021-03-15T00:00:00Z"})
+	Near(t, "the loss before fine-tuning", child.Curve[0].Validation, parent.Best.Validation, 0.15)
+	Equal(t, strings.Contains(barcast(t, "models", string(trained)), parent.ID+"  EURUSD:H1 GBPUSD:M15"), true)
+
+	t.Run("OpenCL", func(t *testing.T) {
+		if len(opencl.Devices()) == 0 {
+			Lacks(t, "an OpenCL driver, such as PoCL")
+		}
+		got := run(t, unseen, "--checkpoint", string(trained), "--device", "opencl").summary(t)
+		Equal(t, strings.HasSuffix(got.Device, "(OpenCL)"), true)
+		Near(t, "the CRPS", got.Calibration[0].Raw.CRPS, zeroShot.summary(t).Calibration[0].Raw.CRPS, 1e-4)
+	})
+
+	try := []string{"run", "--out", t.TempDir(), "--checkpoint", string(trained)}
+	refused(t, "is ginar-tiny with horizons [1 2 3], and the run has raft", with(try, unseen, "--model", "raft")...)
+	refused(t, "it forecasts only later ones", with(try, save(t, "AUDUSD", bars[:1000]))...)
+	Check(t, os.Truncate(trained.path(weightsPath), 5000))
+	refused(t, "corrupt", with(try, unseen)...)
+}

@@ -1,0 +1,62 @@
+package wire
+
+import (
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"testing"
+
+	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/shared/market"
+)
+
+var (
+	schema    = Forecasts(market.Model{Name: "ginar", Horizons: []int{1, 2, 3}})
+	forecasts = []market.Forecast{
+		{Context: market.Context{Bar: market.Bar{Time: -3600, Close: 1.1}, ATR: 0.2}},
+		{Made: true, Raw: [3]market.Moments{{Mean: -1}, {}, {Variance: 2}}, Checkpoint: "ginar-1", Bars: []float32{1, 2}, Earlier: []float64{3}},
+		{RunIn: true, Checkpoint: "ginar-2", Bars: []float32{4}},
+	}
+)
+
+func TestRowsComeBackAsTheyWent(t *testing.T) {
+	for count := 1; count <= len(forecasts); count++ {
+		Equal(t, Must(schema.Decode(Must(schema.Encode(forecasts[:count]))(t)))(t), forecasts[:count])
+	}
+}
+
+func TestColumnsAreFoundByName(t *testing.T) {
+	Equal(t, Must(Bars.Decode(Must(schema.Encode(forecasts))(t)))(t)[0], forecasts[0].Bar)
+	_, err := schema.Decode(Must(Bars.Encode([]market.Bar{{}}))(t))
+	Fails(t, err, "column atr is missing")
+	_, err = Bars.Decode(Must(Schema[int64]{Number("time", func(n *int64) *int64 { return n })}.Encode([]int64{1}))(t))
+	Fails(t, err, "column time is int64")
+}
+
+func decodesInBoundedMemory(t *testing.T, message []byte) (refused bool) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := schema.Decode(message)
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20+100*uint64(len(message)) {
+		t.Fatalf("%d bytes took %d", len(message), used)
+	}
+	return err != nil
+}
+
+func TestDamagedMessagesAreRefusedCheaply(t *testing.T) {
+	message, random := Must(schema.Encode(forecasts))(t), rand.New(rand.NewPCG(1, 1))
+	for length := 0; length < len(message)-8; length += 7 {
+		Equal(t, decodesInBoundedMemory(t, message[:length]), true)
+	}
+	for at := range message {
+		damaged := slices.Clone(message)
+		damaged[at] = byte(1 + random.IntN(255))
+		decodesInBoundedMemory(t, damaged)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(Must(schema.Encode(forecasts))(f))
+	f.Fuzz(func(t *testing.T, message []byte) { decodesInBoundedMemory(t, message) })
+}
