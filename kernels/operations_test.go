@@ -56,16 +56,22 @@ var operations = map[string]operation{
 	"slices": on(func(x tensor) tensor {
 		return x.Slice(1, 1, 4).Mul(x.Slice(1, 2, 4)).Add(x.Slice(0, 2, 1).Slice(1, 0, 4))
 	}, 3, 7),
-	"join":        func(r source) tensor { return graph.Join(1, r(3, 1), r(3, 8).Exp(), r(2, 3).T()) },
-	"dot":         multiply("k,k->", []int{37}, []int{37}),
-	"vector":      multiply("mk,nk->mn", []int{1, 520}, []int{6, 520}),
-	"outer":       multiply("m,n->mn", []int{9}, []int{20}),
-	"odd":         multiply("mk,kn->mn", []int{21, 13}, []int{13, 43}),
-	"even":        multiply("mk,nk->mn", []int{64, 48}, []int{40, 48}),
-	"turned":      multiply("km,kn->nm", []int{24, 18}, []int{24, 50}),
-	"grouped":     multiply("rgi,goi->rgo", []int{20, 3, 16}, []int{3, 8, 16}),
-	"heads":       multiply("cqpd,ctpd->cpqt", []int{3, 16, 2, 8}, []int{3, 8, 2, 8}),
-	"lags":        multiply("duc,uc->ud", []int{10, 5, 32}, []int{5, 32}),
+	"join":    func(r source) tensor { return graph.Join(1, r(3, 1), r(3, 8).Exp(), r(2, 3).T()) },
+	"dot":     multiply("k,k->", []int{37}, []int{37}),
+	"vector":  multiply("mk,nk->mn", []int{1, 520}, []int{6, 520}),
+	"outer":   multiply("m,n->mn", []int{9}, []int{20}),
+	"odd":     multiply("mk,kn->mn", []int{21, 13}, []int{13, 43}),
+	"even":    multiply("mk,nk->mn", []int{64, 48}, []int{40, 48}),
+	"turned":  multiply("km,kn->nm", []int{24, 18}, []int{24, 50}),
+	"grouped": multiply("rgi,goi->rgo", []int{20, 3, 16}, []int{3, 8, 16}),
+	"heads":   multiply("cqpd,ctpd->cpqt", []int{3, 16, 2, 8}, []int{3, 8, 2, 8}),
+	"lags":    multiply("duc,uc->ud", []int{10, 5, 32}, []int{5, 32}),
+	"large": func(r source) tensor {
+		return r(64, 96).Tanh().TimesT(r(96, 96)).Scale(0.1).Softplus().T().Times(r(64, 24).Tanh()).Scale(0.2).Softmax()
+	},
+	"tall": func(r source) tensor {
+		return r(120, 16).Tanh().TimesT(r(16, 16)).Mul(r(16)).Add(r(120, 1)).Standardise()
+	},
 	"shared last": multiply("mkb,kb->mb", []int{4, 5, 3}, []int{5, 3}),
 	"layer": func(r source) tensor {
 		return r(3, 12, 16).TimesT(r(32, 16)).Add(r(32)).Scale(0.2).Softplus().Standardise()
@@ -151,7 +157,7 @@ func TestOperationsAndTheirGradients(t *testing.T) {
 
 func TestRoundedProductsStayClose(t *testing.T) {
 	tr := newTrial(operations)
-	EachDevice(t, func(t *testing.T, device backend.Device) { tr.check(t, device, true, 1e-3) })
+	EachDevice(t, func(t *testing.T, device backend.Device) { tr.check(t, device, true, 1.0/128) }) // bfloat16 keeps 8 bits
 }
 
 // randomOperation chains random steps over a growing pool of matrices, to try fusion on graphs nobody designed.

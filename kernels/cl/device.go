@@ -16,7 +16,8 @@ type Device struct {
 	GPU          bool
 	// Memory, LargestBuffer and LocalMemory are in bytes.
 	Memory, LargestBuffer, LocalMemory int
-	LargestGroup                       int
+	// Units counts the multiprocessors.
+	Units, LargestGroup int
 
 	api *api
 	id  uintptr
@@ -70,7 +71,7 @@ func text(value []byte) string { return strings.Trim(string(value), "\x00 \n") }
 
 func (a *api) devices(platform uintptr) []Device {
 	const (
-		anyType, gpuType                                = 0xffffffff, 4
+		anyType, gpuType, units                         = 0xffffffff, 4, 0x1002
 		deviceType, largestGroup, largestBuffer         = 0x1000, 0x1004, 0x1010
 		memorySize, localSize, deviceName, deviceVendor = 0x101f, 0x1023, 0x102b, 0x102c
 	)
@@ -82,7 +83,7 @@ func (a *api) devices(platform uintptr) []Device {
 		devices = append(devices, Device{
 			Name: text(a.info(getDeviceInfo, id, deviceName)), Vendor: text(a.info(getDeviceInfo, id, deviceVendor)),
 			GPU: number(deviceType)&gpuType != 0, Memory: number(memorySize), LargestBuffer: number(largestBuffer),
-			LocalMemory: number(localSize), LargestGroup: number(largestGroup), api: a, id: id,
+			LocalMemory: number(localSize), LargestGroup: number(largestGroup), Units: number(units), api: a, id: id,
 		})
 	}
 	return devices

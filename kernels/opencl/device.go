@@ -48,13 +48,13 @@ func probe(info cl.Device) bool {
 	if !strings.Contains(info.Vendor, "NVIDIA") {
 		return false
 	}
-	a, b, want, got := make([]float32, 16*8), make([]float32, 8*8), make([]float32, 16*8), make([]float32, 16*8)
+	a, b, want, got := make([]float32, 16*16), make([]float32, 8*16), make([]float32, 16*8), make([]float32, 16*8)
 	for i := range a {
 		a[i], b[i/2] = float32(i*7%13), float32(i*5%11)
 	}
 	for i := range want {
-		for k := range 8 {
-			want[i] += a[i/8*8+k] * b[i%8*8+k]
+		for k := range 16 {
+			want[i] += a[i/8*16+k] * b[i%8*16+k]
 		}
 	}
 	q := info.Open()
@@ -67,16 +67,17 @@ func probe(info cl.Device) bool {
 
 // tuning is how a plan is fitted to a device.
 type tuning struct {
-	ptx, tensorCores bool
-	teams            int // in a work-group
-	groups           int // each takes every so many samples, with its own scratch and gradient
-	fastSize         int
+	ptx      bool
+	half     bool // large values are kept in bfloat16, and with ptx multiplied on tensor cores
+	teams    int  // in a work-group
+	groups   int  // each takes every so many samples, with its own scratch and gradient
+	fastSize int
 }
 
 func (d Device) tune(source plan.Source, config backend.Config) tuning {
 	t := tuning{ptx: d.PTX(), teams: 2, groups: min(config.Batch, 16), fastSize: min(4096, d.Info.LocalMemory/8)}
 	learns := source.Gradients != nil
-	t.tensorCores = t.ptx && learns && config.Rounded
+	t.half = learns && config.Rounded
 	if !d.Info.GPU {
 		return t
 	}
@@ -87,11 +88,11 @@ func (d Device) tune(source plan.Source, config backend.Config) tuning {
 	// A forward pass is tuned without regard to the batch, which must not change its order of summation.
 	switch large := elements > 256*len(products); {
 	case large:
-		t.teams, t.groups = 16, 264
+		t.teams, t.groups = 16, d.Info.Units
 	case learns && config.Batch > 256:
-		t.teams, t.groups = 4, 1056
+		t.teams, t.groups = 4, 8*d.Info.Units
 	default:
-		t.teams, t.groups = 8, 1056
+		t.teams, t.groups = 8, 8*d.Info.Units
 	}
 	t.teams, t.groups = min(t.teams, max(d.Info.LargestGroup/lanes, 1)), min(t.groups, config.Batch)
 	for name, v := range map[string]*int{"X_TEAMS": &t.teams, "X_GROUPS": &t.groups, "X_FAST": &t.fastSize} {

@@ -52,7 +52,7 @@ func newPlace() place { return place{at: map[int]string{}, width: 1, steps: map[
 
 // writer holds the text of one stage function.
 type writer struct {
-	*plan.Stage
+	plan.Stage
 	rowWidth int
 	text     strings.Builder
 	names    int
@@ -66,12 +66,14 @@ func (w *writer) declare(kind, value string) string {
 	return fmt.Sprintf("v%d", w.names)
 }
 
-func floatType(width int) string {
+func vectorType(scalar string, width int) string {
 	if width == 1 {
-		return "float"
+		return scalar
 	}
-	return fmt.Sprintf("float%d", width)
+	return fmt.Sprint(scalar, width)
 }
+
+func floatType(width int) string { return vectorType("float", width) }
 
 func component(vector string, width, i int) string {
 	if width == 1 {
@@ -80,12 +82,14 @@ func component(vector string, width, i int) string {
 	return fmt.Sprintf("%s.s%d", vector, i)
 }
 
-func vector(width int, element func(i int) string) string {
+func vector(width int, element func(i int) string) string { return vectorOf("float", width, element) }
+
+func vectorOf(scalar string, width int, element func(i int) string) string {
 	parts := make([]string, width)
 	for i := range parts {
 		parts[i] = element(i)
 	}
-	return fmt.Sprintf("(%s)(%s)", floatType(width), strings.Join(parts, ", "))
+	return fmt.Sprintf("(%s)(%s)", vectorType(scalar, width), strings.Join(parts, ", "))
 }
 
 // bounded declares an index, held at or below last. Where it may go past, valid says whether it did not.
@@ -110,47 +114,6 @@ func (w *writer) split(index string, axes []int) map[int]string {
 	return at
 }
 
-func space(region plan.Region) string {
-	if region == plan.Fast {
-		return "local"
-	}
-	return "global"
-}
-
-// element is an operand's element i of a run.
-func (w *writer) element(operand int, p place, i int) string {
-	strides, index := w.Operands[operand].Strides, ""
-	for axis, stride := range strides {
-		if stride != 0 && p.at[axis] != "" {
-			index += fmt.Sprintf("%s * %d + ", p.at[axis], stride)
-		}
-	}
-	if i > 0 {
-		i *= strides[p.axis]
-	}
-	return fmt.Sprintf("p%d[%s%d]", operand, index, i)
-}
-
-// whole names a run as one vector in memory, where its elements are adjacent and aligned.
-func (w *writer) whole(operand int, p place) (string, bool) {
-	o := w.Operands[operand]
-	if p.width == 1 {
-		return w.element(operand, p, 0), true
-	}
-	ok := o.Strides[p.axis] == 1 && o.Offset%p.width == 0 && (o.Region != plan.Rows || w.rowWidth%p.width == 0)
-	for axis, stride := range o.Strides {
-		ok = ok && (axis == p.axis || stride%p.width == 0)
-	}
-	return fmt.Sprintf("*(%s %s *)&%s", space(o.Region), floatType(p.width), w.element(operand, p, 0)), ok
-}
-
-func (w *writer) load(operand int, p place) string {
-	if run, ok := w.whole(operand, p); ok {
-		return run
-	}
-	return vector(p.width, func(i int) string { return w.element(operand, p, i) })
-}
-
 // value writes out a step at a place, unless it is known there, and returns its name.
 func (w *writer) value(index int, p place) string {
 	kind := floatType(p.width)
@@ -172,36 +135,9 @@ func (w *writer) value(index int, p place) string {
 	return p.steps[index]
 }
 
-// store writes the given stores at every place. All reads come first, so that they overlap.
-func (w *writer) store(stores []plan.Store, places []place) {
-	var lines []string
-	for _, p := range places {
-		guard := ""
-		if p.valid != "" {
-			guard = "if (" + p.valid + ") "
-		}
-		for _, s := range stores {
-			value := w.declare(floatType(p.width), w.value(s.Step, p))
-			if w.Operands[s.Operand].Region == plan.Gradient {
-				w.line("if (%s) %s += %s;", both("adding", p.valid), value, w.load(s.Operand, p))
-			}
-			if run, ok := w.whole(s.Operand, p); ok {
-				lines = append(lines, fmt.Sprintf("%s%s = %s;", guard, run, value))
-				continue
-			}
-			for i := range p.width {
-				lines = append(lines, fmt.Sprintf("%s%s = %s;", guard, w.element(s.Operand, p, i), component(value, p.width, i)))
-			}
-		}
-	}
-	for _, line := range lines {
-		w.line("%s", line)
-	}
-}
-
 // widest is the longest run, up to limit, that divides a length.
 func widest(length, limit int) int {
-	width := 4
+	width := 8
 	for width > max(limit, 1) || length%width != 0 {
 		width /= 2
 	}
@@ -214,15 +150,17 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 type function struct {
 	// definition lacks the name, and arguments is what to call it with.
 	definition, arguments string
+	offsets               []int32
 	// units is how many parts the work has, and cost is roughly the instructions in one.
 	units, cost int
 }
 
-func emit(stage *plan.Stage, rowWidth int, t tuning) function {
-	w := &writer{Stage: stage, rowWidth: rowWidth}
+func emit(stage *plan.Stage, p *plan.Plan, t tuning) function {
+	w := &writer{Stage: *stage, rowWidth: p.RowWidth}
 	var f function
 	switch {
-	case stage.IsProduct() && t.tensorCores && w.suitsTensorCores():
+	case stage.IsProduct() && t.ptx && t.half && w.suitsTensorCores():
+		w.useHalfWeights(p.Weights.Size)
 		f.units, f.cost = w.tensorProduct(t)
 	case stage.IsProduct():
 		f.units, f.cost = w.product(t)
@@ -232,8 +170,13 @@ func emit(stage *plan.Stage, rowWidth int, t tuning) function {
 		f.units, f.cost = w.elementWise(t)
 	}
 
-	parameters, pointers := "global const int *task, int lane", ""
-	f.arguments = "task, lane"
+	parameters, pointers := "global const int *offsets, int lane", ""
+	f.arguments = "offsets, lane"
+	loop := "  {\n    const int unit = 0;"
+	if f.units > 1 {
+		parameters, f.arguments = parameters+", int first, int end", f.arguments+", task.s1, task.s2"
+		loop = "#pragma unroll 1\n  for (int unit = first; unit < end; unit++) {"
+	}
 	for region := range plan.Regions {
 		if slices.ContainsFunc(stage.Operands, func(o plan.Operand) bool { return o.Region == region }) {
 			parameters += fmt.Sprintf(", %s float *%s", space(region), regionNames[region])
@@ -243,12 +186,10 @@ func emit(stage *plan.Stage, rowWidth int, t tuning) function {
 			}
 		}
 	}
-	for i, o := range stage.Operands {
-		pointers += fmt.Sprintf("  %s float *p%d = %s + task[%d];\n", space(o.Region), i, regionNames[o.Region], taskHeader+i)
-	}
-	loop := "#pragma unroll 1\n  for (int unit = task[2], end = task[3]; unit < end; unit++) {"
-	if f.units == 1 {
-		loop = "  {\n    const int unit = 0;"
+	for i, o := range w.Operands {
+		pointer := space(o.Region) + map[bool]string{true: " ushort *", false: " float *"}[o.Half]
+		pointers += fmt.Sprintf("  %sp%d = (%[1]s)%[3]s + offsets[%[2]d];\n", pointer, i, regionNames[o.Region])
+		f.offsets = append(f.offsets, int32(o.Offset))
 	}
 	f.definition = fmt.Sprintf("(%s) {\n%s%s\n%s  }\n}\n", parameters, pointers, loop, &w.text)
 	return f

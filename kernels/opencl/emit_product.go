@@ -52,7 +52,7 @@ func (w *writer) product(t tuning) (units, cost int) {
 	depth, length := w.only(plan.Inner)
 	elements := w.Count(plan.Outer) * rows * columns
 	perLane := max(min(elements/lanes, 4), min(elements/(lanes*t.teams), 16), 1)
-	width, deep := widest(columns, perLane), widest(length, 4)
+	width, deep := widest(columns, min(perLane, 4)), widest(length, 4)
 	height := min(perLane/width, rows, 4)
 	across, down := columns/width, ceilDiv(rows, height)
 	tiles := w.Count(plan.Outer) * down * across
@@ -97,91 +97,4 @@ func (w *writer) product(t tuning) (units, cost int) {
 	})
 	w.store(w.Stores, places)
 	return ceilDiv(tiles, lanes), w.Count(plan.Inner)*(height*width+height+width) + height*width*(len(w.Steps)+len(w.Stores))
-}
-
-func (w *writer) suitsTensorCores() bool {
-	_, rows := w.only(plan.Row)
-	_, columns := w.only(plan.Column)
-	_, length := w.only(plan.Inner)
-	return rows >= 8 && columns >= 8 && length >= 8 && w.Count(plan.Outer)*rows*columns*length >= 4096
-}
-
-// tensorProduct gives each team a block of the 16x8 tiles of multiply_tile, in prelude.cl. A lane
-// takes adjacent depths, which is as good as any order so long as both factors use the same.
-func (w *writer) tensorProduct(t tuning) (units, cost int) {
-	row, rows := w.only(plan.Row)
-	column, columns := w.only(plan.Column)
-	depth, length := w.only(plan.Inner)
-	high, wide := min(2, ceilDiv(rows, 16)), min(4, ceilDiv(columns, 8))
-	blocks := func() int { return w.Count(plan.Outer) * ceilDiv(rows, 16*high) * ceilDiv(columns, 8*wide) }
-	for 2*blocks() <= t.teams && high*wide > 2 {
-		if wide > high {
-			wide = ceilDiv(wide, 2)
-		} else {
-			high--
-		}
-	}
-	down, across := ceilDiv(rows, 16*high), ceilDiv(columns, 8*wide)
-	deep := 2
-	if length%16 == 0 {
-		deep = 4
-	}
-
-	start := newPlace().with(w.split(w.declare("int", fmt.Sprintf("(uint)unit / %d", down*across)), w.AxesOf(plan.Outer)), "")
-	top := w.declare("int", fmt.Sprintf("(uint)unit / %d %% %d * %d + (uint)lane / 4", across, down, 16*high))
-	edge := w.declare("int", fmt.Sprintf("(uint)unit %% %d * %d", across, 8*wide))
-	along := func(axis int, index string, last int, mayPass bool) place {
-		name, valid := w.bounded(index, last, mayPass)
-		return start.with(map[int]string{axis: name}, valid)
-	}
-	lefts, rights, sums := make([]place, 2*high), make([]place, wide), make([]string, high*wide)
-	for i := range lefts {
-		lefts[i] = along(row, fmt.Sprintf("%s + %d", top, 8*i), rows-1, rows%(16*high) != 0)
-	}
-	for j := range rights {
-		rights[j] = along(column, fmt.Sprintf("%s + (lane >> 2) + %d", edge, 8*j), columns-1, columns%(8*wide) != 0)
-	}
-	for i := range sums {
-		sums[i] = w.declare("float4", "0.0f")
-	}
-
-	w.inDepth(4*deep, 2, func(at map[int]string) {
-		first := w.declare("int", fmt.Sprintf("k + (lane & 3) * %d", deep))
-		fragments := func(operand int, places []place) (names []string) {
-			for _, p := range places {
-				p = p.with(at, "")
-				p.at[depth], p.axis, p.width = first, depth, deep
-				value := w.load(operand, p)
-				if length%(4*deep) != 0 {
-					value = vector(deep, func(i int) string {
-						return fmt.Sprintf("%s < %d ? %s : 0.0f", first, length-i, w.element(operand, p, i))
-					})
-				}
-				names = append(names, w.declare(floatType(deep), value))
-			}
-			return names
-		}
-		a, b := fragments(left, lefts), fragments(right, rights)
-		for _, pair := range []string{".s01", ".s23"}[:deep/2] {
-			for i, sum := range sums {
-				w.line("%s = multiply_tile(%s, %s, %s, %[1]s);", sum, a[i/wide*2]+pair, a[i/wide*2+1]+pair, b[i%wide]+pair)
-			}
-		}
-	})
-
-	width := widest(columns, 2)
-	for i, p := range lefts {
-		var places []place
-		for j := range wide {
-			for c := 0; c < 2; c += width {
-				n, valid := w.bounded(fmt.Sprintf("%s + (lane & 3) * 2 + %d", edge, 8*j+c), columns-width, columns%(8*wide) != 0)
-				target := p.with(map[int]string{column: n}, valid)
-				target.axis, target.width = column, width
-				target.steps[0] = sums[i/2*wide+j] + ".s" + "0123"[i%2*2+c:][:width]
-				places = append(places, target)
-			}
-		}
-		w.store(w.Stores, places)
-	}
-	return blocks(), w.Count(plan.Inner)/8*(high*wide+8*high+4*wide) + 4*high*wide*(len(w.Steps)+len(w.Stores))
 }

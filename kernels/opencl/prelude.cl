@@ -14,20 +14,36 @@ inline float exchange(float x, int bits) {
   return y;
 }
 
-inline uint tf32(float x) {
-  return as_uint(x) + 0x1000;  // the tensor core drops the low 13 bits, so this rounds to nearest
+// Two floats rounded to bfloat16, the first in the low bits.
+inline uint pack(float low, float high) {
+  uint word;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
 }
 
-// A team adds a 16x8 by 8x8 product to sum. Lane 4g+t holds rows g (upper) and g+8 (lower) of the
-// first factor and column g of the second, at two depths that t selects; and it holds columns 2t and
-// 2t+1 of those two rows of the sum.
-inline float4 multiply_tile(float2 upper, float2 lower, float2 right, float4 sum) {
+// The low, or the high, halves of two words.
+inline uint interleave(uint a, uint b, int high) {
+  uint word;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(word) : "r"(a), "r"(b), "r"(high ? 0x7632 : 0x5410));
+  return word;
+}
+
+// A team adds a 16x16 by 16x8 product to sum. Lane 4g+t holds rows g (upper) and g+8 (lower) of the
+// first factor and column g of the second, packed, at four depths that t selects; and it holds columns
+// 2t and 2t+1 of those two rows of the sum.
+inline float4 multiply_tile(uint2 upper, uint2 lower, uint2 right, float4 sum) {
   float a = sum.s0, b = sum.s1, c = sum.s2, d = sum.s3;
-  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
                : "+f"(a), "+f"(b), "+f"(c), "+f"(d)
-               : "r"(tf32(upper.s0)), "r"(tf32(lower.s0)), "r"(tf32(upper.s1)), "r"(tf32(lower.s1)),
-                 "r"(tf32(right.s0)), "r"(tf32(right.s1)));
+               : "r"(upper.s0), "r"(lower.s0), "r"(upper.s1), "r"(lower.s1), "r"(right.s0), "r"(right.s1));
   return (float4)(a, b, c, d);
+}
+
+// The next number from a counter, for the whole team.
+inline int draw(volatile local int *counter, int lane) {
+  int number = lane == 0 ? atomic_inc(counter) : 0;
+  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(number));
+  return number;
 }
 
 #define PREFETCH(p) asm volatile("prefetch.global.L1 [%0];" : : "l"(p))
@@ -37,7 +53,16 @@ inline float4 multiply_tile(float2 upper, float2 lower, float2 right, float4 sum
 #define RECIPROCAL(x) (1.0f / (x))
 #define RSQRT(x) rsqrt(x)
 #define PREFETCH(p)
+
+inline uint pack(float low, float high) {
+  const uint2 bits = as_uint2((float2)(low, high));
+  const uint2 rounded = select(bits + 0x7fffu + (bits >> 16 & 1u), bits, isnan((float2)(low, high))) >> 16;
+  return rounded.s0 | rounded.s1 << 16;
+}
 #endif
+
+#define LOW(word) as_float((uint)(word) << 16)
+#define HIGH(word) as_float((word) & 0xffff0000u)
 
 #define SIGMOID(x) RECIPROCAL(1.0f + EXP(-(x)))
 #define TANH(x) (2.0f * SIGMOID(2.0f * (x)) - 1.0f)

@@ -19,8 +19,8 @@ type program struct {
 	plan   *plan.Plan
 	config backend.Config
 	tuning
-	queue                      *cl.Queue
-	pass, average, adamw, zero cl.Kernel
+	queue                              *cl.Queue
+	pass, average, adamw, narrow, zero cl.Kernel
 
 	states                                                 [backend.States]cl.Buffer
 	tasks, tables, scratch, gradients, squares, nextMemory cl.Buffer
@@ -32,17 +32,18 @@ type program struct {
 // Compile implements backend.Device.
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
 	p := &program{config: config, tuning: d.tune(source, config), queue: d.Info.Open()}
-	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize})
+	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize, Half: p.half})
 	text, tasks := assemble(p.plan, p.tuning)
+	text, tasks = xhook(text, tasks) // XXX
 	q := p.queue
-	kernels := q.Build(text, "pass", "average", "adamw", "zero")
-	p.pass, p.average, p.adamw, p.zero = kernels[0], kernels[1], kernels[2], kernels[3]
+	kernels := q.Build(text, "pass", "average", "adamw", "narrow", "zero")
+	p.pass, p.average, p.adamw, p.narrow, p.zero = kernels[0], kernels[1], kernels[2], kernels[3], kernels[4]
 
 	p.tasks, p.tables = cl.Upload(q, tasks), cl.Upload(q, p.plan.Tables)
 	p.scratch, p.nextMemory = q.Allocate(p.groups*p.plan.Scratch), p.zeros(config.Batch, p.plan.Memory.Size)
 	p.states[backend.Memory] = p.zeros(config.Batch, p.plan.Memory.Size)
 	for state := range backend.Memory {
-		p.states[state] = p.zeros(1, p.plan.Weights.Size)
+		p.states[state] = p.zeros(2, p.plan.Weights.Size) // the weights are followed by their copy in bfloat16
 	}
 	if p.plan.Learns {
 		p.gradients, p.squares = p.zeros(p.groups, p.plan.Weights.Size), q.Allocate(p.plan.Weights.Size)
@@ -89,7 +90,9 @@ func (p *program) Write(state backend.State, values []float32) error {
 	if size := state.Size(p.plan, p.config.Batch); len(values) != size {
 		return fmt.Errorf("%d values for a state of %d", len(values), size)
 	}
-	cl.Write(p.queue, p.states[state], values)
+	if cl.Write(p.queue, p.states[state], values); state == backend.Weights {
+		p.queue.Launch(p.narrow, 256, updateThreads, p.states[state].Argument())
+	}
 	return p.queue.Finish()
 }
 
@@ -140,3 +143,5 @@ func (p *program) update(step int) {
 		cl.Value(adam.Rate), cl.Value(adam.Beta1), cl.Value(adam.Beta2), cl.Value(adam.Epsilon), cl.Value(adam.Decay),
 		cl.Value(adam.Clip), cl.Value(unbiasFirst), cl.Value(unbiasSecond))
 }
+
+var xhook = func(s string, t []int32) (string, []int32) { return s, t } // XXX

@@ -19,48 +19,40 @@ var (
 )
 
 const (
-	// taskHeader is the number of ints in a task before its operands' offsets. pass.cl has the format.
-	taskHeader = 4
 	// taskCost is what starting a task costs, in the measure of function.cost.
 	taskCost = 60
-	// taskPadding keeps a prefetch after the last task inside the buffer.
-	taskPadding = 64
+	// lookAhead is how many int4 of the next wave are prefetched.
+	lookAhead = 64
 )
 
-// assemble writes a plan's OpenCL C, and deals out its stages to the teams, wave by wave.
+// assemble writes a plan's OpenCL C, and cuts its stages into tasks, in the format of pass.cl.
 func assemble(p *plan.Plan, t tuning) (source string, tasks []int32) {
 	var functions, cases strings.Builder
-	numbers := map[string]int32{} // function 0 does nothing
-	lists := make([][]int32, t.teams)
+	numbers := map[string]int32{}
 	stages := p.Stages
 	for wave := range p.Waves {
 		var work []job
 		for ; len(stages) > 0 && stages[0].Wave == wave; stages = stages[1:] {
-			f := emit(stages[0], p.RowWidth, t)
+			f := emit(stages[0], p, t)
 			if numbers[f.definition] == 0 {
 				number := int32(len(numbers) + 1)
 				numbers[f.definition] = number
 				fmt.Fprintf(&functions, "__attribute__((noinline)) void stage%d%s\n", number, f.definition)
 				fmt.Fprintf(&cases, " \\\n  case %d: stage%[1]d(%s); break;", number, f.arguments)
 			}
-			work = append(work, job{stages[0], f, numbers[f.definition]})
+			work = append(work, job{f, numbers[f.definition]})
 		}
-		deal(work, lists)
+		tasks = append(tasks, deal(work, t.teams)...)
 	}
 
-	tasks = make([]int32, t.teams)
-	for team, list := range lists {
-		tasks[team] = int32(len(tasks))
-		tasks = append(tasks, list...)
-	}
 	source = fmt.Sprintf(
 		"#define THREADS %d\n#define WAVES %d\n#define SCRATCH %d\n#define FAST %d\n#define NOISE %d\n#define WEIGHTS %d\n"+
-			"#define MEMORY %d\n#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define STAGE_CASES%s\n",
-		t.teams*lanes, p.Waves, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Memory.Size, p.Outputs.Size, p.RowWidth, span(p), &cases)
+			"#define MEMORY %d\n#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define LOOK_AHEAD %d\n#define STAGE_CASES%s\n",
+		t.teams*lanes, p.Waves, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Memory.Size, p.Outputs.Size, p.RowWidth, span(p), lookAhead, &cases)
 	if t.ptx {
 		source += "#define PTX\n"
 	}
-	return source + preludeSource + functions.String() + passSource + updateSource, append(tasks, make([]int32, taskPadding)...)
+	return source + preludeSource + functions.String() + passSource + updateSource, append(tasks, make([]int32, 4*lookAhead)...)
 }
 
 // span is how many weights a work-group of the kernel "average" takes: few where that is needed to fill a GPU.
@@ -72,39 +64,36 @@ func span(p *plan.Plan) int {
 }
 
 type job struct {
-	stage *plan.Stage
 	function
 	number int32
 }
 
-// deal appends one wave to each team's list. The heaviest stage goes first, in as many parts as it
-// has fair shares of the wave, each to the team with the least so far.
-func deal(work []job, lists [][]int32) {
-	slices.SortStableFunc(work, func(a, b job) int { return b.units*b.cost - a.units*a.cost })
+// deal writes one wave. Stages are cut into parts small enough to even out, and the heaviest come first.
+func deal(work []job, teams int) []int32 {
 	total := 0
 	for _, j := range work {
 		total += j.units * j.cost
 	}
-	share := max(total/(2*len(lists)), taskCost)
-	load, last := make([]int, len(lists)), make([]int, len(lists))
-	for _, j := range work {
-		parts := min(ceilDiv(j.units*j.cost, share), j.units, len(lists))
+	type task struct{ cost, job, first, end int }
+	var tasks []task
+	share := max(total/(4*teams), 2*taskCost)
+	for i, j := range work {
+		parts := min(ceilDiv(j.units*j.cost, share), j.units)
 		for part := range parts {
 			first, end := part*j.units/parts, (part+1)*j.units/parts
-			team := slices.Index(load, slices.Min(load))
-			load[team] += taskCost + (end-first)*j.cost
-			last[team] = len(lists[team])
-			lists[team] = append(lists[team], j.number, int32(taskHeader+len(j.stage.Operands)), int32(first), int32(end))
-			for _, o := range j.stage.Operands {
-				lists[team] = append(lists[team], int32(o.Offset))
-			}
+			tasks = append(tasks, task{(end - first) * j.cost, i, first, end})
 		}
 	}
-	for team := range lists {
-		if load[team] == 0 {
-			lists[team] = append(lists[team], ^0, 2)
-		} else {
-			lists[team][last[team]] ^= -1
-		}
+	slices.SortStableFunc(tasks, func(a, b task) int { return b.cost - a.cost })
+
+	wave, starts := make([]int32, 4*(1+len(tasks))), make([]int32, len(work))
+	for i, j := range work {
+		starts[i], wave = int32(len(wave)), append(wave, j.offsets...)
 	}
+	wave = append(wave, make([]int32, -len(wave)&3)...)
+	wave[0], wave[1] = int32(len(tasks)), int32(len(wave)/4)
+	for i, t := range tasks {
+		copy(wave[4*(1+i):], []int32{work[t.job].number, int32(t.first), int32(t.end), starts[t.job]})
+	}
+	return wave
 }

@@ -25,6 +25,16 @@ kernel void average(global const float *gradients, global float *gradient, globa
   }
 }
 
+// The weights are followed by their copy in bfloat16, which products on tensor cores read.
+inline void set_weight(global float *weights, int i, float value) {
+  weights[i] = value;
+  ((global ushort *)(weights + WEIGHTS))[i] = pack(value, 0.0f);
+}
+
+kernel void narrow(global float *weights) {
+  for (int i = get_global_id(0); i < WEIGHTS; i += get_global_size(0)) set_weight(weights, i, weights[i]);
+}
+
 // Clips the gradient by its global norm, and applies AdamW.
 kernel void adamw(global float *weights, global const float *gradient, global float *first, global float *second,
                   global const float *squares, float rate, float beta1, float beta2, float epsilon, float decay,
@@ -47,7 +57,7 @@ kernel void adamw(global float *weights, global const float *gradient, global fl
     const float v = second[i] + (1.0f - beta2) * (g * g - second[i]);
     first[i] = m;
     second[i] = v;
-    weights[i] -= rate * (decay * weights[i] + m * unbias_first / (sqrt(v * unbias_second) + epsilon));
+    set_weight(weights, i, weights[i] - rate * (decay * weights[i] + m * unbias_first / (sqrt(v * unbias_second) + epsilon)));
   }
 }
 

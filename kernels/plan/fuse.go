@@ -17,6 +17,7 @@ type group struct {
 	product *graph.Tensor // what it starts with, unless it is a sweep
 	members []*graph.Tensor
 	sinks   []sink
+	columns *group // that sums this one's values down their columns
 }
 
 // byRows reports whether full-sized work can go on beside the group's reductions.
@@ -45,6 +46,7 @@ func (g *group) accepts(work *group) bool {
 }
 
 type fusion struct {
+	Options
 	groups  []*group
 	home    map[*graph.Tensor]*group
 	level   map[*graph.Tensor]int
@@ -54,16 +56,19 @@ type fusion struct {
 	live      []*graph.Tensor
 }
 
-func fuse(g *graph.Graph, sinks []sink, buffers map[*graph.Tensor]*buffer) *fusion {
+func fuse(g *graph.Graph, sinks []sink, buffers map[*graph.Tensor]*buffer, options Options) *fusion {
 	f := &fusion{
-		home: map[*graph.Tensor]*group{}, level: map[*graph.Tensor]int{},
+		Options: options,
+		home:    map[*graph.Tensor]*group{}, level: map[*graph.Tensor]int{},
 		buffers: buffers, mustStore: map[*graph.Tensor]bool{}, live: liveNodes(g, sinks),
 	}
 	for _, t := range f.live {
 		f.visit(t)
 	}
 	for _, s := range sinks {
-		f.addSink(s)
+		if s.buffer != nil {
+			f.addSink(s)
+		}
 	}
 	return f
 }
@@ -98,7 +103,7 @@ func (f *fusion) visit(t *graph.Tensor) {
 		f.mustStore[t.Inputs[0]], f.mustStore[t.Inputs[1]] = true, true
 		home = f.open(&group{shape: t.Shape, product: t}, t.Inputs)
 	case t.Op == graph.Sum || t.Op == graph.Max:
-		home = f.join(&group{shape: t.Inputs[0].Shape, reduced: t.Axes}, t.Inputs)
+		home = f.reduce(&group{shape: t.Inputs[0].Shape, reduced: t.Axes}, t.Inputs)
 	case t.Op.ElementWise():
 		home = f.join(&group{shape: t.Shape}, t.Inputs)
 	default:
@@ -106,6 +111,18 @@ func (f *fusion) visit(t *graph.Tensor) {
 	}
 	home.members = append(home.members, t)
 	f.home[t], f.level[t] = home, home.level
+}
+
+// reduce lets sums down the columns of one group's values share a group, and so their reads.
+func (f *fusion) reduce(work *group, inputs []*graph.Tensor) *group {
+	source := f.home[inputs[0]]
+	if work.byRows() || source == nil {
+		return f.join(work, inputs)
+	}
+	if source.columns == nil || !slices.Equal(source.columns.shape, work.shape) || !slices.Equal(source.columns.reduced, work.reduced) {
+		source.columns = f.open(work, inputs)
+	}
+	return source.columns
 }
 
 func (f *fusion) addSink(s sink) *group {
@@ -116,7 +133,7 @@ func (f *fusion) addSink(s sink) *group {
 
 func (f *fusion) buffer(t *graph.Tensor) *buffer {
 	if f.buffers[t] == nil {
-		f.buffers[t] = &buffer{size: aligned(t.Size())}
+		f.buffers[t] = newBuffer(t, f.Half)
 	}
 	return f.buffers[t]
 }

@@ -30,11 +30,11 @@ type Layout struct {
 	Size  int
 }
 
-func (l *Layout) add(name string, t *graph.Tensor) int {
-	offset := l.Size
-	l.Slots = append(l.Slots, Slot{name, t.Shape, offset, t.Init})
-	l.Size += aligned(t.Size())
-	return offset
+// add gives a tensor's buffer its place.
+func (l *Layout) add(name string, t *graph.Tensor, region Region, b *buffer) *buffer {
+	b.region, b.offset, b.fixed = region, l.Size, true
+	l.Slots, l.Size = append(l.Slots, Slot{name, t.Shape, l.Size, t.Init}), l.Size+b.size
+	return b
 }
 
 // Array is a tensor's value.
@@ -85,14 +85,29 @@ func (l Layout) Initial(seed uint64) []float32 {
 type buffer struct {
 	region       Region
 	offset, size int
-	fixed        bool
+	fixed, half  bool
 	written      int // the first wave that writes it
 	ready        int // the first wave that may read it
 	lastRead     int
 	read         bool
 }
 
-// A sink asks for a value to be written to a strided part of a buffer.
+// leastHalf is the smallest tensor worth keeping in bfloat16. Sums over rows, and losses, stay below it.
+const leastHalf = 512
+
+func newBuffer(t *graph.Tensor, mayBeHalf bool) *buffer {
+	if mayBeHalf && t.Size() >= leastHalf && t.Op != graph.Sum && t.Op != graph.Max {
+		return &buffer{size: aligned((t.Size() + 1) / 2), half: true}
+	}
+	return &buffer{size: aligned(t.Size())}
+}
+
+// twin is the same place in another region.
+func (b *buffer) twin(region Region) *buffer {
+	return &buffer{region: region, offset: b.offset, fixed: true, half: b.half}
+}
+
+// A sink asks for a value to be written to a strided part of a buffer. With no buffer, it only keeps the value alive.
 type sink struct {
 	value   *graph.Tensor
 	buffer  *buffer
@@ -101,7 +116,7 @@ type sink struct {
 }
 
 // layOut gives each leaf its buffer, and lists what the program must write.
-func (p *Plan) layOut(source Source) (map[*graph.Tensor]*buffer, []sink) {
+func (p *Plan) layOut(source Source, options Options) (map[*graph.Tensor]*buffer, []sink) {
 	buffers := map[*graph.Tensor]*buffer{}
 	var sinks []sink
 	at := func(region Region, offset int) *buffer { return &buffer{region: region, offset: offset, fixed: true} }
@@ -109,18 +124,23 @@ func (p *Plan) layOut(source Source) (map[*graph.Tensor]*buffer, []sink) {
 		for value.Op == graph.Reshape {
 			value = value.Inputs[0]
 		}
+		if value.Op == graph.Concat && buffers[value] == nil && to.region != Gradient {
+			buffers[value] = to // its parts are written straight there
+			sinks = append(sinks, sink{value: value})
+			return
+		}
 		sinks = append(sinks, sink{value, to, 0, graph.Dense(value.Shape)})
 	}
 	for _, t := range source.Graph.Nodes {
 		switch t.Op {
 		case graph.Parameter:
-			buffers[t] = at(Weights, p.Weights.add(t.Name, t))
+			buffers[t] = p.Weights.add(t.Name, t, Weights, newBuffer(t, false))
 			if gradient := source.Gradients[t]; gradient != nil {
-				write(gradient, at(Gradient, buffers[t].offset))
+				write(gradient, buffers[t].twin(Gradient))
 			}
 		case graph.Memory:
-			buffers[t] = at(Memory, p.Memory.add(t.Name, t))
-			write(t.Next, at(NextMemory, buffers[t].offset))
+			buffers[t] = p.Memory.add(t.Name, t, Memory, newBuffer(t, options.Half))
+			write(t.Next, buffers[t].twin(NextMemory))
 		case graph.Table:
 			buffers[t] = at(Tables, len(p.Tables))
 			p.Tables = slices.Concat(p.Tables, t.Values, make([]float32, aligned(t.Size())-t.Size()))
@@ -134,7 +154,7 @@ func (p *Plan) layOut(source Source) (map[*graph.Tensor]*buffer, []sink) {
 		}
 	}
 	for _, output := range source.Outputs {
-		write(output.Value, at(Outputs, p.Outputs.add(output.Name, output.Value)))
+		write(output.Value, p.Outputs.add(output.Name, output.Value, Outputs, newBuffer(output.Value, false)))
 	}
 	return buffers, sinks
 }

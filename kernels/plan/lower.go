@@ -9,14 +9,14 @@ import (
 
 // A value is recomputed, not stored, if that takes at most this many full-sized reads and operations.
 const (
-	cheapReads      = 2
-	cheapOperations = 16
+	cheapReads      = 3
+	cheapOperations = 24
 )
 
 // lower writes a stage for each group. It starts from the last, so that a group stores only what
 // some later stage has turned out to read. The stages come back in an order in which they can run.
-func lower(f *fusion, options Options) []*Stage {
-	cheap := cheapNodes(f, options)
+func lower(f *fusion) []*Stage {
+	cheap := cheapNodes(f)
 	slices.SortStableFunc(f.groups, func(a, b *group) int { return a.level - b.level })
 	var stages []*Stage
 	for _, g := range slices.Backward(f.groups) {
@@ -37,26 +37,24 @@ func lower(f *fusion, options Options) []*Stage {
 }
 
 // cheapNodes finds the element-wise nodes that other stages compute again for themselves.
-func cheapNodes(f *fusion, options Options) map[*graph.Tensor]bool {
+func cheapNodes(f *fusion) map[*graph.Tensor]bool {
 	cheap := map[*graph.Tensor]bool{}
-	reads, operations := map[*graph.Tensor][]*graph.Tensor{}, map[*graph.Tensor]int{}
+	needs := map[*graph.Tensor][]*graph.Tensor{} // the full-sized nodes that computing one again would read or compute
 	for _, t := range f.live {
 		if !t.Op.ElementWise() || f.mustStore[t] {
 			continue
 		}
-		operations[t] = 1
 		for _, input := range t.Inputs {
-			switch {
-			case input.Size() < t.Size():
-			case cheap[input]:
-				reads[t], operations[t] = append(reads[t], reads[input]...), operations[t]+operations[input]
-			default:
-				reads[t] = append(reads[t], input)
+			if input.Size() == t.Size() {
+				if needs[t] = append(needs[t], input); cheap[input] {
+					needs[t] = append(needs[t], needs[input]...)
+				}
 			}
 		}
-		slices.SortFunc(reads[t], func(a, b *graph.Tensor) int { return a.ID - b.ID })
-		reads[t] = slices.Compact(reads[t])
-		cheap[t] = t.Op == graph.Copy || options.Recompute && len(reads[t]) <= cheapReads && operations[t] <= cheapOperations
+		slices.SortFunc(needs[t], func(a, b *graph.Tensor) int { return a.ID - b.ID })
+		needs[t] = slices.Compact(needs[t])
+		reads := len(slices.DeleteFunc(slices.Clone(needs[t]), func(n *graph.Tensor) bool { return cheap[n] }))
+		cheap[t] = t.Op == graph.Copy || f.Recompute && reads <= cheapReads && len(needs[t]) <= cheapOperations
 	}
 	return cheap
 }
@@ -118,7 +116,7 @@ func (w *stageWriter) align(shape, strides []int) []int {
 }
 
 func (w *stageWriter) operand(b *buffer, offset int, strides []int) int {
-	w.stage.Operands = append(w.stage.Operands, Operand{Offset: offset, Strides: strides, buffer: b})
+	w.stage.Operands = append(w.stage.Operands, Operand{Offset: offset, Strides: strides, Half: b.half, buffer: b})
 	return len(w.stage.Operands) - 1
 }
 

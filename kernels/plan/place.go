@@ -67,7 +67,9 @@ func (p *Plan) place(fastSize int) {
 			if !b.fixed && (b.lastRead-b.written > fastLife || !fast.take(b)) {
 				scratch.take(b)
 			}
-			operand.Region, operand.Offset = b.region, b.offset+operand.Offset
+			if operand.Region, operand.Offset = b.region, b.offset+operand.Offset; b.half {
+				operand.Offset += b.offset
+			}
 		}
 	}
 	p.Scratch, p.Fast = scratch.end, fast.end

@@ -50,6 +50,8 @@ type Operand struct {
 	Region  Region
 	Offset  int
 	Strides []int
+	// Half says that the elements are bfloat16, two to a float32. Offset and Strides count elements.
+	Half bool
 
 	buffer *buffer
 }
@@ -140,13 +142,15 @@ type Options struct {
 	Recompute bool
 	// FastSize bounds the Fast region.
 	FastSize int
+	// Half keeps large values between stages, and large memories, in bfloat16. The Memory regions are then opaque.
+	Half bool
 }
 
 // Compile fuses, schedules and places a graph.
 func Compile(source Source, options Options) *Plan {
 	p := &Plan{Learns: source.Gradients != nil, RowWidth: source.Graph.RowWidth}
-	buffers, sinks := p.layOut(source)
-	p.Stages = lower(fuse(source.Graph, sinks, buffers), options)
+	buffers, sinks := p.layOut(source, options)
+	p.Stages = lower(fuse(source.Graph, sinks, buffers, options))
 	p.schedule()
 	p.place(options.FastSize)
 	return p

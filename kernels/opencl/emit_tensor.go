@@ -1,0 +1,195 @@
+package opencl
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/barcast/barcast/kernels/plan"
+)
+
+// On tensor cores a team computes a block of the 16x8 tiles of multiply_tile, in prelude.cl. Which
+// row, column or depth stands at which place of a tile is free to choose, so long as both factors and
+// the result agree. They are chosen so that each lane reads and writes adjacent memory, with no staging.
+
+func (w *writer) suitsTensorCores() bool {
+	_, rows := w.only(plan.Row)
+	_, columns := w.only(plan.Column)
+	_, length := w.only(plan.Inner)
+	return rows >= 8 && columns >= 8 && length >= 8 && w.Count(plan.Outer)*rows*columns*length >= 4096
+}
+
+// useHalfWeights points the factors at the copy in bfloat16 that follows the weights.
+func (w *writer) useHalfWeights(weights int) {
+	w.Operands = slices.Clone(w.Operands)
+	for i := range w.Operands[:2] {
+		if o := &w.Operands[i]; o.Region == plan.Weights {
+			o.Offset, o.Half = o.Offset+2*weights, true
+		}
+	}
+}
+
+// A side is the rows of the first factor, or the columns of the second. A block has 8*count of them,
+// and the four lanes of a quad hold the same count.
+type side struct {
+	operand, axis, size, count int
+	// adjacent gives a quad neighbouring ones, and not every eighth.
+	adjacent bool
+	edge     string // where the block starts
+}
+
+func (s side) blocks() int { return ceilDiv(s.size, 8*s.count) }
+
+// index is the quad's i-th.
+func (s side) index(i string) string {
+	if s.adjacent {
+		return fmt.Sprintf("%s + (lane >> 2) * %d + %s", s.edge, s.count, i)
+	}
+	return fmt.Sprintf("%s + (lane >> 2) + 8 * %s", s.edge, i)
+}
+
+// run is a place along a side, moved back inside if it lies beyond the end.
+func (w *writer) run(start place, s side, index string, width int) place {
+	name, valid := w.bounded(index, s.size-width, s.size%(8*s.count) != 0)
+	p := start.with(map[int]string{s.axis: name}, valid)
+	p.axis, p.width = s.axis, width
+	return p
+}
+
+// turned reports whether a factor is better read along its side, and then turned in registers.
+func (w *writer) turned(s side, length, deep int) bool {
+	p := newPlace()
+	p.axis, p.width = s.axis, s.count
+	_, whole := w.whole(s.operand, p)
+	return whole && w.Operands[s.operand].Half && s.size%s.count == 0 && length%(4*deep) == 0
+}
+
+// fragments reads, for each of a quad's rows or columns, this lane's depths as words of two.
+func (w *writer) fragments(start place, s side, deep int) (words [][]string) {
+	depth, length := w.only(plan.Inner)
+	first := start.at[depth]
+	words = make([][]string, s.count)
+	if w.turned(s, length, deep) {
+		p := w.run(start, s, s.index("0"), s.count)
+		for k := 0; k < deep; k += 2 {
+			var pair [2]string
+			for i := range pair {
+				run, _ := w.whole(s.operand, p.with(map[int]string{depth: fmt.Sprintf("(%s + %d)", first, k+i)}, ""))
+				pair[i] = w.declare(vectorType("uint", s.count/2), run)
+			}
+			for i := range words {
+				words[i] = append(words[i], w.declare("uint",
+					fmt.Sprintf("interleave(%s, %s, %d)", component(pair[0], s.count/2, i/2), component(pair[1], s.count/2, i/2), i%2)))
+			}
+		}
+		return words
+	}
+	for i := range words {
+		p := w.run(start, s, s.index(fmt.Sprint(i)), 1)
+		p.axis, p.width = depth, deep
+		run, whole := w.whole(s.operand, p)
+		if length%(4*deep) != 0 {
+			run = packed(w.declare(floatType(deep), vector(deep, func(k int) string {
+				return fmt.Sprintf("%s < %d ? %s : 0.0f", first, length-k, w.scalar(s.operand, p, k))
+			})), deep)
+		} else if !whole || !w.Operands[s.operand].Half {
+			run = packed(w.declare(floatType(deep), w.load(s.operand, p)), deep)
+		}
+		name := w.declare(vectorType("uint", deep/2), run)
+		for k := range deep / 2 {
+			words[i] = append(words[i], component(name, deep/2, k))
+		}
+	}
+	return words
+}
+
+func (w *writer) sides(t tuning, deep int) (down, across side) {
+	down, across = side{operand: left, count: 4}, side{operand: right, count: 4, adjacent: true}
+	down.axis, down.size = w.only(plan.Row)
+	across.axis, across.size = w.only(plan.Column)
+	if down.size <= 16 {
+		down.count = 2
+	}
+	for across.count > 1 && across.size <= 4*across.count {
+		across.count /= 2
+	}
+	// Rows are halved first, since fewer columns would mean narrower stores.
+	if 4*w.Count(plan.Outer)*down.blocks()*across.blocks() <= t.teams {
+		down.count = 2
+	}
+	_, length := w.only(plan.Inner)
+	down.adjacent = w.turned(down, length, deep)
+	return down, across
+}
+
+func (w *writer) tensorProduct(t tuning) (units, cost int) {
+	depth, length := w.only(plan.Inner)
+	deep := 8 // depths that a lane takes at a time
+	for deep > 2 && length%(4*deep) != 0 {
+		deep /= 2
+	}
+	down, across := w.sides(t, deep)
+	start := newPlace().with(w.split(w.declare("int", fmt.Sprintf("(uint)unit / %d", down.blocks()*across.blocks())), w.AxesOf(plan.Outer)), "")
+	down.edge = w.declare("int", fmt.Sprintf("(uint)unit / %d %% %d * %d", across.blocks(), down.blocks(), 8*down.count))
+	across.edge = w.declare("int", fmt.Sprintf("(uint)unit %% %d * %d", across.blocks(), 8*across.count))
+
+	// A lane's results in a row are 2*across.count adjacent columns.
+	width := widest(across.size, 2*across.count)
+	results := func(row string) (places []place) {
+		p := w.run(start, down, down.index(row), 1)
+		for column := 0; column < 2*across.count; column += width {
+			places = append(places, w.run(p, across, fmt.Sprintf("%s + (lane & 3) * %d + %d", across.edge, 2*across.count, column), width))
+		}
+		return places
+	}
+	w.prefetch(results(fmt.Sprintf("(lane & %d)", down.count-1))[0])
+
+	sums := make([]string, down.count/2*across.count)
+	for i := range sums {
+		sums[i] = w.declare("float4", "0.0f")
+	}
+	w.inDepth(4*deep, 2, func(at map[int]string) {
+		at[depth] = w.declare("int", fmt.Sprintf("k + (lane & 3) * %d", deep))
+		a, b := w.fragments(start.with(at, ""), down, deep), w.fragments(start.with(at, ""), across, deep)
+		for k := 0; k < deep/2; k += 2 {
+			pair := func(words []string) string { return fmt.Sprintf("(uint2)(%s, %s)", words[k], append(words, "0")[k+1]) }
+			for i, sum := range sums {
+				row := i / across.count * 2
+				w.line("%s = multiply_tile(%s, %s, %s, %[1]s);", sum, pair(a[row]), pair(a[row+1]), pair(b[i%across.count]))
+			}
+		}
+	})
+	w.finishRows(sums, down.count, across.count, results)
+
+	work := w.Count(plan.Inner)/16*(4*len(sums)+12*(down.count+across.count)) + 4*len(sums)*w.work()
+	return w.Count(plan.Outer) * down.blocks() * across.blocks(), work
+}
+
+// finishRows runs the steps and stores on a lane's results. Where those are more than a few, it does so
+// in a loop that shifts each row into the place of the first, which keeps the code and its build short.
+func (w *writer) finishRows(sums []string, rows, tiles int, results func(row string) []place) {
+	finish := func(row int, name string) []place {
+		places := results(name)
+		for i, p := range places {
+			p.steps[0] = vector(p.width, func(j int) string {
+				column := i*p.width + j
+				return component(sums[row/2*tiles+column%tiles], 4, row%2*2+column/tiles)
+			})
+		}
+		return places
+	}
+	if len(w.Steps) == 1 {
+		var places []place
+		for row := range rows {
+			places = append(places, finish(row, fmt.Sprint(row))...)
+		}
+		w.store(w.Stores, places)
+		return
+	}
+	w.line("#pragma unroll 1")
+	w.line("for (int row = 0; row < %d; row++) {", rows)
+	w.store(w.Stores, finish(0, "row"))
+	for i, sum := range sums {
+		w.line("%s = (float4)(%[1]s.hi, %s.lo);", sum, sums[min(i+tiles, len(sums)-1)])
+	}
+	w.line("}")
+}
