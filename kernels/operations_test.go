@@ -65,7 +65,7 @@ var operations = map[string]operation{
 	"turned":  multiply("km,kn->nm", []int{24, 18}, []int{24, 50}),
 	"grouped": multiply("rgi,goi->rgo", []int{20, 3, 16}, []int{3, 8, 16}),
 	"heads":   multiply("cqpd,ctpd->cpqt", []int{3, 16, 2, 8}, []int{3, 8, 2, 8}),
-	"lags":    multiply("duc,uc->ud", []int{10, 5, 32}, []int{5, 32}),
+	"lags":    multiply("duc,uc->ud", []int{10, 5, 64}, []int{5, 64}),
 	"large": func(r source) tensor {
 		return r(64, 96).Tanh().TimesT(r(96, 96)).Scale(0.1).Softplus().T().Times(r(64, 24).Tanh()).Scale(0.2).Softmax()
 	},

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -21,6 +22,9 @@ import (
 func main() { os.Exit(execute()) }
 
 func execute() int {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200) // most of the heap is messages that live for moments
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,6 +23,9 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
 		main()
 	}
+	if hop := os.Getenv(asRelay); hop != "" {
+		log.Fatal(relay(hop))
+	}
 	m.Run()
 }
 
@@ -31,7 +35,7 @@ type process struct {
 }
 
 // launch starts a command, which ends with the test at the latest.
-func launch(t *testing.T, args ...string) *process {
+func launch(t testing.TB, args ...string) *process {
 	p := &process{Cmd: exec.Command(Must(os.Executable())(t), args...)}
 	p.Env, p.Dir, p.Stdout, p.Stderr = append(os.Environ(), asProgram+"=1"), t.TempDir(), &p.stdout, &p.stderr
 	Check(t, p.Start())
@@ -45,7 +49,7 @@ func (p *process) kill() {
 }
 
 // barcast runs a command that must succeed, and returns what it printed.
-func barcast(t *testing.T, args ...string) string {
+func barcast(t testing.TB, args ...string) string {
 	t.Helper()
 	p := launch(t, args...)
 	if err := p.Wait(); err != nil {
@@ -65,7 +69,7 @@ func refused(t *testing.T, cause string, args ...string) {
 	}
 }
 
-func save(t *testing.T, symbol string, bars []market.Bar) string {
+func save(t testing.TB, symbol string, bars []market.Bar) string {
 	path := filepath.Join(t.TempDir(), symbol+".csv")
 	Check(t, os.WriteFile(path, simulate.CSV(bars), 0o600))
 	return path

@@ -141,6 +141,9 @@ func promoteCommand() *cobra.Command {
 		if err == nil {
 			err = c.Fits(run.Settings.Forecaster())
 		}
+		for i := 0; i < len(run.Series) && err == nil; i++ {
+			err = c.Reads(run.Series[i].Listing)
+		}
 		if err != nil {
 			return nil, err
 		}

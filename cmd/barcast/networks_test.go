@@ -72,6 +72,9 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 	try := []string{"run", "--out", t.TempDir(), "--checkpoint", string(trained)}
 	refused(t, "is ginar-tiny with horizons [1 2 3], and the run has raft", with(try, unseen, "--model", "raft")...)
 	refused(t, "it forecasts only later ones", with(try, save(t, "AUDUSD", bars[:1000]))...)
+	refused(t, "learned from bars with no time zone", with(try, unseen, "--timezone", "mt5")...)
+	zoned := run(t, unseen, "--model", "ginar-tiny", "--steps", "1", "--timezone", "mt5")
+	refused(t, "AUDUSD:H1 states no time zone", with(try, unseen, "--checkpoint", string(zoned))...)
 	Check(t, os.Truncate(trained.path(weightsPath), 5000))
 	refused(t, "corrupt", with(try, unseen)...)
 }

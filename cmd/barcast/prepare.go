@@ -141,6 +141,11 @@ func twoThirds(ctx context.Context, s store.Store, series []archive.History) (se
 // fit stores the given checkpoint and does any training. It returns settings that name the checkpoint to use.
 func (sys system) fit(ctx context.Context, series []archive.History, r recipe) (_ settings.Run, err error) {
 	if r.given != nil {
+		for _, history := range series {
+			if err := r.given.Reads(history.Listing); err != nil {
+				return r.Run, err
+			}
+		}
 		if err := r.given.Save(ctx, sys.store, checkpoint.Folder(r.given.ID)); err != nil {
 			return r.Run, err
 		}

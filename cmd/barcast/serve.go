@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -42,13 +42,19 @@ func serve(ctx context.Context, host *runner.Host, names []string) error {
 	return group.Wait()
 }
 
-// deviceOpener looks for a device that was asked for by name at once, and for any other on first use.
-func deviceOpener(choice string) (open func() (backend.Device, error), err error) {
-	open = sync.OnceValues(func() (backend.Device, error) { return kernels.Open(choice) })
+// deviceOpener looks for a device that was asked for by name at once. For auto it waits for the first
+// use, and takes the CPU while that has a core for each sample: one sample keeps only a sliver of a GPU busy.
+func deviceOpener(choice string) (func(samples int) (backend.Device, error), error) {
 	if choice != "auto" {
-		_, err = open()
+		device, err := kernels.Open(choice)
+		return func(int) (backend.Device, error) { return device, nil }, err
 	}
-	return open, err
+	return func(samples int) (backend.Device, error) {
+		if samples <= runtime.GOMAXPROCS(0) {
+			return kernels.Open("cpu")
+		}
+		return kernels.Open(choice)
+	}, nil
 }
 
 type serveSettings struct {

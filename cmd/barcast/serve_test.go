@@ -18,7 +18,7 @@ import (
 	"github.com/barcast/barcast/shared/wire"
 )
 
-func launchServices(t *testing.T) map[string]*process {
+func launchServices(t testing.TB) map[string]*process {
 	processes := map[string]*process{}
 	for _, name := range serviceNames {
 		processes[name] = launch(t, "serve", name)
@@ -71,7 +71,7 @@ func TestSixProcessesGiveTheSameResultsAsOne(t *testing.T) {
 
 // following is a run that goes on with bars as they are ingested.
 type following struct {
-	*testing.T
+	testing.TB
 	bus  *bus.Bus
 	run  bus.Run
 	bars []market.Bar
@@ -79,7 +79,7 @@ type following struct {
 
 // feed ingests the bars up to some count, and waits until they have passed the whole pipeline.
 func (f following) feed(count int) {
-	barcast(f.T, "ingest", save(f.T, "EURUSD", f.bars[:count]))
+	barcast(f, "ingest", save(f, "EURUSD", f.bars[:count]))
 	servers.Eventually(f, fmt.Sprint(count, " bars"), func() bool { return f.status(f.run.Account(bus.Ledger)).Count == int64(count) })
 }
 
@@ -117,7 +117,7 @@ func TestCheckpointsSwitchBetweenTwoBarsAndOutliveRestarts(t *testing.T) {
 			processes[name] = launch(t, "serve", name)
 		}
 		barcast(t, "replay", save(t, "EURUSD", bars[:1300]), "--checkpoint", string(a), "--name", "live", "--follow", "--backlog", "1000")
-		f := following{T: t, bus: Must(bus.Connect(t.Context(), urls, 1))(t), bars: bars}
+		f := following{TB: t, bus: Must(bus.Connect(t.Context(), urls, 1))(t), bars: bars}
 		defer f.bus.Close()
 		live, _, err := f.bus.Runs.Get(t.Context(), "live")
 		f.run = Must(live, err)(t)

@@ -2,6 +2,7 @@
 package backend
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -23,7 +24,7 @@ type Config struct {
 	Batch int
 	// Seed decides the noise.
 	Seed uint32
-	// Rounded lets a training program round the factors of its products, for tensor cores.
+	// Rounded lets a device keep large values in bfloat16 and use tensor cores. Weights and sums stay float32.
 	Rounded   bool
 	Optimiser AdamW
 }
@@ -55,7 +56,12 @@ type Data struct {
 	Rows      []float32
 	Positions []int32
 	Stride    int
+	// Streams, if not 0, is how many of a forward pass's streams take part. The others' memory is lost.
+	Streams int
 }
+
+// Active is how many of a batch's streams take part.
+func (d Data) Active(batch int) int { return min(cmp.Or(d.Streams, batch), batch) }
 
 // Check refuses data in which a plan would read outside the table.
 func (d Data) Check(p *plan.Plan) error {
@@ -71,7 +77,7 @@ func (d Data) Check(p *plan.Plan) error {
 }
 
 // Program is a plan on a device, for one goroutine at a time. The same calls give the same bytes on
-// the same build and device. A forward pass gives a stream the same bytes at every batch size.
+// the same build and device. Unless it is Rounded, a forward pass gives a stream the same bytes at every batch size.
 type Program interface {
 	Plan() *plan.Plan
 	// Load replaces the data set. The caller must not change it afterwards.

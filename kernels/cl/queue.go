@@ -115,11 +115,11 @@ func Upload[T Word](q *Queue, values []T) Buffer {
 type Kernel uintptr
 
 // Build compiles OpenCL C and returns the named kernels. A failure carries the build log.
-func (q *Queue) Build(source string, names ...string) []Kernel {
+func (q *Queue) Build(source, options string, names ...string) []Kernel {
 	const buildLog = 0x1183
 	sources := &[]*byte{cString(source)}[0]
 	program := q.create(createProgramWithSource, releaseProgram, q.context, 1, uintptr(unsafe.Pointer(sources)), 0)
-	q.call(buildProgram, program, 0, 0, uintptr(unsafe.Pointer(cString("-cl-std=CL1.2 -w"))), 0, 0)
+	q.call(buildProgram, program, 0, 0, uintptr(unsafe.Pointer(cString("-cl-std=CL1.2 -w "+options))), 0, 0)
 	if q.err != nil && program != 0 {
 		q.err = fmt.Errorf("%w: %s", q.err, text(q.device.api.info(getProgramBuildInfo, program, q.device.id, buildLog)))
 	}

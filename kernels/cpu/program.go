@@ -18,6 +18,7 @@ import (
 // the shards, so the result does not depend on the number of cores.
 const (
 	shardSamples = 4
+	minShards    = 16
 	maxShards    = 64
 )
 
@@ -54,7 +55,7 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 		p.states[state] = floats(state.Size(p.plan, config.Batch))
 	}
 	p.nextMemory, p.packedData = floats(len(p.states[backend.Memory])), floats(p.packed)
-	p.shards = make([][]float32, min((config.Batch+shardSamples-1)/shardSamples, maxShards))
+	p.shards = make([][]float32, min(max(config.Batch/shardSamples, minShards), maxShards, config.Batch))
 	if p.plan.Learns {
 		for i := range p.shards {
 			p.shards[i] = floats(p.plan.Weights.Size)
@@ -129,14 +130,15 @@ func (p *program) commonBases() bases {
 }
 
 func (p *program) Run(first, steps int) ([]float32, error) {
-	perStep := p.config.Batch * p.plan.Outputs.Size
+	batch := p.data.Active(p.config.Batch)
+	perStep := batch * p.plan.Outputs.Size
 	outputs := make([]float32, steps*perStep)
 	for step := range steps {
 		if p.stale {
 			b := p.commonBases()
 			p.packer.code.run(&b)
 		}
-		p.parallel(len(p.shards), func(w *worker, shard int) { p.runShard(w, shard, first+step, outputs[step*perStep:]) })
+		p.parallel(min(len(p.shards), batch), func(w *worker, shard int) { p.runShard(w, shard, first+step, outputs[step*perStep:]) })
 		p.states[backend.Memory], p.nextMemory = p.nextMemory, p.states[backend.Memory]
 		if p.stale = p.plan.Learns; p.stale {
 			p.update(first + step)
@@ -149,7 +151,8 @@ func (p *program) runShard(w *worker, shard, step int, outputs []float32) {
 	b := p.commonBases()
 	b[plan.Scratch], b[temporaries], b[plan.Gradient] = pointer(w.scratch), pointer(w.temporaries), pointer(p.shards[shard])
 	clear(p.shards[shard])
-	batch, shards := p.config.Batch, len(p.shards)
+	batch := p.data.Active(p.config.Batch)
+	shards := min(len(p.shards), batch)
 	for sample := shard * batch / shards; sample < (shard+1)*batch/shards; sample++ {
 		position := p.data.Positions[(sample*p.data.Stride+step)%len(p.data.Positions)]
 		b[plan.Rows] = pointer(p.data.Rows[int(position)*p.plan.RowWidth:])

@@ -111,6 +111,37 @@ func product(labels [3]string, a, b *Tensor) *Tensor {
 		shape = append(shape, lengths[strings.IndexRune(letters, letter)])
 	}
 	t := a.Graph.add(Einsum, shape, a, b)
-	t.Labels = labels
+	if t.Labels = labels; t.isDots() {
+		return t.asDots().WithGradientOf(t)
+	}
 	return t
+}
+
+// isDots reports whether a product is long dot products of adjacent elements, with no reuse for tiles
+// to exploit. Many outputs of one matrix of weights do not count: a CPU does well by packing it.
+func (t *Tensor) isDots() bool {
+	a, b := t.Inputs[0], t.Inputs[1]
+	if len(a.Shape) == 0 || len(b.Shape) == 0 || t.Size() >= 32 && (a.Base.Op == Parameter || b.Base.Op == Parameter) {
+		return false
+	}
+	summed := t.Labels[0][len(a.Shape)-1:]
+	return strings.Trim(t.Labels[0], t.Labels[2]) == summed && strings.HasSuffix(t.Labels[1], summed) && !strings.Contains(t.Labels[2], summed) &&
+		a.Dim(-1) >= 64 && a.Strides[len(a.Shape)-1] == 1 && b.Strides[len(b.Shape)-1] == 1 && max(a.Size(), b.Size()) == t.Size()*a.Dim(-1)
+}
+
+// asDots computes such a product by multiplying and summing.
+func (t *Tensor) asDots() *Tensor {
+	var spread [2]*Tensor
+	for side, input := range t.Inputs {
+		var order, shape []int
+		for _, letter := range t.Labels[2] + t.Labels[0][len(t.Labels[0])-1:] {
+			if axis := strings.IndexRune(t.Labels[side], letter); axis >= 0 {
+				order, shape = append(order, axis), append(shape, input.Shape[axis])
+			} else {
+				shape = append(shape, 1)
+			}
+		}
+		spread[side] = input.Permute(order...).Reshape(shape...)
+	}
+	return spread[0].Mul(spread[1]).Sum(-1).Reshape(t.Shape...)
 }

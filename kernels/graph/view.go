@@ -69,6 +69,9 @@ func (t *Tensor) Permute(order ...int) *Tensor {
 	return v
 }
 
+// Packed is a permutation's values laid out in row-major order, for one that will be read many times.
+func (t *Tensor) Packed() *Tensor { return t.unary(Copy) }
+
 // T transposes a matrix.
 func (t *Tensor) T() *Tensor {
 	if t.Op == Permute && slices.Equal(t.Axes, []int{1, 0}) {

@@ -63,7 +63,7 @@ func (w *writer) newReducer(t tuning) *reducer {
 	if r.alongRows {
 		r.runs /= r.width
 	} else {
-		for r.width > 2 && r.rows/r.width < t.teams && r.runs*w.work() > 256 {
+		for r.width > 2 && r.rows/r.width < t.teams && r.runs*w.work() > 256 || r.width > 1 && r.width*len(w.Stores) > heldElements {
 			r.width /= 2
 		}
 		r.rows /= r.width

@@ -5,8 +5,10 @@
 // A wave is a run of int4: its count of tasks and its length; for each task the stage function, its
 // first and end unit of work, and where in the wave its operands' offsets lie; then those offsets.
 
-kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
-void pass(global const int4 *waves, global float *weights, global float *tables, global float *data,
+#ifndef PTX  // NVIDIA's compiler would ignore the cap on registers
+__attribute__((reqd_work_group_size(THREADS, 1, 1)))
+#endif
+kernel void pass(global const int4 *waves, global float *weights, global float *tables, global float *data,
           global const int *positions, global float *scratches, global float *gradients,
           global float *even_memory, global float *odd_memory, global float *all_outputs,
           int position_count, int stride, int batch, int first_step, int steps, int steps_before, uint seed) {

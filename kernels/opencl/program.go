@@ -36,7 +36,7 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 	text, tasks := assemble(p.plan, p.tuning)
 	text, tasks = xhook(text, tasks) // XXX
 	q := p.queue
-	kernels := q.Build(text, "pass", "average", "adamw", "narrow", "zero")
+	kernels := q.Build(text, p.options(), "pass", "average", "adamw", "narrow", "zero")
 	p.pass, p.average, p.adamw, p.narrow, p.zero = kernels[0], kernels[1], kernels[2], kernels[3], kernels[4]
 
 	p.tasks, p.tables = cl.Upload(q, tasks), cl.Upload(q, p.plan.Tables)
@@ -103,21 +103,22 @@ func (p *program) Read(state backend.State) ([]float32, error) {
 }
 
 func (p *program) Run(first, steps int) ([]float32, error) {
-	q, outputs := p.queue, make([]float32, steps*p.config.Batch*p.plan.Outputs.Size)
+	q, batch := p.queue, p.data.Active(p.config.Batch)
+	outputs := make([]float32, steps*batch*p.plan.Outputs.Size)
 	if len(outputs) > p.outputRoom {
 		q.Free(p.outputs)
-		p.outputs, p.outputRoom = p.zeros(steps*p.config.Batch, p.plan.Outputs.Size), len(outputs)
+		p.outputs, p.outputRoom = p.zeros(steps*batch, p.plan.Outputs.Size), len(outputs)
 	}
 	for done := 0; done < steps; {
 		count := min(steps-done, launchSteps)
 		if p.plan.Learns {
 			count = 1
 		}
-		q.Launch(p.pass, p.groups, p.teams*lanes,
+		q.Launch(p.pass, min(p.groups, batch), p.teams*lanes,
 			p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
 			p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(),
 			p.states[backend.Memory].Argument(), p.nextMemory.Argument(), p.outputs.Argument(),
-			number(len(p.data.Positions)), number(p.data.Stride), number(p.config.Batch),
+			number(len(p.data.Positions)), number(p.data.Stride), number(batch),
 			number(first+done), number(count), number(done), cl.Value(p.config.Seed))
 		if count%2 == 1 {
 			p.states[backend.Memory], p.nextMemory = p.nextMemory, p.states[backend.Memory]

@@ -76,7 +76,7 @@ func deal(work []job, teams int) []int32 {
 	}
 	type task struct{ cost, job, first, end int }
 	var tasks []task
-	share := max(total/(4*teams), 2*taskCost)
+	share := max(total/(8*teams), 2*taskCost)
 	for i, j := range work {
 		parts := min(ceilDiv(j.units*j.cost, share), j.units)
 		for part := range parts {

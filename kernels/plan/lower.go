@@ -54,10 +54,13 @@ func cheapNodes(f *fusion) map[*graph.Tensor]bool {
 		slices.SortFunc(needs[t], func(a, b *graph.Tensor) int { return a.ID - b.ID })
 		needs[t] = slices.Compact(needs[t])
 		reads := len(slices.DeleteFunc(slices.Clone(needs[t]), func(n *graph.Tensor) bool { return cheap[n] }))
-		cheap[t] = t.Op == graph.Copy || f.Recompute && reads <= cheapReads && len(needs[t]) <= cheapOperations
+		cheap[t] = isAlias(t) || f.Recompute && reads <= cheapReads && len(needs[t]) <= cheapOperations
 	}
 	return cheap
 }
+
+// isAlias reports whether a node only stands for its input. A copy of a permutation is made for its layout.
+func isAlias(t *graph.Tensor) bool { return t.Op == graph.Copy && t.Inputs[0].Op != graph.Permute }
 
 type stageWriter struct {
 	*fusion
@@ -139,7 +142,7 @@ func (w *stageWriter) value(t *graph.Tensor) int {
 	switch {
 	case t.Op == graph.Literal:
 		step.Literal = t.Values[0]
-	case w.home[t] == w.group || w.cheap[t] && (t.Op == graph.Copy || slices.Equal(t.Shape, w.group.shape)):
+	case w.home[t] == w.group || w.cheap[t] && (isAlias(t) || slices.Equal(t.Shape, w.group.shape)):
 		for _, input := range t.Inputs {
 			arg := w.value(input)
 			step.Args = append(step.Args, arg)

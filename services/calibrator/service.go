@@ -26,7 +26,7 @@ func Serve(ctx context.Context, h *runner.Host) error {
 			c := &calibrator{Calibration: run.Settings.Calibration, series: series, horizons: model.Horizons, log: h.Log.With("run", run.Name)}
 			return machine{
 				Inputs: []bus.Topic{run.Topic(bus.Forecasts, series)}, In: wire.Forecasts(model), Out: wire.Calibrated(model),
-				Flow: run.Settings.Flow, Archived: true, State: &c.state, Step: runner.Each(c.next),
+				Flow: run.Flow(), Archived: true, State: &c.state, Step: runner.Each(c.next),
 				Report: func(p *runner.Progress, count int64) error { return runner.Report(p, count, 0, c.scores()) },
 			}, nil
 		})}

@@ -44,7 +44,7 @@ func newMachine(run bus.Run) (machine, error) {
 		return machine{}, fault.Permanent(err)
 	}
 	m := machine{
-		In: wire.Calibrated(run.Settings.Forecaster()), Out: wire.Ledger, Flow: run.Settings.Flow, Archived: true,
+		In: wire.Calibrated(run.Settings.Forecaster()), Out: wire.Ledger, Flow: run.Flow(), Archived: true,
 		State: &d.state, Want: d.want, End: d.end, Recall: d.recall,
 		Step: func(_ context.Context, series int, rows []market.Calibrated, out []trading.Entry) (int, []trading.Entry, error) {
 			return 1, d.take(series, &rows[0], out), nil
@@ -66,7 +66,7 @@ func relay(h *runner.Host, run bus.Run, to bus.Kind, kinds ...trading.EntryKind)
 	type relayMachine = runner.Machine[trading.Entry, trading.Entry, bool]
 	return runner.Run(h, run.Account(to), func(context.Context) (relayMachine, error) {
 		return relayMachine{
-			Inputs: []bus.Topic{run.Account(bus.Ledger)}, Shared: true, In: wire.Ledger, Out: wire.Ledger, Flow: run.Settings.Flow, State: new(bool),
+			Inputs: []bus.Topic{run.Account(bus.Ledger)}, Shared: true, In: wire.Ledger, Out: wire.Ledger, Flow: run.Flow(), State: new(bool),
 			Step: func(_ context.Context, _ int, rows, out []trading.Entry) (int, []trading.Entry, error) {
 				for _, entry := range rows {
 					if slices.Contains(kinds, entry.Kind) {

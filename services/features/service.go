@@ -26,7 +26,7 @@ type machine = runner.Machine[market.Bar, market.Features, state]
 func newMachine(run bus.Run, series market.Series) machine {
 	s, model := &state{}, run.Settings.Forecaster()
 	return machine{
-		Inputs: []bus.Topic{run.Topic(bus.Bars, series)}, In: wire.Bars, Out: wire.Features(model), Flow: run.Settings.Flow, State: s,
+		Inputs: []bus.Topic{run.Topic(bus.Bars, series)}, In: wire.Bars, Out: wire.Features(model), Flow: run.Flow(), State: s,
 		Step: runner.Each(func(bar *market.Bar, out *market.Features) error {
 			err := bar.Check()
 			if err == nil && s.Bars > 0 && bar.Time <= s.Previous.Time {

@@ -13,8 +13,12 @@ import (
 	"github.com/barcast/barcast/shared/runner"
 )
 
-// keptWindow is the longest window that a promoted network finds whole. Beyond it, it sees empty rows at first.
-const keptWindow = 512
+const (
+	// keptWindow is the longest window that a promoted network finds whole. Beyond it, it sees empty rows at first.
+	keptWindow = 512
+	// stepRows is the most bars given to the device at a time.
+	stepRows = market.EarlierBars
+)
 
 // past is what turns the outputs for an earlier bar into a forecast.
 type past struct {
@@ -43,6 +47,7 @@ type forecaster struct {
 	manifest checkpoint.Manifest
 	program  backend.Program
 	device   string
+	streams  int
 }
 
 func networkMachine(ctx context.Context, h *runner.Host, run bus.Run, series market.Series) (machine[networkState], error) {
@@ -76,12 +81,16 @@ func (f *forecaster) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	device, err := f.host.Device()
+	// With no memory, bars do not depend on each other and go side by side.
+	if f.streams = stepRows; c.Network.Recurrent() {
+		f.streams = 1
+	}
+	device, err := f.host.Device(f.streams * len(f.run.Series))
 	if err != nil {
 		return err
 	}
 	f.close()
-	if f.program, err = device.Compile(c.Network.Inference(), backend.Config{Batch: 1}); err != nil {
+	if f.program, err = device.Compile(c.Network.Inference(), backend.Config{Batch: f.streams}); err != nil {
 		return err
 	}
 	f.manifest, f.device = c.Manifest, device.Name()
@@ -103,7 +112,7 @@ func (f *forecaster) step(ctx context.Context, _ int, rows []market.Features, ou
 		return 0, nil, err
 	}
 	// A call takes only rows of one kind: before the warm-up, before the checkpoint's validation span, or to be forecast.
-	rows = rows[:min(int64(len(rows)), until-f.Bars, 256)]
+	rows = rows[:min(int64(len(rows)), until-f.Bars, stepRows)]
 	start := slices.IndexFunc(rows, func(row market.Features) bool { return row.Time >= int64(f.manifest.ValidFrom) })
 	if f.Bars < market.WarmUp {
 		rows = rows[:min(int64(len(rows)), market.WarmUp-f.Bars)]
@@ -142,14 +151,14 @@ func (f *forecaster) forget() {
 func (f *forecaster) infer(bars int, visit func(i int, mean, logStd, series []float32)) error {
 	before := f.manifest.Network.History() - 1
 	known := f.Table.Tail(before + bars)
-	data := backend.Data{Rows: append(network.Table{}.Pad(before+bars-known.Rows()), known...)}
+	data := backend.Data{Rows: append(network.Table{}.Pad(before+bars-known.Rows()), known...), Stride: 1, Streams: bars}
 	for i := range bars {
 		data.Positions = append(data.Positions, int32(before+i))
 	}
 	if err := f.program.Load(data); err != nil {
 		return err
 	}
-	outputs, err := f.program.Run(0, bars)
+	outputs, err := f.program.Run(0, bars/data.Active(f.streams))
 	layout := f.program.Plan().Outputs
 	for i := 0; i < bars && err == nil; i++ {
 		row := outputs[i*layout.Size:]

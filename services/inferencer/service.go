@@ -41,7 +41,7 @@ func newMachine[State any](run bus.Run, series market.Series, state *State) mach
 	model := run.Settings.Forecaster()
 	return machine[State]{
 		Inputs: []bus.Topic{run.Topic(bus.Features, series)}, In: wire.Features(model), Out: wire.Forecasts(model),
-		Flow: run.Settings.Flow, State: state,
+		Flow: run.Flow(), State: state,
 		Report: func(p *runner.Progress, count int64) error { return runner.Report(p, count, 0, Detail{Device: "CPU"}) },
 	}
 }

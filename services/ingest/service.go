@@ -42,7 +42,7 @@ func publish(ctx context.Context, h *runner.Host, run bus.Run, history archive.H
 	if err != nil {
 		return err
 	}
-	last, size := append(w.Tail.Inputs, math.MinInt64)[0], min(run.Settings.BatchRows, h.Bus.MaxRows(wire.Bars.RowBytes()))
+	last, size := append(w.Tail.Inputs, math.MinInt64)[0], min(run.Flow().BatchRows, h.Bus.MaxRows(wire.Bars.RowBytes()))
 	for !w.Tail.End {
 		for bars, err := range history.After(ctx, h.Store, last) {
 			if err != nil {

@@ -4,6 +4,7 @@ package trainer
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
@@ -64,7 +65,7 @@ func train(ctx context.Context, h *runner.Host, run bus.Run, key string, progres
 	if err != nil {
 		return err
 	}
-	device, err := h.Device()
+	device, err := h.Device(math.MaxInt)
 	if err != nil {
 		return err
 	}

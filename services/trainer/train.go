@@ -57,7 +57,7 @@ type job struct {
 // compileStep builds the training step and gives it its data and first weights.
 func compileStep(device backend.Device, d *dataset, t settings.Training) (backend.Program, error) {
 	p, err := device.Compile(d.spec.Training(t.DropInputs), backend.Config{
-		Batch: t.Batch, Seed: t.Seed, Rounded: t.Precision != "fp32", Optimiser: network.Optimiser(t.LearningRate),
+		Batch: t.Batch, Seed: t.Seed, Rounded: t.Rounded(), Optimiser: network.Optimiser(t.LearningRate),
 	})
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (j *job) run(ctx context.Context) (err error) {
 		return err
 	}
 	defer j.program.Close()
-	v, err := newValidator(j.device, j.data)
+	v, err := newValidator(j.device, j.data, j.Training)
 	if err != nil {
 		return err
 	}

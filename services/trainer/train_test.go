@@ -49,7 +49,7 @@ func TestTheBestStepIsKept(t *testing.T) {
 	j := newJob(t, "ginar-tiny", store.Directory(t.TempDir()))
 	j.Steps, j.LearningRate = 400, 0.02 // on noise, which only gets overfitted
 	Check(t, j.run(t.Context()))
-	v := Must(newValidator(j.device, j.data))(t)
+	v := Must(newValidator(j.device, j.data, j.Training))(t)
 	Equal(t, Must(v.score(j.Weights))(t), j.Best.Validation)
 	for _, score := range j.Curve {
 		Equal(t, score.Validation >= j.Best.Validation, true)

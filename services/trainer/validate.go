@@ -3,14 +3,17 @@ package trainer
 import (
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/plan"
+	"github.com/barcast/barcast/shared/settings"
 )
 
 const (
 	// validationSamples bounds the samples that one score uses; a longer span is sampled in even stretches.
 	validationSamples = 4096
-	validationStreams = 64
+	// validationStreams each take a stretch of at least minStretch samples.
+	validationStreams = 128
+	minStretch        = 24
 	// runIn is the steps that warm a stream's memory before they count.
-	runIn = 8
+	runIn = 6
 )
 
 // validator scores weights on the validation span.
@@ -19,13 +22,13 @@ type validator struct {
 	streams, runIn, steps int
 }
 
-func newValidator(device backend.Device, d *dataset) (*validator, error) {
-	v := &validator{streams: min(validationStreams, len(d.validated)/minSamples)}
+func newValidator(device backend.Device, d *dataset, t settings.Training) (*validator, error) {
+	v := &validator{streams: min(validationStreams, len(d.validated)/minStretch)}
 	if d.spec.Recurrent() {
 		v.runIn = runIn
 	}
 	var err error
-	if v.Program, err = device.Compile(d.spec.Validation(), backend.Config{Batch: v.streams}); err != nil {
+	if v.Program, err = device.Compile(d.spec.Validation(), backend.Config{Batch: v.streams, Rounded: t.Rounded()}); err != nil {
 		return nil, err
 	}
 	// The first stream runs in on the last fitted samples, and each of the others on the end of its neighbour's stretch.

@@ -58,7 +58,7 @@ func (h History) After(ctx context.Context, s store.Store, after int64) iter.Seq
 			if part.Last <= after {
 				continue
 			}
-			bars, err := get(ctx, s, wire.Bars, historyKey(h.Series, part.Name), int64(part.Bars))
+			bars, err := get(ctx, s, wire.Bars, historyKey(h.Series, part.Name), int64(part.Bars), nil)
 			if !yield(slices.DeleteFunc(bars, func(bar market.Bar) bool { return bar.Time <= after }), err) || err != nil {
 				return
 			}
@@ -120,7 +120,7 @@ func (m *merger) keepUntil(ctx context.Context, until int64) (err error) {
 		case len(m.out) == 0 && m.unread[0].Last < until && m.unread[0].Bars == PartRows:
 			m.merged.Parts, m.last, m.unread = append(m.merged.Parts, m.unread[0]), m.unread[0].Last, m.unread[1:]
 		default:
-			m.old, err = get(ctx, m.store, wire.Bars, historyKey(m.merged.Series, m.unread[0].Name), int64(m.unread[0].Bars))
+			m.old, err = get(ctx, m.store, wire.Bars, historyKey(m.merged.Series, m.unread[0].Name), int64(m.unread[0].Bars), nil)
 			m.unread = m.unread[1:]
 		}
 	}

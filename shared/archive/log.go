@@ -6,6 +6,7 @@ import (
 	"iter"
 	"path"
 
+	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -32,11 +33,13 @@ func (l Log[T]) Put(ctx context.Context, first int64, rows []T) error {
 	return l.Store.Put(ctx, path.Join(l.Folder, fmt.Sprintf(partName, first, first+int64(len(rows)))), data)
 }
 
-// Parts gives every row once, in order, and stops at a gap.
+// Parts gives every row once, in order, and stops at a gap. It reads ahead, and a part is valid until the next is asked for.
 func (l Log[T]) Parts(ctx context.Context) iter.Seq2[[]T, error] {
-	return func(yield func([]T, error) bool) {
+	return ahead.Of(func(yield func([]T, error) bool) {
 		keys, err := l.Store.List(ctx, l.Folder)
 		var next, first, end int64
+		var buffers [ahead.Buffers][]T
+		turn := 0
 		for _, key := range keys {
 			if _, err = fmt.Sscanf(path.Base(key), partName, &first, &end); err != nil || first > next {
 				err = fmt.Errorf("%s: expected the part with row %d", key, next)
@@ -45,17 +48,17 @@ func (l Log[T]) Parts(ctx context.Context) iter.Seq2[[]T, error] {
 			if end <= next {
 				continue
 			}
-			var rows []T
-			if rows, err = get(ctx, l.Store, l.Schema, key, end-first); err != nil {
+			rows := &buffers[turn%len(buffers)]
+			if *rows, err = get(ctx, l.Store, l.Schema, key, end-first, (*rows)[:0]); err != nil {
 				break
 			}
-			if !yield(rows[next-first:], nil) {
+			if !yield((*rows)[next-first:], nil) {
 				return
 			}
-			next = end
+			next, turn = end, turn+1
 		}
 		if err != nil {
 			yield(nil, err)
 		}
-	}
+	})
 }

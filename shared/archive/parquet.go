@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/apache/arrow/go/v17/arrow/memory"
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/apache/arrow/go/v17/parquet/pqarrow"
@@ -21,11 +20,17 @@ import (
 // PartRows is about how many rows one Parquet object holds.
 const PartRows = 16384
 
+// pageBytes is small, since the writer sets this much aside for each column.
+const pageBytes = 1 << 15
+
 // encode writes plain pages: prices and forecasts hardly repeat, so dictionaries only cost time.
 func encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
-	record, out := schema.Record(rows), bytes.NewBuffer(make([]byte, 0, len(rows)*schema.RowBytes()+4096))
+	arena := wire.NewArena()
+	defer arena.Release()
+	record, out := schema.Record(rows, arena), bytes.NewBuffer(make([]byte, 0, len(rows)*schema.RowBytes()+1<<16))
 	w, err := pqarrow.NewFileWriter(record.Schema(), out,
-		parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithStats(false)), pqarrow.DefaultWriterProps())
+		parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithStats(false), parquet.WithDataPageSize(pageBytes), parquet.WithAllocator(arena)),
+		pqarrow.NewArrowWriterProperties(pqarrow.WithAllocator(arena)))
 	if err != nil {
 		return nil, err
 	}
@@ -33,12 +38,16 @@ func encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func decode[T any](ctx context.Context, schema wire.Schema[T], data []byte) (rows []T, err error) {
-	parts, err := file.NewParquetReader(bytes.NewReader(data))
+func decode[T any](ctx context.Context, schema wire.Schema[T], data []byte, rows []T) ([]T, error) {
+	arena := wire.NewArena()
+	defer arena.Release()
+	properties := parquet.NewReaderProperties(arena)
+	properties.BufferedStreamEnabled = true // or it copies each column twice
+	parts, err := file.NewParquetReader(bytes.NewReader(data), file.WithReadProps(properties))
 	if err != nil {
 		return nil, err
 	}
-	reader, err := pqarrow.NewFileReader(parts, pqarrow.ArrowReadProperties{BatchSize: max(parts.NumRows(), 1)}, memory.DefaultAllocator)
+	reader, err := pqarrow.NewFileReader(parts, pqarrow.ArrowReadProperties{BatchSize: max(parts.NumRows(), 1)}, arena)
 	if err != nil {
 		return nil, err
 	}
@@ -52,12 +61,12 @@ func decode[T any](ctx context.Context, schema wire.Schema[T], data []byte) (row
 	return rows, err
 }
 
-func get[T any](ctx context.Context, s store.Store, schema wire.Schema[T], key string, count int64) ([]T, error) {
+func get[T any](ctx context.Context, s store.Store, schema wire.Schema[T], key string, count int64, buffer []T) ([]T, error) {
 	data, err := s.Get(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := decode(ctx, schema, data)
+	rows, err := decode(ctx, schema, data, buffer)
 	if err == nil && int64(len(rows)) != count {
 		err = fmt.Errorf("it has %d rows, not %d", len(rows), count)
 	}

@@ -38,7 +38,11 @@ func Connect(ctx context.Context, urls string, replicas int) (*Bus, error) {
 
 // Embed runs a server in this process, syncing every message to a directory. It listens only if given an address.
 func Embed(ctx context.Context, directory, listen string) (*Bus, error) {
-	options := &server.Options{JetStream: true, StoreDir: directory, SyncAlways: true, DontListen: listen == "", NoSigs: true, NoLog: true}
+	options := &server.Options{
+		JetStream: true, StoreDir: directory, SyncAlways: true, DontListen: listen == "", NoSigs: true, NoLog: true,
+		// A slow reader is held back by its own requests, and must not be cut off.
+		MaxPending: 1 << 30, WriteDeadline: time.Minute,
+	}
 	if listen != "" {
 		address, err := net.ResolveTCPAddr("tcp", listen)
 		if err != nil {
@@ -68,7 +72,8 @@ func connect(ctx context.Context, urls string, b *Bus, options ...nats.Option) (
 			err = fmt.Errorf("NATS: %w", err)
 		}
 	}()
-	options = append(options, nats.Name("barcast"), nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond), nats.NoCallbacksAfterClientClose())
+	options = append(options, nats.Name("barcast"), nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond),
+		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // whatever matters also fails a request
 	if b.conn, err = nats.Connect(urls, options...); errors.Is(err, nats.ErrNoServers) {
 		return nil, fmt.Errorf("%w; start one with `barcast serve all`, or set --nats", err)
 	} else if err != nil {

@@ -29,7 +29,7 @@ type Batch[T any] struct {
 
 // Reader follows one subject in order.
 type Reader[T any] struct {
-	// Batches ends with one that has End or Err set.
+	// Batches ends with one that has End or Err set. Its rows are valid until the next is received.
 	Batches <-chan Batch[T]
 	topic   Topic
 	stream  jetstream.Stream
@@ -52,18 +52,19 @@ func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], 
 	if err != nil {
 		return nil, err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(4), jetstream.PullHeartbeat(2*time.Second), jetstream.PullExpiry(10*time.Second))
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(3), jetstream.PullHeartbeat(2*time.Second), jetstream.PullExpiry(10*time.Second))
 	if err != nil {
 		return nil, err
 	}
 	batches := make(chan Batch[T], 1)
 	go func() {
 		defer messages.Stop()
-		for next := from.Row; ; {
+		var buffers [3][]T // one with the receiver, one in the channel, one being filled
+		for next, turn := from.Row, 0; ; turn++ {
 			var batch Batch[T]
 			message, err := messages.Next(jetstream.NextContext(ctx))
 			if err == nil {
-				batch, err = open(message, schema, next)
+				batch, err = open(message, schema, next, &buffers[turn%len(buffers)])
 			}
 			batch.Err, next = err, next+int64(len(batch.Rows))
 			select {
@@ -79,7 +80,7 @@ func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], 
 	return &Reader[T]{batches, t, stream}, nil
 }
 
-func open[T any](message jetstream.Msg, schema wire.Schema[T], next int64) (batch Batch[T], err error) {
+func open[T any](message jetstream.Msg, schema wire.Schema[T], next int64, buffer *[]T) (batch Batch[T], err error) {
 	metadata, err := message.Metadata()
 	if err != nil {
 		return batch, err
@@ -95,14 +96,14 @@ func open[T any](message jetstream.Msg, schema wire.Schema[T], next int64) (batc
 	if mark.Next() <= next {
 		return batch, nil
 	}
-	rows, err := schema.Decode(message.Data())
+	rows, err := schema.Decode(message.Data(), (*buffer)[:0])
 	if err == nil && int64(len(rows)) != mark.Rows {
 		err = fmt.Errorf("it has %d rows and claims %d", len(rows), mark.Rows)
 	}
 	if err != nil {
 		return batch, fault.Permanent(fmt.Errorf("%s: message %d: %w", message.Subject(), batch.Sequence, err))
 	}
-	batch.Rows = rows[next-mark.Row:]
+	batch.Rows, *buffer = rows[next-mark.Row:], rows
 	return batch, nil
 }
 

@@ -81,6 +81,14 @@ func (r Run) Account(kind Kind) Topic {
 	return Topic{fmt.Sprintf("barcast_%s_%s", r.Name, kind), fmt.Sprintf("%s%s.%s", subjectRoot, r.Name, kind)}
 }
 
+// Flow is the run's, with smaller messages for many series, so that all that is in flight takes about the same memory.
+func (r Run) Flow() settings.Flow {
+	const rowsInAll, fewestRows = 16384, 64
+	flow := r.Settings.Flow
+	flow.BatchRows = min(flow.BatchRows, max(rowsInAll/len(r.Series), fewestRows))
+	return flow
+}
+
 // Listings describes the run's series.
 func (r Run) Listings() (listings []market.Listing) {
 	for _, history := range r.Series {

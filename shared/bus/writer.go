@@ -20,10 +20,11 @@ var ErrReplaced = errors.New("another owner has taken over")
 // Writer is the one owner of a subject. It has one message in flight, sent against the subject's last
 // sequence, so each row lands once and in order whatever is lost, repeated or delayed on the way.
 type Writer[T any] struct {
-	bus    *Bus
-	topic  Topic
-	schema wire.Schema[T]
-	stream jetstream.Stream
+	bus     *Bus
+	topic   Topic
+	schema  wire.Schema[T]
+	stream  jetstream.Stream
+	message []byte
 
 	// Tail is the subject's last message, and Sequence its place in the stream.
 	Tail     Mark
@@ -93,14 +94,13 @@ func readTail(ctx context.Context, stream jetstream.Stream, t Topic) (Mark, uint
 // Append commits rows as one message, with the Inputs, Notes and End of a mark. It waits while the subject is full.
 func (w *Writer[T]) Append(ctx context.Context, rows []T, mark Mark) (err error) {
 	mark.Epoch, mark.Row, mark.Rows = w.Tail.Epoch, w.Tail.Next(), int64(len(rows))
-	var data []byte
-	if len(rows) > 0 {
-		if data, err = w.schema.Encode(rows); err != nil {
+	if w.message = w.message[:0]; len(rows) > 0 {
+		if w.message, err = w.schema.Encode(w.message, rows); err != nil {
 			return fault.Permanent(err)
 		}
 	}
 	for {
-		if landed, err := w.send(ctx, mark, data); landed || err != nil {
+		if landed, err := w.send(ctx, mark, w.message); landed || err != nil {
 			return err
 		}
 		switch tail, sequence, err := readTail(ctx, w.stream, w.topic); {

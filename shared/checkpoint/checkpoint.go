@@ -167,6 +167,20 @@ func (m Manifest) Fits(model market.Model) error {
 	return nil
 }
 
+// Reads refuses bars on another clock than the one that the network learned the time of day from. Bars that
+// are merely labelled UTC pass for a network whose clock is unknown, since brokers' bars often carry that label.
+func (m Manifest) Reads(listing market.Listing) error {
+	known := slices.ContainsFunc(m.Series, func(s Span) bool { return s.Zone != "" })
+	unknown := slices.ContainsFunc(m.Series, func(s Span) bool { return s.Zone == "" })
+	switch {
+	case listing.Zone == "" && known && !unknown:
+		return fault.Permanent(fmt.Errorf("checkpoint refused: %s learned from times in UTC, and %s states no time zone: set --timezone", m.ID, listing.Series))
+	case listing.Zone != "" && listing.Zone != market.Labelled && unknown:
+		return fault.Permanent(fmt.Errorf("checkpoint refused: %s learned from bars with no time zone, and %s has one: train it with --timezone", m.ID, listing.Series))
+	}
+	return nil
+}
+
 // List gives the ids of a store's complete checkpoints.
 func List(ctx context.Context, s store.Store) (ids []string, err error) {
 	keys, err := s.List(ctx, root)

@@ -103,6 +103,9 @@ func (s Series) Compare(other Series) int {
 // Closes is when the bar that opened at a time closes.
 func (s Series) Closes(opened int64) int64 { return opened + int64(s.Timeframe) }
 
+// Labelled is the Zone of a series whose source stated its own offsets.
+const Labelled = "as labelled"
+
 // Listing is what is known of a series beside its bars.
 type Listing struct {
 	Series

@@ -16,10 +16,10 @@ func relativeAttention(s scope, x, context tensor, heads, key int) tensor {
 	k, v = byHead(k), byHead(v)
 	keyPosition, valuePosition := position("key_position"), position("value_position")
 
-	against := func(bias string, keys tensor) tensor {
-		return graph.Product("rhd,nhd->hrn", q.Add(s.table(bias, heads, rows, key).Permute(1, 0, 2)), keys)
-	}
-	score := against("content_bias", k).Add(against("position_bias", keyPosition)).Add(k.Mul(keyPosition).Sum(-1).Permute(1, 2, 0))
+	// The content term and the position term are one product, over both halves of a doubled key.
+	offset := func(name string) tensor { return q.Add(s.table(name, heads, rows, key).Permute(1, 0, 2)) }
+	score := graph.Product("rhd,nhd->hrn", graph.Join(2, offset("content_bias"), offset("position_bias")), graph.Join(2, k, keyPosition))
+	score = score.Add(k.Mul(keyPosition).Sum(-1).Permute(1, 2, 0).Packed())
 	attended := graph.Product("hrn,nhd->rhd", score.Scale(inverseRoot(key)).Softmax(), v.Add(valuePosition))
 	share := perceptron(s.in("pool"), attended.Reshape(rows, -1), width, heads, tensor.Tanh).Softmax()
 	return x.Add(perceptron(s.in("out"), graph.Product("rh,rhd->rd", share, attended), 4*width, width, leaky)).Standardise()

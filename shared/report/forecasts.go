@@ -4,11 +4,9 @@ import (
 	"context"
 	"io"
 	"math"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/barcast/barcast/shared/bus"
@@ -18,27 +16,6 @@ import (
 	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
-
-// writeLines formats the lines of some rows on all cores, and writes them in order.
-func writeLines(w io.Writer, texts [][]byte, rows int, format func(text []byte, row int) []byte) error {
-	var group sync.WaitGroup
-	for part := range texts {
-		group.Go(func() {
-			text := texts[part][:0]
-			for row := part * rows / len(texts); row < (part+1)*rows/len(texts); row++ {
-				text = format(text, row)
-			}
-			texts[part] = text
-		})
-	}
-	group.Wait()
-	for _, text := range texts {
-		if _, err := w.Write(text); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // appendNumbers writes each number after a comma, with the fewest digits that read back the same. NaN is an empty cell.
 func appendNumbers[N float32 | float64](text []byte, bits int, numbers ...N) []byte {
@@ -61,7 +38,7 @@ func (p prefix) append(text []byte, bar int64, horizon int) []byte {
 	return strconv.AppendInt(append(time.Unix(bar, 0).UTC().AppendFormat(text, time.RFC3339), p...), int64(horizon), 10)
 }
 
-func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *trading.Terms, traded map[forecastID]bool, w io.Writer) error {
+func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *trading.Terms, traded map[forecastID]bool, to io.Writer) (err error) {
 	model := run.Settings.Forecaster()
 	header := "bar_time,symbol,timeframe,model,horizon,raw_mean,raw_variance,pred_mean,pred_variance,lower_68,upper_68,lower_95,upper_95," +
 		"realized_move,atr,traded,direction,edge_points"
@@ -70,10 +47,9 @@ func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *t
 	} else if model.IsNetwork() {
 		header += ",checkpoint"
 	}
-	if _, err := io.WriteString(w, header+",bands\n"); err != nil {
-		return err
-	}
-	texts, tradedIndex := make([][]byte, runtime.GOMAXPROCS(0)), max(slices.Index(model.Horizons, run.Settings.TradeHorizon), 0)
+	w := newLineWriter(to, header+",bands")
+	defer w.finish(&err)
+	tradedIndex := max(slices.Index(model.Horizons, run.Settings.TradeHorizon), 0)
 	for _, in := range terms.Instruments {
 		name, timeframe, points := newPrefix(run, in.Series), in.Timeframe.String(), math.Pow10(in.Digits)
 		var rows []market.Calibrated
@@ -108,12 +84,12 @@ func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *t
 			}
 			rows = append(rows, part...)
 			ready := max(len(rows)-model.Reach(), 0)
-			if err := writeLines(w, texts, ready, format); err != nil {
+			if err := w.write(ready, format); err != nil {
 				return err
 			}
 			rows = slices.Delete(rows, 0, ready)
 		}
-		if err := writeLines(w, texts, len(rows), format); err != nil {
+		if err := w.write(len(rows), format); err != nil {
 			return err
 		}
 	}
@@ -127,16 +103,14 @@ func sign(x float64) float64 {
 	return math.Copysign(1, x)
 }
 
-func writeComingBars(ctx context.Context, from store.Store, run bus.Run, w io.Writer) error {
-	if _, err := io.WriteString(w, "bar_time,symbol,timeframe,model,horizon,"+strings.Join(market.ComingValues[:], ",")+"\n"); err != nil {
-		return err
-	}
-	texts := make([][]byte, runtime.GOMAXPROCS(0))
+func writeComingBars(ctx context.Context, from store.Store, run bus.Run, to io.Writer) (err error) {
+	w := newLineWriter(to, "bar_time,symbol,timeframe,model,horizon,"+strings.Join(market.ComingValues[:], ","))
+	defer w.finish(&err)
 	for _, history := range run.Series {
 		name := newPrefix(run, history.Series)
 		for rows, err := range runner.Archive(from, run.Topic(bus.Forecasts, history.Series), wire.Forecasts(run.Settings.Forecaster())).Parts(ctx) {
 			if err == nil {
-				err = writeLines(w, texts, len(rows), func(text []byte, i int) []byte {
+				err = w.write(len(rows), func(text []byte, i int) []byte {
 					for horizon, values := range slices.Collect(slices.Chunk(rows[i].Bars, len(market.ComingValues))) {
 						text = append(appendNumbers(name.append(text, rows[i].Time, horizon+1), 32, values...), '\n')
 					}

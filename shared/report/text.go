@@ -18,7 +18,7 @@ func (s *Summary) Text() string {
 	fmt.Fprintf(&text, "%s on %s, %d bars\n", s.Model, s.Device, s.Bars)
 	if c := s.Checkpoint; c != nil {
 		until, _ := c.SeenUntil.MarshalText() // it cannot fail
-		fmt.Fprintf(&text, "Checkpoint %s: best step %d of %d, has seen bars until %s\n", c.ID, c.Best.Step, c.Training.Steps, until)
+		fmt.Fprintf(&text, "Checkpoint %s: trained on %s, best step %d of %d, has seen bars until %s\n", c.ID, c.Device, c.Best.Step, c.Training.Steps, until)
 	}
 
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)

@@ -26,8 +26,8 @@ const statusPeriod = 250 * time.Millisecond
 type Host struct {
 	Bus   *bus.Bus
 	Store store.Store
-	// Device opens the device for networks, on first use.
-	Device func() (backend.Device, error)
+	// Device opens the device for networks, given how many samples can be worked on side by side.
+	Device func(samples int) (backend.Device, error)
 	Log    *slog.Logger
 	// Strict ends the service at the first error. Otherwise work is tried again, or marked as failed.
 	Strict bool

@@ -1,10 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
@@ -20,8 +23,9 @@ type input[In any] struct {
 	*bus.Reader[In]
 	place
 	batch bus.Batch[In]
-	// held counts the messages read since the last purge.
+	// held counts the messages read since the last purge, and lone says that the last had one row.
 	held int
+	lone bool
 }
 
 type runner[In, Out, State any] struct {
@@ -33,11 +37,14 @@ type runner[In, Out, State any] struct {
 	writer   *bus.Writer[Out]
 	maxRows  int
 	catching bool
-	notes    string
+	// saving stores a snapshot. If that fails it stops the machine, which may be waiting for input.
+	saving errgroup.Group
+	stop   context.CancelFunc
+	notes  string
 
 	// rows is the output since the last snapshot, if it is archived; from pending on it is not yet committed.
-	rows    []Out
-	pending int
+	rows, spare []Out
+	pending     int
 	// next is the first uncommitted row of the output, and dirty says that the position has moved since.
 	next  bus.Cursor
 	dirty bool
@@ -54,6 +61,14 @@ func (r *runner[In, Out, State]) position() []int64 {
 }
 
 func (r *runner[In, Out, State]) run(ctx context.Context) error {
+	working, stop := context.WithCancel(ctx)
+	defer stop()
+	r.stop = stop
+	err := r.loop(working)
+	return cmp.Or(r.saving.Wait(), err)
+}
+
+func (r *runner[In, Out, State]) loop(ctx context.Context) error {
 	r.maxRows = min(r.Flow.BatchRows, r.host.Bus.MaxRows(r.Out.RowBytes()))
 	for r.open() {
 		wanted := 0
@@ -96,7 +111,7 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 	if in.batch = in.Next(ctx); in.batch.Err != nil {
 		return in.batch.Err
 	}
-	in.Sequence, in.held = in.batch.Sequence, in.held+1
+	in.Sequence, in.held, in.lone = in.batch.Sequence, in.held+1, len(in.batch.Rows) == 1
 	return nil
 }
 

@@ -101,7 +101,7 @@ func (r rig) check(t *testing.T, count int64) {
 	rows, stream := 0, r.stream(t, r.out)
 	for sequence := range stream.CachedInfo().State.LastSeq {
 		if message := Must(stream.GetMsg(t.Context(), sequence+1))(t); len(message.Data) > 0 {
-			rows += len(Must(numbers.Decode(message.Data))(t))
+			rows += len(Must(numbers.Decode(message.Data, nil))(t))
 		}
 	}
 	Equal(t, rows, len(want))

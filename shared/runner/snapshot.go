@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
@@ -47,32 +48,60 @@ func (r *runner[In, Out, State]) latestSnapshot(ctx context.Context) (string, er
 	return keys[len(keys)-1], nil
 }
 
-// snapshot stores the committed state, and only then lets go of the input behind it.
+// settle is how long a snapshot waits after a lone row, so that the disk is free while the later stages pass that on.
+const settle = 10 * time.Millisecond
+
+// snapshot takes the committed state, and stores it while the machine goes on. One is under way at a time.
 func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
-	s := r.host.Store
-	if err := Archive(s, r.Output, r.Out).Put(ctx, r.next.Row-int64(len(r.rows)), r.rows); err != nil {
+	if err := r.saving.Wait(); err != nil {
 		return err
 	}
-	r.rows, r.pending = r.rows[:0], 0
 	if r.Sync != nil {
 		if err := r.Sync(); err != nil {
 			return err
 		}
 	}
-	saved, key := snapshot[State]{Output: r.next, State: *r.State}, r.snapshotKey()
-	for _, in := range r.inputs {
-		saved.Inputs = append(saved.Inputs, in.place)
+	taken, inputs, key := snapshot[State]{Output: r.next, State: *r.State}, slices.Clone(r.inputs), r.snapshotKey()
+	lone := r.Flow.BatchRows > 1
+	for i, in := range inputs {
+		taken.Inputs, r.inputs[i].held, lone = append(taken.Inputs, in.place), 0, lone && in.lone
 	}
-	if err := store.PutSealed(ctx, s, key, &saved); err != nil {
+	data, err := store.Seal(&taken)
+	if err != nil {
 		return err
 	}
-	for i := range r.inputs {
-		if in := &r.inputs[i]; in.held > 0 && !r.Shared {
+	rows := r.rows
+	r.rows, r.spare, r.pending = r.spare[:0], rows, 0
+	r.saving.Go(func() (err error) {
+		if lone {
+			err = bus.Sleep(ctx, settle)
+		}
+		if err == nil {
+			err = Archive(r.host.Store, r.Output, r.Out).Put(ctx, taken.Output.Row-int64(len(rows)), rows)
+		}
+		if err == nil {
+			err = r.save(ctx, key, data, inputs)
+		}
+		if err != nil {
+			r.stop()
+		}
+		return err
+	})
+	return nil
+}
+
+// save lets go of the input behind a snapshot, and of older snapshots, only once it is stored.
+func (r *runner[In, Out, State]) save(ctx context.Context, key string, data []byte, inputs []input[In]) error {
+	s := r.host.Store
+	if err := s.Put(ctx, key, data); err != nil {
+		return err
+	}
+	for _, in := range inputs {
+		if in.held > 0 && !r.Shared {
 			if err := in.Release(ctx, in.Sequence); err != nil {
 				return err
 			}
 		}
-		r.inputs[i].held = 0
 	}
 	keys, err := s.List(ctx, path.Dir(key))
 	for i := 0; err == nil && i < len(keys) && keys[i] < key; i++ {

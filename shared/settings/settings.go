@@ -71,8 +71,11 @@ type Training struct {
 	Batch        int     `json:"batch" default:"64" range:"1 65536" help:"streams that walk through history side by side"`
 	LearningRate float64 `json:"learning_rate" default:"0.001" range:"1e-12 1e12" help:"AdamW's rate"`
 	DropInputs   float64 `json:"drop_inputs" range:"0 0.9" help:"chance that training hides an input channel, so that the network learns to do without it"`
-	Precision    string  `json:"precision" default:"auto" oneof:"auto fp32" help:"auto lets training use tensor cores"`
+	Precision    string  `json:"precision" default:"auto" oneof:"auto fp32" help:"auto lets training on OpenCL use bfloat16 and tensor cores"`
 }
+
+// Rounded reports whether training may use bfloat16.
+func (t Training) Rounded() bool { return t.Precision != "fp32" }
 
 // GP is the rolling Gaussian process. A grid with one value fixes that hyperparameter.
 type GP struct {

@@ -14,15 +14,24 @@ import (
 // A sealed object is a format version and a CRC-32, four little-endian bytes each, then a value in gob.
 const sealSize = 8
 
-// PutSealed stores a service's own state.
-func PutSealed[T any](ctx context.Context, s Store, key string, value *T) error {
+// Seal encodes a service's own state.
+func Seal[T any](value *T) ([]byte, error) {
 	buffer := bytes.NewBuffer(make([]byte, sealSize))
 	if err := gob.NewEncoder(buffer).Encode(value); err != nil {
-		return fault.Permanent(err)
+		return nil, fault.Permanent(err)
 	}
 	data := buffer.Bytes()
 	binary.LittleEndian.PutUint32(data, Format)
 	binary.LittleEndian.PutUint32(data[4:], crc32.ChecksumIEEE(data[sealSize:]))
+	return data, nil
+}
+
+// PutSealed stores a service's own state.
+func PutSealed[T any](ctx context.Context, s Store, key string, value *T) error {
+	data, err := Seal(value)
+	if err != nil {
+		return err
+	}
 	return s.Put(ctx, key, data)
 }
 

@@ -4,6 +4,7 @@ package wire
 import (
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
@@ -15,7 +16,7 @@ type Column[T any] struct {
 	field arrow.Field
 	// bytes is the most that one row takes.
 	bytes int
-	write func(rows []T) arrow.ArrayData
+	write func(rows []T, arena *Arena) arrow.ArrayData
 	read  func(values arrow.Array, rows []T)
 }
 
@@ -31,13 +32,19 @@ func flat[N number](kind arrow.DataType, values []N) arrow.ArrayData {
 	return array.NewData(kind, len(values), []*memory.Buffer{nil, buffer(values)}, nil, 0, 0)
 }
 
+// scaled finds the field once, by its offset: a call for each cell would be most of a message's cost.
 func scaled[T any, N number](name string, kind arrow.DataType, scale N, at func(*T) *N) Column[T] {
+	sample := new(T)
+	offset := uintptr(unsafe.Pointer(at(sample))) - uintptr(unsafe.Pointer(sample))
+	if offset >= unsafe.Sizeof(*sample) {
+		panic("wire: column " + name + " does not lie inside its row")
+	}
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: kind}, bytes: 8,
-		write: func(rows []T) arrow.ArrayData {
-			values := make([]N, len(rows))
-			for i := range rows {
-				values[i] = *at(&rows[i]) * scale
+		write: func(rows []T, arena *Arena) arrow.ArrayData {
+			values := allocate[N](arena, len(rows))
+			for i := range values {
+				values[i] = *(*N)(unsafe.Add(unsafe.Pointer(&rows[i]), offset)) * scale
 			}
 			return flat(kind, values)
 		},
@@ -46,7 +53,7 @@ func scaled[T any, N number](name string, kind arrow.DataType, scale N, at func(
 				if scale != 1 {
 					value /= scale
 				}
-				*at(&rows[i]) = value
+				*(*N)(unsafe.Add(unsafe.Pointer(&rows[i]), offset)) = value
 			}
 		},
 	}
@@ -66,8 +73,8 @@ func Time[T any](name string, at func(*T) *int64) Column[T] {
 func Flag[T any](name string, at func(*T) *bool) Column[T] {
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: arrow.FixedWidthTypes.Boolean}, bytes: 1,
-		write: func(rows []T) arrow.ArrayData {
-			b := array.NewBooleanBuilder(memory.DefaultAllocator)
+		write: func(rows []T, arena *Arena) arrow.ArrayData {
+			b := array.NewBooleanBuilder(arena)
 			b.Reserve(len(rows))
 			for i := range rows {
 				b.UnsafeAppend(*at(&rows[i]))
@@ -86,8 +93,8 @@ func Flag[T any](name string, at func(*T) *bool) Column[T] {
 func Text[T any, S ~string](name string, longest int, at func(*T) *S) Column[T] {
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: arrow.BinaryTypes.String}, bytes: 4 + longest,
-		write: func(rows []T) arrow.ArrayData {
-			b := array.NewStringBuilder(memory.DefaultAllocator)
+		write: func(rows []T, arena *Arena) arrow.ArrayData {
+			b := array.NewStringBuilder(arena)
 			for i := range rows {
 				b.Append(string(*at(&rows[i])))
 			}
@@ -109,8 +116,8 @@ func list[T any, N number](name string, longest int, get func(*T) []N, set func(
 	kind := arrow.ListOf(dataType[N]())
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: kind}, bytes: 4 + longest*dataType[N]().(arrow.FixedWidthDataType).Bytes(),
-		write: func(rows []T) arrow.ArrayData {
-			values, offsets := make([]N, 0, len(rows)*longest), make([]int32, len(rows)+1)
+		write: func(rows []T, arena *Arena) arrow.ArrayData {
+			values, offsets := allocate[N](arena, len(rows)*longest)[:0], make([]int32, len(rows)+1)
 			for i := range rows {
 				values = append(values, get(&rows[i])...)
 				offsets[i+1] = int32(len(values))

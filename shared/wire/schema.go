@@ -23,16 +23,16 @@ func (s Schema[T]) RowBytes() int {
 	return total
 }
 
-// Record makes a record batch of rows.
-func (s Schema[T]) Record(rows []T) arrow.Record {
+// Record makes a record batch of rows, which lives as long as the arena.
+func (s Schema[T]) Record(rows []T, arena *Arena) arrow.Record {
 	fields, columns := make([]arrow.Field, len(s)), make([]arrow.Array, len(s))
 	for i, column := range s {
-		fields[i], columns[i] = column.field, array.MakeFromData(column.write(rows))
+		fields[i], columns[i] = column.field, array.MakeFromData(column.write(rows, arena))
 	}
 	return array.NewRecord(arrow.NewSchema(fields, nil), columns, int64(len(rows)))
 }
 
-// Rows appends a record batch's rows.
+// Rows appends a record batch's rows. It sets only the fields that have a column.
 func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
 	defer refuse(&err)
 	first := len(rows)
@@ -63,24 +63,28 @@ func refuse(err *error) {
 	}
 }
 
-// Encode writes rows as an Arrow IPC stream with one record batch.
-func (s Schema[T]) Encode(rows []T) ([]byte, error) {
-	record, out := s.Record(rows), bytes.NewBuffer(make([]byte, 0, 256*len(s)+len(rows)*s.RowBytes()))
-	w := ipc.NewWriter(out, ipc.WithSchema(record.Schema()))
+// Encode appends rows as an Arrow IPC stream with one record batch.
+func (s Schema[T]) Encode(message []byte, rows []T) ([]byte, error) {
+	arena := NewArena()
+	defer arena.Release()
+	record, out := s.Record(rows, arena), bytes.NewBuffer(message)
+	w := ipc.NewWriter(out, ipc.WithSchema(record.Schema()), ipc.WithAllocator(arena))
 	err := errors.Join(w.Write(record), w.Close())
 	return out.Bytes(), err
 }
 
-// Decode reads a message from anyone. Its memory use is bounded by the message's size.
-func (s Schema[T]) Decode(message []byte) (_ []T, err error) {
+// Decode appends the rows of a message from anyone. Its memory use is bounded by the message's size.
+func (s Schema[T]) Decode(message []byte, rows []T) (_ []T, err error) {
 	defer refuse(&err)
 	checkStream(message)
-	r, err := ipc.NewReader(bytes.NewReader(message))
+	arena := NewArena()
+	defer arena.Release()
+	r, err := ipc.NewReader(bytes.NewReader(message), ipc.WithAllocator(arena))
 	if err != nil {
 		return nil, err
 	}
 	if !r.Next() {
 		return nil, errors.Join(errors.New("the message holds no record batch"), r.Err())
 	}
-	return s.Rows(r.Record(), nil)
+	return s.Rows(r.Record(), rows)
 }

@@ -21,22 +21,22 @@ var (
 
 func TestRowsComeBackAsTheyWent(t *testing.T) {
 	for count := 1; count <= len(forecasts); count++ {
-		Equal(t, Must(schema.Decode(Must(schema.Encode(forecasts[:count]))(t)))(t), forecasts[:count])
+		Equal(t, Must(schema.Decode(Must(schema.Encode(nil, forecasts[:count]))(t), nil))(t), forecasts[:count])
 	}
 }
 
 func TestColumnsAreFoundByName(t *testing.T) {
-	Equal(t, Must(Bars.Decode(Must(schema.Encode(forecasts))(t)))(t)[0], forecasts[0].Bar)
-	_, err := schema.Decode(Must(Bars.Encode([]market.Bar{{}}))(t))
+	Equal(t, Must(Bars.Decode(Must(schema.Encode(nil, forecasts))(t), nil))(t)[0], forecasts[0].Bar)
+	_, err := schema.Decode(Must(Bars.Encode(nil, []market.Bar{{}}))(t), nil)
 	Fails(t, err, "column atr is missing")
-	_, err = Bars.Decode(Must(Schema[int64]{Number("time", func(n *int64) *int64 { return n })}.Encode([]int64{1}))(t))
+	_, err = Bars.Decode(Must(Schema[int64]{Number("time", func(n *int64) *int64 { return n })}.Encode(nil, []int64{1}))(t), nil)
 	Fails(t, err, "column time is int64")
 }
 
 func decodesInBoundedMemory(t *testing.T, message []byte) (refused bool) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := schema.Decode(message)
+	_, err := schema.Decode(message, nil)
 	runtime.ReadMemStats(&after)
 	if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20+100*uint64(len(message)) {
 		t.Fatalf("%d bytes took %d", len(message), used)
@@ -45,7 +45,7 @@ func decodesInBoundedMemory(t *testing.T, message []byte) (refused bool) {
 }
 
 func TestDamagedMessagesAreRefusedCheaply(t *testing.T) {
-	message, random := Must(schema.Encode(forecasts))(t), rand.New(rand.NewPCG(1, 1))
+	message, random := Must(schema.Encode(nil, forecasts))(t), rand.New(rand.NewPCG(1, 1))
 	for length := 0; length < len(message)-8; length += 7 {
 		Equal(t, decodesInBoundedMemory(t, message[:length]), true)
 	}
@@ -57,6 +57,6 @@ func TestDamagedMessagesAreRefusedCheaply(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(Must(schema.Encode(forecasts))(f))
+	f.Add(Must(schema.Encode(nil, forecasts))(f))
 	f.Fuzz(func(t *testing.T, message []byte) { decodesInBoundedMemory(t, message) })
 }

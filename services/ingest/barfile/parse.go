@@ -80,14 +80,14 @@ func (p *parser) chooseOrder(choice string) error {
 func (p *parser) chooseZone(r *reader) {
 	switch {
 	case r.zone == nil && p.stated:
-		p.zoneName = "UTC"
+		p.zoneName = market.Labelled
 	case r.zone == nil:
 	case !p.stated:
 		p.zone, p.zoneName = r.zone, r.Timezone
 	case r.Relabel || r.Timezone == "mt5" && !p.offsets:
 		p.zone, p.zoneName, p.note = r.zone, r.Timezone, fmt.Sprintf("The zone that the file states was overridden by %s.", r.Timezone)
 	default:
-		p.zoneName, p.note = "UTC", "The file states its own zone, so --timezone was not applied. Add --relabel if the file is wrong."
+		p.zoneName, p.note = market.Labelled, "The file states its own zone, so --timezone was not applied. Add --relabel if the file is wrong."
 	}
 }
 

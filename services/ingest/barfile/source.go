@@ -17,6 +17,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -158,7 +159,9 @@ func (r *reader) unpack(ctx context.Context, src source) (err error) {
 		if err != nil {
 			return fmt.Errorf("damaged gzip file: %w", err)
 		}
-		src.Reader = &meter{Reader: inner, done: ctx.Err, packed: func() int64 { return counted.count }}
+		unpacked, stop := ahead.Reader(&meter{Reader: inner, done: ctx.Err, packed: func() int64 { return counted.count }})
+		defer stop()
+		src.Reader = unpacked
 		return r.unpack(ctx, src)
 	case starts("PK\x03\x04"):
 		return seekable(src, func(file *io.SectionReader) error { return r.unzip(ctx, src, file) })

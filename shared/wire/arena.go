@@ -1,0 +1,61 @@
+package wire
+
+import (
+	"sync"
+	"unsafe"
+)
+
+// Arena is an Arrow allocator for work that ends at once, such as coding one message. It frees nothing
+// until it is released, and is then used again, which spares the collector most of a replay's garbage.
+type Arena struct {
+	mutex sync.Mutex
+	space []byte
+	used  int // may pass the end of the space; what does not fit comes from the heap
+}
+
+var arenas = sync.Pool{New: func() any { return new(Arena) }}
+
+// NewArena gives an empty arena.
+func NewArena() *Arena { return arenas.Get().(*Arena) }
+
+// Release ends the life of all that the arena has handed out.
+func (a *Arena) Release() {
+	if a.used > len(a.space) {
+		a.space = make([]byte, a.used+a.used/4)
+	}
+	a.used = 0
+	arenas.Put(a)
+}
+
+// Allocate implements memory.Allocator.
+func (a *Arena) Allocate(size int) []byte {
+	const alignment = 64
+	a.mutex.Lock()
+	start := a.used
+	a.used += (size + alignment - 1) / alignment * alignment
+	a.mutex.Unlock()
+	if start+size > len(a.space) {
+		return make([]byte, size, max(size, alignment))
+	}
+	bytes := a.space[start : start+size : start+size]
+	clear(bytes)
+	return bytes
+}
+
+// Reallocate implements memory.Allocator.
+func (a *Arena) Reallocate(size int, old []byte) []byte {
+	if size <= len(old) {
+		return old[:size]
+	}
+	bytes := a.Allocate(size)
+	copy(bytes, old)
+	return bytes
+}
+
+// Free implements memory.Allocator.
+func (*Arena) Free([]byte) {}
+
+func allocate[N number](a *Arena, count int) []N {
+	bytes := a.Allocate(count * int(unsafe.Sizeof(N(0))))
+	return unsafe.Slice((*N)(unsafe.Pointer(unsafe.SliceData(bytes))), count)
+}
