@@ -10,6 +10,7 @@ import (
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/kernels/plan"
 	. "github.com/barcast/barcast/kernels/testkit"
 )
@@ -197,7 +198,7 @@ func randomOperation(seed uint64) operation {
 func TestRandomGraphs(t *testing.T) {
 	EachDevice(t, func(t *testing.T, device backend.Device) {
 		count, random := uint64(300), map[string]operation{}
-		if t.Name() == "TestRandomGraphs/OpenCL" || t.Name() == "TestRandomGraphs/PTX" {
+		if _, ok := device.(opencl.Device); ok {
 			count = 12 // each is compiled
 		}
 		for seed := range count {

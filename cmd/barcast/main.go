@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -23,7 +24,10 @@ func main() { os.Exit(execute()) }
 
 func execute() int {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200) // most of the heap is messages that live for moments
+		// Most of the heap is messages that live for moments. Memory that is never touched takes no room, and
+		// gives the collector a fixed headroom, so that a small heap is collected seldom and a large one stays tight.
+		debug.SetGCPercent(50)
+		defer runtime.KeepAlive(make([]byte, 256<<20))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -111,6 +111,7 @@ func named(prefix string, run bus.Run) (bus.Run, error) {
 
 // train has a trainer make a checkpoint, and returns its id.
 func (sys system) train(ctx context.Context, series []archive.History, s settings.Run) (string, error) {
+	s.HideInputs = 0
 	run, err := named("train", bus.Run{Series: series, Settings: settings.Run{Model: s.Model, Training: s.Training, Flow: s.Flow}, Trains: true})
 	if err == nil {
 		err = trainer.Submit(ctx, sys.bus, run)

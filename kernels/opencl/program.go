@@ -34,7 +34,6 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 	p := &program{config: config, tuning: d.tune(source, config), queue: d.Info.Open()}
 	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize, Half: p.half})
 	text, tasks := assemble(p.plan, p.tuning)
-	text, tasks = xhook(text, tasks) // XXX
 	q := p.queue
 	kernels := q.Build(text, p.options(), "pass", "average", "adamw", "narrow", "zero")
 	p.pass, p.average, p.adamw, p.narrow, p.zero = kernels[0], kernels[1], kernels[2], kernels[3], kernels[4]
@@ -144,5 +143,3 @@ func (p *program) update(step int) {
 		cl.Value(adam.Rate), cl.Value(adam.Beta1), cl.Value(adam.Beta2), cl.Value(adam.Epsilon), cl.Value(adam.Decay),
 		cl.Value(adam.Clip), cl.Value(unbiasFirst), cl.Value(unbiasSecond))
 }
-
-var xhook = func(s string, t []int32) (string, []int32) { return s, t } // XXX

@@ -55,6 +55,5 @@ func (d Device) tune(source plan.Source, config backend.Config) tuning {
 		t.teams /= 2
 	}
 	t.groups = min(config.Batch, resident/t.teams)
-	xtune(&t) // XXX
 	return t
 }

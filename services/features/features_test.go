@@ -3,6 +3,7 @@ package features
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 	"testing"
 
@@ -18,7 +19,7 @@ import (
 func compute(bars []market.Bar, timeframe market.Timeframe) []market.Features {
 	s, rows := &state{}, make([]market.Features, len(bars))
 	for i, bar := range bars {
-		s.next(bar, timeframe, true, &rows[i])
+		s.next(bar, options{timeframe, true, 0}, &rows[i])
 	}
 	return rows
 }
@@ -107,4 +108,14 @@ func TestAMissingValueEntersAsZero(t *testing.T) {
 	if back := rows[300]; back.Missing != 0 || back.ConcatDiff[volume] == 0 || back.ConcatDiff[market.BarValues+volume] != 0 {
 		t.Errorf("when the volume is back, it should have a value and no change: %+v", back.Inputs)
 	}
+}
+
+func TestHidingTakesItsShare(t *testing.T) {
+	s, missing, bars := &state{}, 0, simulate.Market{Bars: 20000, Seed: 3}.Generate()
+	for _, bar := range bars {
+		var row market.Features
+		s.next(bar, options{market.Hour, true, 0.25}, &row)
+		missing += bits.OnesCount64(uint64(row.Missing))
+	}
+	Near(t, "the missing share", float64(missing)/float64(market.BarValues*len(bars)), 0.25, 0.015)
 }

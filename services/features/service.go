@@ -25,6 +25,7 @@ type machine = runner.Machine[market.Bar, market.Features, state]
 
 func newMachine(run bus.Run, series market.Series) machine {
 	s, model := &state{}, run.Settings.Forecaster()
+	o := options{series.Timeframe, model.IsNetwork(), run.Settings.HideInputs}
 	return machine{
 		Inputs: []bus.Topic{run.Topic(bus.Bars, series)}, In: wire.Bars, Out: wire.Features(model), Flow: run.Flow(), State: s,
 		Step: runner.Each(func(bar *market.Bar, out *market.Features) error {
@@ -35,7 +36,7 @@ func newMachine(run bus.Run, series market.Series) machine {
 			if err != nil {
 				return fault.Permanent(fmt.Errorf("%s: the bar at %s: %w", series, market.Stamp(bar.Time), err))
 			}
-			s.next(*bar, series.Timeframe, model.IsNetwork(), out)
+			s.next(*bar, o, out)
 			return nil
 		}),
 	}

@@ -2,6 +2,7 @@ package features
 
 import (
 	"math"
+	"math/rand/v2"
 
 	"github.com/barcast/barcast/shared/market"
 )
@@ -35,7 +36,27 @@ type state struct {
 	Missing                int64
 }
 
-func (s *state) next(bar market.Bar, timeframe market.Timeframe, forNetwork bool, out *market.Features) {
+// options are what a run asks of its features.
+type options struct {
+	timeframe  market.Timeframe
+	forNetwork bool
+	// hidden is the share of the bar values to treat as missing.
+	hidden float64
+}
+
+// hideSpell is the bars for which the same values stay hidden.
+const hideSpell = 24
+
+func (s *state) hide(values *[market.BarValues]float64, share float64) {
+	random := rand.NewPCG(uint64(s.Bars/hideSpell), 0x9e3779b97f4a7c15)
+	for i := range values {
+		if float64(random.Uint64()>>11)/(1<<53) < share {
+			values[i] = math.NaN()
+		}
+	}
+}
+
+func (s *state) next(bar market.Bar, o options, out *market.Features) {
 	out.Bar = bar
 	if s.Bars > 0 {
 		out.LogReturn = math.Log(bar.Close / s.Previous.Close)
@@ -47,9 +68,13 @@ func (s *state) next(bar market.Bar, timeframe market.Timeframe, forNetwork bool
 	if s.Bars >= period {
 		out.ATR = mean(s.Ranges[:])
 	}
-	if forNetwork {
-		s.standardise(s.barValues(bar, out.ATR), &out.Inputs)
-		out.Harmonics = harmonics(bar.Time, timeframe)
+	if o.forNetwork {
+		values := s.barValues(bar, out.ATR)
+		if o.hidden > 0 {
+			s.hide(&values, o.hidden)
+		}
+		s.standardise(values, &out.Inputs)
+		out.Harmonics = harmonics(bar.Time, o.timeframe)
 	}
 	s.Previous = bar
 	s.Bars++

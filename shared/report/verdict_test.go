@@ -40,7 +40,7 @@ func TestAnEdgeNeedsTradesAndRoomForCosts(t *testing.T) {
 }
 
 func TestTextStaysTextInACell(t *testing.T) {
-	for text, want := range map[string]string{"EURUSD": "EURUSD", "=1+1": "'=1+1", `a,"b"`: `"a,""b"""`, " @x": `"' @x"`} {
+	for text, want := range map[string]string{"EURUSD": "EURUSD", "=1+1": "'=1+1", `a,"b"`: `"a,""b"""`, "@x y": `"'@x y"`} {
 		Equal(t, textCell(text), want)
 	}
 }

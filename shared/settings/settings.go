@@ -60,6 +60,7 @@ type Model struct {
 	Name       string         `json:"model" help:"naive, gp, ginar, timefound, raft, or a network's -large or -tiny size (default: gp, or the checkpoint's)"`
 	Horizons   []int          `json:"horizons" range:"1 4096" help:"bars ahead to forecast: one for gp and naive (default 3), three for a network (default: its own)"`
 	Size       map[string]int `json:"size" help:"a network's sizes, such as history=48,nodes=32"`
+	HideInputs float64        `json:"hide_inputs" range:"0 1" help:"share of a network's input channels to hide when it forecasts, a different set every 24 bars, to measure how it copes"`
 	Checkpoint string         `json:"checkpoint" help:"trained network to use: a checkpoint's folder, a run's --out, or an id in the store"`
 }
 
