@@ -126,6 +126,9 @@ func (r *runner[In, Out, State]) recover(ctx context.Context) error {
 	}
 	for i, topic := range r.Inputs {
 		reader, err := bus.Follow(ctx, r.host.Bus, topic, r.In, saved.Inputs[i].Cursor)
+		if err == nil && !r.Shared {
+			err = reader.Release(ctx, saved.Inputs[i].Sequence) // the last owner may have stopped just before this
+		}
 		if err != nil {
 			return err
 		}

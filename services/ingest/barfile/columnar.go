@@ -27,7 +27,7 @@ func (a *boundedAllocator) Allocate(size int) []byte { return a.Reallocate(size,
 
 func (a *boundedAllocator) Reallocate(size int, old []byte) []byte {
 	if int64(size) > a.limit {
-		panic(fmt.Sprintf("it unpacks to more than the limit of %d times its size", maxRatio))
+		panic(errBomb)
 	}
 	return a.GoAllocator.Reallocate(size, old)
 }
@@ -96,6 +96,9 @@ func (r *reader) columnar(ctx context.Context, src source, data *io.SectionReade
 			if record.NumCols() > maxColumns {
 				return row{}, fmt.Errorf("it has more than the limit of %d columns", maxColumns)
 			}
+		}
+		if 8*int64(number)*record.NumCols() > freeUnpacked+maxRatio*data.Size() {
+			return row{}, errBomb
 		}
 		cells := make([]string, record.NumCols())
 		for i := range cells {

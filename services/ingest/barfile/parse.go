@@ -124,7 +124,7 @@ func (p *parser) row(r row) error {
 		if p.ticker != "" {
 			return fmt.Errorf("it is for %q, and earlier rows for %q: keep one symbol in a file", ticker, p.ticker)
 		}
-		p.ticker = ticker
+		p.ticker = strings.Clone(ticker)
 	}
 	read := p.bar
 	if p.segment.ticks {
@@ -142,7 +142,8 @@ func (p *parser) row(r row) error {
 }
 
 func (p *parser) time(r row) error {
-	s, ok := p.stamp(r)
+	s, ok := &p.record.stamp, false
+	*s, ok = p.stamp(r)
 	quote := func() string {
 		return fmt.Sprintf("%q", strings.TrimSpace(r.at(p.columns[when])+" "+r.at(p.columns[clock])))
 	}
@@ -161,7 +162,7 @@ func (p *parser) time(r row) error {
 			*first = fmt.Sprintf("line %d: %s", r.line, quote())
 		}
 	}
-	p.record.stamp, p.stated, p.offsets = s, s.stated, p.offsets || s.offset != 0
+	p.stated, p.offsets = s.stated, p.offsets || s.offset != 0
 	return nil
 }
 

@@ -106,6 +106,8 @@ func (r *reader) file(ctx context.Context, name string) error {
 	return r.unpack(ctx, source{Reader: file, name: name, hints: []string{filepath.Base(name), filepath.Base(filepath.Dir(name))}})
 }
 
+var errBomb = fmt.Errorf("it unpacks to more than the limit of %d times its size", maxRatio)
+
 // meter counts what passes, and stops at the end of the context or at the limits on size.
 type meter struct {
 	io.Reader
@@ -122,7 +124,7 @@ func (m *meter) Read(p []byte) (int, error) {
 	case m.count > maxUnpacked:
 		return 0, fmt.Errorf("it is larger than the limit of %d GiB", maxUnpacked>>30)
 	case m.packed != nil && m.count > freeUnpacked && m.count > maxRatio*m.packed():
-		return 0, fmt.Errorf("it unpacks to more than the limit of %d times its size", maxRatio)
+		return 0, errBomb
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return n, errors.New("the file is cut off")
 	case err == nil:

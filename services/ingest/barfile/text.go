@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -31,11 +32,13 @@ func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 	return bufio.ScanLines(data, atEOF)
 }
 
-// next joins lines while a quoted cell is open.
+// next joins lines while a quoted cell is open. The text is valid until the next call.
 func (l *lines) next() (text string, number int, err error) {
 	for number = l.number + 1; l.Scan(); text += "\n" {
 		l.number++
-		if text += l.Text(); len(text) > maxLineBytes {
+		if line := unsafe.String(unsafe.SliceData(l.Bytes()), len(l.Bytes())); text == "" {
+			text = line
+		} else if text += line; len(text) > maxLineBytes {
 			return "", number, fmt.Errorf("line %d: a quote is never closed", number)
 		}
 		if !openQuote(text) {
@@ -55,7 +58,7 @@ func (l *lines) next() (text string, number int, err error) {
 
 // openQuote reports whether a cell starts with a quote that has not ended. A stray quote inside a cell is text.
 func openQuote(text string) bool {
-	if strings.Count(text, `"`)%2 == 0 {
+	if strings.IndexByte(text, '"') < 0 || strings.Count(text, `"`)%2 == 0 {
 		return false
 	}
 	return text[0] == '"' || slices.ContainsFunc([]string{`,"`, `;"`, "\t\"", `|"`}, func(start string) bool { return strings.Contains(text, start) })
@@ -105,7 +108,7 @@ func (r *reader) text(src source) error {
 			return errors.New("it is not text in UTF-8, or in UTF-16 with a byte-order mark")
 		}
 		if strings.TrimSpace(text) != "" {
-			texts, numbers = append(texts, text), append(numbers, number)
+			texts, numbers = append(texts, strings.Clone(text)), append(numbers, number)
 		}
 	}
 
