@@ -13,6 +13,8 @@ const (
 	minOutcomes = 100
 	// memory is roughly how many outcomes the trust and the blend rest on.
 	memory = 4000
+	// hourDays is how many days the correction for each hour remembers.
+	hourDays = 200
 	// skillOdds are the odds, before any evidence, that a model's mean is worth anything.
 	skillOdds = 0.05
 	// leastSpread is the smallest standard deviation of a log return that is taken for more than rounding.
@@ -21,9 +23,11 @@ const (
 
 // issued is a forecast waiting for its outcome. Spread is zero where none was made.
 type issued struct {
+	Time                    int64
 	LogClose, RawMean, Mean float64
-	// Spread is from ranges alone, and Blended has the model's say. Opinion is the log of the model's spread over Spread.
-	Spread, Blended, Opinion float64
+	// Spread is from ranges alone. Opinion is the log of the model's spread over that, and Blended has
+	// its say. Final is corrected for the hour.
+	Spread, Opinion, Blended, Final float64
 }
 
 // learner calibrates one horizon. Its averages are of quantities in units of the range-based spread,
@@ -34,7 +38,11 @@ type learner struct {
 	UU, UY, YY average
 	// For the blend: the model's opinion x against the size of the error a.
 	X, XX, XA, A average
-	// Squares is of the errors over the blended spread, and Errors holds their sizes.
+	// Hours is the size of errors over the blended spread, relative to Size, its mean. Ranges alone overstate
+	// the hours in which prices mostly bounce.
+	Hours season
+	Size  average
+	// Squares is of the errors over the final spread, and Errors holds their sizes.
 	Squares average
 	Errors  window
 }
@@ -42,10 +50,10 @@ type learner struct {
 func clamp(x, limit float64) float64 { return min(max(x, -limit), limit) }
 
 // next learns from the forecast that matures at this bar, and calibrates this bar's own.
-func (l *learner) next(logClose, spread float64, raw market.Moments, horizon, windowSize int) market.Distribution {
+func (l *learner) next(now sight, spread float64, raw market.Moments, horizon int, c *calibrator) market.Distribution {
 	slot := l.Waiting.slot(horizon)
 	if slot.Spread > 0 {
-		l.learn(*slot, logClose-slot.LogClose, windowSize)
+		l.learn(*slot, now.LogClose-slot.LogClose, c)
 	}
 	*slot = issued{}
 	if raw.Variance == 0 || spread < leastSpread {
@@ -53,18 +61,17 @@ func (l *learner) next(logClose, spread float64, raw market.Moments, horizon, wi
 	}
 	opinion := clamp(0.5*math.Log(raw.Variance/(spread*spread)), 2)
 	blended := spread * math.Exp(l.blend(horizon)*(opinion-l.X.Value))
-	*slot = issued{logClose, raw.Mean, raw.Mean * l.trust(horizon), spread, blended, opinion}
+	final := blended * l.Hours.at(now.Time, market.Hour).towardsOne(40)
+	*slot = issued{now.Time, now.LogClose, raw.Mean, raw.Mean * l.trust(horizon), spread, opinion, blended, final}
 
-	const prior = 20 // outcomes' worth of belief that the blended spread is right
-	scale := (l.Squares.Value*l.Squares.Count + prior) / (l.Squares.Count + prior)
-	d := scores.Gaussian(market.Moments{Mean: slot.Mean, Variance: scale * blended * blended})
+	d := scores.Gaussian(market.Moments{Mean: slot.Mean, Variance: l.Squares.towardsOne(20) * final * final})
 	if d.Conformal = len(l.Errors.Sorted) >= minOutcomes; d.Conformal {
-		d.Narrow, d.Wide = blended*l.Errors.quantile(scores.Narrow), blended*l.Errors.quantile(scores.Wide)
+		d.Narrow, d.Wide = final*l.Errors.quantile(scores.Narrow), final*l.Errors.quantile(scores.Wide)
 	}
 	return d
 }
 
-func (l *learner) learn(f issued, outcome float64, windowSize int) {
+func (l *learner) learn(f issued, outcome float64, c *calibrator) {
 	u, y := clamp(f.RawMean/f.Spread, 4), clamp(outcome/f.Spread, 4)
 	l.UU.add(u*u, memory)
 	l.UY.add(u*y, memory)
@@ -77,9 +84,15 @@ func (l *learner) learn(f issued, outcome float64, windowSize int) {
 	l.XA.add(f.Opinion*a, memory)
 	l.A.add(a, memory)
 
-	size := miss / f.Blended
-	l.Squares.add(min(size*size, 36), float64(windowSize))
-	l.Errors.add(size, windowSize)
+	// Sizes are cut off early, so that their mean follows the middle of the law and not its tail.
+	size, perHour := min(miss/f.Blended, 2.5), perSlot(market.Hour, c.series.Timeframe)
+	if l.Size.add(size, memory*perHour); l.Size.Value > 0 {
+		l.Hours.at(f.Time, market.Hour).add(size/l.Size.Value, hourDays*perHour)
+	}
+
+	size = miss / f.Final
+	l.Squares.add(min(size*size, 36), float64(c.ConformalWindow))
+	l.Errors.add(size, c.ConformalWindow)
 }
 
 // trust is the expected slope of the outcome on the model's mean. Beforehand the slope is either zero

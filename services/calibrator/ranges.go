@@ -6,17 +6,11 @@ import (
 	"github.com/barcast/barcast/shared/market"
 )
 
-const (
-	// The day is cut into slots of slotLength, and the pattern remembers about seasonDays of each.
-	slotLength = 15 * market.Minute
-	slots      = int(market.Day / slotLength)
-	seasonDays = 40
-	// rangeToStd is a Brownian motion's standard deviation over its mean range.
-	rangeToStd = 0.6267
-)
+// rangeToStd is a Brownian motion's standard deviation over its mean range.
+const rangeToStd = 0.6267
 
-// The level of volatility is a mix of three averages, with these memories in bars.
-var levels = [3]struct{ memory, weight float64 }{{6, 0.4}, {40, 0.35}, {400, 0.25}}
+// memories are those of the averages, in bars, whose mix is the level of volatility.
+var memories = [...]float64{2, 6, 20, 60, 200, 1000}
 
 // average is a plain mean at first, and an exponential one once it has as many values as its memory.
 type average struct{ Count, Value float64 }
@@ -26,51 +20,100 @@ func (a *average) add(x, memory float64) {
 	a.Value += (x - a.Value) / a.Count
 }
 
+// towardsOne is the mean with some values of 1 added, which is what it says while it knows little.
+func (a *average) towardsOne(prior float64) float64 {
+	return (a.Value*a.Count + prior) / (a.Count + prior)
+}
+
+// A season is a ratio's usual value at each time of day.
+type season []average
+
+// at is the slot of a time, where the day is cut into slots of some length.
+func (s *season) at(time int64, length market.Timeframe) *average {
+	const day = int64(market.Day)
+	if *s == nil {
+		*s = make(season, (market.Day+length-1)/length)
+	}
+	return &(*s)[(time%day+day)%day/int64(length)]
+}
+
+// perSlot is how many bars a day fall in a slot.
+func perSlot(length, timeframe market.Timeframe) float64 { return max(float64(length/timeframe), 1) }
+
+const (
+	// The pattern of the day has slots of a quarter of an hour, which remember about seasonDays. Shorter
+	// bars also have a pattern of minutes within that, since news comes on the dot.
+	slotLength = 15 * market.Minute
+	seasonDays = 40
+	minuteDays = 250
+)
+
 // ranges forecasts volatility from true ranges, as a level times the time of day's usual share.
 type ranges struct {
-	Close  float64
-	Daily  average // the range over several whole days, which the pattern is relative to
-	Season [slots]average
-	Levels [len(levels)]average
+	Close          float64
+	Daily          average // the range over several whole days, which the pattern is relative to
+	Slots, Minutes season
+	Levels         [len(memories)]average
+	Weights        [len(memories)]float64 // of the levels, learned from how they foretell the next range
 }
 
-func slotOf(time int64) int {
-	const day = int64(market.Day)
-	return int((time%day + day) % day / int64(slotLength))
-}
-
-// share leans towards 1 while a slot has few bars.
 func (r *ranges) share(time int64) float64 {
-	const prior = 2
-	s := r.Season[slotOf(time)]
-	return max((s.Value*s.Count+prior)/(s.Count+prior), 0.05)
+	return max(r.Slots.at(time, slotLength).towardsOne(2)*r.Minutes.at(time, market.Minute).towardsOne(20), 0.05)
+}
+
+func (r *ranges) level() (level float64) {
+	for i, weight := range r.Weights {
+		level += weight * r.Levels[i].Value
+	}
+	return level
 }
 
 func (r *ranges) observe(bar market.Bar, timeframe market.Timeframe) {
 	if r.Close == 0 {
 		r.Close = bar.Open
+		for i := range r.Weights {
+			r.Weights[i] = 1 / float64(len(r.Weights))
+		}
 	}
 	x := math.Log(max(bar.High, r.Close) / min(bar.Low, r.Close))
+	plain := x / r.share(bar.Time)
 	r.Close = bar.Close
-	for i, level := range levels {
-		r.Levels[i].add(x/r.share(bar.Time), level.memory)
+	if level := r.level(); level > leastSpread {
+		ratio := min(plain/level, 5)
+		r.reweigh(level, ratio-1)
+		if minute := r.Minutes.at(bar.Time, market.Minute); timeframe < slotLength {
+			minute.add(ratio*minute.towardsOne(20), minuteDays*perSlot(market.Minute, timeframe))
+		}
+	}
+	for i, memory := range memories {
+		r.Levels[i].add(plain, memory)
 	}
 	r.Daily.add(x, max(5*float64(market.Day/timeframe), 20))
 	if timeframe < market.Day && r.Daily.Value > 0 {
-		r.Season[slotOf(bar.Time)].add(min(x/r.Daily.Value, 8), seasonDays*max(float64(slotLength/timeframe), 1))
+		r.Slots.at(bar.Time, slotLength).add(min(x/r.Daily.Value, 8), seasonDays*perSlot(slotLength, timeframe))
+	}
+}
+
+// reweigh moves weight to the levels that lay on the side of the surprise. Each keeps a little, so that it can come back.
+func (r *ranges) reweigh(level, surprise float64) {
+	const rate, floor = 0.02, 1e-6
+	total := 0.0
+	for i := range r.Weights {
+		r.Weights[i] = r.Weights[i]*(1+rate*surprise*clamp(r.Levels[i].Value/level-1, 2)) + floor
+		total += r.Weights[i]
+	}
+	for i := range r.Weights {
+		r.Weights[i] /= total
 	}
 }
 
 // spread is the standard deviation of the log return over the bars after the one that opened at a time.
 func (r *ranges) spread(time int64, timeframe market.Timeframe, horizon int) float64 {
-	level, squares := 0.0, 0.0
-	for i, l := range levels {
-		level += l.weight * r.Levels[i].Value
-	}
+	squares := 0.0
 	for range horizon {
 		time += int64(timeframe)
 		share := r.share(time)
 		squares += share * share
 	}
-	return rangeToStd * level * math.Sqrt(squares)
+	return rangeToStd * r.level() * math.Sqrt(squares)
 }

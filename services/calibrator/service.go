@@ -37,6 +37,7 @@ type machine = runner.Machine[market.Forecast, market.Calibrated, state]
 
 // sight is what the calibrator itself saw at a bar: enough to learn again for a new checkpoint.
 type sight struct {
+	Time     int64
 	LogClose float64
 	Spread   [market.MaxHorizons]float64
 }
@@ -66,7 +67,7 @@ func (c *calibrator) next(in *market.Forecast, out *market.Calibrated) error {
 	out.Forecast = *in
 	out.Bars, out.Earlier = nil, nil
 	c.Ranges.observe(in.Bar, c.series.Timeframe)
-	now := sight{LogClose: math.Log(in.Close)}
+	now := sight{Time: in.Time, LogClose: math.Log(in.Close)}
 	for h, horizon := range c.horizons {
 		raw := in.Raw[h]
 		if !in.Made {
@@ -74,7 +75,7 @@ func (c *calibrator) next(in *market.Forecast, out *market.Calibrated) error {
 		}
 		if out.Horizons[h] = scores.Gaussian(raw); c.Calibrate {
 			now.Spread[h] = c.Ranges.spread(in.Time, c.series.Timeframe, horizon)
-			out.Horizons[h] = c.Learners[h].next(now.LogClose, now.Spread[h], raw, horizon, c.ConformalWindow)
+			out.Horizons[h] = c.Learners[h].next(now, now.Spread[h], raw, horizon, c)
 		}
 		if c.Scorers[h].next(now.LogClose, out, h, horizon) {
 			c.log.Warn("coverage is drifting", "series", c.series.String(), "horizon", horizon, "bar", market.Stamp(in.Time))
@@ -92,7 +93,7 @@ func (c *calibrator) relearn(earlier []float64) {
 	for back := min(len(earlier)/width, c.Bars, market.EarlierBars); back > 0 && c.Calibrate; back-- {
 		then, moments := c.Recent[(c.Bars-back)%market.EarlierBars], earlier[len(earlier)-back*width:]
 		for h, horizon := range c.horizons {
-			c.Learners[h].next(then.LogClose, then.Spread[h], market.Moments{Mean: moments[2*h], Variance: moments[2*h+1]}, horizon, c.ConformalWindow)
+			c.Learners[h].next(then, then.Spread[h], market.Moments{Mean: moments[2*h], Variance: moments[2*h+1]}, horizon, c)
 		}
 	}
 }

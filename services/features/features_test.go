@@ -26,7 +26,7 @@ func compute(bars []market.Bar, timeframe market.Timeframe) []market.Features {
 
 func TestFeaturesMatchTheReference(t *testing.T) {
 	for name, file := range map[string]string{"EURUSD_H1": "EURUSD_H1_2023_2025", "EURUSD_M1": "EURUSD_M1_2025"} {
-		bars := reference.Bars(t, file)
+		bars := reference.Bars(t, file+".csv.gz")
 		rows := compute(bars, map[string]market.Timeframe{"EURUSD_H1": market.Hour, "EURUSD_M1": market.Minute}[name])
 		s, raw := &state{}, make([][market.BarValues]float64, len(bars))
 		for i, bar := range bars {

@@ -65,10 +65,13 @@ func Table(t testing.TB, path string) (rows []Row) {
 	return rows
 }
 
-// Bars reads one of the gzipped MetaTrader files.
+// Bars reads one of the files of real bars.
 func Bars(t testing.TB, name string) (bars []market.Bar) {
 	t.Helper()
-	for _, r := range Table(t, Path(t, "data", "bars", name+".csv.gz")) {
+	for _, r := range Table(t, Path(t, "data", "bars", name)) {
+		if r["spread"] == "" {
+			r["tick_volume"], r["spread"] = r["volume"], "0"
+		}
 		bars = append(bars, market.Bar{
 			Time: r.Time(t, "time"), Open: r.Number(t, "open"), High: r.Number(t, "high"), Low: r.Number(t, "low"), Close: r.Number(t, "close"),
 			Volume: r.Number(t, "tick_volume"), Spread: r.Number(t, "spread"),

@@ -155,7 +155,7 @@ func TestSwapIsChargedForEachNight(t *testing.T) {
 // The bid sags at rollover and recovers after it. With recorded spreads alone that looks like an edge.
 func TestBuyingAfterRolloverEarnsNothing(t *testing.T) {
 	listing := market.Listing{Series: market.Series{Symbol: "GBPUSD", Timeframe: 5 * market.Minute}}
-	bars := reference.Bars(t, "GBPUSD_M5_2023_2024")
+	bars := reference.Bars(t, "GBPUSD_M5_2023_2024.csv.gz")
 	factor := func(profits []float64) float64 {
 		var won, lost float64
 		for _, profit := range profits {

@@ -18,7 +18,7 @@ import (
 )
 
 func TestForecastsMatchTheReference(t *testing.T) {
-	bars := reference.Bars(t, "XAUUSD_M5_2023_2024")
+	bars := reference.Bars(t, "XAUUSD_M5_2023_2024.csv.gz")
 	grids := map[string]settings.GP{"default": settings.Defaults[settings.GP](), "published": settings.Defaults[settings.GP]()}
 	published := grids["published"]
 	published.Noises = []float64{1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1}
