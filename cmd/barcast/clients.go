@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/settings"
 )
@@ -21,7 +20,7 @@ func ingestCommand() *cobra.Command {
 		Long:    "Send bars to the ingest service, which stores them. Bars that it already has are not added twice.",
 		Example: "  barcast ingest EURUSD_H1.csv --timezone mt5", Args: needs("a file of bars"),
 		RunE: withSystem(&s.Connection, func(c *cobra.Command, sys system, files []string) error {
-			set, err := barfile.Read(c.Context(), files, s.Reading, s.S3Settings)
+			set, err := readNamed(c.Context(), files, s.Reading, s.S3Settings)
 			if err != nil {
 				return err
 			}

@@ -52,7 +52,7 @@ func relay(number string) error {
 }
 
 // BenchmarkLiveBar times a bar to its order through six processes, with every message synced to disk,
-// in turn with five bare hops through the same server. Run it with -benchtime 2000x.
+// in turn with five bare hops through the same server. Run it with -benchtime 1000x.
 func BenchmarkLiveBar(b *testing.B) {
 	const history = 300
 	ctx, address := b.Context(), fmt.Sprint("127.0.0.1:", servers.FreePorts(b, 1)[0])

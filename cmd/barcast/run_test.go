@@ -140,7 +140,7 @@ func TestAFolderKeepsItsRun(t *testing.T) {
 	barcast(t, "run", file, "--out", string(out))
 	Equal(t, out.text(t, report.ForecastsName), want)
 	Check(t, os.RemoveAll(out.path(stateFolder)))
-	refused(t, "not from this run", "run", file, "--out", string(out))
+	refused(t, "would overwrite", "run", file, "--out", string(out))
 }
 
 func TestThePublishedPresetTradesUncalibratedWithFixedLots(t *testing.T) {

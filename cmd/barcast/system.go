@@ -81,6 +81,21 @@ func (sys system) ingest(ctx context.Context, set *barfile.Set, stored []market.
 	return sys.histories(ctx, stored)
 }
 
+// readNamed is for bars that go into a lasting store, where those without a symbol would be mixed up.
+func readNamed(ctx context.Context, files []string, reading settings.Reading, s3 store.S3Settings) (*barfile.Set, error) {
+	set, err := barfile.Read(ctx, files, reading, s3)
+	if err != nil {
+		return nil, err
+	}
+	for _, series := range set.Series {
+		if series.Symbol == barfile.Unnamed {
+			set.Close()
+			return nil, fmt.Errorf("%s shows no symbol: set --symbol", series.Files[0])
+		}
+	}
+	return set, nil
+}
+
 // gather takes arguments that are files, or stored series such as EURUSD:H1.
 func (sys system) gather(ctx context.Context, args []string, reading settings.Reading, s3 store.S3Settings) ([]archive.History, error) {
 	var files []string
@@ -93,7 +108,7 @@ func (sys system) gather(ctx context.Context, args []string, reading settings.Re
 			files = append(files, arg)
 		}
 	}
-	set, err := barfile.Read(ctx, files, reading, s3)
+	set, err := readNamed(ctx, files, reading, s3)
 	if err != nil {
 		return nil, err
 	}

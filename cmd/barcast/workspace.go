@@ -113,11 +113,11 @@ func (w *workspace) claim(ctx context.Context, id identity) error {
 	return err
 }
 
-// refuseResults keeps a run from writing over files that it did not make.
+// refuseResults keeps a run from writing over earlier results.
 func refuseResults(out string) error {
 	for _, name := range []string{report.SummaryName, report.ForecastsName, report.TradesName, report.ComingBarsName, checkpointFolder} {
 		if _, err := os.Lstat(filepath.Join(out, name)); err == nil {
-			return fmt.Errorf("%s already holds %s, which is not from this run: choose another --out", out, name)
+			return fmt.Errorf("%s already holds %s, which this run would overwrite: choose another --out", out, name)
 		}
 	}
 	return nil

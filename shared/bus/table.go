@@ -77,9 +77,6 @@ func (t Table[T]) Replace(ctx context.Context, key string, revision uint64, valu
 	return err
 }
 
-// Delete removes a key.
-func (t Table[T]) Delete(ctx context.Context, key string) error { return t.kv.Delete(ctx, key) }
-
 // Watch gives the values whose keys match a subject pattern. If it is to follow, it goes on with every
 // change, and ends only with an error.
 func (t Table[T]) Watch(ctx context.Context, pattern string, follow bool) iter.Seq2[T, error] {

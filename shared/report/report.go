@@ -64,6 +64,11 @@ func Write(ctx context.Context, from store.Store, run bus.Run, output settings.O
 	s.Trading = book.Trading
 	s.Verdict, s.Evidence = judge(book.Trading, book.returns)
 	s.Notes = append(s.Notes, terms.Notes...)
+	for _, h := range s.Calibration {
+		if h.Forecasts == 0 && h.Horizon == run.Settings.Horizons[0] {
+			s.Notes = append(s.Notes, h.String()+" has no forecast with an outcome: too few of its bars come after the warm-up and the training span.")
+		}
+	}
 	for _, history := range run.Series {
 		if s.Bars += history.Count(); history.Zone == "" {
 			s.Notes = append(s.Notes, history.String()+" states no time zone: its times stand as written, and rollover is taken from when its weeks begin.")

@@ -129,6 +129,18 @@ func TestBadFilesAreNamed(t *testing.T) {
 	}
 }
 
+func TestShapesWithoutAHeader(t *testing.T) {
+	for text, symbol := range map[string]string{
+		"20240102,170000,1.1,1.1,1.1,1.1\n20240102,170100,1.2,1.2,1.2,1.2\n":               "X",
+		"0,2024-01-02 17:00,1.1,1.1,1.1,1.1\n1,2024-01-02 17:01,1.2,1.2,1.2,1.2\n":         "X",
+		"20240102 170000123,1.1,1.1001,0\n20240102 170100456,1.2,1.2001,0\n":               "X",
+		"EUR/USD,20240102 17:00:00.1,1.1,1.1001\nEUR/USD,20240102 17:01:00.2,1.2,1.2001\n": "EUR/USD",
+	} {
+		got, _ := mustRead(t, options{}, save(t, "X.csv", text))
+		Equal(t, []string{got.String(), got.First, fmt.Sprint(got.CloseSum)}, []string{symbol + ":M1", "2024-01-02T17:00:00Z", "2.3"})
+	}
+}
+
 func TestCleaningIsCounted(t *testing.T) {
 	text := "A title\n\n" + header + rows("2024-01-03", "2024-01-01", "2024-01-01") + header + "2024-01-02,null,null,null,null\n" +
 		"2024-01-03,2,2,2,2\n2024-01-04,3,2,1,1\n" + rows("2024-01-09")

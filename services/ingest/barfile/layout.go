@@ -119,7 +119,7 @@ func findLayout(sample []row, decimal string, separator byte) (*layout, error) {
 			return nil, err
 		}
 		if l.header == nil && !l.ordered(sample[l.start:]) {
-			return nil, errors.New("the columns after the time do not behave as open, high, low and close: add a header that names them")
+			return nil, errors.New("the columns after the time behave neither as open, high, low and close nor as bid and ask: add a header that names them")
 		}
 		return l, nil
 	}
@@ -201,26 +201,44 @@ func fromHeader(header row, below []row) (*layout, error) {
 	return nil, errors.New("there are no bars below the header")
 }
 
-// fromShape takes a row that is a time, perhaps a time of day, four prices, and perhaps a volume.
+// fromShape takes a row that is a time, then four prices and perhaps a volume, or else a bid and an
+// ask. A symbol or a row number may come first, and the time of day may have its own cell.
 func fromShape(r row) *layout {
 	l := &layout{width: len(r.cells)}
 	for i := range l.columns {
 		l.columns[i] = -1
 	}
-	first := 1
-	if l.columns[when] = 0; strings.Contains(r.at(1), ":") {
-		l.columns[clock], first = 1, 2
+	for l.columns[when] = range 2 {
+		first := l.columns[when] + 1
+		if l.columns[clock] = -1; isTimeOfDay(r.at(first), r.at(first+1)) {
+			l.columns[clock], first = first, first+1
+		}
+		values, order := len(r.cells)-first, []role{open, high, low, closing, volume}
+		if _, ok := l.stamp(r); !ok || values < 2 {
+			continue
+		}
+		if values < 4 {
+			order = []role{bid, ask}
+		}
+		for i, role := range order[:min(values, len(order))] {
+			l.columns[role] = first + i
+		}
+		if l.columns[when] > 0 && strings.ContainsFunc(r.at(0), unicode.IsLetter) {
+			l.columns[symbol] = 0
+		}
+		return l
 	}
-	if _, ok := l.stamp(r); !ok || len(r.cells) < first+4 {
-		return nil
-	}
-	for i, role := range []role{open, high, low, closing, volume}[:min(len(r.cells)-first, 5)] {
-		l.columns[role] = first + i
-	}
-	return l
+	return nil
 }
 
-// ordered reports whether nearly every row has its greatest price second and its least third.
+// isTimeOfDay tells 17:00 or 170000 from a price, by the cell that follows: prices in a row are alike.
+func isTimeOfDay(cell, next string) bool {
+	packed := len(cell) == 6 && strings.Trim(cell, "0123456789") == ""
+	return strings.Contains(cell, ":") || packed && strings.IndexAny(next+".", ".,") < 5
+}
+
+// ordered reports whether nearly every row has its greatest price second and its least third, or
+// else an ask a little above its bid.
 func (l *layout) ordered(rows []row) bool {
 	odd := 0
 	for _, r := range rows {
@@ -228,7 +246,12 @@ func (l *layout) ordered(rows []row) bool {
 		for i, column := range l.prices() {
 			p[i], _ = parseNumber(r.at(column), l.decimal)
 		}
-		if slack := 1e-3 * p[open]; p[high] < slices.Max(p[:])-slack || p[low] > slices.Min(p[:])+slack || p[high] < p[low] {
+		slack := 1e-3 * p[open]
+		fits := p[high] >= slices.Max(p[:])-slack && p[low] <= slices.Min(p[:])+slack && p[high] >= p[low]
+		if l.ticks() {
+			fits = p[1] >= p[0] && p[1] < 1.01*p[0]
+		}
+		if !fits {
 			odd++
 		}
 	}

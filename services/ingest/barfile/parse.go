@@ -49,9 +49,7 @@ func (r *reader) parse(src source, l *layout, sample []row, next func() (row, er
 	if err := p.chooseOrder(r.DateOrder); err != nil {
 		return err
 	}
-	if p.symbol = cmp.Or(r.Symbol, p.ticker, symbolIn(src.hints)); p.symbol == "" {
-		return errors.New("its name shows no symbol: set --symbol")
-	}
+	p.symbol = cmp.Or(r.Symbol, p.ticker, symbolIn(src.hints), Unnamed)
 	if err := market.CheckSymbol(p.symbol); err != nil {
 		return err
 	}

@@ -8,6 +8,9 @@ import (
 	"github.com/barcast/barcast/shared/trading"
 )
 
+// Unnamed is the symbol of bars that show none, as on standard input.
+const Unnamed = "UNNAMED"
+
 // symbolIn finds a symbol in the names of a file and of what holds it: a pair of currencies, or else the
 // first word that starts with a letter.
 func symbolIn(hints []string) string {
