@@ -126,6 +126,9 @@ func checkReplay(run bus.Run, output settings.Output, r recipe) error {
 			return err
 		}
 	}
+	if run.Follows && r.RetrainEvery > 0 {
+		return errors.New("a run that follows cannot have --retrain-every: use train and models promote")
+	}
 	if output.Out == "" {
 		return nil
 	}

@@ -105,6 +105,9 @@ func (sys system) promotable(ctx context.Context, name, only string) (run bus.Ru
 	if run.Settings.Checkpoint == "" || run.Trains {
 		return run, nil, fmt.Errorf("there is no run %q that forecasts with a network", name)
 	}
+	if len(run.Schedule) > 0 {
+		return run, nil, fmt.Errorf("run %s changes checkpoint by its own schedule", name)
+	}
 	for _, history := range run.Series {
 		if only == "" || only == history.String() {
 			series = append(series, history.Series)

@@ -12,6 +12,7 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/reference"
 	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/settings"
 )
 
 const (
@@ -77,4 +78,37 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 	refused(t, "AUDUSD:H1 states no time zone", with(try, unseen, "--checkpoint", string(zoned))...)
 	Check(t, os.Truncate(trained.path(weightsPath), 5000))
 	refused(t, "corrupt", with(try, unseen)...)
+}
+
+func TestWalkForwardFollowsAnEdgeThatFlips(t *testing.T) {
+	t.Parallel()
+	file := reference.Path(t, "data", "bars", "CONTROL_H1_flip.csv.gz")
+	bars := reference.Bars(t, "CONTROL_H1_flip.csv.gz")
+	lateProfit := func(out results) (profit float64) {
+		for _, trade := range reference.Table(t, out.path(report.TradesName)) {
+			if trade.Time(t, "open_time") >= bars[len(bars)-2000].Time {
+				profit += trade.Number(t, "profit")
+			}
+		}
+		return profit
+	}
+	// Calibration would stop the frozen network from trading at all, which is its job but not the point here.
+	args := []string{file, "--symbol", "EURUSD", "--model", "ginar", "--steps", "500", "--limits=false", "--calibrate=false", "--lots", "0.05"}
+	walked := run(t, with(args, "--retrain-every", "8w", "--train-window", "26w")...)
+	if frozen, retrained := lateProfit(run(t, args...)), lateProfit(walked); frozen >= 0 || retrained <= 0 {
+		t.Errorf("on the last 2,000 bars the frozen network makes %.2f, and the retrained one %.2f", frozen, retrained)
+	}
+
+	s := walked.summary(t)
+	Equal(t, len(s.Schedule), 6)
+	Equal(t, s.Checkpoint.Series[0].First >= s.Schedule[5].From-settings.Time(26*market.Week) && s.Checkpoint.SeenUntil <= s.Schedule[5].From, true)
+	for _, row := range reference.Table(t, walked.path(report.ForecastsName)) {
+		want := s.Settings.Checkpoint
+		for _, turn := range s.Schedule {
+			if row.Time(t, "bar_time") >= int64(turn.From) {
+				want = turn.Checkpoint
+			}
+		}
+		Equal(t, row["checkpoint"], want)
+	}
 }

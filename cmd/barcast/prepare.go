@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -64,6 +65,9 @@ func newRecipe(ctx context.Context, from store.Store, s settings.Run) (r recipe,
 	}
 	if err != nil {
 		return r, err
+	}
+	if r.RetrainEvery > 0 && !r.trains() {
+		return r, errors.New("--retrain-every needs a network that trains: name one with --model, or give a checkpoint --steps")
 	}
 	return r, r.Check()
 }
@@ -174,6 +178,9 @@ func (sys system) start(ctx context.Context, run bus.Run, r recipe) (_ bus.Run, 
 		return run, fault.Permanent(err)
 	}
 	if run.Settings, err = sys.fit(ctx, run.Series, r); err != nil {
+		return run, err
+	}
+	if run.Schedule, err = sys.walkForward(ctx, run, r); err != nil {
 		return run, err
 	}
 	if run, err = named("replay", run); err != nil {

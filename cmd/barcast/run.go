@@ -129,6 +129,9 @@ func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, 
 // write puts a finished run's results in a folder.
 func (sys system) write(ctx context.Context, run bus.Run, output settings.Output, summary *report.Summary) error {
 	if id := run.Settings.Checkpoint; id != "" {
+		if len(run.Schedule) > 0 {
+			id = run.Schedule[len(run.Schedule)-1].Checkpoint
+		}
 		c, err := checkpoint.Load(ctx, sys.store, checkpoint.Folder(id))
 		if err == nil {
 			summary.Checkpoint, err = &c.Manifest, c.Save(ctx, store.Directory(output.Out), checkpointFolder)

@@ -22,7 +22,9 @@ import (
 var models = map[string][]string{
 	"gp":    {"--model", "gp", "--horizons", "1", "--min-z", "0.1"},
 	"ginar": {"--model", "ginar-tiny", "--steps", "600", "--learning-rate", "0.003", "--train-until", "2021-03-15", "--device", "cpu"},
-	"raft":  {"--model", "raft-tiny", "--steps", "200", "--batch", "16", "--train-until", "2021-03-15", "--device", "cpu", "--calibrate=false", "--min-z", "0.05"},
+	"walk-forward": {"--model", "ginar-tiny", "--steps", "100", "--batch", "16", "--train-until", "2021-03-01", "--device", "cpu", "--calibrate=false", "--min-z", "0.05",
+		"--retrain-every", "4w", "--retrain-from", "last"},
+	"raft": {"--model", "raft-tiny", "--steps", "200", "--batch", "16", "--train-until", "2021-03-15", "--device", "cpu", "--calibrate=false", "--min-z", "0.05"},
 }
 
 func eachModel(t *testing.T, test func(t *testing.T, args []string)) {

@@ -124,19 +124,25 @@ func named(prefix string, run bus.Run) (bus.Run, error) {
 	return run, err
 }
 
-// train has a trainer make a checkpoint, and returns its id.
-func (sys system) train(ctx context.Context, series []archive.History, s settings.Run) (string, error) {
+// submit queues a training job. It is safe to repeat.
+func (sys system) submit(ctx context.Context, series []archive.History, s settings.Run) (bus.Run, error) {
 	s.HideInputs = 0
 	run, err := named("train", bus.Run{Series: series, Settings: settings.Run{Model: s.Model, Training: s.Training, Flow: s.Flow}, Trains: true})
-	if err == nil {
-		err = trainer.Submit(ctx, sys.bus, run)
+	if err != nil {
+		return run, err
 	}
+	return run, trainer.Submit(ctx, sys.bus, run)
+}
+
+// train has a trainer make a checkpoint, and returns its id.
+func (sys system) train(ctx context.Context, series []archive.History, s settings.Run) (string, error) {
+	run, err := sys.submit(ctx, series, s)
 	if err != nil {
 		return "", err
 	}
 	var detail trainer.Detail
 	key := trainer.StatusKey(run)
-	meter := sys.meter("Training "+s.Name, "steps", int64(s.Steps), "the ingest, features and trainer services")
+	meter := sys.meter("Training "+s.Name+" until "+market.Stamp(int64(s.TrainUntil)), "steps", int64(s.Steps), "the ingest, features and trainer services")
 	defer meter.close()
 	_, err = sys.bus.Await(ctx, run.Name, []string{key}, func(status bus.Status) {
 		if meter.trouble(status); status.Key == key && json.Unmarshal(status.Detail, &detail) == nil {

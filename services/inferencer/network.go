@@ -107,6 +107,7 @@ func (f *forecaster) sync() (err error) {
 }
 
 func (f *forecaster) step(ctx context.Context, _ int, rows []market.Features, out []market.Forecast) (int, []market.Forecast, error) {
+	rows = f.schedule(rows)
 	until, err := f.applyChange(ctx)
 	if err != nil {
 		return 0, nil, err

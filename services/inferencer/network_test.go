@@ -93,3 +93,12 @@ func BenchmarkForecast(b *testing.B) {
 		}
 	}
 }
+
+func TestAChangeStaysInTheNotesUntilASnapshotAfterItIsStored(t *testing.T) {
+	f := untrained(t, "ginar-tiny")
+	f.changes, f.Bars = []change{{Bar: 5}}, 10
+	Check(t, f.sync())
+	Equal(t, len(f.changes), 1)
+	Check(t, f.sync())
+	Equal(t, len(f.changes), 0)
+}

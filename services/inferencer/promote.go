@@ -10,12 +10,13 @@ import (
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/market"
 )
 
 // retryRefused is how long a refused checkpoint is left alone. The store may only have been away.
 const retryRefused = 10 * time.Second
 
-// A change of checkpoint. Those since the last snapshot are the notes of every message, so a recovery
+// A change of checkpoint. Those since the last stored snapshot are the notes of every message, so a recovery
 // makes them at the same bars.
 type change struct {
 	Bar        int64  `json:"bar"`
@@ -24,8 +25,9 @@ type change struct {
 
 // promoter follows the promotions of a series.
 type promoter struct {
-	wanted  atomic.Pointer[string]
-	changes []change
+	wanted     atomic.Pointer[string]
+	changes    []change
+	snapshotAt int64
 
 	refused, refusal string
 	refusedAt        time.Time
@@ -60,7 +62,7 @@ func (f *forecaster) remind(ctx context.Context, notes string) error {
 // decide schedules the promoted checkpoint for the next bar, if it loads. Otherwise the one in use stays.
 func (f *forecaster) decide(ctx context.Context) (string, error) {
 	switch wanted := *f.wanted.Load(); {
-	case wanted == f.Checkpoint:
+	case wanted == f.Checkpoint || len(f.run.Schedule) > 0:
 		f.refused, f.refusal = "", ""
 	case wanted != f.refused || time.Since(f.refusedAt) > retryRefused:
 		f.refused, f.refusal = "", ""
@@ -76,6 +78,22 @@ func (f *forecaster) decide(ctx context.Context) (string, error) {
 	}
 	notes, err := json.Marshal(f.changes)
 	return string(notes), err
+}
+
+// schedule puts in the change that a walk-forward run has at the first row, and cuts the rows at its next one.
+func (f *forecaster) schedule(rows []market.Features) []market.Features {
+	due := f.Checkpoint
+	for _, turn := range f.run.Schedule {
+		if at := slices.IndexFunc(rows, func(row market.Features) bool { return row.Time >= int64(turn.From) }); at == 0 {
+			due = turn.Checkpoint
+		} else if at > 0 {
+			rows = rows[:at]
+		}
+	}
+	if next := (change{f.Bars, due}); due != f.Checkpoint && !slices.Contains(f.changes, next) {
+		f.changes = append(f.changes, next)
+	}
+	return rows
 }
 
 // applyChange makes the change that is due at this bar, if any, and returns the bar of the next one.
@@ -94,6 +112,7 @@ func (f *forecaster) applyChange(ctx context.Context) (int64, error) {
 	return math.MaxInt64, nil
 }
 
+// forgetChanges is called as a snapshot is taken. Only the one before it is known to be stored.
 func (f *forecaster) forgetChanges() {
-	f.changes = slices.DeleteFunc(f.changes, func(c change) bool { return c.Bar < f.Bars })
+	f.changes, f.snapshotAt = slices.DeleteFunc(f.changes, func(c change) bool { return c.Bar < f.snapshotAt }), f.Bars
 }

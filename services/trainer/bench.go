@@ -33,7 +33,7 @@ func randomData(spec network.Spec, bars int) (*dataset, error) {
 		}
 	}
 	d := &dataset{spec: spec}
-	d.begin(market.Listing{Series: market.Series{Timeframe: market.Hour}})
+	d.begin(market.Listing{Series: market.Series{Timeframe: market.Hour}}, 0)
 	d.add(rows)
 	return d, d.split()
 }

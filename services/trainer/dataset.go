@@ -33,13 +33,17 @@ type dataset struct {
 	table  network.Table
 	spans  []checkpoint.Span
 	series [][]bar
+	// Bars that open before from only warm the features. read counts those of the current series.
+	from int64
+	read int
 
 	// split fills in the rest.
 	fitted, validated    []int32
 	validFrom, seenUntil int64
 }
 
-func (d *dataset) begin(listing market.Listing) {
+func (d *dataset) begin(listing market.Listing, from int64) {
+	d.from, d.read = from, 0
 	d.table, d.spans, d.series = d.table.Pad(d.spec.History()), append(d.spans, checkpoint.Span{Listing: listing}), append(d.series, nil)
 }
 
@@ -47,11 +51,14 @@ func (d *dataset) add(rows []market.Features) {
 	span, bars := &d.spans[len(d.spans)-1], &d.series[len(d.series)-1]
 	for i := range rows {
 		row := &rows[i]
+		if d.read++; row.Time < d.from {
+			continue
+		}
 		if span.Bars == 0 {
 			span.First = settings.Time(row.Time)
 		}
 		span.Last, d.seenUntil = settings.Time(row.Time), max(d.seenUntil, span.Closes(row.Time))
-		if span.Bars++; span.Bars > market.WarmUp {
+		if span.Bars++; d.read > market.WarmUp {
 			*bars = append(*bars, bar{int32(d.table.Rows()), row.Time, math.Log(row.Close), row.Volatility})
 			d.table = d.table.Append(&row.Inputs)
 		}
@@ -87,7 +94,7 @@ func (d *dataset) split() error {
 	}
 	if min(len(d.fitted), len(d.validated)) < minSamples {
 		needed := market.WarmUp + int(math.Ceil(float64(reach+minSamples)/(1-fitShare)))
-		return fault.Permanent(fmt.Errorf("too few bars to train on: %d come before train-until, and this network needs %d whose price moves",
+		return fault.Permanent(fmt.Errorf("too few bars to train on: %d lie in the training span, and this network needs %d whose price moves",
 			slices.MaxFunc(d.spans, func(a, b checkpoint.Span) int { return a.Bars - b.Bars }).Bars, needed))
 	}
 	return nil

@@ -104,9 +104,12 @@ func gather(ctx context.Context, b *bus.Bus, run bus.Run, spec network.Spec) (*d
 	if _, err := b.Await(ctx, run.Name, bus.Keys(run.Topics()), func(bus.Status) {}); err != nil {
 		return nil, err
 	}
-	data := &dataset{spec: spec}
+	data, from := &dataset{spec: spec}, int64(math.MinInt64)
+	if s := run.Settings; s.TrainWindow > 0 {
+		from = int64(s.TrainUntil) - int64(s.TrainWindow)
+	}
 	for _, history := range run.Series {
-		data.begin(history.Listing)
+		data.begin(history.Listing, from)
 		for rows, err := range bus.Read(ctx, b, run.Topic(bus.Features, history.Series), wire.Features(run.Settings.Forecaster()), bus.Cursor{}, 0) {
 			if err != nil {
 				return nil, fmt.Errorf("reading features: %w", err)

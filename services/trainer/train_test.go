@@ -64,7 +64,7 @@ func TestNoFittedTargetReachesTheValidationSpanOfAnySeries(t *testing.T) {
 		for j := range rows {
 			rows[j].Time, rows[j].Close, rows[j].Volatility = int64(j)*int64(timeframe), 1, 1
 		}
-		d.begin(market.Listing{Series: market.Series{Timeframe: timeframe}})
+		d.begin(market.Listing{Series: market.Series{Timeframe: timeframe}}, 0)
 		d.add(rows)
 	}
 	Check(t, d.split())

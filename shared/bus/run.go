@@ -40,10 +40,19 @@ type Run struct {
 	Series []archive.History `json:"series"`
 	// Settings are resolved: the model, its horizons and the checkpoint's id are filled in.
 	Settings settings.Run `json:"settings"`
+	// Schedule is a walk-forward run's later checkpoints, in order. It is in bar time, so the results do
+	// not depend on how fast the trainers were.
+	Schedule []Turn `json:"schedule,omitempty"`
 	// Trains is set for a run that feeds the bars before TrainUntil to a trainer, and ends there.
 	Trains bool `json:"trains"`
 	// Follows is set for a run that goes on with bars as they are ingested.
 	Follows bool `json:"follows"`
+}
+
+// Turn is a checkpoint that forecasts the bars that open at a time or later.
+type Turn struct {
+	From       settings.Time `json:"from"`
+	Checkpoint string        `json:"checkpoint"`
 }
 
 var runName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)

@@ -37,6 +37,7 @@ type Summary struct {
 	Calibration []scores.Horizon     `json:"calibration"`
 	Series      []trading.Instrument `json:"series"`
 	Checkpoint  *checkpoint.Manifest `json:"checkpoint,omitempty"`
+	Schedule    []bus.Turn           `json:"schedule,omitempty"`
 	Notes       []string             `json:"notes"`
 	Settings    settings.Run         `json:"settings"`
 }
@@ -61,7 +62,7 @@ func Write(ctx context.Context, from store.Store, run bus.Run, output settings.O
 	}
 
 	s.Format, s.Model, s.Seed, s.Settings, s.Series = store.Format, run.Settings.Name, run.Settings.Seed, run.Settings, terms.Instruments
-	s.Trading = book.Trading
+	s.Trading, s.Schedule = book.Trading, run.Schedule
 	s.Verdict, s.Evidence = judge(book.Trading, book.returns)
 	s.Notes = append(s.Notes, terms.Notes...)
 	for _, h := range s.Calibration {

@@ -20,6 +20,9 @@ func (s *Summary) Text() string {
 		until, _ := c.SeenUntil.MarshalText() // it cannot fail
 		fmt.Fprintf(&text, "Checkpoint %s: trained on %s, best step %d of %d, has seen bars until %s\n", c.ID, c.Device, c.Best.Step, c.Training.Steps, until)
 	}
+	if n := len(s.Schedule); n > 0 {
+		fmt.Fprintf(&text, "It is the last of %d, each used from its own cut-off on\n", n+1)
+	}
 
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nSeries\tHorizon\tForecasts\tIn 68%\tIn 95%\tCRPS, bp\tRaw\tRandom walk\tCorrelation")

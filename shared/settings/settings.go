@@ -47,6 +47,7 @@ type Run struct {
 	Preset string `json:"preset" default:"default" oneof:"default published" help:"set of defaults to start from"`
 	Model
 	Training
+	Retraining
 	GP
 	Calibration
 	Gate
@@ -67,6 +68,7 @@ type Model struct {
 // Training is how a network is trained.
 type Training struct {
 	TrainUntil   Time    `json:"train_until" help:"UTC time before which a network trains and after which it trades (default: two thirds through)"`
+	TrainWindow  Period  `json:"train_window" help:"how far back from its cut-off a training looks, such as 52w or 90d (default: to the first bar)"`
 	Steps        int     `json:"steps" range:"0 1e9" help:"training steps (default: 1000, and none with --checkpoint, where steps fine-tune)"`
 	Seed         uint32  `json:"seed" default:"1" help:"seed of the starting weights and the training noise"`
 	Batch        int     `json:"batch" default:"64" range:"1 65536" help:"streams that walk through history side by side"`
@@ -77,6 +79,12 @@ type Training struct {
 
 // Rounded reports whether training may use bfloat16.
 func (t Training) Rounded() bool { return t.Precision != "fp32" }
+
+// Retraining is walk-forward: a network is trained again as the bars go by.
+type Retraining struct {
+	RetrainEvery Period `json:"retrain_every" help:"bar time between trainings after train-until, such as 4w or 30d (default: train once)"`
+	RetrainFrom  string `json:"retrain_from" default:"scratch" oneof:"scratch last" help:"weights that each later training starts from"`
+}
 
 // GP is the rolling Gaussian process. A grid with one value fixes that hyperparameter.
 type GP struct {

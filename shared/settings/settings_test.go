@@ -49,6 +49,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"risk: .nan":                      "risk: NaN is outside",
 		"risk: 0,01":                      `"0,01" is not a valid number`,
 		"steps: 1.5":                      `"1.5" is not a valid integer`,
+		"retrain_every: 3m":               "not a period such as",
 		"policy: luck":                    "not one of gate, none",
 		"gp_noises: [1, -1]":              "-1 is outside",
 		"train_until: soon":               "not a time",

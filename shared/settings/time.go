@@ -2,6 +2,8 @@ package settings
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/barcast/barcast/shared/market"
@@ -30,4 +32,31 @@ func (t *Time) UnmarshalText(text []byte) error {
 		}
 	}
 	return fmt.Errorf("%q is not a time such as 2025-01-01 or 2025-01-01T12:00:00Z", text)
+}
+
+// Period is a length of time in seconds. Zero stands for none.
+type Period int64
+
+var periodUnits = map[string]market.Timeframe{"h": market.Hour, "d": market.Day, "w": market.Week}
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Period) MarshalText() ([]byte, error) {
+	for _, unit := range []string{"w", "d", "h"} {
+		if length := Period(periodUnits[unit]); p > 0 && p%length == 0 {
+			return fmt.Append(nil, int64(p/length), unit), nil
+		}
+	}
+	return nil, nil
+}
+
+// UnmarshalText takes a count of hours, days or weeks. It has no "m", which could be minutes or months.
+func (p *Period) UnmarshalText(text []byte) error {
+	if *p = 0; len(text) == 0 {
+		return nil
+	}
+	count, err := strconv.ParseUint(string(text[:len(text)-1]), 10, 24)
+	if *p = Period(count) * Period(periodUnits[strings.ToLower(string(text[len(text)-1:]))]); err != nil || *p == 0 {
+		return fmt.Errorf("%q is not a period such as 12h, 30d or 4w", text)
+	}
+	return nil
 }

@@ -79,6 +79,10 @@ func TestRealExports(t *testing.T) {
 	archive, _ := mustRead(t, options{}, filepath.Join(folder, "HISTDATA_COM_ASCII_EURUSD_M12019.zip"))
 	Equal(t, []string{archive.String(), fmt.Sprint(archive.Counts)}, []string{"EURUSD:M1", "{0 60 0 0}"})
 
+	ticks, _ := mustRead(t, options{}, filepath.Join(folder, "dukascopy__USA500_ticks_local_time.csv"))
+	Equal(t, ticks.First, "2023-09-03T22:00:00Z")
+	Near(t, "the first bid, which stands after the ask", ticks.FirstBar.Open, 4515.664, 1e-9)
+
 	// MetaTrader's own bars of the same minutes have the same prices as those made from its ticks.
 	_, made := mustRead(t, options{}, filepath.Join(folder, "mt5_ticks__AUDUSD_ticks.csv"))
 	_, exported := mustRead(t, options{}, filepath.Join(folder, "mt5_export_bars__AUDUSD_M1.csv"))

@@ -20,8 +20,10 @@ type parser struct {
 	// ambiguous is the first date that the two read differently.
 	impossible [2]string
 	ambiguous  string
-	ticker     string
-	bid, ask   float64
+	// dotted dates, as in 01.02.2024, have their day first wherever they are in use.
+	dotted   bool
+	ticker   string
+	bid, ask float64
 }
 
 func (r *reader) parse(src source, l *layout, sample []row, next func() (row, error)) error {
@@ -69,7 +71,7 @@ func (p *parser) chooseOrder(choice string) error {
 		return fmt.Errorf("%s has its day first, and %s its month", p.impossible[monthFirst], p.impossible[dayFirst])
 	case p.impossible[dayFirst] != "":
 		p.order = monthFirst
-	case p.impossible[monthFirst] == "" && p.ambiguous != "":
+	case p.impossible[monthFirst] == "" && p.ambiguous != "" && !p.dotted:
 		return fmt.Errorf("%s may have its day or its month first, and no other date shows which: set --date-order to dmy or mdy", p.ambiguous)
 	}
 	return nil
@@ -157,7 +159,7 @@ func (p *parser) time(r row) error {
 			first = &p.impossible[ruledOut]
 		}
 		if *first == "" {
-			*first = fmt.Sprintf("line %d: %s", r.line, quote())
+			*first, p.dotted = fmt.Sprintf("line %d: %s", r.line, quote()), strings.IndexByte(r.at(p.columns[when])[:3], '.') > 0
 		}
 	}
 	p.stated, p.offsets = s.stated, p.offsets || s.offset != 0
