@@ -142,27 +142,28 @@ func twoThirds(ctx context.Context, s store.Store, series []archive.History) (se
 	return settings.Time(times[len(times)*2/3]), nil
 }
 
-// fit stores the given checkpoint and does any training. It returns settings that name the checkpoint to use.
-func (sys system) fit(ctx context.Context, series []archive.History, r recipe) (_ settings.Run, err error) {
+// settle does what must come before any training: it stores the given checkpoint, and fixes the cut-off.
+func (sys system) settle(ctx context.Context, series []archive.History, r recipe) (_ recipe, err error) {
 	if r.given != nil {
 		for _, history := range series {
 			if err := r.given.Reads(history.Listing); err != nil {
-				return r.Run, err
+				return r, err
 			}
 		}
-		if err := r.given.Save(ctx, sys.store, checkpoint.Folder(r.given.ID)); err != nil {
-			return r.Run, err
-		}
+		err = r.given.Save(ctx, sys.store, checkpoint.Folder(r.given.ID))
 	}
-	if !r.trains() {
-		return r.Run, nil
+	if err == nil && r.trains() && r.TrainUntil == 0 {
+		r.TrainUntil, err = twoThirds(ctx, sys.store, series)
 	}
-	if r.TrainUntil == 0 {
-		if r.TrainUntil, err = twoThirds(ctx, sys.store, series); err != nil {
-			return r.Run, err
-		}
+	return r, err
+}
+
+// fit does any training, and returns settings that name the checkpoint to use.
+func (sys system) fit(ctx context.Context, series []archive.History, r recipe) (settings.Run, error) {
+	r, err := sys.settle(ctx, series, r)
+	if err == nil && r.trains() {
+		r.Checkpoint, err = sys.train(ctx, series, r.Run)
 	}
-	r.Checkpoint, err = sys.train(ctx, series, r.Run)
 	return r.Run, err
 }
 

@@ -68,31 +68,33 @@ func (s runSettings) run(ctx context.Context, files []string, stdout, stderr io.
 	}
 	defer set.Close()
 
+	return eachSeed(ctx, s.Output, r, stdout, func(output settings.Output, r recipe) (report.Summary, error) {
+		s.Output = output
+		return s.runOne(ctx, *host, set, r, stderr)
+	})
+}
+
+func (s runSettings) runOne(ctx context.Context, host runner.Host, set *barfile.Set, r recipe, log io.Writer) (report.Summary, error) {
 	w, err := openWorkspace(ctx, s.Out, identify(set, r, s))
 	if err != nil {
-		return err
+		return report.Summary{}, err
 	}
 	defer w.unlock()
 	summary, finished, err := w.finished(ctx)
-	if err == nil && !finished {
-		host.Store = w.store()
-		summary, err = s.work(ctx, w, host, set, r, stderr)
-		err = errors.Join(err, w.tidy(err))
+	if err != nil || finished {
+		return summary, err
 	}
-	if err != nil {
-		return err
-	}
-	return printSummary(stdout, &summary, s.Out)
-}
-
-func printSummary(w io.Writer, summary *report.Summary, out string) error {
-	_, err := fmt.Fprintf(w, "%s\nResults are in %s\n", summary.Text(), out)
-	return err
+	host.Store = w.store()
+	summary, err = s.work(ctx, w, &host, set, r, log)
+	return summary, errors.Join(err, w.tidy(err))
 }
 
 func checkOutput(output settings.Output, r recipe) error {
 	if output.WriteBars && !r.Forecaster().IsNetwork() {
 		return fmt.Errorf("--write-bars needs a network: %s forecasts only returns", r.Name)
+	}
+	if output.Seeds > 1 && (!r.trains() || output.Out == "") {
+		return errors.New("--seeds needs a network that trains, and --out")
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/servers"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
@@ -60,6 +61,16 @@ func TestSixProcessesGiveTheSameResultsAsOne(t *testing.T) {
 			refused(t, "the store has no bars of NZDUSD:H1", "replay", "NZDUSD:H1")
 			refused(t, "training diverged", "train", series[0], "--model", "ginar-tiny", "--learning-rate", "1e6")
 			Equal(t, strings.Count(barcast(t, "models"), "\n"), 2)
+
+			seeded, there := []string{"--model", "ginar-tiny", "--steps", "10", "--seed", "7", "--seeds", "3"}, results(t.TempDir())
+			barcast(t, slices.Concat([]string{"replay", "--out", string(there)}, series, seeded)...)
+			here := run(t, with(seeded, files...)...)
+			Equal(t, there.text(t, report.SeedsName), here.text(t, report.SeedsName))
+			spread := Must(store.GetJSON[report.Spread](t.Context(), store.Directory(here), report.SeedsName))(t)
+			correlation := spread.Figures[3]
+			Equal(t, spread.Seeds, []uint32{7, 8, 9})
+			Equal(t, correlation.Values[1], results(here.path("seed-8")).summary(t).Calibration[0].Raw.Correlation)
+			Equal(t, slices.Compact(slices.Sorted(slices.Values(correlation.Values))), []float64{correlation.Least, correlation.Median, correlation.Greatest})
 
 			for _, p := range processes {
 				Check(t, p.Process.Signal(syscall.SIGTERM))

@@ -25,6 +25,7 @@ type all struct {
 // Output is where a run's results go.
 type Output struct {
 	Out       string `json:"out" help:"directory for the results"`
+	Seeds     int    `json:"seeds" default:"1" range:"1 100" help:"run a network with this many seeds, from seed on, each into its own folder, and report the spread"`
 	WriteBars bool   `json:"write_bars" help:"also write a network's forecasts of the coming bars, to coming_bars.csv"`
 }
 

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+func replayCommand() *cobra.Command {
+	var s struct {
+		settings.Output
+		settings.Run
+		settings.Reading
+		settings.Connection
+	}
+	var run bus.Run
+	c := bind(&cobra.Command{
+		Use: "replay SERIES|FILE...", Short: "Send stored bars through a running system",
+		Long: "Start a run on one account, training its network first unless it is given a checkpoint. Files are ingested first.\n" +
+			"With --out, wait for the run and write its results. The same command finds the same run again.",
+		Example: "  barcast replay EURUSD:H1 --model gp --out out/gp\n  barcast replay EURUSD:H1 --checkpoint ginar-3f9a1c20b7de --name paper --follow",
+		Args:    needs("a series such as EURUSD:H1, or a file"),
+		RunE: withSystem(&s.Connection, func(c *cobra.Command, sys system, args []string) error {
+			ctx := c.Context()
+			r, err := newRecipe(ctx, sys.store, s.Run)
+			if err == nil {
+				err = checkReplay(run, s.Output, r)
+			}
+			if err == nil {
+				run.Series, err = sys.gather(ctx, args, s.Reading, s.S3Settings)
+			}
+			if err != nil {
+				return err
+			}
+			if s.Out != "" {
+				return sys.replayInto(ctx, s.Output, run, r, c.OutOrStdout())
+			}
+			if run, err = sys.start(ctx, run, r); err == nil {
+				_, err = fmt.Fprintln(c.OutOrStdout(), "Run", run.Name)
+			}
+			return err
+		}),
+	}, &s)
+	c.Flags().StringVar(&run.Name, "name", "", "name of the run (default: from its bars and settings)")
+	c.Flags().BoolVar(&run.Follows, "follow", false, "never end, and go on with bars as they are ingested")
+	return c
+}
+
+// replayInto queues every seed's training at once, for the trainers to share, and then takes the runs in turn.
+func (sys system) replayInto(ctx context.Context, output settings.Output, run bus.Run, r recipe, w io.Writer) (err error) {
+	if output.Seeds > 1 {
+		if r, err = sys.settle(ctx, run.Series, r); err != nil {
+			return err
+		}
+		for _, seeded := range r.withSeeds(output.Seeds) {
+			if _, err := sys.submit(ctx, run.Series, seeded.Run); err != nil {
+				return err
+			}
+		}
+	}
+	return eachSeed(ctx, output, r, w, func(own settings.Output, r recipe) (summary report.Summary, err error) {
+		seeded := run
+		if output.Seeds > 1 && run.Name != "" {
+			seeded.Name = fmt.Sprint(run.Name, "-", r.Seed)
+		}
+		if err := refuseResults(own.Out); err != nil {
+			return summary, err
+		}
+		if seeded, err = sys.start(ctx, seeded, r); err != nil {
+			return summary, err
+		}
+		fmt.Fprintln(w, "Run", seeded.Name)
+		if summary, err = sys.replay(ctx, seeded); err == nil {
+			err = sys.write(ctx, seeded, own, &summary)
+		}
+		return summary, err
+	})
+}
+
+func checkReplay(run bus.Run, output settings.Output, r recipe) error {
+	if run.Name != "" {
+		if err := bus.CheckName(run.Name); err != nil {
+			return err
+		}
+	}
+	if run.Follows && r.RetrainEvery > 0 {
+		return errors.New("a run that follows cannot have --retrain-every: use train and models promote")
+	}
+	if run.Follows && output.Out != "" {
+		return errors.New("a run that follows never ends, so it cannot have --out")
+	}
+	return checkOutput(output, r)
+}

@@ -1,0 +1,75 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/barcast/barcast/shared/store"
+)
+
+// SeedsName is the file of a Spread.
+const SeedsName = "seeds.json"
+
+// Spread is how runs that differ only in their seed came out.
+type Spread struct {
+	Format int      `json:"format"`
+	Seeds  []uint32 `json:"seeds"`
+	// Edges counts the runs whose own verdict is an edge. Each was judged alone.
+	Edges   int      `json:"edges"`
+	Figures []Figure `json:"figures"`
+}
+
+// Figure is one measure over the seeds. Values are in their order.
+type Figure struct {
+	Name     string    `json:"name"`
+	Least    float64   `json:"least"`
+	Median   float64   `json:"median"`
+	Greatest float64   `json:"greatest"`
+	Values   []float64 `json:"values"`
+}
+
+// NewSpread gathers the account's figures, and each series' at the shortest horizon.
+func NewSpread(runs []Summary) Spread {
+	spread := Spread{Format: store.Format}
+	add := func(name string, of func(*Summary) float64) {
+		f := Figure{Name: name}
+		for i := range runs {
+			f.Values = append(f.Values, of(&runs[i]))
+		}
+		sorted, n := slices.Sorted(slices.Values(f.Values)), len(runs)
+		f.Least, f.Median, f.Greatest = sorted[0], (sorted[(n-1)/2]+sorted[n/2])/2, sorted[n-1]
+		spread.Figures = append(spread.Figures, f)
+	}
+	for _, run := range runs {
+		if spread.Seeds = append(spread.Seeds, run.Seed); run.Verdict == Edge {
+			spread.Edges++
+		}
+	}
+	add("net profit", func(s *Summary) float64 { return s.Trading.NetProfit.Float() })
+	add("trades", func(s *Summary) float64 { return float64(s.Trading.Trades) })
+	add("drawdown", func(s *Summary) float64 { return s.Trading.Drawdown })
+	for i, h := range runs[0].Calibration {
+		if h.Horizon == runs[0].Calibration[0].Horizon {
+			add(h.String()+" correlation", func(s *Summary) float64 { return s.Calibration[i].Raw.Correlation })
+			add(h.String()+" CRPS, bp", func(s *Summary) float64 { return s.Calibration[i].Calibrated.CRPS })
+			add(h.String()+" raw CRPS, bp", func(s *Summary) float64 { return s.Calibration[i].Raw.CRPS })
+			add(h.String()+" random walk's CRPS, bp", func(s *Summary) float64 { return s.Calibration[i].RandomWalk.CRPS })
+		}
+	}
+	return spread
+}
+
+// Text is the spread for a terminal.
+func (s Spread) Text() string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "Over %d seeds\tLeast\tMedian\tGreatest\n", len(s.Seeds))
+	for _, f := range s.Figures {
+		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.3f\n", f.Name, f.Least, f.Median, f.Greatest)
+	}
+	_ = table.Flush() // into a string
+	fmt.Fprintf(&text, "\n%d of the %d verdicts are an edge. Each was judged alone, so the best seed proves less than it seems to.\n", s.Edges, len(s.Seeds))
+	return text.String()
+}
