@@ -112,3 +112,13 @@ func TestWalkForwardFollowsAnEdgeThatFlips(t *testing.T) {
 		Equal(t, row["checkpoint"], want)
 	}
 }
+
+// Each change of checkpoint carries 24 KB of earlier forecasts, and sixty of those are more than a message holds.
+func TestManyChangesOfCheckpointInARow(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(3960, 1)
+	out := run(t, save(t, "EURUSD", bars), "--model", "ginar-tiny", "--steps", "1", "--batch", "1", "--device", "cpu",
+		"--train-until", market.Stamp(bars[3840].Time), "--retrain-every", "2h")
+	s := out.summary(t)
+	Equal(t, []int{len(s.Schedule), s.Calibration[0].Forecasts}, []int{59, 119})
+}

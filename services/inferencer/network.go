@@ -54,6 +54,7 @@ func networkMachine(ctx context.Context, h *runner.Host, run bus.Run, series mar
 	f := &forecaster{host: h, run: run, networkState: networkState{Checkpoint: run.Settings.Checkpoint}}
 	m := newMachine(run, series, &f.networkState)
 	m.Archived, m.Step, m.Sync, m.Decide, m.Close = true, f.step, f.sync, f.decide, f.close
+	m.Bulky = func(row *market.Forecast) bool { return row.Earlier != nil }
 	m.Remind = func(notes string) error { return f.remind(ctx, notes) }
 	m.Report = func(p *runner.Progress, count int64) error {
 		return runner.Report(p, count, 0, Detail{f.device, f.Checkpoint, f.refusal})

@@ -32,6 +32,8 @@ type Machine[In, Out, State any] struct {
 	Want func() int
 	// End is told that an input has no more rows.
 	End func(input int, out []Out) []Out
+	// Bulky marks a row that is far larger than its schema allows for. The step that makes one ends its message.
+	Bulky func(row *Out) bool
 	// Sync brings State up to date before a snapshot is taken. By then the previous one has been stored.
 	Sync func() error
 	// Recall is given the output that was committed after the snapshot, before the machine reads its input again.

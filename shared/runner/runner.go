@@ -131,6 +131,7 @@ func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err erro
 		}
 		room = min(room, int(left))
 	}
+	before := len(r.rows)
 	if room > 0 {
 		taken := 0
 		if taken, r.rows, err = r.Step(ctx, wanted, in.batch.Rows[:room], r.rows); err != nil {
@@ -140,7 +141,11 @@ func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err erro
 	} else if in.Ended = true; r.End != nil {
 		r.rows = r.End(wanted, r.rows)
 	}
-	if len(r.rows)-r.pending < r.maxRows && (!r.catching || !slices.Equal(r.position(), r.writer.Tail.Inputs)) {
+	full := len(r.rows)-r.pending >= r.maxRows
+	for i := before; i < len(r.rows) && r.Bulky != nil; i++ {
+		full = full || r.Bulky(&r.rows[i])
+	}
+	if !full && (!r.catching || !slices.Equal(r.position(), r.writer.Tail.Inputs)) {
 		return ctx.Err()
 	}
 	if err := r.commit(ctx); err != nil || r.pending < archive.PartRows {
