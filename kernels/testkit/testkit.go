@@ -2,12 +2,15 @@
 package testkit
 
 import (
+	"flag"
 	"fmt"
 	"math"
 	"os"
 	"reflect"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cpu"
@@ -64,6 +67,15 @@ func Fails(t testing.TB, err error, saying string) {
 	if err == nil || !strings.Contains(err.Error(), saying) {
 		t.Errorf("got error %v, want one that says %q", err, saying)
 	}
+}
+
+// Property checks a property on the same cases every time, unless -rapid.seed asks for others.
+func Property(t *testing.T, holds func(*rapid.T)) {
+	t.Helper()
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		Check(t, seed.Set("1"))
+	}
+	rapid.Check(t, holds)
 }
 
 // Must stops the test at an error.

@@ -115,7 +115,7 @@ func TestAFlatMarketGivesFiniteForecasts(t *testing.T) {
 }
 
 func TestAWindowStaysSorted(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	Property(t, func(r *rapid.T) {
 		var w window
 		size, values := rapid.IntRange(1, 9).Draw(r, "size"), rapid.SliceOf(rapid.SampledFrom([]float64{0, 1, 2, 2.5, 7})).Draw(r, "values")
 		for i, x := range values {

@@ -59,7 +59,7 @@ func TestFeaturesMatchTheReference(t *testing.T) {
 }
 
 func TestRollingMomentsEqualThoseOfTheWindow(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	Property(t, func(r *rapid.T) {
 		window := rapid.IntRange(1, 12).Draw(r, "window")
 		values := rapid.SliceOfN(rapid.SampledFrom([]float64{math.NaN(), 0.1, 0.1, 0.1, -3, 1e6}), 1, 60).Draw(r, "values")
 		var moving rolling

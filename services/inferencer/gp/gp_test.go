@@ -117,7 +117,7 @@ func walk(seed uint64, length int) []float64 {
 }
 
 func TestTheKalmanFormEqualsCholesky(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	Property(t, func(r *rapid.T) {
 		grid := func(name string, low, high float64) []float64 {
 			return rapid.SliceOfN(rapid.Float64Range(low, high), 1, 7).Draw(r, name)
 		}
