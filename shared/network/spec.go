@@ -127,11 +127,6 @@ func (s Spec) Parameters() []*graph.Tensor { return s.Inference().Graph.Leaves(g
 // Recurrent reports whether a forecast depends on the stream's memory.
 func (s Spec) Recurrent() bool { return len(s.Inference().Graph.Leaves(graph.Memory)) > 0 }
 
-// Equal reports whether two specs describe the same network.
-func (s Spec) Equal(other Spec) bool {
-	return s.Encoder == other.Encoder && maps.Equal(s.Sizes, other.Sizes) && slices.Equal(s.Horizons, other.Horizons)
-}
-
 // History is the number of bars that the network reads at once.
 func (s Spec) History() int { return s.Sizes["history"] }
 

@@ -1,0 +1,23 @@
+package gp
+
+import (
+	"testing"
+
+	"golang.org/x/sys/cpu"
+
+	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+func TestBothWidthsGiveTheSameBits(t *testing.T) {
+	if !cpu.X86.HasAVX512F {
+		t.Skip("without AVX-512, the other tests run the AVX2 kernel")
+	}
+	f := NewFitter(settings.Defaults[settings.GP](), 3)
+	f.Forecast(walk(1, f.Span()))
+	narrow, wide := f.grid.blocks[0], f.grid.blocks[0]
+	vectorised(advanceAVX2)(&narrow, f.moves)
+	vectorised(advanceAVX512)(&wide, f.moves)
+	Equal(t, narrow, wide)
+	Equal(t, narrow == f.grid.blocks[0], false)
+}
