@@ -31,10 +31,11 @@ const (
 
 // findCheckpoint takes a run's --out, a checkpoint's folder or a file in it, or an id in the store, if there is one.
 func findCheckpoint(ctx context.Context, s store.Store, name string) (*checkpoint.Checkpoint, error) {
-	for _, folder := range []string{filepath.Join(name, checkpointFolder), name, filepath.Dir(name)} {
-		_, missing := os.Stat(name)
-		if _, err := os.Stat(filepath.Join(folder, checkpoint.ManifestName)); err == nil && missing == nil {
-			return checkpoint.Load(ctx, store.Directory(folder), ".")
+	if _, err := os.Stat(name); err == nil {
+		for _, folder := range []string{filepath.Join(name, checkpointFolder), name, filepath.Dir(name)} {
+			if _, err := os.Stat(filepath.Join(folder, checkpoint.ManifestName)); err == nil {
+				return checkpoint.Load(ctx, store.Directory(folder), ".")
+			}
 		}
 	}
 	if s != nil {
@@ -111,7 +112,8 @@ func (r *recipe) adopt(ctx context.Context, from store.Store) (err error) {
 func (r recipe) trains() bool { return r.Forecaster().IsNetwork() && r.Steps > 0 }
 
 // admit refuses a series that is too short for a single scored forecast.
-func (r recipe) admit(series market.Series, bars int, last int64) error {
+func (r recipe) admit(history archive.History) error {
+	series, bars, last := history.Series, history.Count(), history.Last()
 	needed := market.WarmUp + 1 + r.Horizons[0]
 	if r.Name == market.GP {
 		needed = r.Window + 2 + 2*r.Horizons[0]
@@ -172,7 +174,7 @@ func (sys system) start(ctx context.Context, run bus.Run, r recipe) (_ bus.Run, 
 	_, err = trading.NewTerms(run.Listings(), r.Account)
 	for _, history := range run.Series {
 		if err == nil && !run.Follows {
-			err = r.admit(history.Series, history.Count(), history.Parts[len(history.Parts)-1].Last)
+			err = r.admit(history)
 		}
 	}
 	if err != nil {

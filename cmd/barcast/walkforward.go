@@ -23,16 +23,17 @@ func (sys system) walkForward(ctx context.Context, run bus.Run, r recipe) (sched
 	}
 	first, every, last := run.Settings.TrainUntil, settings.Time(r.RetrainEvery), int64(0)
 	for _, history := range run.Series {
-		last = max(last, history.Parts[len(history.Parts)-1].Last)
+		last = max(last, history.Last())
 	}
 	count := int((settings.Time(last) - first) / every)
 	if count > maxRetrainings {
 		return nil, fault.Permanent(fmt.Errorf("--retrain-every would train %d times, and the limit is %d", count, maxRetrainings))
 	}
+	previous := run.Settings.Checkpoint
 	job := func(i int) settings.Run {
 		s := r.Run // it starts from what the first training did
 		if s.TrainUntil = first + settings.Time(i+1)*every; r.RetrainFrom == "last" {
-			s.Checkpoint = append([]bus.Turn{{Checkpoint: run.Settings.Checkpoint}}, schedule...)[i].Checkpoint
+			s.Checkpoint = previous
 		}
 		return s
 	}
@@ -47,7 +48,7 @@ func (sys system) walkForward(ctx context.Context, run bus.Run, r recipe) (sched
 		if err != nil {
 			return nil, err
 		}
-		schedule = append(schedule, bus.Turn{From: s.TrainUntil, Checkpoint: id})
+		schedule, previous = append(schedule, bus.Turn{From: s.TrainUntil, Checkpoint: id}), id
 	}
 	return schedule, nil
 }

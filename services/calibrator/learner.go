@@ -49,8 +49,9 @@ type learner struct {
 
 func clamp(x, limit float64) float64 { return min(max(x, -limit), limit) }
 
-// next learns from the forecast that matures at this bar, and calibrates this bar's own.
-func (l *learner) next(now sight, spread float64, raw market.Moments, horizon int, c *calibrator) market.Distribution {
+// next learns from the forecast that matures at this bar, and calibrates this bar's own, for the horizon at index h.
+func (l *learner) next(now sight, raw market.Moments, h int, c *calibrator) market.Distribution {
+	spread, horizon := now.Spread[h], c.horizons[h]
 	slot := l.Waiting.slot(horizon)
 	if slot.Spread > 0 {
 		l.learn(*slot, now.LogClose-slot.LogClose, c)

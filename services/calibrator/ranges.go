@@ -30,11 +30,10 @@ type season []average
 
 // at is the slot of a time, where the day is cut into slots of some length.
 func (s *season) at(time int64, length market.Timeframe) *average {
-	const day = int64(market.Day)
 	if *s == nil {
 		*s = make(season, (market.Day+length-1)/length)
 	}
-	return &(*s)[(time%day+day)%day/int64(length)]
+	return &(*s)[market.Phase(time, int64(market.Day))/int64(length)]
 }
 
 // perSlot is how many bars a day fall in a slot.

@@ -75,7 +75,7 @@ func (c *calibrator) next(in *market.Forecast, out *market.Calibrated) error {
 		}
 		if out.Horizons[h] = scores.Gaussian(raw); c.Calibrate {
 			now.Spread[h] = c.Ranges.spread(in.Time, c.series.Timeframe, horizon)
-			out.Horizons[h] = c.Learners[h].next(now, now.Spread[h], raw, horizon, c)
+			out.Horizons[h] = c.Learners[h].next(now, raw, h, c)
 		}
 		if c.Scorers[h].next(now.LogClose, out, h, horizon) {
 			c.log.Warn("coverage is drifting", "series", c.series.String(), "horizon", horizon, "bar", market.Stamp(in.Time))
@@ -92,8 +92,8 @@ func (c *calibrator) relearn(earlier []float64) {
 	c.Learners = [market.MaxHorizons]learner{}
 	for back := min(len(earlier)/width, c.Bars, market.EarlierBars); back > 0 && c.Calibrate; back-- {
 		then, moments := c.Recent[(c.Bars-back)%market.EarlierBars], earlier[len(earlier)-back*width:]
-		for h, horizon := range c.horizons {
-			c.Learners[h].next(then, then.Spread[h], market.Moments{Mean: moments[2*h], Variance: moments[2*h+1]}, horizon, c)
+		for h := range c.horizons {
+			c.Learners[h].next(then, market.Moments{Mean: moments[2*h], Variance: moments[2*h+1]}, h, c)
 		}
 	}
 }

@@ -84,11 +84,13 @@ func (f *forecaster) decide(ctx context.Context) (string, error) {
 func (f *forecaster) schedule(rows []market.Features) []market.Features {
 	due := f.Checkpoint
 	for _, turn := range f.run.Schedule {
-		if at := slices.IndexFunc(rows, func(row market.Features) bool { return row.Time >= int64(turn.From) }); at == 0 {
-			due = turn.Checkpoint
-		} else if at > 0 {
-			rows = rows[:at]
+		if rows[0].Time < int64(turn.From) {
+			if at := slices.IndexFunc(rows, func(row market.Features) bool { return row.Time >= int64(turn.From) }); at > 0 {
+				rows = rows[:at]
+			}
+			break
 		}
+		due = turn.Checkpoint
 	}
 	if next := (change{f.Bars, due}); due != f.Checkpoint && !slices.Contains(f.changes, next) {
 		f.changes = append(f.changes, next)

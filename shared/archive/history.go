@@ -51,6 +51,9 @@ func (h History) Count() int {
 	return count
 }
 
+// Last is when the last bar opened.
+func (h History) Last() int64 { return h.Parts[len(h.Parts)-1].Last }
+
 // After gives the bars that open after a time, a part at a time.
 func (h History) After(ctx context.Context, s store.Store, after int64) iter.Seq2[[]market.Bar, error] {
 	return func(yield func([]market.Bar, error) bool) {

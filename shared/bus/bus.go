@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -126,6 +127,11 @@ func unanswered(err error) bool {
 	const temporarilyUnavailable = 10008
 	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) || errors.Is(err, nats.ErrNoResponders) ||
 		errors.Is(err, jetstream.ErrNoStreamResponse) || errorCode(err) == temporarilyUnavailable
+}
+
+// subjectFull reports whether a message was refused for want of room. The server has no code for that alone.
+func subjectFull(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "maximum messages per subject")
 }
 
 func errorCode(err error) jetstream.ErrorCode {

@@ -3,7 +3,6 @@ package bus
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -52,7 +51,7 @@ func (q Queue[T]) Submit(ctx context.Context, b *Bus, name string, job T) error 
 		_, err := b.js.Publish(ctx, q.subject(name), data)
 		return err
 	})
-	if err != nil && strings.Contains(err.Error(), "maximum messages per subject") {
+	if subjectFull(err) {
 		return nil
 	}
 	return err

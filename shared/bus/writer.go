@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -128,7 +127,7 @@ func (w *Writer[T]) send(ctx context.Context, mark Mark, data []byte) (landed bo
 	case err == nil:
 		w.Tail, w.Sequence = mark, ack.Sequence
 		return true, nil
-	case strings.Contains(err.Error(), "maximum messages per subject"):
+	case subjectFull(err):
 		return false, w.awaitRoom(ctx)
 	case unanswered(err) || code == wrongSequence || code == sequenceInFlight:
 		return false, Sleep(ctx, 10*time.Millisecond)

@@ -115,5 +115,8 @@ type Listing struct {
 	Digits int `json:"digits"`
 }
 
+// Phase is how far a time lies into its period, for times before 1970 too.
+func Phase(seconds, period int64) int64 { return (seconds%period + period) % period }
+
 // Stamp writes a time in RFC 3339.
 func Stamp(seconds int64) string { return time.Unix(seconds, 0).UTC().Format(time.RFC3339) }

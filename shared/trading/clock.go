@@ -39,7 +39,7 @@ type Clock struct {
 	from, until int64
 }
 
-func floorTo(t, step int64) int64 { return t - (t%step+step)%step }
+func floorTo(t, step int64) int64 { return t - market.Phase(t, step) }
 
 // See learns from the gap between two bars.
 func (c *Clock) See(in *Instrument, previous, opened int64) {

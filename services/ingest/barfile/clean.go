@@ -111,7 +111,7 @@ func (c *cleaner) take(seg *segment, r *record) error {
 		if c.timeframe%market.Week == 0 {
 			wall += thursday
 		}
-		bar.Time -= (wall%length + length) % length
+		bar.Time -= market.Phase(wall, length)
 		// A change of the clocks within a long bar moves its start by an hour.
 		if c.parts > 0 && (bar.Time <= c.bar.Time || c.timeframe > 2*market.Hour && bar.Time-c.bar.Time <= int64(market.Hour)) {
 			c.merge(bar)
