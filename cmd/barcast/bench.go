@@ -56,6 +56,7 @@ func benchTrainCommand() *cobra.Command {
 			return err
 		},
 	}, &s)
+	settings.Omit[struct{}](c.Flags(), "model", "checkpoint", "hide-inputs", "steps", "train-until", "train-window", "batch")
 	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return c
 }

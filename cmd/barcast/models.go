@@ -54,7 +54,7 @@ func modelsCommand() *cobra.Command {
 
 func printManifests(w io.Writer, manifests []checkpoint.Manifest) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CHECKPOINT\tSERIES\tFROM\tSEEN UNTIL\tBARS\tBEST STEP\tVALIDATION LOSS\tSEED")
+	fmt.Fprintln(table, "CHECKPOINT\tSERIES\tFROM\tSEEN UNTIL\tBARS\tBEST STEP\tVALIDATION LOSS\tSEED\tAGENT")
 	for _, m := range manifests {
 		var series []string
 		first, bars := m.SeenUntil, 0
@@ -63,8 +63,8 @@ func printManifests(w io.Writer, manifests []checkpoint.Manifest) error {
 				series, first, bars = append(series, span.String()), min(first, span.First), bars+span.Bars
 			}
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d of %d\t%.4f\t%d\n", m.ID, strings.Join(series, " "),
-			market.Stamp(int64(first)), market.Stamp(int64(m.SeenUntil)), bars, m.Best.Step, m.Training.Steps, m.Best.Validation, m.Training.Seed)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d of %d\t%.4f\t%d\t%s\n", m.ID, strings.Join(series, " "),
+			market.Stamp(int64(first)), market.Stamp(int64(m.SeenUntil)), bars, m.Best.Step, m.Training.Steps, m.Best.Validation, m.Training.Seed, m.AgentStage())
 	}
 	return table.Flush()
 }
@@ -96,10 +96,7 @@ func (sys system) promotable(ctx context.Context, name, only string) (run bus.Ru
 	if name == "" {
 		return run, nil, errors.New("name the run with --run")
 	}
-	if err = bus.CheckName(name); err == nil {
-		run, _, err = sys.bus.Runs.Get(ctx, name)
-	}
-	if err != nil {
+	if run, err = sys.bus.Find(ctx, name); err != nil {
 		return run, nil, err
 	}
 	if run.Settings.Checkpoint == "" || run.Trains {
@@ -142,7 +139,7 @@ func promoteCommand() *cobra.Command {
 	}, func(ctx context.Context, sys system, run bus.Run, args []string) (edit, error) {
 		c, err := findCheckpoint(ctx, sys.store, args[0])
 		if err == nil {
-			err = c.Fits(run.Settings.Forecaster())
+			err = c.Fits(run.Model())
 		}
 		for i := 0; i < len(run.Series) && err == nil; i++ {
 			err = c.Reads(run.Series[i].Listing)

@@ -80,22 +80,24 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 	refused(t, "corrupt", with(try, unseen)...)
 }
 
+// lateProfit is of the trades in the last 2,000 bars of the control that flips.
+func lateProfit(t *testing.T, out results) (profit float64) {
+	bars := reference.Bars(t, "CONTROL_H1_flip.csv.gz")
+	for _, trade := range reference.Table(t, out.path(report.TradesName)) {
+		if trade.Time(t, "open_time") >= bars[len(bars)-2000].Time {
+			profit += trade.Number(t, "profit")
+		}
+	}
+	return profit
+}
+
 func TestWalkForwardFollowsAnEdgeThatFlips(t *testing.T) {
 	t.Parallel()
 	file := reference.Path(t, "data", "bars", "CONTROL_H1_flip.csv.gz")
-	bars := reference.Bars(t, "CONTROL_H1_flip.csv.gz")
-	lateProfit := func(out results) (profit float64) {
-		for _, trade := range reference.Table(t, out.path(report.TradesName)) {
-			if trade.Time(t, "open_time") >= bars[len(bars)-2000].Time {
-				profit += trade.Number(t, "profit")
-			}
-		}
-		return profit
-	}
 	// Calibration would stop the frozen network from trading at all, which is its job but not the point here.
 	args := []string{file, "--symbol", "EURUSD", "--model", "ginar", "--steps", "500", "--limits=false", "--calibrate=false", "--lots", "0.05"}
 	walked := run(t, with(args, "--retrain-every", "8w", "--train-window", "26w")...)
-	if frozen, retrained := lateProfit(run(t, args...)), lateProfit(walked); frozen >= 0 || retrained <= 0 {
+	if frozen, retrained := lateProfit(t, run(t, args...)), lateProfit(t, walked); frozen >= 0 || retrained <= 0 {
 		t.Errorf("on the last 2,000 bars the frozen network makes %.2f, and the retrained one %.2f", frozen, retrained)
 	}
 

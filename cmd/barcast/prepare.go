@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
@@ -27,6 +29,7 @@ const (
 	defaultSteps   = 1000
 	// checkpointFolder is where a run's --out has the checkpoint that it used.
 	checkpointFolder = "checkpoint"
+	rolloutsName     = "rollouts.parquet"
 )
 
 // findCheckpoint takes a run's --out, a checkpoint's folder or a file in it, or an id in the store, if there is one.
@@ -53,9 +56,13 @@ type recipe struct {
 	settings.Run
 	// given is the checkpoint to start from, or nil.
 	given *checkpoint.Checkpoint
+	// spec is the network, if the model is one.
+	spec network.Spec
+	// files are the trajectories that came from files, by id.
+	files map[string][]byte
 }
 
-func newRecipe(ctx context.Context, from store.Store, s settings.Run) (r recipe, err error) {
+func newRecipe(ctx context.Context, from store.Store, s settings.Run, reading settings.Reading) (r recipe, err error) {
 	r.Run = s
 	if s.Checkpoint != "" {
 		err = r.adopt(ctx, from)
@@ -64,13 +71,16 @@ func newRecipe(ctx context.Context, from store.Store, s settings.Run) (r recipe,
 	} else {
 		err = r.untrained()
 	}
+	if err = cmp.Or(err, r.Check()); err == nil {
+		err = r.plan()
+	}
 	if err != nil {
 		return r, err
 	}
-	if r.RetrainEvery > 0 && !r.trains() {
+	if r.RetrainTrial = cmp.Or(r.RetrainTrial, r.RetrainEvery/2/settings.Period(market.Hour)*settings.Period(market.Hour)); r.RetrainEvery > 0 && len(r.Again().Stages) == 0 {
 		return r, errors.New("--retrain-every needs a network that trains: name one with --model, or give a checkpoint --steps")
 	}
-	return r, r.Check()
+	return r, r.readTrajectories(ctx, from, reading)
 }
 
 func (r *recipe) untrained() error {
@@ -83,12 +93,12 @@ func (r *recipe) untrained() error {
 	return nil
 }
 
-func (r *recipe) fresh() error {
+func (r *recipe) fresh() (err error) {
 	if !slices.Contains(network.Names(), r.Name) {
 		return fmt.Errorf("unknown model %q: use naive, gp, %s", r.Name, strings.Join(network.Names(), ", "))
 	}
-	spec, err := network.Named(r.Name, r.Size, r.Horizons)
-	r.Size, r.Horizons, r.Steps = spec.Sizes, spec.Horizons, cmp.Or(r.Steps, defaultSteps)
+	r.spec, err = network.Named(r.Name, r.Size, r.Horizons)
+	r.Size, r.Horizons, r.Steps = r.spec.Sizes, r.spec.Horizons, cmp.Or(r.Steps, defaultSteps)
 	return err
 }
 
@@ -96,27 +106,27 @@ func (r *recipe) adopt(ctx context.Context, from store.Store) (err error) {
 	if r.given, err = findCheckpoint(ctx, from, r.Checkpoint); err != nil {
 		return err
 	}
-	spec := r.given.Network
+	r.spec = r.given.Network
 	for key, size := range r.Size {
-		if spec.Sizes[key] != size {
+		if r.spec.Sizes[key] != size {
 			return fmt.Errorf("checkpoint refused: %s does not have %s=%d", r.given.ID, key, size)
 		}
 	}
 	if len(r.Horizons) == 0 {
-		r.Horizons = spec.Horizons
+		r.Horizons = r.spec.Horizons
 	}
-	r.Name, r.Size, r.Checkpoint = cmp.Or(r.Name, r.given.Model), spec.Sizes, r.given.ID
+	r.Name, r.Size, r.Checkpoint = cmp.Or(r.Name, r.given.Model), r.spec.Sizes, r.given.ID
 	return r.given.Fits(r.Forecaster())
 }
 
-func (r recipe) trains() bool { return r.Forecaster().IsNetwork() && r.Steps > 0 }
+func (r recipe) trains() bool { return len(r.Stages) > 0 }
 
 // admit refuses a series that is too short for a single scored forecast.
 func (r recipe) admit(history archive.History) error {
 	series, bars, last := history.Series, history.Count(), history.Last()
 	needed := market.WarmUp + 1 + r.Horizons[0]
 	if r.Name == market.GP {
-		needed = r.Window + 2 + 2*r.Horizons[0]
+		needed = r.Window + r.Lags + 1 + 2*r.Horizons[0]
 	}
 	if bars < needed {
 		return fmt.Errorf("%s has %d bars, and %s needs at least %d", series, bars, r.Name, needed)
@@ -144,7 +154,7 @@ func twoThirds(ctx context.Context, s store.Store, series []archive.History) (se
 	return settings.Time(times[len(times)*2/3]), nil
 }
 
-// settle does what must come before any training: it stores the given checkpoint, and fixes the cut-off.
+// settle does what must come before any training: it stores the given checkpoint and trajectories, and fixes the cut-off.
 func (sys system) settle(ctx context.Context, series []archive.History, r recipe) (_ recipe, err error) {
 	if r.given != nil {
 		for _, history := range series {
@@ -154,39 +164,51 @@ func (sys system) settle(ctx context.Context, series []archive.History, r recipe
 		}
 		err = r.given.Save(ctx, sys.store, checkpoint.Folder(r.given.ID))
 	}
+	for id, data := range r.files {
+		err = errors.Join(err, sys.store.Put(ctx, agent.Key(id), data))
+	}
 	if err == nil && r.trains() && r.TrainUntil == 0 {
 		r.TrainUntil, err = twoThirds(ctx, sys.store, series)
 	}
 	return r, err
 }
 
-// fit does any training, and returns settings that name the checkpoint to use.
-func (sys system) fit(ctx context.Context, series []archive.History, r recipe) (settings.Run, error) {
-	r, err := sys.settle(ctx, series, r)
-	if err == nil && r.trains() {
-		r.Checkpoint, err = sys.train(ctx, series, r.Run)
-	}
-	return r.Run, err
-}
-
-// start checks a run, trains its network if need be, and announces it.
-func (sys system) start(ctx context.Context, run bus.Run, r recipe) (_ bus.Run, err error) {
-	_, err = trading.NewTerms(run.Listings(), r.Account)
+// admits refuses a run that could not be traded or scored.
+func (r recipe) admits(run bus.Run) error {
+	_, err := trading.NewTerms(run.Listings(), r.Account)
 	for _, history := range run.Series {
 		if err == nil && !run.Follows {
 			err = r.admit(history)
 		}
 	}
-	if err != nil {
-		return run, fault.Permanent(err)
+	if err == nil && r.Policy == "agent" && !r.endsWithAgent() {
+		err = errors.New("--policy agent needs the offline stage, or a checkpoint that has an agent")
 	}
-	if run.Settings, err = sys.fit(ctx, run.Series, r); err != nil {
+	return fault.Permanent(err)
+}
+
+// start checks a run, trains its network if need be, and announces it.
+func (sys system) start(ctx context.Context, run bus.Run, r recipe) (_ bus.Run, err error) {
+	if err := r.admits(run); err != nil {
 		return run, err
+	}
+	if r, err = sys.settle(ctx, run.Series, r); err != nil {
+		return run, err
+	}
+	if run.Settings = r.Run; r.trains() {
+		job, err := sys.train(ctx, run.Series, r.Run)
+		if err != nil {
+			return run, err
+		}
+		run.Origin, run.Settings.Checkpoint, run.Rollouts = r.Checkpoint, job.Checkpoint, job.Rollouts
+	}
+	if r.Policy == "agent" {
+		run.Latent = graph.Count(r.spec.Latent())
 	}
 	if run.Schedule, err = sys.walkForward(ctx, run, r); err != nil {
 		return run, err
 	}
-	if run, err = named("replay", run); err != nil {
+	if run, err = run.Named("replay"); err != nil {
 		return run, err
 	}
 	return run, sys.bus.Start(ctx, run)

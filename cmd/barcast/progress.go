@@ -71,6 +71,15 @@ func (m *meter) set(count int64, remark string) {
 	}
 }
 
+// resize starts the meter again if the work has another length.
+func (m *meter) resize(total int64) {
+	if total != m.total && m.bar != nil {
+		m.bar.Reset()
+		m.bar.ChangeMax64(total)
+	}
+	m.total = total
+}
+
 // trouble shows an error that a service will try to get over, once.
 func (m *meter) trouble(status bus.Status) {
 	if status.Error != "" && status.Error != m.troubles[status.Key] {

@@ -29,12 +29,12 @@ func replayCommand() *cobra.Command {
 		Args:    needs("a series such as EURUSD:H1, or a file"),
 		RunE: withSystem(&s.Connection, func(c *cobra.Command, sys system, args []string) error {
 			ctx := c.Context()
-			r, err := newRecipe(ctx, sys.store, s.Run)
+			r, err := newRecipe(ctx, sys.store, s.Run, s.Reading)
 			if err == nil {
 				err = checkReplay(run, s.Output, r)
 			}
 			if err == nil {
-				run.Series, err = sys.gather(ctx, args, s.Reading, s.S3Settings)
+				run.Series, err = sys.gather(ctx, args, s.Span, s.Reading, s.S3Settings)
 			}
 			if err != nil {
 				return err
@@ -56,11 +56,14 @@ func replayCommand() *cobra.Command {
 // replayInto queues every seed's training at once, for the trainers to share, and then takes the runs in turn.
 func (sys system) replayInto(ctx context.Context, output settings.Output, run bus.Run, r recipe, w io.Writer) (err error) {
 	if output.Seeds > 1 {
+		if err := r.admits(run); err != nil {
+			return err
+		}
 		if r, err = sys.settle(ctx, run.Series, r); err != nil {
 			return err
 		}
 		for _, seeded := range r.withSeeds(output.Seeds) {
-			if _, err := sys.submit(ctx, run.Series, seeded.Run); err != nil {
+			if _, err := sys.bus.Submit(ctx, bus.Training(run.Series, seeded.Run)); err != nil {
 				return err
 			}
 		}
@@ -78,7 +81,7 @@ func (sys system) replayInto(ctx context.Context, output settings.Output, run bu
 		}
 		fmt.Fprintln(w, "Run", seeded.Name)
 		if summary, err = sys.replay(ctx, seeded); err == nil {
-			err = sys.write(ctx, seeded, own, &summary)
+			return sys.write(ctx, seeded, own, summary)
 		}
 		return summary, err
 	})
@@ -90,11 +93,8 @@ func checkReplay(run bus.Run, output settings.Output, r recipe) error {
 			return err
 		}
 	}
-	if run.Follows && r.RetrainEvery > 0 {
-		return errors.New("a run that follows cannot have --retrain-every: use train and models promote")
-	}
-	if run.Follows && output.Out != "" {
-		return errors.New("a run that follows never ends, so it cannot have --out")
+	if run.Follows && (output.Out != "" || r.Until != 0) {
+		return errors.New("a run that follows never ends, so it cannot have --out or --until")
 	}
 	return checkOutput(output, r)
 }

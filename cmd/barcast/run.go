@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
@@ -33,7 +33,7 @@ func runCommand() *cobra.Command {
 	var s runSettings
 	return bind(&cobra.Command{
 		Use: "run FILE... --out DIR", Short: "Run all six services in this process, on bars from files",
-		Long: "Run all six services in this process, over an embedded bus, and write forecasts.csv, trades.csv and summary.json.\n" +
+		Long: "Run all six services in this process, over an embedded bus, and write forecasts.csv, trades.csv, summary.json and report.html.\n" +
 			"With the same --out, an interrupted run goes on and a finished one is left as it is.",
 		Example: "  barcast run EURUSD_H1.csv --out out/gp\n  barcast run EURUSD_H1.csv --model ginar --train-until 2025-01-01 --out out/ginar\n" +
 			"  barcast run USDJPY_H1.csv --checkpoint out/ginar --out out/zero-shot",
@@ -48,7 +48,7 @@ func (s runSettings) run(ctx context.Context, files []string, stdout, stderr io.
 	if s.Out == "" {
 		return errors.New("run needs --out DIR")
 	}
-	r, err := newRecipe(ctx, nil, s.Run)
+	r, err := newRecipe(ctx, nil, s.Run, s.Reading)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, 
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error { return serve(working, host, serviceNames) })
 	group.Go(func() (err error) {
-		if run.Series, err = sys.ingest(working, set, nil); err != nil {
+		if run.Series, err = sys.ingest(working, set, nil, r.Span); err != nil {
 			return err
 		}
 		if run, err = sys.start(working, run, r); err != nil {
@@ -125,24 +125,26 @@ func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, 
 		return summary, err
 	}
 	summary.Simulated, summary.Notes = s.simulated, readingNotes(set)
-	return summary, sys.write(ctx, run, s.Output, &summary)
+	return sys.write(ctx, run, s.Output, summary)
 }
 
 // write puts a finished run's results in a folder.
-func (sys system) write(ctx context.Context, run bus.Run, output settings.Output, summary *report.Summary) error {
-	if id := run.Settings.Checkpoint; id != "" {
-		if len(run.Schedule) > 0 {
-			id = run.Schedule[len(run.Schedule)-1].Checkpoint
-		}
-		c, err := checkpoint.Load(ctx, sys.store, checkpoint.Folder(id))
-		if err == nil {
-			summary.Checkpoint, err = &c.Manifest, c.Save(ctx, store.Directory(output.Out), checkpointFolder)
-		}
-		if err != nil {
-			return err
+func (sys system) write(ctx context.Context, run bus.Run, output settings.Output, summary report.Summary) (report.Summary, error) {
+	out := store.Directory(output.Out)
+	c, err := sys.lastCheckpoint(ctx, &summary)
+	if c != nil {
+		err = c.Save(ctx, out, checkpointFolder)
+	}
+	if err == nil && run.Rollouts != "" {
+		var data []byte
+		if data, err = sys.store.Get(ctx, agent.Key(run.Rollouts)); err == nil {
+			err = out.Put(ctx, rolloutsName, data)
 		}
 	}
-	return report.Write(ctx, sys.store, run, output, summary)
+	if err != nil {
+		return summary, err
+	}
+	return report.Write(ctx, report.Source{Store: sys.store}, run, output, summary)
 }
 
 func readingNotes(set *barfile.Set) (notes []string) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/barcast/barcast/services/executor"
 	"github.com/barcast/barcast/services/inferencer"
-	"github.com/barcast/barcast/services/trainer"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/settings"
@@ -45,12 +44,9 @@ func statusCommand() *cobra.Command {
 
 // statuses lists every stage of the named runs, or of all, even those that no service has started.
 func (sys system) statuses(c *cobra.Command, names []string) ([]bus.Status, error) {
-	known := map[string]bus.Status{}
-	for status, err := range sys.bus.Statuses.Watch(c.Context(), ">", false) {
-		if err != nil {
-			return nil, err
-		}
-		known[status.Key] = status
+	known, err := sys.bus.Latest(c.Context(), ">")
+	if err != nil {
+		return nil, err
 	}
 	statuses, missing := []bus.Status{}, slices.Clone(names)
 	for run, err := range sys.bus.Runs.Watch(c.Context(), "*", false) {
@@ -63,7 +59,10 @@ func (sys system) statuses(c *cobra.Command, names []string) ([]bus.Status, erro
 		missing = slices.DeleteFunc(missing, func(name string) bool { return name == run.Name })
 		keys := bus.Keys(run.Topics())
 		if run.Trains {
-			keys = append(keys, trainer.StatusKey(run))
+			keys = append(keys, run.JobKey())
+		}
+		if run.Retrains() {
+			keys = append(keys, run.Account(bus.Retraining).Key())
 		}
 		for _, key := range keys {
 			status := known[key]
@@ -102,9 +101,11 @@ func show[Detail any](s bus.Status, describe func(Detail) string) string {
 func detailOf(s bus.Status) string {
 	switch bus.Kind(strings.Split(s.Key, ".")[1]) {
 	case bus.Checkpoint:
-		return show(s, func(d trainer.Detail) string {
-			return fmt.Sprintf("of %d steps on %s %s", s.Total, d.Device, d.Checkpoint)
+		return show(s, func(d bus.Job) string {
+			return fmt.Sprintf("of %d %s steps on %s %s", s.Total, d.Stage, d.Device, d.Checkpoint)
 		})
+	case bus.Retraining:
+		return show(s, inferencer.Retraining.String)
 	case bus.Forecasts:
 		return show(s, func(d inferencer.Detail) string { return d.Checkpoint + " on " + d.Device + " " + d.Refused })
 	case bus.Calibrated:

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,9 +15,9 @@ import (
 	"github.com/barcast/barcast/services/inferencer"
 	"github.com/barcast/barcast/services/ingest"
 	"github.com/barcast/barcast/services/ingest/barfile"
-	"github.com/barcast/barcast/services/trainer"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/scores"
@@ -56,13 +54,16 @@ func (sys system) upload(ctx context.Context, series *barfile.Series) (added int
 }
 
 // histories pins the stored bars of some series.
-func (sys system) histories(ctx context.Context, all []market.Series) (histories []archive.History, err error) {
+func (sys system) histories(ctx context.Context, all []market.Series, span settings.Span) (histories []archive.History, err error) {
 	slices.SortFunc(all, market.Series.Compare)
 	for _, series := range slices.Compact(all) {
 		history, err := archive.ReadHistory(ctx, sys.store, series)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("the store has no bars of %s: ingest them, and give this command the same --store as the services", series)
-		} else if err != nil {
+		} else if err == nil {
+			history, err = history.Within(ctx, sys.store, int64(span.From), int64(span.Until))
+		}
+		if err != nil {
 			return nil, err
 		}
 		histories = append(histories, history)
@@ -71,14 +72,14 @@ func (sys system) histories(ctx context.Context, all []market.Series) (histories
 }
 
 // ingest stores the series of a set, and pins them with some that are already stored.
-func (sys system) ingest(ctx context.Context, set *barfile.Set, stored []market.Series) ([]archive.History, error) {
+func (sys system) ingest(ctx context.Context, set *barfile.Set, stored []market.Series, span settings.Span) ([]archive.History, error) {
 	for _, series := range set.Series {
 		if _, err := sys.upload(ctx, series); err != nil {
 			return nil, err
 		}
 		stored = append(stored, series.Series)
 	}
-	return sys.histories(ctx, stored)
+	return sys.histories(ctx, stored, span)
 }
 
 // readNamed is for bars that go into a lasting store, where those without a symbol would be mixed up.
@@ -97,7 +98,7 @@ func readNamed(ctx context.Context, files []string, reading settings.Reading, s3
 }
 
 // gather takes arguments that are files, or stored series such as EURUSD:H1.
-func (sys system) gather(ctx context.Context, args []string, reading settings.Reading, s3 store.S3Settings) ([]archive.History, error) {
+func (sys system) gather(ctx context.Context, args []string, span settings.Span, reading settings.Reading, s3 store.S3Settings) ([]archive.History, error) {
 	var files []string
 	var stored []market.Series
 	for _, arg := range args {
@@ -113,52 +114,28 @@ func (sys system) gather(ctx context.Context, args []string, reading settings.Re
 		return nil, err
 	}
 	defer set.Close()
-	return sys.ingest(ctx, set, stored)
+	return sys.ingest(ctx, set, stored, span)
 }
 
-// named gives a run a name from its content, so that asking again finds the same run.
-func named(prefix string, run bus.Run) (bus.Run, error) {
-	data, err := json.Marshal(run)
-	sum := sha256.Sum256(data)
-	run.Name = cmp.Or(run.Name, fmt.Sprintf("%s-%x", prefix, sum[:5]))
-	return run, err
-}
-
-// submit queues a training job. It is safe to repeat.
-func (sys system) submit(ctx context.Context, series []archive.History, s settings.Run) (bus.Run, error) {
-	s.HideInputs = 0
-	run, err := named("train", bus.Run{Series: series, Settings: settings.Run{Model: s.Model, Training: s.Training, Flow: s.Flow}, Trains: true})
+// train has a trainer take some series through the stages that the settings name.
+func (sys system) train(ctx context.Context, series []archive.History, s settings.Run) (bus.Job, error) {
+	run, err := sys.bus.Submit(ctx, bus.Training(series, s))
 	if err != nil {
-		return run, err
+		return bus.Job{}, err
 	}
-	return run, trainer.Submit(ctx, sys.bus, run)
-}
-
-// train has a trainer make a checkpoint, and returns its id.
-func (sys system) train(ctx context.Context, series []archive.History, s settings.Run) (string, error) {
-	run, err := sys.submit(ctx, series, s)
-	if err != nil {
-		return "", err
-	}
-	var detail trainer.Detail
-	key := trainer.StatusKey(run)
-	meter := sys.meter("Training "+s.Name+" until "+market.Stamp(int64(s.TrainUntil)), "steps", int64(s.Steps), "the ingest, features and trainer services")
+	meter := sys.meter("Training "+s.Name+" until "+market.Stamp(int64(s.TrainUntil)), "steps", 1, "the ingest, features and trainer services")
 	defer meter.close()
-	_, err = sys.bus.Await(ctx, run.Name, []string{key}, func(status bus.Status) {
-		if meter.trouble(status); status.Key == key && json.Unmarshal(status.Detail, &detail) == nil {
-			meter.set(status.Count, "on "+detail.Device)
+	return sys.bus.AwaitJob(ctx, run, func(status bus.Status, job bus.Job) {
+		if meter.trouble(status); status.Key == run.JobKey() && status.Total > 0 {
+			meter.resize(status.Total)
+			meter.set(status.Count, fmt.Sprintf("(%s) on %s", job.Stage, job.Device))
 		}
 	})
-	return detail.Checkpoint, err
 }
 
 // replay waits for a run that has been started, and returns what its services have to say.
-func (sys system) replay(ctx context.Context, run bus.Run) (summary report.Summary, err error) {
-	total := 0
-	for _, history := range run.Series {
-		total += history.Count()
-	}
-	meter := sys.meter("Replaying", "bars", int64(total), "the services; see `barcast status`")
+func (sys system) replay(ctx context.Context, run bus.Run) (report.Summary, error) {
+	meter := sys.meter("Replaying", "bars", int64(run.Bars()), "the services; see `barcast status`")
 	defer meter.close()
 	statuses, err := sys.bus.Await(ctx, run.Name, bus.Keys(run.Topics()), func(status bus.Status) {
 		if meter.trouble(status); status.Key == run.Account(bus.Ledger).Key() {
@@ -166,8 +143,13 @@ func (sys system) replay(ctx context.Context, run bus.Run) (summary report.Summa
 		}
 	})
 	if err != nil {
-		return summary, err
+		return report.Summary{}, err
 	}
+	return summarise(run, statuses)
+}
+
+// summarise starts a summary from the statuses of a run.
+func summarise(run bus.Run, statuses map[string]bus.Status) (summary report.Summary, err error) {
 	for _, history := range run.Series {
 		var horizons []scores.Horizon
 		var inference inferencer.Detail
@@ -175,9 +157,22 @@ func (sys system) replay(ctx context.Context, run bus.Run) (summary report.Summa
 			json.Unmarshal(statuses[run.Topic(bus.Calibrated, history.Series).Key()].Detail, &horizons),
 			json.Unmarshal(statuses[run.Topic(bus.Forecasts, history.Series).Key()].Detail, &inference),
 		); err != nil {
-			return summary, err
+			return summary, fmt.Errorf("run %s has no forecasts of %s yet: %w", run.Name, history.Series, err)
 		}
 		summary.Calibration, summary.Device = append(summary.Calibration, horizons...), inference.Device
+		if inference.Checkpoint != "" {
+			summary.Checkpoint = &checkpoint.Manifest{ID: inference.Checkpoint}
+		}
 	}
 	return summary, nil
+}
+
+// lastCheckpoint loads the one that a summary names, if any, and fills in its manifest.
+func (sys system) lastCheckpoint(ctx context.Context, summary *report.Summary) (c *checkpoint.Checkpoint, err error) {
+	if summary.Checkpoint != nil {
+		if c, err = checkpoint.Load(ctx, sys.store, checkpoint.Folder(summary.Checkpoint.ID)); err == nil {
+			summary.Checkpoint = &c.Manifest
+		}
+	}
+	return c, err
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,33 +12,43 @@ import (
 
 func trainCommand() *cobra.Command {
 	var s struct {
-		settings.Model
-		settings.Training
+		settings.Run
 		settings.Reading
 		settings.Connection
 	}
-	return bind(&cobra.Command{
+	c := bind(&cobra.Command{
 		Use: "train SERIES|FILE...", Short: "Have a running system train one network on some series",
-		Long:    "Queue a training job, wait for it, and print its checkpoint's id. Files are ingested first.",
-		Example: "  barcast train EURUSD:H1 GBPUSD:H1 --model timefound --train-until 2025-01-01", Args: needs("a series such as EURUSD:H1, or a file"),
+		Long: "Queue a training job, wait for it, and print the id of its checkpoint, and of any roll-outs that it collected.\nFiles are ingested first.",
+		Example: "  barcast train EURUSD:H1 GBPUSD:H1 --model timefound --train-until 2025-01-01\n" +
+			"  barcast train EURUSD:H1 --checkpoint timefound-3f9a1c20b7de --stages offline --train-until 2025-01-01",
+		Args: needs("a series such as EURUSD:H1, or a file"),
 		RunE: withSystem(&s.Connection, func(c *cobra.Command, sys system, args []string) error {
-			all := settings.Defaults[settings.Run]()
-			all.Model, all.Training = s.Model, s.Training
-			r, err := newRecipe(c.Context(), sys.store, all)
+			r, err := newRecipe(c.Context(), sys.store, s.Run, s.Reading)
 			if err != nil {
 				return err
 			}
 			if !r.trains() {
-				return errors.New("train needs a network as --model, or a --checkpoint with --steps")
+				return errors.New("train needs a network as --model, or a --checkpoint with --steps or --stages")
 			}
-			series, err := sys.gather(c.Context(), args, s.Reading, s.S3Settings)
+			series, err := sys.gather(c.Context(), args, s.Span, s.Reading, s.S3Settings)
+			if err == nil {
+				r, err = sys.settle(c.Context(), series, r)
+			}
 			if err != nil {
 				return err
 			}
-			if all, err = sys.fit(c.Context(), series, r); err == nil {
-				_, err = fmt.Fprintln(c.OutOrStdout(), all.Checkpoint)
+			job, err := sys.train(c.Context(), series, r.Run)
+			if err == nil {
+				_, err = fmt.Fprintln(c.OutOrStdout(), strings.TrimSpace(job.Checkpoint+"\n"+job.Rollouts))
 			}
 			return err
 		}),
 	}, &s)
+	settings.Omit[struct {
+		settings.Retraining
+		settings.GP
+		settings.Calibration
+		settings.Gate
+	}](c.Flags(), "hide-inputs")
+	return c
 }

@@ -18,7 +18,7 @@ const (
 // walkForward trains a run's later checkpoints, each on the bars before its own cut-off. The run's
 // settings already name the first.
 func (sys system) walkForward(ctx context.Context, run bus.Run, r recipe) (schedule []bus.Turn, err error) {
-	if r.RetrainEvery == 0 {
+	if r.RetrainEvery == 0 || run.Follows {
 		return nil, nil
 	}
 	first, every, last := run.Settings.TrainUntil, settings.Time(r.RetrainEvery), int64(0)
@@ -31,7 +31,7 @@ func (sys system) walkForward(ctx context.Context, run bus.Run, r recipe) (sched
 	}
 	previous := run.Settings.Checkpoint
 	job := func(i int) settings.Run {
-		s := r.Run // it starts from what the first training did
+		s := r.Again() // it starts from what the first training did
 		if s.TrainUntil = first + settings.Time(i+1)*every; r.RetrainFrom == "last" {
 			s.Checkpoint = previous
 		}
@@ -39,16 +39,16 @@ func (sys system) walkForward(ctx context.Context, run bus.Run, r recipe) (sched
 	}
 	for i, queued := 0, 0; i < count; i++ {
 		for ; r.RetrainFrom != "last" && queued < min(i+jobsAhead, count); queued++ {
-			if _, err := sys.submit(ctx, run.Series, job(queued)); err != nil {
+			if _, err := sys.bus.Submit(ctx, bus.Training(run.Series, job(queued))); err != nil {
 				return nil, err
 			}
 		}
 		s := job(i)
-		id, err := sys.train(ctx, run.Series, s)
+		done, err := sys.train(ctx, run.Series, s)
 		if err != nil {
 			return nil, err
 		}
-		schedule, previous = append(schedule, bus.Turn{From: s.TrainUntil, Checkpoint: id}), id
+		schedule, previous = append(schedule, bus.Turn{From: s.TrainUntil, Checkpoint: done.Checkpoint}), done.Checkpoint
 	}
 	return schedule, nil
 }

@@ -34,12 +34,15 @@ type identity struct {
 		settings.Run
 		settings.Compute
 		WriteBars bool `json:"write_bars"`
+		// Trials counts the seeds too.
+		Trials int `json:"trials"`
 	} `json:"settings"`
 }
 
 func identify(set *barfile.Set, r recipe, s runSettings) identity {
 	id := identity{Format: store.Format}
 	id.Settings.Run, id.Settings.Compute, id.Settings.WriteBars = r.Run, s.Compute, s.WriteBars
+	id.Settings.Trials = s.Trials * s.Seeds
 	for _, series := range set.Series {
 		id.Bars = append(id.Bars, fmt.Sprint(series.Series, " ", series.Zone, " ", series.SHA256))
 	}
@@ -115,7 +118,7 @@ func (w *workspace) claim(ctx context.Context, id identity) error {
 
 // refuseResults keeps a run from writing over earlier results.
 func refuseResults(out string) error {
-	for _, name := range []string{report.SummaryName, report.ForecastsName, report.TradesName, report.ComingBarsName, checkpointFolder} {
+	for _, name := range []string{report.SummaryName, report.PageName, report.ForecastsName, report.TradesName, report.ComingBarsName, checkpointFolder, rolloutsName} {
 		if _, err := os.Lstat(filepath.Join(out, name)); err == nil {
 			return fmt.Errorf("%s already holds %s, which this run would overwrite: choose another --out", out, name)
 		}
@@ -134,7 +137,7 @@ func (w *workspace) clear() error {
 // finished gives the summary of a run whose results are all there.
 func (w *workspace) finished(ctx context.Context) (report.Summary, bool, error) {
 	summary, err := store.GetJSON[report.Summary](ctx, store.Directory(w.out), report.SummaryName)
-	for _, name := range []string{report.ForecastsName, report.TradesName} {
+	for _, name := range []string{report.ForecastsName, report.TradesName, report.PageName} {
 		if err == nil {
 			_, err = os.Stat(filepath.Join(w.out, name))
 		}

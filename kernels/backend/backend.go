@@ -32,7 +32,8 @@ type Config struct {
 // State names an array that a Program keeps between steps.
 type State uint8
 
-// Memory holds the plan's memory for each stream in turn. The others are laid out as its weights.
+// Memory holds the plan's memory for each stream in turn. The others are laid out as its weights:
+// all of them, or for the optimiser those that are learned.
 const (
 	Weights      State = iota
 	Gradient           // of the last step: the batch's mean, before clipping
@@ -44,10 +45,14 @@ const (
 
 // Size is the length of a state.
 func (s State) Size(p *plan.Plan, batch int) int {
-	if s == Memory {
+	switch s {
+	case Memory:
 		return batch * p.Memory.Size
+	case Weights:
+		return p.Weights.Size
+	default:
+		return p.Learned
 	}
-	return p.Weights.Size
 }
 
 // Data is a table, and the way the streams walk through it: at step t, stream s stands on row
@@ -62,6 +67,9 @@ type Data struct {
 
 // Active is how many of a batch's streams take part.
 func (d Data) Active(batch int) int { return min(cmp.Or(d.Streams, batch), batch) }
+
+// At is the row on which a stream stands at a step.
+func (d Data) At(stream, step int) int32 { return d.Positions[(stream*d.Stride+step)%len(d.Positions)] }
 
 // Check refuses data in which a plan would read outside the table.
 func (d Data) Check(p *plan.Plan) error {
@@ -100,6 +108,15 @@ func SetWeights(p Program, weights map[string]plan.Array) error {
 		return err
 	}
 	return p.Write(Weights, packed)
+}
+
+// GetWeights reads a program's weights by name.
+func GetWeights(p Program) (map[string]plan.Array, error) {
+	packed, err := p.Read(Weights)
+	if err != nil {
+		return nil, err
+	}
+	return p.Plan().Weights.Unpack(packed), nil
 }
 
 // AdamW is the optimiser. It first scales the gradient down to a global norm of Clip.

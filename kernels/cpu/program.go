@@ -58,7 +58,7 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 	p.shards = make([][]float32, min(max(config.Batch/shardSamples, minShards), maxShards, config.Batch))
 	if p.plan.Learns {
 		for i := range p.shards {
-			p.shards[i] = floats(p.plan.Weights.Size)
+			p.shards[i] = floats(p.plan.Learned)
 		}
 	}
 	for range min(runtime.GOMAXPROCS(0), len(p.shards)) {
@@ -154,7 +154,7 @@ func (p *program) runShard(w *worker, shard, step int, outputs []float32) {
 	batch := p.data.Active(p.config.Batch)
 	shards := min(len(p.shards), batch)
 	for sample := shard * batch / shards; sample < (shard+1)*batch/shards; sample++ {
-		position := p.data.Positions[(sample*p.data.Stride+step)%len(p.data.Positions)]
+		position := p.data.At(sample, step)
 		b[plan.Rows] = pointer(p.data.Rows[int(position)*p.plan.RowWidth:])
 		b[plan.Memory] = pointer(p.states[backend.Memory][sample*p.plan.Memory.Size:])
 		b[plan.NextMemory] = pointer(p.nextMemory[sample*p.plan.Memory.Size:])

@@ -70,9 +70,15 @@ func (t *Tensor) Standardise() *Tensor {
 	})
 }
 
-// Detach has t's value and no gradient.
+// Detach has t's value and no gradient. Weights are not copied for it.
 func (t *Tensor) Detach() *Tensor {
-	detached := t.unary(Copy)
+	var detached *Tensor
+	if t.Op == Parameter {
+		detached = t.view(Slice, t.Shape, t.Strides, 0)
+		detached.Axes = []int{0}
+	} else {
+		detached = t.unary(Copy)
+	}
 	detached.learns = false
 	return detached
 }

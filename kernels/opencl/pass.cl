@@ -17,7 +17,7 @@ kernel void pass(global const int4 *waves, global float *weights, global float *
   local float *fast = (local float *)fast_space;
   const int thread = get_local_id(0), lane = thread % 32, group = get_group_id(0);
   global float *scratch = scratches + (size_t)group * SCRATCH;
-  global float *gradient = gradients + (size_t)group * WEIGHTS;
+  global float *gradient = gradients + (size_t)group * LEARNED;
 
   for (int sample = group; sample < batch; sample += get_num_groups(0)) {
     const int adding = sample != group;  // the group's first sample overwrites its gradient

@@ -41,11 +41,12 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 	p.tasks, p.tables = cl.Upload(q, tasks), cl.Upload(q, p.plan.Tables)
 	p.scratch, p.nextMemory = q.Allocate(p.groups*p.plan.Scratch), p.zeros(config.Batch, p.plan.Memory.Size)
 	p.states[backend.Memory] = p.zeros(config.Batch, p.plan.Memory.Size)
-	for state := range backend.Memory {
-		p.states[state] = p.zeros(2, p.plan.Weights.Size) // the weights are followed by their copy in bfloat16
+	p.states[backend.Weights] = p.zeros(2, p.plan.Weights.Size) // they are followed by their copy in bfloat16
+	for state := backend.Gradient; state < backend.Memory; state++ {
+		p.states[state] = p.zeros(1, p.plan.Learned)
 	}
 	if p.plan.Learns {
-		p.gradients, p.squares = p.zeros(p.groups, p.plan.Weights.Size), q.Allocate(p.plan.Weights.Size)
+		p.gradients, p.squares = p.zeros(p.groups, p.plan.Learned), q.Allocate(p.plan.Learned)
 	}
 	if err := q.Finish(); err != nil {
 		q.Close()
@@ -132,7 +133,7 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 }
 
 func (p *program) update(step int) {
-	size, gradient := p.plan.Weights.Size, p.states[backend.Gradient].Argument()
+	size, gradient := p.plan.Learned, p.states[backend.Gradient].Argument()
 	p.queue.Launch(p.average, ceilDiv(size, span(p.plan)), updateThreads,
 		p.gradients.Argument(), gradient, p.squares.Argument(), number(p.groups), number(p.config.Batch))
 	adam := p.config.Optimiser

@@ -46,9 +46,9 @@ func assemble(p *plan.Plan, t tuning) (source string, tasks []int32) {
 	}
 
 	source = fmt.Sprintf(
-		"#define THREADS %d\n#define WAVES %d\n#define SCRATCH %d\n#define FAST %d\n#define NOISE %d\n#define WEIGHTS %d\n"+
+		"#define THREADS %d\n#define WAVES %d\n#define SCRATCH %d\n#define FAST %d\n#define NOISE %d\n#define WEIGHTS %d\n#define LEARNED %d\n"+
 			"#define MEMORY %d\n#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define LOOK_AHEAD %d\n#define STAGE_CASES%s\n",
-		t.teams*lanes, p.Waves, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Memory.Size, p.Outputs.Size, p.RowWidth, span(p), lookAhead, &cases)
+		t.teams*lanes, p.Waves, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Learned, p.Memory.Size, p.Outputs.Size, p.RowWidth, span(p), lookAhead, &cases)
 	if t.ptx {
 		source += "#define PTX\n"
 	}
@@ -57,7 +57,7 @@ func assemble(p *plan.Plan, t tuning) (source string, tasks []int32) {
 
 // span is how many weights a work-group of the kernel "average" takes: few where that is needed to fill a GPU.
 func span(p *plan.Plan) int {
-	if p.Weights.Size < 1<<17 {
+	if p.Learned < 1<<17 {
 		return 32
 	}
 	return 256

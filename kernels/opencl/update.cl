@@ -5,16 +5,16 @@ kernel void average(global const float *gradients, global float *gradient, globa
   local float partial[256];
   const int thread = get_local_id(0), weight = get_group_id(0) * SPAN + thread % SPAN;
   float sum = 0.0f;
-  if (weight < WEIGHTS) {
+  if (weight < LEARNED) {
 #pragma unroll 8
-    for (int group = thread / SPAN; group < groups; group += 256 / SPAN) sum += gradients[(size_t)group * WEIGHTS + weight];
+    for (int group = thread / SPAN; group < groups; group += 256 / SPAN) sum += gradients[(size_t)group * LEARNED + weight];
   }
   partial[thread] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (thread < SPAN) {
     for (int other = thread + SPAN; other < 256; other += SPAN) sum += partial[other];
     sum /= batch;
-    if (weight < WEIGHTS) gradient[weight] = sum;
+    if (weight < LEARNED) gradient[weight] = sum;
     partial[thread] = sum * sum;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -42,7 +42,7 @@ kernel void adamw(global float *weights, global const float *gradient, global fl
   local float partial[256];
   const int thread = get_local_id(0);
   float sum = 0.0f;
-  for (int i = thread; i < (WEIGHTS + SPAN - 1) / SPAN; i += 256) sum += squares[i];
+  for (int i = thread; i < (LEARNED + SPAN - 1) / SPAN; i += 256) sum += squares[i];
   partial[thread] = sum;
   for (int reach = 128; reach > 0; reach /= 2) {
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -51,7 +51,7 @@ kernel void adamw(global float *weights, global const float *gradient, global fl
   barrier(CLK_LOCAL_MEM_FENCE);
   const float scale = clip / (sqrt(partial[0]) + 1e-6f);
 
-  for (int i = get_global_id(0); i < WEIGHTS; i += get_global_size(0)) {
+  for (int i = get_global_id(0); i < LEARNED; i += get_global_size(0)) {
     const float g = gradient[i] * (scale > 1.0f ? 1.0f : scale);
     const float m = first[i] + (1.0f - beta1) * (g - first[i]);
     const float v = second[i] + (1.0f - beta2) * (g * g - second[i]);

@@ -131,10 +131,17 @@ func (p *Plan) layOut(source Source, options Options) (map[*graph.Tensor]*buffer
 		}
 		sinks = append(sinks, sink{value, to, 0, graph.Dense(value.Shape)})
 	}
+	for _, learns := range []bool{true, false} {
+		p.Learned = p.Weights.Size
+		for _, t := range source.Graph.Leaves(graph.Parameter) {
+			if learns == (source.Gradients[t] != nil) {
+				buffers[t] = p.Weights.add(t.Name, t, Weights, newBuffer(t, false))
+			}
+		}
+	}
 	for _, t := range source.Graph.Nodes {
 		switch t.Op {
 		case graph.Parameter:
-			buffers[t] = p.Weights.add(t.Name, t, Weights, newBuffer(t, false))
 			if gradient := source.Gradients[t]; gradient != nil {
 				write(gradient, buffers[t].twin(Gradient))
 			}

@@ -21,7 +21,7 @@ const (
 	Weights                  // laid out as Plan.Weights
 	Tables                   // holds Plan.Tables
 	Rows                     // the data set, from the sample's position
-	Gradient                 // laid out as Plan.Weights; stores add to it
+	Gradient                 // laid out as the learned weights; stores add to it
 	Memory                   // laid out as Plan.Memory
 	NextMemory               // Memory of the next step
 	Outputs                  // laid out as Plan.Outputs
@@ -113,6 +113,8 @@ type Plan struct {
 	Stages []*Stage // in order of their waves
 	Waves  int
 	Learns bool // it writes the Gradient region
+	// Learned is the size of the weights that get a gradient. They come first, and the rest never change.
+	Learned int
 
 	Weights, Memory, Outputs Layout
 	Tables                   []float32

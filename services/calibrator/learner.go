@@ -53,7 +53,7 @@ func clamp(x, limit float64) float64 { return min(max(x, -limit), limit) }
 func (l *learner) next(now sight, raw market.Moments, h int, c *calibrator) market.Distribution {
 	spread, horizon := now.Spread[h], c.horizons[h]
 	slot := l.Waiting.slot(horizon)
-	if slot.Spread > 0 {
+	if slot.Spread > 0 && !now.Stalled {
 		l.learn(*slot, now.LogClose-slot.LogClose, c)
 	}
 	*slot = issued{}

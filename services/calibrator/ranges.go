@@ -45,11 +45,17 @@ const (
 	slotLength = 15 * market.Minute
 	seasonDays = 40
 	minuteDays = 250
+	gapWeeks   = 30
 )
 
 // ranges forecasts volatility from true ranges, as a level times the time of day's usual share.
 type ranges struct {
-	Close          float64
+	Close    float64
+	Calendar calendar
+	// Gaps is the size of the jump over a weekend, relative to the Daily range.
+	Gaps average
+	// Still counts the last bars in which the price has not moved.
+	Still          int
 	Daily          average // the range over several whole days, which the pattern is relative to
 	Slots, Minutes season
 	Levels         [len(memories)]average
@@ -67,6 +73,9 @@ func (r *ranges) level() (level float64) {
 	return level
 }
 
+// stalled reports whether the feed has stood still for so long that it tells nothing of the market.
+func (r *ranges) stalled() bool { return r.Still > 4 }
+
 func (r *ranges) observe(bar market.Bar, timeframe market.Timeframe) {
 	if r.Close == 0 {
 		r.Close = bar.Open
@@ -74,7 +83,18 @@ func (r *ranges) observe(bar market.Bar, timeframe market.Timeframe) {
 			r.Weights[i] = 1 / float64(len(r.Weights))
 		}
 	}
+	if r.Calendar.observe(bar.Time, timeframe) {
+		if r.Daily.Value > 0 {
+			r.Gaps.add(math.Abs(math.Log(bar.Open/r.Close))/r.Daily.Value, gapWeeks)
+		}
+		r.Close = bar.Open // the jump says little of the bars to come
+	}
 	x := math.Log(max(bar.High, r.Close) / min(bar.Low, r.Close))
+	if r.Still++; x > 0 {
+		r.Still = 0
+	} else if r.stalled() {
+		return
+	}
 	plain := x / r.share(bar.Time)
 	r.Close = bar.Close
 	if level := r.level(); level > leastSpread {
@@ -108,11 +128,16 @@ func (r *ranges) reweigh(level, surprise float64) {
 
 // spread is the standard deviation of the log return over the bars after the one that opened at a time.
 func (r *ranges) spread(time int64, timeframe market.Timeframe, horizon int) float64 {
-	squares := 0.0
+	const meanToStd = 1.2533 // of a normal law's size
+	level, variance := rangeToStd*r.level(), 0.0
 	for range horizon {
-		time += int64(timeframe)
-		share := r.share(time)
-		squares += share * share
+		var rests bool
+		if time, rests = r.Calendar.next(time, timeframe); rests {
+			jump := meanToStd * r.Gaps.Value * r.Daily.Value
+			variance += jump * jump
+		}
+		std := level * r.share(time)
+		variance += std * std
 	}
-	return rangeToStd * r.level() * math.Sqrt(squares)
+	return math.Sqrt(variance)
 }

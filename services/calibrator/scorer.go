@@ -33,18 +33,21 @@ type scorer struct {
 }
 
 // next scores the forecast that matures at this bar, and reports whether that set off the alarm.
-func (s *scorer) next(logClose float64, row *market.Calibrated, h, horizon int) (alarm bool) {
+func (s *scorer) next(now sight, row *market.Calibrated, h, horizon int) (alarm bool) {
 	slot := s.Waiting.slot(horizon)
 	then := *slot
-	*slot = published{row.Usable(), logClose, row.Horizons[h], row.Raw[h], row.WalkVariance * float64(horizon)}
+	*slot = published{row.Usable(), now.LogClose, row.Horizons[h], row.Raw[h], row.WalkVariance * float64(horizon)}
 	if !then.Usable {
 		return false
 	}
-	outcome, covered := logClose-then.LogClose, s.Calibrated.InNarrow
+	outcome, covered := now.LogClose-then.LogClose, s.Calibrated.InNarrow
 	s.Calibrated.Add(then.Calibrated, outcome)
 	s.Raw.Add(scores.Gaussian(then.Raw), outcome)
 	s.Walk.Add(scores.Gaussian(market.Moments{Variance: then.Walk}), outcome)
 
+	if now.Stalled {
+		return false
+	}
 	s.Drift += (s.Calibrated.InNarrow - covered - scores.Narrow - s.Drift) / float64(driftMemory*horizon)
 	errors := math.Abs(s.Drift) / math.Sqrt(scores.Narrow*(1-scores.Narrow)/(2*driftMemory))
 	if alarm = !s.Drifting && errors > alarmAt; alarm {

@@ -22,11 +22,11 @@ func Serve(ctx context.Context, h *runner.Host) error {
 			return nil
 		}
 		return []runner.Work{runner.Run(h, run.Topic(bus.Calibrated, series), func(context.Context) (machine, error) {
-			model := run.Settings.Forecaster()
+			model := run.Model()
 			c := &calibrator{Calibration: run.Settings.Calibration, series: series, horizons: model.Horizons, log: h.Log.With("run", run.Name)}
 			return machine{
 				Inputs: []bus.Topic{run.Topic(bus.Forecasts, series)}, In: wire.Forecasts(model), Out: wire.Calibrated(model),
-				Flow: run.Flow(), Archived: true, State: &c.state, Step: runner.Each(c.next),
+				Flow: run.Flow(), Archived: wire.Calibrated(run.Settings.Forecaster()), State: &c.state, Step: runner.Each(c.next),
 				Report: func(p *runner.Progress, count int64) error { return runner.Report(p, count, 0, c.scores()) },
 			}, nil
 		})}
@@ -39,6 +39,7 @@ type machine = runner.Machine[market.Forecast, market.Calibrated, state]
 type sight struct {
 	Time     int64
 	LogClose float64
+	Stalled  bool
 	Spread   [market.MaxHorizons]float64
 }
 
@@ -67,7 +68,7 @@ func (c *calibrator) next(in *market.Forecast, out *market.Calibrated) error {
 	out.Forecast = *in
 	out.Bars, out.Earlier = nil, nil
 	c.Ranges.observe(in.Bar, c.series.Timeframe)
-	now := sight{Time: in.Time, LogClose: math.Log(in.Close)}
+	now := sight{Time: in.Time, LogClose: math.Log(in.Close), Stalled: c.Ranges.stalled()}
 	for h, horizon := range c.horizons {
 		raw := in.Raw[h]
 		if !in.Made {
@@ -77,7 +78,7 @@ func (c *calibrator) next(in *market.Forecast, out *market.Calibrated) error {
 			now.Spread[h] = c.Ranges.spread(in.Time, c.series.Timeframe, horizon)
 			out.Horizons[h] = c.Learners[h].next(now, raw, h, c)
 		}
-		if c.Scorers[h].next(now.LogClose, out, h, horizon) {
+		if c.Scorers[h].next(now, out, h, horizon) {
 			c.log.Warn("coverage is drifting", "series", c.series.String(), "horizon", horizon, "bar", market.Stamp(in.Time))
 		}
 	}

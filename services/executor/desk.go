@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
@@ -14,6 +15,8 @@ import (
 type head struct {
 	Waiting, Ended bool
 	Row            market.Calibrated
+	// Past is the account at the series' last bar, for an agent.
+	Past agent.Past
 }
 
 type state struct {
@@ -23,29 +26,33 @@ type state struct {
 	// Now is the closing time of the last bars. Trading says that a usable forecast has been seen.
 	Now     int64
 	Trading bool
+	// Stated is the Now of the last statement.
+	Stated int64
 	// Refusals counts, by reason, the forecasts not traded since the last statement.
 	Refusals map[string]int64
 }
 
-// A decision is the closing of a position or the placing of an order, at a closing time.
+// A decision is a series' exits or its entry, at a closing time.
 type decision struct {
 	symbol, timeframe string
 	time              int64
-	closes            bool
+	exits             bool
 }
 
 // desk runs the account.
 type desk struct {
 	state
-	broker     trading.Broker
-	gate       settings.Gate
-	limits     settings.Limits
-	calibrated bool
+	broker           trading.Broker
+	gate             settings.Gate
+	limits           settings.Limits
+	calibrated, idle bool
 	// horizon is the one that is traded, and index its place in a forecast.
 	horizon, index int
 
+	// actors is set where an agent trades in place of the gate.
+	actors *actors
 	// recorded is set during a recovery. It holds the orders in the ledger, which stand in for the policy's.
-	recorded map[decision]trading.Entry
+	recorded map[decision][]trading.Entry
 	arrivals []trading.Arrival
 }
 
@@ -54,7 +61,7 @@ func newDesk(listings []market.Listing, s settings.Run) (*desk, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &desk{gate: s.Gate, limits: s.Limits, calibrated: s.Calibrate, index: max(slices.Index(s.Horizons, s.TradeHorizon), 0)}
+	d := &desk{gate: s.Gate, limits: s.Limits, calibrated: s.Calibrate, idle: s.Policy == "none", index: max(slices.Index(s.Horizons, s.TradeHorizon), 0)}
 	d.horizon, d.Account, d.Heads = s.Horizons[d.index], terms.Open(), make([]head, len(listings))
 	d.broker = trading.Broker{Terms: terms, Account: &d.Account}
 	d.Guard = guard{Peak: d.Account.Balance, DayStart: d.Account.Balance}
@@ -66,7 +73,8 @@ func (d *desk) want() int {
 }
 
 func (d *desk) take(series int, row *market.Calibrated, ledger []trading.Entry) []trading.Entry {
-	d.Heads[series], d.broker.Ledger = head{Waiting: true, Row: *row}, ledger
+	h := &d.Heads[series]
+	h.Waiting, h.Row, d.broker.Ledger = true, *row, ledger
 	d.settle()
 	return d.broker.Ledger
 }
@@ -75,7 +83,7 @@ func (d *desk) end(series int, ledger []trading.Entry) []trading.Entry {
 	d.Heads[series].Ended, d.broker.Ledger = true, ledger
 	d.broker.End(series)
 	if !slices.ContainsFunc(d.Heads, func(h head) bool { return !h.Ended }) {
-		d.Guard.mark(d.broker.Equity())
+		d.mark(d.broker.Equity())
 		d.statement()
 	}
 	d.settle()
@@ -110,64 +118,74 @@ func (d *desk) settle() {
 	d.watch(equity)
 	d.rollOver(clock, closes)
 	for _, a := range d.arrivals {
-		d.exit(a.Series)
+		d.decide(a.Series, true, func() { d.exit(a.Series, equity) })
 	}
 	for _, a := range d.arrivals {
-		d.enter(a.Series, equity)
+		d.decide(a.Series, false, func() { d.enter(a.Series, equity) })
 	}
 }
 
 func (d *desk) recall(ledger []trading.Entry) {
 	if d.recorded == nil {
-		d.recorded = map[decision]trading.Entry{}
+		d.recorded = map[decision][]trading.Entry{}
 	}
 	for _, e := range ledger {
-		if e.Kind == trading.Ordered {
-			d.recorded[decision{e.Symbol, e.Timeframe, e.Time, e.Reason != ""}] = e
+		if key := (decision{e.Symbol, e.Timeframe, e.Time, e.Reason != ""}); e.Kind == trading.Ordered {
+			d.recorded[key] = append(d.recorded[key], e)
 		}
 	}
 }
 
-func (d *desk) record(series int, closes bool) (trading.Entry, bool) {
-	in := &d.broker.Instruments[series]
-	e, ok := d.recorded[decision{in.Symbol, in.Timeframe.String(), d.Now, closes}]
-	return e, ok
+// decide lets the policy place a series' exits or its entry. During a recovery the recorded orders stand in
+// for those, and only its refusals count.
+func (d *desk) decide(series int, exits bool, policy func()) {
+	if d.recorded == nil {
+		policy()
+		return
+	}
+	b, in := &d.broker, &d.broker.Instruments[series]
+	book, tickets, entries := b.Books[series].Clone(), b.Tickets, len(b.Ledger)
+	policy()
+	b.Books[series], b.Tickets, b.Ledger = book, tickets, b.Ledger[:entries]
+	for _, e := range d.recorded[decision{in.Symbol, in.Timeframe.String(), d.Now, exits}] {
+		b.Repeat(series, e)
+	}
 }
 
-func (d *desk) exit(series int) {
-	p := d.Account.Books[series].Position
-	due, reason := p != nil && d.gate.TimeExit && p.Bars >= d.horizon, trading.ByHorizon
-	if d.recorded != nil {
-		e, ok := d.record(series, true)
-		due, reason = ok && p != nil, e.Reason
-	}
-	if due {
-		d.broker.PlaceClose(series, reason)
+func (d *desk) exit(series int, equity trading.Money) {
+	if d.actors != nil {
+		d.steer(series, equity)
+	} else if p := d.Account.Books[series].Position; p != nil && d.gate.TimeExit && p.Bars >= d.horizon {
+		d.broker.PlaceClose(series, p.Lots, trading.ByHorizon)
 	}
 }
 
 func (d *desk) enter(series int, equity trading.Money) {
 	row := &d.Heads[series].Row
-	if !row.Usable() || d.gate.Policy == "none" {
+	if !row.Usable() || d.idle {
 		return
 	}
 	d.Trading = true
-	order, refusal := d.propose(series, row, equity)
-	if refusal == "" {
+	var order trading.Order
+	var refusal string
+	switch {
+	case d.calibrated && !row.Horizons[d.index].Conformal:
+		refusal = "calibrating"
+	case d.actors != nil:
+		order, refusal = d.pursue(series)
+	default:
+		order, refusal = d.propose(series, row, equity)
+	}
+	if refusal == "" && order.Lots > 0 {
 		order.Lots, refusal = d.limit(series, order, equity)
 	}
-	place := refusal == ""
-	if d.recorded != nil {
-		e, ok := d.record(series, false)
-		order, place = e.Order(), ok
-	}
-	if place {
-		d.broker.Place(series, order)
-	} else if refusal != "" {
+	if refusal != "" {
 		if d.Refusals == nil {
 			d.Refusals = map[string]int64{}
 		}
 		d.Refusals[refusal]++
+	} else if order.Lots > 0 {
+		d.broker.Place(series, order)
 	}
 }
 
@@ -177,11 +195,12 @@ func (d *desk) note(e trading.Entry) {
 }
 
 func (d *desk) statement() {
+	d.Stated = d.Now
 	for _, reason := range slices.Sorted(maps.Keys(d.Refusals)) {
 		d.note(trading.Entry{Kind: trading.Refused, Reason: reason, Count: d.Refusals[reason]})
 	}
 	clear(d.Refusals)
-	d.note(trading.Entry{Kind: trading.Statement, Drawdown: d.Guard.Deepest})
+	d.note(trading.Entry{Kind: trading.Statement, Drawdowns: d.Guard.Drawdowns})
 }
 
 func (d *desk) detail() Detail {

@@ -12,8 +12,6 @@ func (d *desk) propose(series int, row *market.Calibrated, equity trading.Money)
 	b, in, forecast := &d.broker, &d.broker.Instruments[series], row.Horizons[d.index]
 	z, move := math.Abs(forecast.Mean)/math.Sqrt(forecast.Variance), math.Abs(forecast.Mean)*row.Close
 	switch sum := z + move + row.ATR; {
-	case d.calibrated && !forecast.Conformal:
-		return trading.Order{}, "calibrating"
 	case math.IsNaN(sum - sum):
 		return trading.Order{}, "not_finite"
 	case z < d.gate.MinZ || z == 0:
@@ -41,7 +39,7 @@ func (d *desk) propose(series int, row *market.Calibrated, equity trading.Money)
 	}
 	lots := d.gate.Lots
 	if lots == 0 {
-		lots = d.gate.Risk * equity.Float() / d.riskPerLot(series, order.Side, order.Stop)
+		lots = d.gate.Risk * equity.Float() / b.RiskPerLot(series, order.Side, order.Stop)
 	}
 	if order.Lots = in.Size(lots); order.Lots == 0 {
 		return order, "under_least_lot"
@@ -53,24 +51,9 @@ func (d *desk) propose(series int, row *market.Calibrated, equity trading.Money)
 // position of the asking series that closes at the next open does not count, since exits come first.
 func (d *desk) holds(symbol string, asking int) bool {
 	for i := range d.Account.Books {
-		if (d.Account.Books[i].Opening != nil || d.stays(i, asking)) && d.broker.Instruments[i].Symbol == symbol {
+		if (d.Account.Books[i].Opening != nil || d.broker.Exposure(i, asking) > 0) && d.broker.Instruments[i].Symbol == symbol {
 			return true
 		}
 	}
 	return false
-}
-
-func (d *desk) stays(series, asking int) bool {
-	book := &d.Account.Books[series]
-	return book.Position != nil && (series != asking || book.Closing == "")
-}
-
-// riskPerLot is the loss at a stop, with the costs of getting there.
-func (d *desk) riskPerLot(series int, side trading.Side, distance trading.Price) float64 {
-	b, in := &d.broker, &d.broker.Instruments[series]
-	loss := b.PerLot(series, distance+in.Points(b.Slippage))
-	if bid := b.Books[series].Bid; in.Base == b.Currency && side == trading.Buy {
-		loss *= bid.Float() / max((bid-distance).Float(), 0) // the loss is converted at the stop's own price
-	}
-	return loss + 2*b.Commission
 }

@@ -29,7 +29,7 @@ func Serve(ctx context.Context, h *runner.Host) error {
 			return nil
 		}
 		return []runner.Work{
-			runner.Run(h, run.Account(bus.Ledger), func(context.Context) (machine, error) { return newMachine(run) }),
+			runner.Run(h, run.Account(bus.Ledger), func(ctx context.Context) (machine, error) { return newMachine(ctx, h, run) }),
 			relay(h, run, bus.Orders, trading.Ordered),
 			relay(h, run, bus.Fills, trading.Opened, trading.Closed),
 		}
@@ -38,22 +38,31 @@ func Serve(ctx context.Context, h *runner.Host) error {
 
 type machine = runner.Machine[market.Calibrated, trading.Entry, state]
 
-func newMachine(run bus.Run) (machine, error) {
+func newMachine(ctx context.Context, h *runner.Host, run bus.Run) (machine, error) {
 	d, err := newDesk(run.Listings(), run.Settings)
 	if err != nil {
 		return machine{}, fault.Permanent(err)
 	}
 	m := machine{
-		In: wire.Calibrated(run.Settings.Forecaster()), Out: wire.Ledger, Flow: run.Flow(), Archived: true,
-		State: &d.state, Want: d.want, End: d.end, Recall: d.recall,
+		In: wire.Calibrated(run.Model()), Out: wire.Ledger, Flow: run.Flow(), Archived: wire.Ledger,
+		State: &d.state, Want: d.want, Recall: d.recall,
+		End: func(series int, out []trading.Entry) ([]trading.Entry, error) {
+			out = d.end(series, out)
+			return out, d.failure()
+		},
 		Step: func(_ context.Context, series int, rows []market.Calibrated, out []trading.Entry) (int, []trading.Entry, error) {
-			return 1, d.take(series, &rows[0], out), nil
+			out = d.take(series, &rows[0], out)
+			return 1, out, d.failure()
 		},
 		Decide: func(context.Context) (string, error) {
 			d.recorded = nil
 			return "", nil
 		},
 		Report: func(p *runner.Progress, count int64) error { return runner.Report(p, count, 0, d.detail()) },
+	}
+	if run.Latent > 0 {
+		d.actors = newActors(ctx, h, run)
+		m.Close = d.actors.close
 	}
 	for _, history := range run.Series {
 		m.Inputs = append(m.Inputs, run.Topic(bus.Calibrated, history.Series))

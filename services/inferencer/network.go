@@ -11,6 +11,7 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/wire"
 )
 
 const (
@@ -53,7 +54,7 @@ type forecaster struct {
 func networkMachine(ctx context.Context, h *runner.Host, run bus.Run, series market.Series) (machine[networkState], error) {
 	f := &forecaster{host: h, run: run, networkState: networkState{Checkpoint: run.Settings.Checkpoint}}
 	m := newMachine(run, series, &f.networkState)
-	m.Archived, m.Step, m.Sync, m.Decide, m.Close = true, f.step, f.sync, f.decide, f.close
+	m.Archived, m.Step, m.Sync, m.Decide, m.Close = wire.Forecasts(run.Settings.Forecaster()), f.step, f.sync, f.decide, f.close
 	m.Bulky = func(row *market.Forecast) bool { return row.Earlier != nil }
 	m.Remind = func(notes string) error { return f.remind(ctx, notes) }
 	m.Report = func(p *runner.Progress, count int64) error {
@@ -73,7 +74,7 @@ func (f *forecaster) load(ctx context.Context, id string) (*checkpoint.Checkpoin
 	if err != nil {
 		return nil, err
 	}
-	return c, c.Fits(f.run.Settings.Forecaster())
+	return c, c.Fits(f.run.Model())
 }
 
 // open puts the state's checkpoint, and its memory, on the device.
@@ -91,7 +92,7 @@ func (f *forecaster) open(ctx context.Context) error {
 		return err
 	}
 	f.close()
-	if f.program, err = device.Compile(c.Network.Inference(), backend.Config{Batch: f.streams}); err != nil {
+	if f.program, err = device.Compile(c.Network.Inference(f.run.Latent > 0), backend.Config{Batch: f.streams}); err != nil {
 		return err
 	}
 	f.manifest, f.device = c.Manifest, device.Name()
@@ -150,7 +151,7 @@ func (f *forecaster) forget() {
 }
 
 // infer runs the network over the last bars, and gives each one's outputs.
-func (f *forecaster) infer(bars int, visit func(i int, mean, logStd, series []float32)) error {
+func (f *forecaster) infer(bars int, visit func(i int, output func(place int) []float32)) error {
 	before := f.manifest.Network.History() - 1
 	known := f.Table.Tail(before + bars)
 	data := backend.Data{Rows: append(network.Table{}.Pad(before+bars-known.Rows()), known...), Stride: 1, Streams: bars}
@@ -164,13 +165,14 @@ func (f *forecaster) infer(bars int, visit func(i int, mean, logStd, series []fl
 	layout := f.program.Plan().Outputs
 	for i := 0; i < bars && err == nil; i++ {
 		row := outputs[i*layout.Size:]
-		visit(i, layout.Slots[0].Of(row), layout.Slots[1].Of(row), layout.Slots[2].Of(row))
+		visit(i, func(place int) []float32 { return layout.Slots[place].Of(row) })
 	}
 	return err
 }
 
 // moments turns the return head's outputs into log returns. They are not ok in a market that has stood still.
-func (f *forecaster) moments(mean, logStd []float32, volatility float64) (raw [market.MaxHorizons]market.Moments, ok bool) {
+func (f *forecaster) moments(output func(int) []float32, volatility float64) (raw [market.MaxHorizons]market.Moments, ok bool) {
+	mean, logStd := output(network.MeanOutput), output(network.LogStdOutput)
 	if volatility == 0 || !checkpoint.Finite(mean) || !checkpoint.Finite(logStd) {
 		return raw, false
 	}
@@ -188,9 +190,9 @@ func (f *forecaster) warm() (earlier []float64, err error) {
 	if len(f.Past) == 0 {
 		return nil, nil
 	}
-	err = f.infer(len(f.Past), func(i int, mean, logStd, _ []float32) {
+	err = f.infer(len(f.Past), func(i int, output func(int) []float32) {
 		if f.Past[i].Time >= int64(f.manifest.ValidFrom) {
-			raw, _ := f.moments(mean, logStd, f.Past[i].Volatility)
+			raw, _ := f.moments(output, f.Past[i].Volatility)
 			for _, m := range raw {
 				earlier = append(earlier, m.Mean, m.Variance)
 			}
@@ -201,11 +203,13 @@ func (f *forecaster) warm() (earlier []float64, err error) {
 
 func (f *forecaster) forecast(rows []market.Features, out []market.Forecast) error {
 	unseenFrom := int64(max(f.manifest.SeenUntil, f.run.Settings.TrainUntil))
-	return f.infer(len(rows), func(i int, mean, logStd, series []float32) {
+	return f.infer(len(rows), func(i int, output func(int) []float32) {
 		row, o := &rows[i], &out[i]
 		o.Checkpoint, o.RunIn = f.Checkpoint, row.Time < unseenFrom
-		if o.Raw, o.Made = f.moments(mean, logStd, row.Volatility); o.Usable() {
-			o.Bars = comingBars(row, series)
+		if o.Raw, o.Made = f.moments(output, row.Volatility); o.Usable() {
+			if o.Bars = comingBars(row, output(network.SeriesOutput)); f.run.Latent > 0 {
+				o.Latent = output(network.LatentOutput)
+			}
 		}
 	})
 }

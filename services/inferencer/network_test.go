@@ -20,7 +20,7 @@ import (
 // untrained is a forecaster on the CPU, with weights that are random even where training starts at zero.
 func untrained(t testing.TB, model string) *forecaster {
 	spec, random := Must(network.Named(model, nil, nil))(t), rand.New(rand.NewPCG(1, 1))
-	layout := plan.Compile(spec.Inference(), plan.Options{}).Weights
+	layout := plan.Compile(spec.Inference(false), plan.Options{}).Weights
 	weights := layout.Initial(1)
 	for i := range weights {
 		weights[i] += 0.01 * float32(random.NormFloat64())

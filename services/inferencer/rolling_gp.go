@@ -9,26 +9,46 @@ import (
 	"github.com/barcast/barcast/services/inferencer/gp"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/settings"
 )
 
-// gpMachine fits a GP afresh at every bar, on all cores. Its state is the last log closes.
-func gpMachine(run bus.Run, series market.Series) machine[[]float64] {
-	m := newMachine(run, series, new([]float64))
-	fitters := make([]*gp.Fitter, runtime.GOMAXPROCS(0))
-	for i := range fitters {
-		fitters[i] = gp.NewFitter(run.Settings.GP, run.Settings.Horizons[0])
+// window is a GP's last bars: their log closes, and what else it may take as inputs.
+type window struct {
+	Logs   []float64
+	Extras []gp.Extras
+}
+
+// A fitter forecasts from a span of a window, which ends before some bar.
+type fitter func(w *window, end int) (market.Moments, market.Fit, bool)
+
+func newFitter(s settings.GP, horizon int) (_ fitter, span int) {
+	if s.Inputs() > 1 {
+		f := gp.NewDense(s, horizon)
+		return func(w *window, end int) (market.Moments, market.Fit, bool) {
+			return f.Forecast(w.Logs[end-span:end], w.Extras[end-span:end])
+		}, f.Span()
 	}
-	span := fitters[0].Span()
+	f := gp.NewFitter(s, horizon)
+	return func(w *window, end int) (market.Moments, market.Fit, bool) { return f.Forecast(w.Logs[end-span : end]) }, f.Span()
+}
+
+// gpMachine fits a GP afresh at every bar, on all cores.
+func gpMachine(run bus.Run, series market.Series) machine[window] {
+	w, fitters, span := &window{}, make([]fitter, runtime.GOMAXPROCS(0)), 0
+	for i := range fitters {
+		fitters[i], span = newFitter(run.Settings.GP, run.Settings.Horizons[0])
+	}
+	m := newMachine(run, series, w)
 	m.Step = func(ctx context.Context, _ int, rows []market.Features, out []market.Forecast) (int, []market.Forecast, error) {
-		logs, known := *m.State, len(*m.State)
+		known := len(w.Logs)
 		for i := range rows {
-			logs = append(logs, math.Log(rows[i].Close))
+			w.Logs, w.Extras = append(w.Logs, math.Log(rows[i].Close)), append(w.Extras, gp.NewExtras(&rows[i].Context))
 		}
 		out, added := passOn(rows, out)
 		fit := func(part, parts int) {
 			for i := part * len(rows) / parts; i < (part+1)*len(rows)/parts && ctx.Err() == nil; i++ {
 				if end := known + i + 1; end >= span {
-					added[i].Raw[0], added[i].Fit, added[i].Made = fitters[part].Forecast(logs[end-span : end])
+					added[i].Raw[0], added[i].Fit, added[i].Made = fitters[part](w, end)
 				}
 			}
 		}
@@ -39,7 +59,8 @@ func gpMachine(run bus.Run, series market.Series) machine[[]float64] {
 		}
 		fit(0, parts)
 		group.Wait()
-		*m.State = logs[max(len(logs)-span, 0):]
+		keep := max(len(w.Logs)-span, 0)
+		w.Logs, w.Extras = w.Logs[keep:], w.Extras[keep:]
 		return len(rows), out, ctx.Err()
 	}
 	return m

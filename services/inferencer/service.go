@@ -20,25 +20,35 @@ type Detail struct {
 
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
-	return h.ServeSeries(ctx, func(run bus.Run, series market.Series) []runner.Work {
-		output := run.Topic(bus.Forecasts, series)
-		switch {
-		case run.Trains:
+	return h.Serve(ctx, func(run bus.Run) (work []runner.Work) {
+		if run.Trains {
 			return nil
-		case run.Settings.Name == market.Naive:
-			return []runner.Work{runner.Run(h, output, func(context.Context) (machine[int], error) { return walkMachine(run, series), nil })}
-		case run.Settings.Name == market.GP:
-			return []runner.Work{runner.Run(h, output, func(context.Context) (machine[[]float64], error) { return gpMachine(run, series), nil })}
-		default:
-			return []runner.Work{runner.Run(h, output, func(ctx context.Context) (machine[networkState], error) { return networkMachine(ctx, h, run, series) })}
 		}
+		for _, history := range run.Series {
+			work = append(work, forecast(h, run, history.Series))
+		}
+		if run.Retrains() {
+			work = append(work, retrain(h, run))
+		}
+		return work
 	})
+}
+
+func forecast(h *runner.Host, run bus.Run, series market.Series) runner.Work {
+	switch output := run.Topic(bus.Forecasts, series); run.Settings.Name {
+	case market.Naive:
+		return runner.Run(h, output, func(context.Context) (machine[int], error) { return walkMachine(run, series), nil })
+	case market.GP:
+		return runner.Run(h, output, func(context.Context) (machine[window], error) { return gpMachine(run, series), nil })
+	default:
+		return runner.Run(h, output, func(ctx context.Context) (machine[networkState], error) { return networkMachine(ctx, h, run, series) })
+	}
 }
 
 type machine[State any] = runner.Machine[market.Features, market.Forecast, State]
 
 func newMachine[State any](run bus.Run, series market.Series, state *State) machine[State] {
-	model := run.Settings.Forecaster()
+	model := run.Model()
 	return machine[State]{
 		Inputs: []bus.Topic{run.Topic(bus.Features, series)}, In: wire.Features(model), Out: wire.Forecasts(model),
 		Flow: run.Flow(), State: state,

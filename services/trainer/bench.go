@@ -28,12 +28,13 @@ func randomData(spec network.Spec, bars int) (*dataset, error) {
 		row := &rows[i]
 		logClose += 0.001 * random.NormFloat64()
 		row.Time, row.Close, row.Volatility = int64(i)*int64(market.Hour), math.Exp(logClose), 0.001
+		row.Open, row.High, row.Low, row.ATR = row.Close, row.Close, row.Close, 0.001
 		for j := range row.ConcatDiff {
 			row.ConcatDiff[j], row.Harmonics[j%market.Harmonics] = float32(random.NormFloat64()), float32(2*random.Float64()-1)
 		}
 	}
-	d := &dataset{spec: spec}
-	d.begin(market.Listing{Series: market.Series{Timeframe: market.Hour}}, 0)
+	d := newDataset(spec)
+	d.begin(market.Listing{Series: market.Series{Timeframe: market.Hour}, Digits: 5})
 	d.add(rows)
 	return d, d.split()
 }
@@ -46,19 +47,25 @@ func Bench(ctx context.Context, device backend.Device, spec network.Spec, t sett
 	if err != nil {
 		return Timing{}, err
 	}
-	began, j := time.Now(), job{Training: t}
-	if j.program, err = compileStep(device, data, t); err != nil {
-		return Timing{}, err
+	began, k := time.Now(), &kit{device: device}
+	defer k.close()
+	program, step := compileStep(k, data, t, nil), 0
+	if k.err != nil {
+		return Timing{}, k.err
 	}
-	defer j.program.Close()
-	if err := j.advance(1); err != nil {
+	advance := func(steps int) error {
+		_, err := descend(program, step, steps)
+		step += steps
+		return err
+	}
+	if err := advance(1); err != nil {
 		return Timing{}, err
 	}
 	timing := Timing{Device: device.Name(), Build: time.Since(began).Seconds()}
 	var times []float64
 	for steps := 2; len(times) < rounds && ctx.Err() == nil; {
 		began = time.Now()
-		if err := j.advance(steps); err != nil {
+		if err := advance(steps); err != nil {
 			return Timing{}, err
 		}
 		if took := time.Since(began); took < roundTime && times == nil {

@@ -13,11 +13,11 @@ import (
 func BenchmarkStep(b *testing.B) {
 	for _, name := range []string{"ginar", "timefound", "raft"} {
 		b.Run(name, func(b *testing.B) {
-			j := job{Training: settings.Defaults[settings.Training]()}
-			j.program = Must(compileStep(cpu.Best(), Must(randomData(Must(network.Named(name, nil, nil))(b), 5000))(b), j.Training))(b)
-			Check(b, j.advance(2))
-			for b.Loop() {
-				Check(b, j.advance(1))
+			k := &kit{device: cpu.Best()}
+			step := compileStep(k, Must(randomData(Must(network.Named(name, nil, nil))(b), 5000))(b), settings.Defaults[settings.Training](), nil)
+			Check(b, k.err)
+			for i := 0; b.Loop(); i++ {
+				Must(descend(step, i, 1))(b)
 			}
 		})
 	}

@@ -33,17 +33,24 @@ type dataset struct {
 	table  network.Table
 	spans  []checkpoint.Span
 	series [][]bar
-	// Bars that open before from only warm the features. read counts those of the current series.
-	from int64
-	read int
+	// contexts has the prices of each of those bars.
+	contexts [][]market.Context
+	// Bars that open before from only warm the features, and those that close after until are left out.
+	// read counts the bars of the current series.
+	from, until int64
+	read        int
 
 	// split fills in the rest.
 	fitted, validated    []int32
 	validFrom, seenUntil int64
 }
 
-func (d *dataset) begin(listing market.Listing, from int64) {
-	d.from, d.read = from, 0
+func newDataset(spec network.Spec) *dataset {
+	return &dataset{spec: spec, from: math.MinInt64, until: math.MaxInt64}
+}
+
+func (d *dataset) begin(listing market.Listing) {
+	d.read, d.contexts = 0, append(d.contexts, nil)
 	d.table, d.spans, d.series = d.table.Pad(d.spec.History()), append(d.spans, checkpoint.Span{Listing: listing}), append(d.series, nil)
 }
 
@@ -51,7 +58,7 @@ func (d *dataset) add(rows []market.Features) {
 	span, bars := &d.spans[len(d.spans)-1], &d.series[len(d.series)-1]
 	for i := range rows {
 		row := &rows[i]
-		if d.read++; row.Time < d.from {
+		if d.read++; row.Time < d.from || span.Closes(row.Time) > d.until {
 			continue
 		}
 		if span.Bars == 0 {
@@ -60,12 +67,13 @@ func (d *dataset) add(rows []market.Features) {
 		span.Last, d.seenUntil = settings.Time(row.Time), max(d.seenUntil, span.Closes(row.Time))
 		if span.Bars++; d.read > market.WarmUp {
 			*bars = append(*bars, bar{int32(d.table.Rows()), row.Time, math.Log(row.Close), row.Volatility})
-			d.table = d.table.Append(&row.Inputs)
+			d.table, d.contexts[len(d.spans)-1] = d.table.Append(&row.Inputs), append(d.contexts[len(d.spans)-1], row.Context)
 		}
 	}
 }
 
-// split sets the targets, and divides the samples at one time for all series. No fitted target reaches past it.
+// split sets the targets, and divides the samples at one time for all series. No fitted target reaches
+// past it. Unless validFrom has been set, the time is after the fitShare.
 func (d *dataset) split() error {
 	var times []int64
 	for _, bars := range d.series {
@@ -73,7 +81,7 @@ func (d *dataset) split() error {
 			times = append(times, b.time)
 		}
 	}
-	if slices.Sort(times); len(times) > 0 {
+	if slices.Sort(times); len(times) > 0 && d.validFrom == 0 {
 		d.validFrom = times[int(fitShare*float64(len(times)))]
 	}
 	reach := d.spec.Reach()
@@ -98,6 +106,12 @@ func (d *dataset) split() error {
 			slices.MaxFunc(d.spans, func(a, b checkpoint.Span) int { return a.Bars - b.Bars }).Bars, needed))
 	}
 	return nil
+}
+
+// locate finds the series and the bar of a row.
+func (d *dataset) locate(row int32) (series, at int) {
+	series = slices.IndexFunc(d.series, func(bars []bar) bool { return len(bars) > 0 && bars[len(bars)-1].row >= row })
+	return series, int(row - d.series[series][0].row)
 }
 
 // walk spreads streams evenly over some positions.

@@ -1,9 +1,10 @@
 package trainer
 
 import (
+	"errors"
+
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/plan"
-	"github.com/barcast/barcast/shared/settings"
 )
 
 const (
@@ -19,41 +20,40 @@ const (
 // validator scores weights on the validation span.
 type validator struct {
 	backend.Program
+	data                  backend.Data
 	streams, runIn, steps int
 }
 
-func newValidator(device backend.Device, d *dataset, t settings.Training) (*validator, error) {
+func newValidator(k *kit, d *dataset, source plan.Source, rounded bool) *validator {
 	v := &validator{streams: min(validationStreams, len(d.validated)/minStretch)}
 	if d.spec.Recurrent() {
 		v.runIn = runIn
 	}
-	var err error
-	if v.Program, err = device.Compile(d.spec.Validation(), backend.Config{Batch: v.streams, Rounded: t.Rounded()}); err != nil {
-		return nil, err
-	}
 	// The first stream runs in on the last fitted samples, and each of the others on the end of its neighbour's stretch.
-	data := d.walk(d.validated, v.streams)
-	data.Positions = append(append([]int32{}, d.fitted[len(d.fitted)-v.runIn:]...), d.validated...)
-	v.steps = min(data.Stride, validationSamples/v.streams)
-	if err := v.Load(data); err != nil {
-		v.Close()
-		return nil, err
-	}
-	return v, nil
+	v.data = d.walk(d.validated, v.streams)
+	v.data.Positions = append(append([]int32{}, d.fitted[len(d.fitted)-v.runIn:]...), d.validated...)
+	v.steps = min(v.data.Stride, validationSamples/v.streams)
+	v.Program = k.compile(source, backend.Config{Batch: v.streams, Rounded: rounded})
+	k.load(v, v.data)
+	return v
 }
 
-func (v *validator) score(weights map[string]plan.Array) (float64, error) {
-	if err := backend.SetWeights(v, weights); err != nil {
-		return 0, err
-	}
-	if err := v.Reset(); err != nil {
-		return 0, err
+// run gives the outputs that count, by step and then by stream.
+func (v *validator) run(weights map[string]plan.Array) ([]float32, error) {
+	if err := errors.Join(backend.SetWeights(v, weights), v.Reset()); err != nil {
+		return nil, err
 	}
 	outputs, err := v.Run(0, v.runIn+v.steps)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	return meanLoss(v.Plan(), outputs[v.runIn*v.streams*v.Plan().Outputs.Size:]), nil
+	return outputs[v.runIn*v.streams*v.Plan().Outputs.Size:], nil
+}
+
+// score is the mean of a program's one output.
+func (v *validator) score(weights map[string]plan.Array) (float64, error) {
+	outputs, err := v.run(weights)
+	return meanLoss(v.Plan(), outputs), err
 }
 
 func meanLoss(p *plan.Plan, outputs []float32) float64 {

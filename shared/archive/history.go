@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -23,6 +24,8 @@ type History struct {
 	Format int `json:"format"`
 	market.Listing
 	Parts []Part `json:"parts"`
+	// Span, if set, is the only bars of those parts that count.
+	Span *Part `json:"span,omitempty"`
 }
 
 // Part is a run of bars in one object.
@@ -44,6 +47,9 @@ func ReadHistory(ctx context.Context, s store.Store, series market.Series) (Hist
 
 // Count is the number of bars.
 func (h History) Count() int {
+	if h.Span != nil {
+		return h.Span.Bars
+	}
 	count := 0
 	for _, part := range h.Parts {
 		count += part.Bars
@@ -52,17 +58,42 @@ func (h History) Count() int {
 }
 
 // Last is when the last bar opened.
-func (h History) Last() int64 { return h.Parts[len(h.Parts)-1].Last }
+func (h History) Last() int64 { return cmp.Or(h.Span, &h.Parts[len(h.Parts)-1]).Last }
+
+// Within keeps the bars that open from one time and before another. Zero sets no bound.
+func (h History) Within(ctx context.Context, s store.Store, from, until int64) (History, error) {
+	if from == 0 && until == 0 {
+		return h, nil
+	}
+	h.Span = &Part{First: cmp.Or(from, math.MinInt64+1), Last: cmp.Or(until, math.MaxInt64) - 1}
+	h.Parts = slices.DeleteFunc(slices.Clone(h.Parts), func(p Part) bool { return p.Last < h.Span.First || p.First > h.Span.Last })
+	found := Part{First: math.MaxInt64}
+	for bars, err := range h.After(ctx, s, math.MinInt64) {
+		if err != nil {
+			return h, err
+		} else if len(bars) > 0 {
+			found = Part{Bars: found.Bars + len(bars), First: min(found.First, bars[0].Time), Last: bars[len(bars)-1].Time}
+		}
+	}
+	if h.Span = &found; found.Bars == 0 {
+		return h, fault.Permanent(fmt.Errorf("%s has no bars between --from and --until", h.Series))
+	}
+	return h, nil
+}
 
 // After gives the bars that open after a time, a part at a time.
 func (h History) After(ctx context.Context, s store.Store, after int64) iter.Seq2[[]market.Bar, error] {
 	return func(yield func([]market.Bar, error) bool) {
+		last := int64(math.MaxInt64)
+		if h.Span != nil {
+			after, last = max(after, h.Span.First-1), h.Span.Last
+		}
 		for _, part := range h.Parts {
 			if part.Last <= after {
 				continue
 			}
 			bars, err := get(ctx, s, wire.Bars, historyKey(h.Series, part.Name), int64(part.Bars), nil)
-			if !yield(slices.DeleteFunc(bars, func(bar market.Bar) bool { return bar.Time <= after }), err) || err != nil {
+			if !yield(slices.DeleteFunc(bars, func(bar market.Bar) bool { return bar.Time <= after || bar.Time > last }), err) || err != nil {
 				return
 			}
 		}
@@ -157,7 +188,7 @@ func (m *merger) flush(ctx context.Context) error {
 	if len(m.out) == 0 {
 		return nil
 	}
-	data, err := encode(wire.Bars, m.out)
+	data, err := Encode(wire.Bars, m.out)
 	if err != nil {
 		return err
 	}

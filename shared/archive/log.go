@@ -26,7 +26,7 @@ func (l Log[T]) Put(ctx context.Context, first int64, rows []T) error {
 	if len(rows) == 0 {
 		return nil
 	}
-	data, err := encode(l.Schema, rows)
+	data, err := Encode(l.Schema, rows)
 	if err != nil {
 		return err
 	}

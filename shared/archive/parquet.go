@@ -23,8 +23,8 @@ const PartRows = 16384
 // pageBytes is small, since the writer sets this much aside for each column.
 const pageBytes = 1 << 15
 
-// encode writes plain pages: prices and forecasts hardly repeat, so dictionaries only cost time.
-func encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
+// Encode writes plain pages: prices and forecasts hardly repeat, so dictionaries only cost time.
+func Encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
 	arena := wire.NewArena()
 	defer arena.Release()
 	record, out := schema.Record(rows, arena), bytes.NewBuffer(make([]byte, 0, len(rows)*schema.RowBytes()+1<<16))
@@ -38,7 +38,8 @@ func encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func decode[T any](ctx context.Context, schema wire.Schema[T], data []byte, rows []T) ([]T, error) {
+// Decode appends the rows of a Parquet file.
+func Decode[T any](ctx context.Context, schema wire.Schema[T], data []byte, rows []T) ([]T, error) {
 	arena := wire.NewArena()
 	defer arena.Release()
 	properties := parquet.NewReaderProperties(arena)
@@ -66,7 +67,7 @@ func get[T any](ctx context.Context, s store.Store, schema wire.Schema[T], key s
 	if err != nil {
 		return nil, err
 	}
-	rows, err := decode(ctx, schema, data, buffer)
+	rows, err := Decode(ctx, schema, data, buffer)
 	if err == nil && int64(len(rows)) != count {
 		err = fmt.Errorf("it has %d rows, not %d", len(rows), count)
 	}

@@ -29,8 +29,10 @@ const (
 	Ledger     Kind = "ledger"
 	Orders     Kind = "orders"
 	Fills      Kind = "fills"
-	// Checkpoint is what a training run ends in. It has a status and no stream.
+	// Checkpoint is what a training run ends in, and Retraining the schedule of a run that follows. They
+	// have a status and no stream.
 	Checkpoint Kind = "checkpoint"
+	Retraining Kind = "retraining"
 )
 
 // Run is a passage of some series through the pipeline. It never changes.
@@ -43,8 +45,16 @@ type Run struct {
 	// Schedule is a walk-forward run's later checkpoints, in order. It is in bar time, so the results do
 	// not depend on how fast the trainers were.
 	Schedule []Turn `json:"schedule,omitempty"`
+	// Origin is the checkpoint that its first training started from, if any.
+	Origin string `json:"origin,omitempty"`
+	// Latent is the size of the latent that travels to an agent, or 0.
+	Latent int `json:"latent,omitempty"`
+	// Rollouts names the trajectories that were collected when its network was trained, if any.
+	Rollouts string `json:"rollouts,omitempty"`
 	// Trains is set for a run that feeds the bars before TrainUntil to a trainer, and ends there.
 	Trains bool `json:"trains"`
+	// Trial makes a training compare its result with a checkpoint.
+	Trial *Trial `json:"trial,omitempty"`
 	// Follows is set for a run that goes on with bars as they are ingested.
 	Follows bool `json:"follows"`
 }
@@ -96,6 +106,24 @@ func (r Run) Flow() settings.Flow {
 	flow := r.Settings.Flow
 	flow.BatchRows = min(flow.BatchRows, max(rowsInAll/len(r.Series), fewestRows))
 	return flow
+}
+
+// Retrains reports whether the run trains its network again as its bars arrive.
+func (r Run) Retrains() bool { return r.Follows && r.Settings.RetrainEvery > 0 }
+
+// Model is the run's forecaster as its messages have it. Archives leave the latent out.
+func (r Run) Model() market.Model {
+	model := r.Settings.Forecaster()
+	model.Latent = r.Latent
+	return model
+}
+
+// Bars counts those that the run's series had when it began.
+func (r Run) Bars() (count int) {
+	for _, history := range r.Series {
+		count += history.Count()
+	}
+	return count
 }
 
 // Listings describes the run's series.
@@ -164,6 +192,18 @@ func (b *Bus) Start(ctx context.Context, run Run) error {
 		}
 	}
 	return b.Runs.Replace(ctx, run.Name, 0, run)
+}
+
+// Find gives the run with a name.
+func (b *Bus) Find(ctx context.Context, name string) (Run, error) {
+	if err := CheckName(name); err != nil {
+		return Run{}, err
+	}
+	run, revision, err := b.Runs.Get(ctx, name)
+	if err == nil && revision == 0 {
+		err = fmt.Errorf("there is no run %q", name)
+	}
+	return run, err
 }
 
 // DropStreams frees the streams of a run that has ended.

@@ -47,6 +47,18 @@ func (b *Bus) Await(ctx context.Context, name string, keys []string, observe fun
 	return latest, nil
 }
 
+// Latest gives the statuses whose keys match a subject pattern.
+func (b *Bus) Latest(ctx context.Context, pattern string) (map[string]Status, error) {
+	latest := map[string]Status{}
+	for status, err := range b.Statuses.Watch(ctx, pattern, false) {
+		if err != nil {
+			return nil, err
+		}
+		latest[status.Key] = status
+	}
+	return latest, nil
+}
+
 // Keys names the statuses of topics.
 func Keys(topics []Topic) (keys []string) {
 	for _, t := range topics {

@@ -61,13 +61,18 @@ func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (
 	}
 }
 
-// Ended gives the sequence of the message that ends a log, and fails if there is none.
-func (b *Bus) Ended(ctx context.Context, t Topic) (uint64, error) {
+// Tail gives a log's last message and its sequence, which is 0 if there is none.
+func (b *Bus) Tail(ctx context.Context, t Topic) (Mark, uint64, error) {
 	stream, err := b.stream(ctx, t)
 	if err != nil {
-		return 0, err
+		return Mark{}, 0, err
 	}
-	tail, sequence, err := readTail(ctx, stream, t)
+	return readTail(ctx, stream, t)
+}
+
+// Ended gives the sequence of the message that ends a log, and fails if there is none.
+func (b *Bus) Ended(ctx context.Context, t Topic) (uint64, error) {
+	tail, sequence, err := b.Tail(ctx, t)
 	if err == nil && !tail.End {
 		err = fault.Permanent(fmt.Errorf("%s is incomplete or has expired", t.Subject))
 	}

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/plan"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
@@ -49,6 +50,39 @@ type Manifest struct {
 
 	Best  Score   `json:"best"`
 	Curve []Score `json:"curve"`
+
+	// Agent is set where the weights include one.
+	Agent *Agent `json:"agent,omitempty"`
+}
+
+// Agent says what a checkpoint's agent is, and how it was trained.
+type Agent struct {
+	Decider  network.Decider `json:"decider"`
+	Settings settings.Agent  `json:"settings"`
+	Seed     uint32          `json:"seed"`
+	// Unit is the reward that the critics call 1.
+	Unit float64 `json:"reward_unit"`
+	// The offline stage's scores. Their Validation is minus the Sharpe ratio, for one bar, of a running account.
+	Best  Score   `json:"best"`
+	Curve []Score `json:"curve"`
+	// Online is the online stage's loss, and its account's Sharpe ratio likewise, in ten parts.
+	Online []Score `json:"online,omitempty"`
+}
+
+// AgentStage is the last stage that the checkpoint's agent has been through, or "none".
+func (m Manifest) AgentStage() string {
+	switch {
+	case m.Agent == nil:
+		return "none"
+	case m.Agent.Online == nil:
+		return settings.Offline
+	}
+	return settings.Online
+}
+
+// Networks describes the networks of a checkpoint that has an agent.
+func (m Manifest) Networks() network.Agent {
+	return network.Agent{Spec: m.Network, Decider: m.Agent.Decider, Director: m.Agent.Settings.Director == "on"}
 }
 
 // Span is the bars of a series that training saw.
@@ -144,7 +178,14 @@ func (c *Checkpoint) open(weights []byte) (err error) {
 	if c.Weights, err = safetensors.Decode(weights); err != nil {
 		return err
 	}
-	for _, parameter := range c.Network.Parameters() {
+	parameters := c.Network.Parameters()
+	if c.Agent != nil {
+		if err := c.Agent.Decider.Validate(); err != nil {
+			return err
+		}
+		parameters = c.Networks().Parameters()
+	}
+	for _, parameter := range parameters {
 		array := c.Weights[parameter.Name]
 		if !slices.Equal(array.Shape, parameter.Shape) || !Finite(array.Values) {
 			return fmt.Errorf("%s: tensor %s is missing, misshapen or not finite", c.ID, parameter.Name)
@@ -163,6 +204,9 @@ func (m Manifest) Fits(model market.Model) error {
 	if m.Model != model.Name || !slices.Equal(m.Network.Horizons, model.Horizons) {
 		return fault.Permanent(fmt.Errorf("checkpoint refused: %s is %s with horizons %v, and the run has %s with %v",
 			m.ID, m.Model, m.Network.Horizons, model.Name, model.Horizons))
+	}
+	if model.Latent > 0 && (m.Agent == nil || graph.Count(m.Network.Latent()) != model.Latent) {
+		return fault.Permanent(fmt.Errorf("checkpoint refused: the run trades by an agent over %d latent values, and %s has no such agent", model.Latent, m.ID))
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 
 func sample(t *testing.T) *Checkpoint {
 	spec := Must(network.Named("ginar-tiny", nil, nil))(t)
-	layout := plan.Compile(spec.Inference(), plan.Options{}).Weights
+	layout := plan.Compile(spec.Inference(false), plan.Options{}).Weights
 	return &Checkpoint{Manifest{Model: "ginar-tiny", Network: spec}, layout.Unpack(layout.Initial(1))}
 }
 

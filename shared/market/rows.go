@@ -71,6 +71,8 @@ type Forecast struct {
 	// Earlier is set where the checkpoint changes: the new one's run-in forecasts from the bars before
 	// this one, oldest first, as a mean and a variance for each horizon.
 	Earlier []float64
+	// Latent is the encoder's result, row by row. It travels only to an agent.
+	Latent []float32
 }
 
 // Usable reports whether a forecast may be traded, scored and reported.
@@ -108,6 +110,8 @@ type Model struct {
 	Name string `json:"name"`
 	// Horizons are in bars, ascending.
 	Horizons []int `json:"horizons"`
+	// Latent is the number of values in a Forecast's, or 0 where no agent needs it.
+	Latent int `json:"latent"`
 }
 
 // IsNetwork reports whether the model is trained.

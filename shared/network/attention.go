@@ -20,7 +20,10 @@ func relativeAttention(s scope, x, context tensor, heads, key int) tensor {
 	offset := func(name string) tensor { return q.Add(s.table(name, heads, rows, key).Permute(1, 0, 2)) }
 	score := graph.Product("rhd,nhd->hrn", graph.Join(2, offset("content_bias"), offset("position_bias")), graph.Join(2, k, keyPosition))
 	score = score.Add(k.Mul(keyPosition).Sum(-1).Permute(1, 2, 0).Packed())
-	attended := graph.Product("hrn,nhd->rhd", score.Scale(inverseRoot(key)).Softmax(), v.Add(valuePosition))
+	attended := v.Add(valuePosition)
+	if context.Dim(0) > 1 || rows > 1 { // one row that attends to itself has nothing to weigh
+		attended = graph.Product("hrn,nhd->rhd", score.Scale(inverseRoot(key)).Softmax(), attended)
+	}
 	share := perceptron(s.in("pool"), attended.Reshape(rows, -1), width, heads, tensor.Tanh).Softmax()
 	return x.Add(perceptron(s.in("out"), graph.Product("rh,rhd->rd", share, attended), 4*width, width, leaky)).Standardise()
 }

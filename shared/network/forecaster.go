@@ -48,10 +48,7 @@ func (spec Spec) Forecast(g *graph.Graph, batch Batch) Heads {
 	latent := e.build(s.in("encoder"), batch, spec.Sizes)
 	heads := Heads{Latent: latent}
 
-	flat, returns := latent.Reshape(1, -1), s.in("returns")
-	both := flat.TimesT(returns.weights("weight", graph.Init{}, 2*Horizons, flat.Size()))
-	heads.Mean, heads.LogStd = both.Scale(8 / math.Sqrt(float64(flat.Size()))).Add(returns.weights("bias", graph.Init{}, 2*Horizons)).Halves()
-	heads.LogStd = heads.LogStd.Scale(1.0 / 3).Tanh().Scale(3)
+	heads.Mean, heads.LogStd = returnHead(s, latent)
 
 	reaches := []int{spec.Reach()}
 	if e.headPerHorizon {
@@ -68,6 +65,13 @@ func (spec Spec) Forecast(g *graph.Graph, batch Batch) Heads {
 		}
 	}
 	return heads
+}
+
+func returnHead(s scope, latent tensor) (mean, logStd tensor) {
+	flat, returns := latent.Reshape(1, -1), s.in("returns")
+	both := flat.TimesT(returns.weights("weight", graph.Init{}, 2*Horizons, flat.Size()))
+	mean, logStd = both.Scale(8 / math.Sqrt(float64(flat.Size()))).Add(returns.weights("bias", graph.Init{}, 2*Horizons)).Halves()
+	return mean, logStd.Scale(1.0 / 3).Tanh().Scale(3)
 }
 
 func seriesHead(s scope, latent tensor, reach int) tensor {
@@ -90,33 +94,52 @@ func (h Heads) Loss(batch Batch) tensor {
 	return loss
 }
 
-// Training is the program of a training step. Its one output is the loss. Each of a sample's input
-// channels is dropped with the given probability, and stays a target.
-func (spec Spec) Training(dropInputs float64) plan.Source {
-	g := graph.New(rowWidth)
-	batch := spec.window(g)
+// disturb adds what only training has. Each of a sample's input channels is dropped with the given
+// probability, and stays a target.
+func (batch *Batch) disturb(g *graph.Graph, dropInputs float64) {
 	batch.Noise = g.Noise(batch.ConcatDiff.Shape...)
 	batch.Masks = func(rows, columns int) (tensor, tensor) { return g.Noise(rows, 1).Step(), g.Noise(1, columns).Step() }
 	if dropInputs > 0 {
 		kept := g.Noise(market.BarValues).Shift(-math.Sqrt2 * math.Erfinv(2*dropInputs-1)).Step()
 		batch.ConcatDiff = batch.ConcatDiff.Mul(graph.Join(0, kept, kept))
 	}
-	loss := spec.Forecast(g, batch).Loss(batch)
-	return plan.Source{Graph: g, Outputs: []plan.Output{{Name: "loss", Value: loss}}, Gradients: graph.Gradients(loss)}
+}
+
+// descent is the program of a step down a loss, which is its one output.
+func descent(loss tensor) plan.Source {
+	return plan.Source{Graph: loss.Graph, Outputs: []plan.Output{{Name: "loss", Value: loss}}, Gradients: graph.Gradients(loss)}
+}
+
+// Training is the program of a training step.
+func (spec Spec) Training(dropInputs float64) plan.Source {
+	g := graph.New(rowWidth)
+	batch := spec.window(g.Window)
+	batch.disturb(g, dropInputs)
+	return descent(spec.Forecast(g, batch).Loss(batch))
 }
 
 // Validation is a forward pass whose one output is the ReturnLoss.
 func (spec Spec) Validation() plan.Source {
 	g := graph.New(rowWidth)
-	batch := spec.window(g)
+	batch := spec.window(g.Window)
 	return plan.Source{Graph: g, Outputs: []plan.Output{{Name: "loss", Value: spec.Forecast(g, batch).ReturnLoss(batch)}}}
 }
 
-// Inference is a forward pass that reads no later row. Its outputs are "mean", "log_std" and "series".
-func (spec Spec) Inference() plan.Source {
+// The places of Inference's outputs.
+const (
+	MeanOutput = iota
+	LogStdOutput
+	SeriesOutput
+	LatentOutput
+)
+
+// Inference is a forward pass that reads no later row. It gives the latent only if asked.
+func (spec Spec) Inference(latent bool) plan.Source {
 	g := graph.New(rowWidth)
-	heads := spec.Forecast(g, spec.past(g))
-	return plan.Source{Graph: g, Outputs: []plan.Output{
-		{Name: "mean", Value: heads.Mean}, {Name: "log_std", Value: heads.LogStd}, {Name: "series", Value: heads.Series},
-	}}
+	heads := spec.Forecast(g, spec.past(g.Window))
+	outputs := []plan.Output{{Name: "mean", Value: heads.Mean}, {Name: "log_std", Value: heads.LogStd}, {Name: "series", Value: heads.Series}}
+	if latent {
+		outputs = append(outputs, plan.Output{Name: "latent", Value: heads.Latent})
+	}
+	return plan.Source{Graph: g, Outputs: outputs}
 }

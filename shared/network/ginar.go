@@ -5,7 +5,7 @@ import "github.com/barcast/barcast/kernels/graph"
 // ginar is interpolation attention and adaptive graph convolution in a recurrent cell. The graph's
 // nodes are the embedding's channels; a node's features are its history, mapped to the width.
 var ginar = encoder{
-	headPerHorizon: true,
+	headPerHorizon: true, coupling: Joint,
 	build: func(s scope, batch Batch, size Sizes) tensor {
 		x := linear(s.in("compress"), embedBars(s.in("embed"), batch, size["nodes"]).T(), size["width"]).Tanh()
 		shared := adjacency(s.in("graph"), x)

@@ -16,6 +16,10 @@ import (
 
 type golden map[string]plan.Array
 
+func readGolden(t *testing.T, name string) golden {
+	return Must(safetensors.Decode(Must(os.ReadFile(reference.Path(t, "reference", "golden", name+".safetensors")))(t)))(t)
+}
+
 func (g golden) under(prefix string) map[string]plan.Array {
 	arrays := map[string]plan.Array{}
 	for name, array := range g {
@@ -76,8 +80,7 @@ func (g golden) source(spec Spec, training bool) plan.Source {
 func TestNetworksMatchTheReference(t *testing.T) {
 	for _, name := range []string{"ginar-tiny", "timefound-tiny", "raft-tiny"} {
 		t.Run(name, func(t *testing.T) {
-			file := Must(os.ReadFile(reference.Path(t, "reference", "golden", name+".safetensors")))(t)
-			want := golden(Must(safetensors.Decode(file))(t))
+			want := readGolden(t, name)
 			EachDevice(t, func(t *testing.T, device backend.Device) { want.compare(t, named[name], device) })
 		})
 	}
@@ -110,9 +113,18 @@ func (g golden) compare(t *testing.T, spec Spec, device backend.Device) {
 		}
 	}
 
-	layout := programs[true].Plan().Weights
-	got, want := layout.Unpack(Must(programs[true].Read(backend.Gradient))(t)), g.under("gradient")
-	whole := Norm(Must(layout.Pack(want))(t))
+	g.compareGradients(t, programs[true])
+}
+
+// gradients has zeros for the weights that get none.
+func gradients(t *testing.T, p backend.Program) map[string]plan.Array {
+	layout := p.Plan().Weights
+	return layout.Unpack(append(Must(p.Read(backend.Gradient))(t), make([]float32, layout.Size)...))
+}
+
+func (g golden) compareGradients(t *testing.T, p backend.Program) {
+	got, want := gradients(t, p), g.under("gradient")
+	whole := Norm(Must(p.Plan().Weights.Pack(want))(t))
 	for name, array := range want {
 		if miss := Distance(got[name].Values, array.Values) / (Norm(array.Values) + 1e-4*whole); !(miss <= 1e-3) {
 			t.Errorf("the gradient of %s is off by %g", name, miss)

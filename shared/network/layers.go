@@ -13,19 +13,26 @@ type tensor = *graph.Tensor
 type scope struct {
 	*graph.Graph
 	path string
+	// frozen weights pass gradients on, and get none from what is built here.
+	frozen bool
 }
 
 func (s scope) in(name string) scope {
 	if s.path != "" {
 		name = s.path + "." + name
 	}
-	return scope{s.Graph, name}
+	s.path = name
+	return s
 }
 
 func (s scope) at(index int) scope { return s.in(fmt.Sprint(index)) }
 
 func (s scope) weights(name string, init graph.Init, shape ...int) tensor {
-	return s.Parameter(s.in(name).path, init, shape...)
+	weights := s.Parameter(s.in(name).path, init, shape...)
+	if s.frozen {
+		return weights.Detach()
+	}
+	return weights
 }
 
 func (s scope) memory(shape ...int) tensor { return s.Memory(s.path, shape...) }

@@ -10,7 +10,7 @@ import (
 // raft is spiking feature and context streams, correlation with past features, and a refining GRU.
 // Its tensors are [units, channels].
 var raft = encoder{
-	masked: true,
+	masked: true, coupling: HeadsOnly,
 	check: func(size Sizes) error {
 		if size["levels"] > 16 {
 			return errors.New("levels must be at most 16")

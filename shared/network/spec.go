@@ -23,7 +23,19 @@ type encoder struct {
 	// masked adds feature selection (STFS): four more heads, in training only, that see the latent
 	// through a random mask of units, one of channels, and the two complements.
 	masked bool
+	// coupling is what trains it while an agent learns.
+	coupling Coupling
 }
+
+// Coupling is what trains an encoder in an agent's offline stage.
+type Coupling int
+
+// The couplings.
+const (
+	Frozen    Coupling = iota // nothing
+	HeadsOnly                 // its forecast heads
+	Joint                     // those, the actor and the critics
+)
 
 var encoders = map[string]encoder{"ginar": ginar, "timefound": timefound, "raft": raft}
 
@@ -112,7 +124,7 @@ func (s Spec) Validate() error {
 		}
 	}
 	elements := 0
-	for _, t := range s.Inference().Graph.Nodes {
+	for _, t := range s.Inference(false).Graph.Nodes {
 		elements += t.Size()
 	}
 	if elements > maxElements {
@@ -122,10 +134,16 @@ func (s Spec) Validate() error {
 }
 
 // Parameters lists the weights that a forecast needs.
-func (s Spec) Parameters() []*graph.Tensor { return s.Inference().Graph.Leaves(graph.Parameter) }
+func (s Spec) Parameters() []*graph.Tensor { return s.Inference(false).Graph.Leaves(graph.Parameter) }
 
 // Recurrent reports whether a forecast depends on the stream's memory.
-func (s Spec) Recurrent() bool { return len(s.Inference().Graph.Leaves(graph.Memory)) > 0 }
+func (s Spec) Recurrent() bool { return len(s.Inference(false).Graph.Leaves(graph.Memory)) > 0 }
+
+// Coupling is the encoder's.
+func (s Spec) Coupling() Coupling { return encoders[s.Encoder].coupling }
+
+// Latent is the shape of the encoder's result.
+func (s Spec) Latent() []int { return s.Inference(true).Outputs[LatentOutput].Value.Shape }
 
 // History is the number of bars that the network reads at once.
 func (s Spec) History() int { return s.Sizes["history"] }

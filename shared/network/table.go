@@ -3,7 +3,7 @@ package network
 import (
 	"math"
 
-	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/market"
 )
 
@@ -53,17 +53,40 @@ func ReturnUnit(volatility float64, horizon int) float64 {
 	return volatility * math.Sqrt(float64(horizon))
 }
 
-func (spec Spec) past(g *graph.Graph) Batch {
-	window := func(column, columns int) tensor { return g.Window(1-spec.History(), spec.History(), column, columns) }
+// A reader gives a block of a Table, as graph.Graph.Window does.
+type reader func(firstRow, rows, firstColumn, columns int) tensor
+
+// Excerpt is data in which the streams of a forward pass take some rows side by side, or one stream takes
+// them in turn. It holds only what their windows read.
+func (spec Spec) Excerpt(t Table, rows []int32) backend.Data {
+	data := backend.Data{Stride: 1, Streams: len(rows)}
+	for i, row := range rows {
+		first := int(row) + 1 - spec.History()
+		if i > 0 && rows[i-1] < row {
+			first = max(first, int(rows[i-1])+1)
+		}
+		data.Rows = append(data.Rows, t[first*rowWidth:(int(row)+1)*rowWidth]...)
+		data.Positions = append(data.Positions, int32(len(data.Rows)/rowWidth-1))
+	}
+	return data
+}
+
+// around is the rows that a training sample reads.
+func (spec Spec) around(t Table, row int) []float32 {
+	return t[(row+1-spec.History())*rowWidth : (row+1+spec.Reach())*rowWidth]
+}
+
+func (spec Spec) past(read reader) Batch {
+	window := func(column, columns int) tensor { return read(1-spec.History(), spec.History(), column, columns) }
 	return Batch{
 		ConcatDiff: window(concatDiffColumn, 2*market.BarValues), Harmonics: window(harmonicsColumn, market.Harmonics), Valid: window(validColumn, 1),
 	}
 }
 
-func (spec Spec) window(g *graph.Graph) Batch {
-	batch := spec.past(g)
-	batch.Future = g.Window(1, spec.Reach(), concatDiffColumn, market.BarValues)
-	batch.Present = g.Window(1, spec.Reach(), presentColumn, market.BarValues)
-	batch.Returns = g.Window(0, 1, returnsColumn, Horizons)
+func (spec Spec) window(read reader) Batch {
+	batch := spec.past(read)
+	batch.Future = read(1, spec.Reach(), concatDiffColumn, market.BarValues)
+	batch.Present = read(1, spec.Reach(), presentColumn, market.BarValues)
+	batch.Returns = read(0, 1, returnsColumn, Horizons)
 	return batch
 }

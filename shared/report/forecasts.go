@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
-	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
 
@@ -38,7 +38,33 @@ func (p prefix) append(text []byte, bar int64, horizon int) []byte {
 	return strconv.AppendInt(append(time.Unix(bar, 0).UTC().AppendFormat(text, time.RFC3339), p...), int64(horizon), 10)
 }
 
-func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *trading.Terms, traded map[forecastID]bool, to io.Writer) (err error) {
+// calibrated gives a series' rows, and lets a survey see each once. The last rows of a part come again with the
+// next, which holds their outcomes: of each part, only the first ready are new and complete.
+func calibrated(ctx context.Context, from Source, run bus.Run, series market.Series, s *survey, visit func(rows []market.Calibrated, ready int) error) error {
+	model := run.Settings.Forecaster()
+	var rows []market.Calibrated
+	for part, err := range runner.Output(ctx, from.Store, from.Bus, run.Topic(bus.Calibrated, series), wire.Calibrated(model)) {
+		if err != nil {
+			return err
+		}
+		var seeing sync.WaitGroup
+		seeing.Go(func() {
+			for i := range part {
+				s.see(&part[i])
+			}
+		})
+		rows = append(rows, part...)
+		ready := max(len(rows)-model.Reach(), 0)
+		err = visit(rows, ready)
+		if seeing.Wait(); err != nil {
+			return err
+		}
+		rows = slices.Delete(rows, 0, ready)
+	}
+	return visit(rows, len(rows))
+}
+
+func writeForecasts(ctx context.Context, from Source, run bus.Run, book *ledger, surveys []*survey, to io.Writer) (err error) {
 	model := run.Settings.Forecaster()
 	header := "bar_time,symbol,timeframe,model,horizon,raw_mean,raw_variance,pred_mean,pred_variance,lower_68,upper_68,lower_95,upper_95," +
 		"realized_move,atr,traded,direction,edge_points"
@@ -50,7 +76,7 @@ func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *t
 	w := newLineWriter(to, header+",bands")
 	defer w.finish(&err)
 	tradedIndex := max(slices.Index(model.Horizons, run.Settings.TradeHorizon), 0)
-	for _, in := range terms.Instruments {
+	for series, in := range book.terms.Instruments {
 		name, timeframe, points := newPrefix(run, in.Series), in.Timeframe.String(), math.Pow10(in.Digits)
 		var rows []market.Calibrated
 		format := func(text []byte, i int) []byte {
@@ -62,7 +88,7 @@ func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *t
 				d := &row.Horizons[h]
 				text = appendNumbers(name.append(text, row.Time, horizon), 64, row.Raw[h].Mean, row.Raw[h].Variance, d.Mean+0, d.Variance,
 					d.Mean-d.Narrow, d.Mean+d.Narrow, d.Mean-d.Wide, d.Mean+d.Wide, math.Log(rows[i+horizon].Close/row.Close), row.ATR)
-				text = strconv.AppendBool(append(text, ','), h == tradedIndex && traded[forecastID{in.Symbol, timeframe, row.Time}])
+				text = strconv.AppendBool(append(text, ','), h == tradedIndex && book.traded[forecastID{in.Symbol, timeframe, row.Time}])
 				text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*points)
 				if model.Name == market.GP {
 					text = appendNumbers(text, 64, row.LatentVariance, row.LengthScale, row.SignalVariance, row.NoiseVariance, row.Jitter)
@@ -77,19 +103,13 @@ func writeForecasts(ctx context.Context, from store.Store, run bus.Run, terms *t
 			}
 			return text
 		}
-		// The last rows of a part wait for the next, which holds their outcomes.
-		for part, err := range runner.Archive(from, run.Topic(bus.Calibrated, in.Series), wire.Calibrated(model)).Parts(ctx) {
-			if err != nil {
-				return err
+		err := calibrated(ctx, from, run, in.Series, surveys[series], func(all []market.Calibrated, ready int) error {
+			if rows = all; to == io.Discard {
+				return nil
 			}
-			rows = append(rows, part...)
-			ready := max(len(rows)-model.Reach(), 0)
-			if err := w.write(ready, format); err != nil {
-				return err
-			}
-			rows = slices.Delete(rows, 0, ready)
-		}
-		if err := w.write(len(rows), format); err != nil {
+			return w.write(ready, format)
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -5,33 +5,39 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
-	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
 
 // Trading is how the account did. Costs and losses are negative.
 type Trading struct {
-	Currency    string        `json:"currency"`
-	Deposit     trading.Money `json:"deposit"`
-	Balance     trading.Money `json:"final_balance"`
-	Trades      int           `json:"trades"`
-	Wins        int           `json:"wins"`
-	NetProfit   trading.Money `json:"net_profit"`
-	GrossProfit trading.Money `json:"gross_profit"`
-	GrossLoss   trading.Money `json:"gross_loss"`
-	// ProfitFactor is null where nothing was lost.
-	ProfitFactor *float64 `json:"profit_factor"`
-	// Drawdown is the deepest fall of equity from a peak, at bar closes, as a share of the peak.
-	Drawdown   float64       `json:"max_drawdown"`
+	Currency string        `json:"currency"`
+	Deposit  trading.Money `json:"deposit"`
+	Balance  trading.Money `json:"final_balance"`
+	Tester
+	// Deals counts the fills that open and those that close.
+	Deals int `json:"deals"`
+	// EquityDrawdown is measured at bar closes. Drawdown is its relative share.
+	EquityDrawdown trading.Drawdowns `json:"equity_drawdown"`
+	Drawdown       float64           `json:"max_drawdown"`
+	// RecoveryFactor is the net profit over the equity's maximal drawdown.
+	RecoveryFactor float64 `json:"recovery_factor"`
+	// Sharpe is the mean of the daily returns over their standard deviation, times the root of the trading days in a year.
+	Sharpe float64 `json:"sharpe"`
+
 	Spread     trading.Money `json:"spread"`
 	Slippage   trading.Money `json:"slippage"`
 	Commission trading.Money `json:"commission"`
 	Swap       trading.Money `json:"swap"`
+
 	// Refusals counts the forecasts that were not traded, by reason. The broker's begin with "broker_".
 	Refusals map[string]int64 `json:"refusals"`
 	Halts    []Halt           `json:"halts"`
@@ -48,28 +54,44 @@ type forecastID struct {
 	bar               int64
 }
 
+// Curve is the account at each statement.
+type Curve struct {
+	Times   []int64   `json:"times"`
+	Balance []float64 `json:"balance"`
+	Equity  []float64 `json:"equity"`
+}
+
 // ledger adds up an account's entries.
 type ledger struct {
 	Trading
+	terms  *trading.Terms
+	series map[forecastID]int // by symbol and timeframe alone
 	traded map[forecastID]bool
-	// returns are of equity, from each statement to the next.
-	returns []float64
+	trades []trade
+	curve  Curve
+	// account's returns are of equity, from each statement to the next. A symbol's are of its trades.
+	account Trial
+	symbols map[string]*Trial
 	equity  trading.Money
 }
 
 func newLedger(terms *trading.Terms) *ledger {
 	deposit := trading.MoneyOf(terms.Deposit)
-	return &ledger{
-		Trading: Trading{Currency: terms.Currency, Deposit: deposit, Refusals: map[string]int64{}, Halts: []Halt{}},
-		traded:  map[forecastID]bool{}, equity: deposit,
+	l := &ledger{
+		Trading: Trading{Currency: terms.Currency, Deposit: deposit, Balance: deposit, Refusals: map[string]int64{}, Halts: []Halt{}},
+		terms:   terms, series: map[forecastID]int{}, traded: map[forecastID]bool{}, symbols: map[string]*Trial{}, equity: deposit,
 	}
+	for i, in := range terms.Instruments {
+		l.series[forecastID{in.Symbol, in.Timeframe.String(), 0}], l.symbols[in.Symbol] = i, &Trial{}
+	}
+	return l
 }
 
 // read also writes trades.csv.
-func (l *ledger) read(ctx context.Context, from store.Store, run bus.Run, to io.Writer) error {
+func (l *ledger) read(ctx context.Context, from Source, run bus.Run, to io.Writer) error {
 	w := bufio.NewWriter(to) // keeps the first error for Flush
 	fmt.Fprintln(w, "symbol,side,lots,open_time,open_price,close_time,close_price,stop_loss,take_profit,reason,commission,swap,profit")
-	for entries, err := range runner.Archive(from, run.Account(bus.Ledger), wire.Ledger).Parts(ctx) {
+	for entries, err := range runner.Output(ctx, from.Store, from.Bus, run.Account(bus.Ledger), wire.Ledger) {
 		if err != nil {
 			return err
 		}
@@ -80,10 +102,7 @@ func (l *ledger) read(ctx context.Context, from store.Store, run bus.Run, to io.
 			}
 		}
 	}
-	if l.GrossLoss < 0 {
-		l.ProfitFactor = new(-l.GrossProfit.Float() / l.GrossLoss.Float())
-	}
-	if l.Deposit+l.NetProfit != l.Balance {
+	if l.finish(); l.Deposit+l.NetProfit != l.Balance {
 		return fmt.Errorf("the ledger is incomplete: its trades make %s, and its balance is %s", l.NetProfit, l.Balance)
 	}
 	return w.Flush()
@@ -92,13 +111,22 @@ func (l *ledger) read(ctx context.Context, from store.Store, run bus.Run, to io.
 func (l *ledger) add(e trading.Entry) {
 	switch e.Kind {
 	case trading.Opened:
-		l.traded[forecastID{e.Symbol, e.Timeframe, e.BarTime}] = true
+		l.traded[forecastID{e.Symbol, e.Timeframe, e.BarTime}], l.Deals = true, l.Deals+1
 	case trading.Closed:
-		if l.Trades++; e.Profit > 0 {
-			l.Wins++
-		}
-		l.NetProfit, l.GrossProfit, l.GrossLoss = l.NetProfit+e.Profit, l.GrossProfit+max(e.Profit, 0), l.GrossLoss+min(e.Profit, 0)
 		l.Spread, l.Slippage, l.Commission, l.Swap = l.Spread+e.Spread, l.Slippage+e.Slippage, l.Commission+e.Commission, l.Swap+e.Swap
+		t := trade{
+			series: l.series[forecastID{e.Symbol, e.Timeframe, 0}], side: e.Side, opened: e.OpenTime, closed: e.Time, openPrice: e.OpenPrice.Float(),
+			closePrice: e.Price.Float(), value: e.Value, costs: e.Spread + e.Slippage + e.Commission + min(e.Swap, 0), profit: e.Profit,
+		}
+		if t.held = t.closed - t.opened; l.terms.Instruments[t.series].IsPair() {
+			t.held = weekdays(t.opened, t.closed)
+		}
+		l.trades, l.Balance, l.Deals = append(l.trades, t), e.Balance, l.Deals+1
+		l.account.count(t)
+		own := l.symbols[e.Symbol]
+		own.count(t)
+		own.Returns = grown(own.Returns, len(l.account.Returns)+1)
+		own.Returns[len(l.account.Returns)] += e.Profit.Float() / max(l.equity, 1).Float()
 	case trading.Refused:
 		l.Refusals[e.Reason] += e.Count
 	case trading.Rejected:
@@ -107,9 +135,27 @@ func (l *ledger) add(e trading.Entry) {
 		l.Halts = append(l.Halts, Halt{market.Stamp(e.Time), e.Reason})
 	case trading.Statement:
 		if l.equity > 0 {
-			l.returns = append(l.returns, e.Equity.Float()/l.equity.Float()-1)
+			l.account.Returns = append(l.account.Returns, e.Equity.Float()/l.equity.Float()-1)
 		}
-		l.Balance, l.equity, l.Drawdown = e.Balance, e.Equity, e.Drawdown
+		l.Balance, l.equity, l.EquityDrawdown = e.Balance, e.Equity, e.Drawdowns
+		l.curve = Curve{append(l.curve.Times, e.Time), append(l.curve.Balance, e.Balance.Float()), append(l.curve.Equity, e.Equity.Float())}
 	default:
+	}
+}
+
+func grown(values []float64, length int) []float64 {
+	return slices.Grow(values, max(length-len(values), 0))[:max(length, len(values))]
+}
+
+func (l *ledger) finish() {
+	const year = 365.25 * float64(market.Day)
+	l.Tester, l.Drawdown = test(l.Deposit, l.trades), l.EquityDrawdown.Relative.Share
+	l.RecoveryFactor = finite(l.NetProfit.Float() / l.EquityDrawdown.Maximal.Amount.Float())
+	if days := l.curve.Times; len(days) > 2 && len(l.account.Returns) > 2 {
+		mean, std := stat.MeanStdDev(l.account.Returns, nil)
+		l.Sharpe = finite(mean / std * math.Sqrt(float64(len(days)-1)*year/float64(days[len(days)-1]-days[0])))
+	}
+	for _, own := range l.symbols {
+		own.Returns = grown(own.Returns, len(l.account.Returns))
 	}
 }

@@ -1,10 +1,16 @@
-// Package report writes a run's results from its archives.
+// Package report writes a run's results from its archives: tables, a summary with a verdict, and a page.
 package report
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
@@ -20,19 +26,25 @@ const (
 	TradesName     = "trades.csv"
 	ComingBarsName = "coming_bars.csv"
 	SummaryName    = "summary.json"
+	PageName       = "report.html"
+	// dossierKey holds all that the page is made from.
+	dossierKey = ".barcast/report.json"
 )
 
 // Summary is summary.json.
 type Summary struct {
 	Format int `json:"format"`
 	// Simulated is set where the bars are not a real market's.
-	Simulated   bool                 `json:"simulated"`
-	Bars        int                  `json:"bars"`
-	Model       string               `json:"model"`
-	Device      string               `json:"device"`
-	Seed        uint32               `json:"seed"`
-	Verdict     string               `json:"verdict"`
-	Evidence    Evidence             `json:"evidence"`
+	Simulated  bool       `json:"simulated"`
+	Bars       int        `json:"bars"`
+	Model      string     `json:"model"`
+	Device     string     `json:"device"`
+	Seed       uint32     `json:"seed"`
+	Verdict    string     `json:"verdict"`
+	Evidence   Evidence   `json:"evidence"`
+	Yardsticks Yardsticks `json:"yardsticks"`
+	// Symbols has a verdict on each, where there are several.
+	Symbols     []Judged             `json:"symbols,omitempty"`
 	Trading     Trading              `json:"trading"`
 	Calibration []scores.Horizon     `json:"calibration"`
 	Series      []trading.Instrument `json:"series"`
@@ -42,28 +54,99 @@ type Summary struct {
 	Settings    settings.Run         `json:"settings"`
 }
 
-// Write fills in a summary that has what only the services know: the device, the calibration and any notes.
-func Write(ctx context.Context, from store.Store, run bus.Run, output settings.Output, s *Summary) error {
+// Source is where a run's rows are. Bus is nil for a run that has finished.
+type Source struct {
+	Store store.Store
+	Bus   *bus.Bus
+}
+
+// Dossier is all that a page shows of a run.
+type Dossier struct {
+	Format int `json:"format"`
+	// Name tells it from others on the same page.
+	Name    string  `json:"name"`
+	Summary Summary `json:"summary"`
+	Account Trial   `json:"account"`
+	Curve   Curve   `json:"curve"`
+	Charts  []Chart `json:"charts"`
+}
+
+// ReadDossier reads the one in a run's folder.
+func ReadDossier(ctx context.Context, folder string) (Dossier, error) {
+	return store.GetJSON[Dossier](ctx, store.Directory(folder), dossierKey)
+}
+
+// A sink takes a file by its name.
+type sink func(name string, produce func(io.Writer) error) error
+
+// Compile fills in a summary that has what only the services know: the device, the calibration and any notes.
+// The verdict counts the run as one of some trials.
+func Compile(ctx context.Context, from Source, run bus.Run, trials int, s Summary) (Dossier, error) {
+	return compile(ctx, from, run, trials, s, func(_ string, produce func(io.Writer) error) error { return produce(io.Discard) })
+}
+
+// Write is Compile that also puts all the run's files in a folder.
+func Write(ctx context.Context, from Source, run bus.Run, output settings.Output, s Summary) (Summary, error) {
+	out := store.Directory(output.Out)
+	d, err := compile(ctx, from, run, output.Trials*output.Seeds, s, out.Write)
+	if err == nil && output.WriteBars {
+		err = out.Write(ComingBarsName, func(w io.Writer) error { return writeComingBars(ctx, from.Store, run, w) })
+	}
+	if err != nil {
+		return s, err
+	}
+	var group errgroup.Group
+	group.Go(func() error {
+		return out.Write(dossierKey, func(w io.Writer) error { return json.NewEncoder(w).Encode(d) })
+	})
+	group.Go(func() error { return WritePage(output.Out, 1, d) })
+	if err := group.Wait(); err != nil {
+		return s, err
+	}
+	return d.Summary, store.PutJSON(ctx, out, SummaryName, d.Summary)
+}
+
+func compile(ctx context.Context, from Source, run bus.Run, trials int, s Summary, write sink) (Dossier, error) {
 	terms, err := trading.NewTerms(run.Listings(), run.Settings.Account)
 	if err != nil {
-		return err
+		return Dossier{}, err
 	}
-	out, book := store.Directory(output.Out), newLedger(terms)
-	if err := out.Write(TradesName, func(w io.Writer) error { return book.read(ctx, from, run, w) }); err != nil {
-		return err
+	book := newLedger(terms)
+	if err := write(TradesName, func(w io.Writer) error { return book.read(ctx, from, run, w) }); err != nil {
+		return Dossier{}, err
 	}
-	if err := out.Write(ForecastsName, func(w io.Writer) error { return writeForecasts(ctx, from, run, terms, book.traded, w) }); err != nil {
-		return err
+	var surveys []*survey
+	for i, history := range run.Series {
+		surveys = append(surveys, newSurvey(&terms.Instruments[i], run.Settings.Horizons[0], history.Count(), run.Bars(), book.Trades > 0))
 	}
-	if output.WriteBars {
-		if err := out.Write(ComingBarsName, func(w io.Writer) error { return writeComingBars(ctx, from, run, w) }); err != nil {
-			return err
+	if err := write(ForecastsName, func(w io.Writer) error { return writeForecasts(ctx, from, run, book, surveys, w) }); err != nil {
+		return Dossier{}, err
+	}
+	d := Dossier{Format: store.Format, Name: run.Name, Account: book.account, Curve: book.curve}
+	var series []prices
+	for i, survey := range surveys {
+		if err := survey.finish(i, book.trades); err != nil {
+			return d, err
+		}
+		if survey.jittered > 0 {
+			s.Notes = append(s.Notes, fmt.Sprintf("%s: the GP needed jitter for %d forecasts.", survey.Name, survey.jittered))
+		}
+		s.Bars, d.Charts, series = s.Bars+survey.bars, append(d.Charts, survey.Chart), append(series, survey.prices)
+	}
+	s.Format, s.Model, s.Seed, s.Settings, s.Series = store.Format, run.Settings.Name, run.Settings.Seed, run.Settings, terms.Instruments
+	whole := book.account.judge("", trials)
+	s.Trading, s.Schedule, s.Verdict, s.Evidence, s.Yardsticks = book.Trading, run.Schedule, whole.Verdict, whole.Evidence, measure(book.Deposit, book.trades, series)
+	if symbols := slices.Sorted(maps.Keys(book.symbols)); len(symbols) > 1 {
+		for _, symbol := range symbols {
+			s.Symbols = append(s.Symbols, book.symbols[symbol].judge(symbol, trials*len(symbols)))
 		}
 	}
+	s.annotate(run, terms)
+	d.Summary = s
+	return d, nil
+}
 
-	s.Format, s.Model, s.Seed, s.Settings, s.Series = store.Format, run.Settings.Name, run.Settings.Seed, run.Settings, terms.Instruments
-	s.Trading, s.Schedule = book.Trading, run.Schedule
-	s.Verdict, s.Evidence = judge(book.Trading, book.returns)
+func (s *Summary) annotate(run bus.Run, terms *trading.Terms) {
 	s.Notes = append(s.Notes, terms.Notes...)
 	for _, h := range s.Calibration {
 		if h.Forecasts == 0 && h.Horizon == run.Settings.Horizons[0] {
@@ -71,14 +154,13 @@ func Write(ctx context.Context, from store.Store, run bus.Run, output settings.O
 		}
 	}
 	for _, history := range run.Series {
-		if s.Bars += history.Count(); history.Zone == "" {
+		if history.Zone == "" {
 			s.Notes = append(s.Notes, history.String()+" states no time zone: its times stand as written, and rollover is taken from when its weeks begin.")
 		}
 	}
 	if a := run.Settings.Account; a.Commission == 0 && a.Slippage == 0 && a.SwapLong == 0 && a.SwapShort == 0 && s.Trading.Trades > 0 {
 		s.Notes = append(s.Notes, "Commission, slippage and swap are zero: the spread and its floor stand for the whole cost of a trade.")
 	}
-	return store.PutJSON(ctx, out, SummaryName, s)
 }
 
 // textCell makes a user's text one CSV cell, which no spreadsheet takes for a formula.

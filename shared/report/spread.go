@@ -16,7 +16,7 @@ const SeedsName = "seeds.json"
 type Spread struct {
 	Format int      `json:"format"`
 	Seeds  []uint32 `json:"seeds"`
-	// Edges counts the runs whose own verdict is an edge. Each was judged alone.
+	// Edges counts the runs whose own verdict is an edge. Each was corrected for the number of seeds.
 	Edges   int      `json:"edges"`
 	Figures []Figure `json:"figures"`
 }
@@ -70,6 +70,6 @@ func (s Spread) Text() string {
 		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.3f\n", f.Name, f.Least, f.Median, f.Greatest)
 	}
 	_ = table.Flush() // into a string
-	fmt.Fprintf(&text, "\n%d of the %d verdicts are an edge. Each was judged alone, so the best seed proves less than it seems to.\n", s.Edges, len(s.Seeds))
+	fmt.Fprintf(&text, "\n%d of the %d verdicts are an edge. Each is corrected for the number of seeds.\n", s.Edges, len(s.Seeds))
 	return text.String()
 }

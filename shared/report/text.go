@@ -1,10 +1,7 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"text/tabwriter"
 )
@@ -44,18 +41,23 @@ func (s *Summary) Text() string {
 	if t.ProfitFactor != nil {
 		fmt.Fprintf(&text, ", profit factor %.2f", *t.ProfitFactor)
 	}
-	reasons := slices.SortedFunc(maps.Keys(t.Refusals), func(a, b string) int { return cmp.Or(cmp.Compare(t.Refusals[b], t.Refusals[a]), cmp.Compare(a, b)) })
+	reasons := t.reasons()
 	for i, reason := range reasons {
-		reasons[i] = fmt.Sprintf("%s %d", strings.ReplaceAll(reason, "_", " "), t.Refusals[reason])
+		reasons[i] = fmt.Sprintf("%s %d", words(reason), t.Refusals[reason])
 	}
 	if len(reasons) > 0 {
 		fmt.Fprintf(&text, "\nNot traded: %s", strings.Join(reasons, ", "))
 	}
 	if len(t.Halts) > 0 {
 		last := t.Halts[len(t.Halts)-1]
-		fmt.Fprintf(&text, "\nHalts: %d, the last for %s at %s", len(t.Halts), strings.ReplaceAll(last.Reason, "_", " "), last.Time)
+		fmt.Fprintf(&text, "\nHalts: %d, the last for %s at %s", len(t.Halts), words(last.Reason), last.Time)
 	}
-	fmt.Fprintf(&text, "\nVerdict: %s; %s\n", strings.ReplaceAll(s.Verdict, "_", " "), s.Evidence.Reason)
+	fmt.Fprintf(&text, "\nVerdict: %s; %s\n", words(s.Verdict), s.Evidence.Reason)
+	for _, j := range s.Symbols {
+		if j.Verdict == Edge {
+			fmt.Fprintf(&text, "  %s alone: edge; %s\n", j.Name, j.Evidence.Reason)
+		}
+	}
 	for _, note := range s.Notes {
 		fmt.Fprintf(&text, "Note: %s\n", note)
 	}

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -19,56 +21,98 @@ const (
 	significance = 0.01
 	minTrades    = 30
 	minDays      = 20
-	resamples    = 4000
+	// A bootstrap draws at least leastResamples, and enough for a p-value of a quarter of what is significant.
+	leastResamples = 4000
 )
 
-// Evidence is what the verdict rests on.
+// Trial is what a verdict is passed on: an account, or one of its symbols.
+type Trial struct {
+	Trades int           `json:"trades"`
+	Profit trading.Money `json:"profit"`
+	Costs  trading.Money `json:"costs"`
+	// Returns are daily.
+	Returns []float64 `json:"returns"`
+}
+
+func (t *Trial) count(each trade) {
+	t.Trades, t.Profit, t.Costs = t.Trades+1, t.Profit+each.profit, t.Costs+each.costs
+}
+
+// Evidence is what a verdict rests on.
 type Evidence struct {
 	Reason string `json:"reason"`
 	Days   int    `json:"days"`
-	// PValue is how often daily returns with no drift would look as good. It is null with too few trades or days.
+	// Trials is how many runs or symbols were tried. PValue is how often the best of that many would look as good
+	// with no drift, by Šidák's rule. It is null with too few trades or days.
+	Trials int      `json:"trials"`
 	PValue *float64 `json:"p_value"`
+	// Return is over all the days, after costs. Interval holds it with 95% confidence, and is null as PValue is.
+	Return   float64     `json:"return"`
+	Interval *[2]float64 `json:"return_interval"`
 	// StressedProfit is the net profit at one and a half times the costs.
 	StressedProfit trading.Money `json:"stressed_profit"`
 }
 
-func judge(t Trading, returns []float64) (string, Evidence) {
-	e := Evidence{Days: len(returns), StressedProfit: t.NetProfit + (t.Spread+t.Slippage+t.Commission+min(t.Swap, 0))/2}
-	if t.Trades < minTrades || e.Days < minDays {
-		e.Reason = "there are too few trades or days to judge"
-		return NoEvidence, e
+// Judged is a verdict on one of several.
+type Judged struct {
+	Name      string        `json:"name"`
+	Trades    int           `json:"trades"`
+	NetProfit trading.Money `json:"net_profit"`
+	Verdict   string        `json:"verdict"`
+	Evidence  Evidence      `json:"evidence"`
+}
+
+func (t Trial) judge(name string, trials int) Judged {
+	j := Judged{name, t.Trades, t.Profit, NoEvidence, Evidence{Days: len(t.Returns), Trials: trials, StressedProfit: t.Profit + t.Costs/2}}
+	e, growth := &j.Evidence, 1.0
+	for _, r := range t.Returns {
+		growth *= 1 + r
 	}
-	switch e.PValue = new(pValue(returns)); {
-	case t.NetProfit <= 0:
+	if e.Return = growth - 1; t.Trades < minTrades || e.Days < minDays {
+		e.Reason = "there are too few trades or days to judge"
+		return j
+	}
+	alone, interval := bootstrap(t.Returns, max(leastResamples, int(4*float64(min(trials, 250))/significance)))
+	switch e.PValue, e.Interval = new(1-math.Pow(1-alone, float64(trials))), &interval; {
+	case t.Profit <= 0:
 		e.Reason = "the account made no profit"
 	case *e.PValue >= significance:
 		e.Reason = "a profit like this could well be luck"
 	case e.StressedProfit <= 0:
 		e.Reason = "the profit would be gone at 1.5 times the costs"
 	default:
-		e.Reason = "the daily returns are significant at the 1% level, and the profit survives 1.5 times the costs"
-		return Edge, e
+		j.Verdict, e.Reason = Edge, "the daily returns are significant at the 1% level, and the profit survives 1.5 times the costs"
 	}
-	return NoEvidence, e
+	if trials > 1 {
+		e.Reason += fmt.Sprintf(" (corrected for %d trials)", trials)
+	}
+	return j
 }
 
-// pValue is a circular block bootstrap of the t statistic, on the returns with their mean taken out.
-func pValue(returns []float64) float64 {
+// bootstrap draws circular blocks of the returns. It gives the one-sided p-value of their t statistic, with
+// their mean taken out, and the central 95% of their compounded totals.
+func bootstrap(returns []float64, resamples int) (pValue float64, interval [2]float64) {
+	type sums struct{ x, squares, logs float64 }
 	n := len(returns)
 	mean, std := stat.MeanStdDev(returns, nil)
 	block, random, asGood := int(math.Ceil(math.Cbrt(float64(n)))), rand.New(rand.NewPCG(1, 1)), 1
-	for range resamples {
-		var sum, squares float64
-		for i, at := 0, 0; i < n; i, at = i+1, at+1 {
-			if i%block == 0 {
-				at = random.IntN(n)
-			}
-			x := returns[at%n] - mean
-			sum, squares = sum+x, squares+x*x
+	before := make([]sums, n+block+1)
+	for i := range n + block {
+		x := returns[i%n] - mean
+		before[i+1] = sums{before[i].x + x, before[i].squares + x*x, before[i].logs + math.Log(max(1+returns[i%n], 1e-9))}
+	}
+	totals := make([]float64, resamples)
+	for i := range totals {
+		var s sums
+		for left := n; left > 0; left -= block {
+			at := random.IntN(n)
+			from, to := &before[at], &before[at+min(block, left)]
+			s = sums{s.x + to.x - from.x, s.squares + to.squares - from.squares, s.logs + to.logs - from.logs}
 		}
-		if !(sum/float64(n)/math.Sqrt(max(squares-sum*sum/float64(n), 0)/float64(n-1)) < mean/std) {
+		if totals[i] = math.Expm1(s.logs); !(s.x/float64(n)/math.Sqrt(max(s.squares-s.x*s.x/float64(n), 0)/float64(n-1)) < mean/std) {
 			asGood++
 		}
 	}
-	return float64(asGood) / (resamples + 1)
+	slices.Sort(totals)
+	return float64(asGood) / float64(resamples+1), [2]float64{totals[resamples/40], totals[resamples-1-resamples/40]}
 }

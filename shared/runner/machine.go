@@ -16,8 +16,8 @@ type Machine[In, Out, State any] struct {
 	Output bus.Topic
 	Out    wire.Schema[Out]
 	Flow   settings.Flow
-	// Archived also keeps the output in the store, as Parquet.
-	Archived bool
+	// Archived, if set, is the columns of the output that are also kept in the store, as Parquet.
+	Archived wire.Schema[Out]
 	// Shared inputs have other readers, so they are not purged.
 	Shared bool
 
@@ -31,7 +31,7 @@ type Machine[In, Out, State any] struct {
 	// Want says which input the machine needs next, of those that have not ended.
 	Want func() int
 	// End is told that an input has no more rows.
-	End func(input int, out []Out) []Out
+	End func(input int, out []Out) ([]Out, error)
 	// Bulky marks a row that is far larger than its schema allows for. The step that makes one ends its message.
 	Bulky func(row *Out) bool
 	// Sync brings State up to date before a snapshot is taken. By then the previous one has been stored.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -108,11 +109,33 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 			return err
 		}
 	}
-	if in.batch = in.Next(ctx); in.batch.Err != nil {
-		return in.batch.Err
+	if err := r.await(ctx, in); err != nil {
+		return err
 	}
 	in.Sequence, in.held, in.lone = in.batch.Sequence, in.held+1, len(in.batch.Rows) == 1
 	return nil
+}
+
+// A machine that has waited idleFor with idleRows not yet archived takes a snapshot, so that reports see them.
+const (
+	idleFor  = time.Second
+	idleRows = 256
+)
+
+func (r *runner[In, Out, State]) await(ctx context.Context, in *input[In]) error {
+	if !r.dirty && r.pending >= idleRows {
+		select {
+		case in.batch = <-in.Batches:
+			return in.batch.Err
+		case <-ctx.Done():
+		case <-time.After(idleFor):
+			if err := r.snapshot(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	in.batch = in.Next(ctx)
+	return in.batch.Err
 }
 
 func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err error) {
@@ -139,7 +162,9 @@ func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err erro
 		}
 		in.batch.Rows, in.Row = in.batch.Rows[taken:], in.Row+int64(taken)
 	} else if in.Ended = true; r.End != nil {
-		r.rows = r.End(wanted, r.rows)
+		if r.rows, err = r.End(wanted, r.rows); err != nil {
+			return err
+		}
 	}
 	full := len(r.rows)-r.pending >= r.maxRows
 	for i := before; i < len(r.rows) && r.Bulky != nil; i++ {
@@ -174,7 +199,7 @@ func (r *runner[In, Out, State]) commit(ctx context.Context) error {
 	if !r.catching {
 		r.next.Sequence = r.writer.Sequence
 	}
-	if !r.Archived {
+	if r.Archived == nil {
 		r.rows = r.rows[:0]
 	}
 	r.pending, r.dirty = len(r.rows), false

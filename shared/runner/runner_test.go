@@ -57,7 +57,7 @@ func (r rig) sums(before func(n int64) error) Work {
 	return Run(r.Host, r.out, func(context.Context) (Machine[int64, int64, int64], error) {
 		sum := new(int64)
 		return Machine[int64, int64, int64]{
-			Inputs: []bus.Topic{r.in}, In: numbers, Out: numbers, Flow: settings.Flow{BatchRows: 5, Backlog: backlog}, Archived: true, State: sum,
+			Inputs: []bus.Topic{r.in}, In: numbers, Out: numbers, Flow: settings.Flow{BatchRows: 5, Backlog: backlog}, Archived: numbers, State: sum,
 			Step: Each(func(n, out *int64) error {
 				*sum += *n
 				*out = *sum

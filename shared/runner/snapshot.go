@@ -7,11 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/store"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 // place is how far an input has been read.
@@ -24,11 +22,6 @@ type snapshot[State any] struct {
 	Inputs []place
 	Output bus.Cursor
 	State  State
-}
-
-// Archive is where a machine that is Archived keeps its output.
-func Archive[T any](s store.Store, t bus.Topic, schema wire.Schema[T]) archive.Log[T] {
-	return archive.Log[T]{Store: s, Folder: t.Folder("rows"), Schema: schema}
 }
 
 // snapshotKey names a snapshot by its position, so a replaced owner that wakes up cannot overwrite a newer one.
@@ -77,7 +70,7 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 			err = bus.Sleep(ctx, settle)
 		}
 		if err == nil {
-			err = Archive(r.host.Store, r.Output, r.Out).Put(ctx, taken.Output.Row-int64(len(rows)), rows)
+			err = Archive(r.host.Store, r.Output, r.Archived).Put(ctx, taken.Output.Row-int64(len(rows)), rows)
 		}
 		if err == nil {
 			err = r.save(ctx, key, data, inputs)

@@ -26,6 +26,7 @@ type all struct {
 type Output struct {
 	Out       string `json:"out" help:"directory for the results"`
 	Seeds     int    `json:"seeds" default:"1" range:"1 100" help:"run a network with this many seeds, from seed on, each into its own folder, and report the spread"`
+	Trials    int    `json:"trials" default:"1" range:"1 1e6" help:"how many models or settings you have tried on these bars, which the verdict allows for, as it does for seeds"`
 	WriteBars bool   `json:"write_bars" help:"also write a network's forecasts of the coming bars, to coming_bars.csv"`
 }
 
@@ -44,6 +45,16 @@ func Bind[T any](flags *pflag.FlagSet, group *T) {
 		if f.value.Kind() == reflect.Bool {
 			flag.NoOptDefVal = "true"
 		}
+	}
+}
+
+// Omit takes the flags of a group, and any others that are named, out of a command's help.
+func Omit[T any](flags *pflag.FlagSet, names ...string) {
+	for _, f := range fields(reflect.ValueOf(new(T)).Elem()) {
+		names = append(names, f.name())
+	}
+	for _, name := range names {
+		flags.Lookup(name).Hidden = true
 	}
 }
 

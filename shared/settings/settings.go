@@ -45,8 +45,11 @@ type Server struct {
 // Run is all that decides what a run computes.
 type Run struct {
 	Preset string `json:"preset" default:"default" oneof:"default published" help:"set of defaults to start from"`
+	Policy string `json:"policy" default:"gate" oneof:"gate agent none" help:"what trades"`
+	Span
 	Model
 	Training
+	Agent
 	Retraining
 	GP
 	Calibration
@@ -54,6 +57,12 @@ type Run struct {
 	Limits
 	Account
 	Flow
+}
+
+// Span is which of the bars are used.
+type Span struct {
+	From  Time `json:"from" help:"UTC time before which bars are left out (default: none are)"`
+	Until Time `json:"until" help:"UTC time from which bars are left out (default: none are)"`
 }
 
 // Model is which forecaster runs.
@@ -84,14 +93,23 @@ func (t Training) Rounded() bool { return t.Precision != "fp32" }
 type Retraining struct {
 	RetrainEvery Period `json:"retrain_every" help:"bar time between trainings after train-until, such as 4w or 30d (default: train once)"`
 	RetrainFrom  string `json:"retrain_from" default:"scratch" oneof:"scratch last" help:"weights that each later training starts from"`
+	RetrainTrial Period `json:"retrain_trial" help:"in a run that follows, the latest span that is held out to compare a retrained network with the current one (default: half of retrain-every)"`
 }
 
 // GP is the rolling Gaussian process. A grid with one value fixes that hyperparameter.
 type GP struct {
-	Window  int       `json:"gp_window" default:"60" range:"2 100000" help:"returns that the GP is fitted to"`
-	Lengths []float64 `json:"gp_lengths" default:"1,2,4,8,16,32,64" range:"1e-6 1e6" help:"length scales to search"`
-	Signals []float64 `json:"gp_signals" default:"0.0001,0.001,0.01,0.1,1" range:"1e-12 1e6" help:"signal variances to search"`
-	Noises  []float64 `json:"gp_noises" default:"0.01,0.1,0.3,0.6,1,1.5" published:"1e-6,1e-5,1e-4,1e-3,1e-2,1e-1" range:"0 1e6" help:"noise variances to search"`
+	Window     int       `json:"gp_window" default:"60" range:"2 100000" help:"returns that the GP is fitted to"`
+	Lags       int       `json:"gp_lags" default:"1" range:"1 100" help:"past returns that the GP takes as inputs"`
+	Volatility bool      `json:"gp_volatility" help:"give the GP the recent volatility as an input"`
+	TimeOfDay  bool      `json:"gp_time" help:"give the GP the time of day as two inputs"`
+	Lengths    []float64 `json:"gp_lengths" default:"1,2,4,8,16,32,64" range:"1e-6 1e6" help:"length scales to search"`
+	Signals    []float64 `json:"gp_signals" default:"0.0001,0.001,0.01,0.1,1" range:"1e-12 1e6" help:"signal variances to search"`
+	Noises     []float64 `json:"gp_noises" default:"0.01,0.1,0.3,0.6,1,1.5" published:"1e-6,1e-5,1e-4,1e-3,1e-2,1e-1" range:"0 1e6" help:"noise variances to search"`
+}
+
+// Inputs counts the GP's.
+func (g GP) Inputs() int {
+	return g.Lags + map[bool]int{true: 1}[g.Volatility] + map[bool]int{true: 2}[g.TimeOfDay]
 }
 
 // Calibration is how forecasts are corrected.
@@ -102,7 +120,6 @@ type Calibration struct {
 
 // Gate is the rule that turns forecasts into orders.
 type Gate struct {
-	Policy       string  `json:"policy" default:"gate" oneof:"gate none" help:"what trades"`
 	MinZ         float64 `json:"min_z" default:"0.2" published:"1" range:"0 1e6" help:"least |mean| / sigma to trade"`
 	Hurdle       string  `json:"hurdle" default:"cost" published:"spread" oneof:"cost spread" help:"what the expected move must exceed: the round trip's cost, or the spread alone"`
 	TradeHorizon int     `json:"trade_horizon" range:"0 4096" help:"horizon that is traded (default: the shortest)"`
@@ -163,6 +180,8 @@ func (r Run) Check() error {
 	switch {
 	case len(r.Lengths)*len(r.Signals)*len(r.Noises) == 0:
 		return errors.New("gp-lengths, gp-signals and gp-noises each need a value")
+	case r.Inputs() > 1 && r.Window > 2000:
+		return errors.New("a GP with several inputs takes time cubic in gp-window, which must be at most 2000")
 	case math.Abs(r.Deposit*100-math.Round(r.Deposit*100)) > 1e-3:
 		return fmt.Errorf("deposit %v has more than two decimals", r.Deposit)
 	case len(r.Currency) < 3 || len(r.Currency) > 8 || strings.Trim(r.Currency, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "":
@@ -170,7 +189,7 @@ func (r Run) Check() error {
 	case len(r.Horizons) > 0 && r.TradeHorizon != 0 && !slices.Contains(r.Horizons, r.TradeHorizon):
 		return fmt.Errorf("trade-horizon %d is not one of the model's horizons %v", r.TradeHorizon, r.Horizons)
 	}
-	return nil
+	return r.checkStages()
 }
 
 // Forecaster is what every stage needs to know of the model.

@@ -50,7 +50,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"risk: 0,01":                      `"0,01" is not a valid number`,
 		"steps: 1.5":                      `"1.5" is not a valid integer`,
 		"retrain_every: 3m":               "not a period such as",
-		"policy: luck":                    "not one of gate, none",
+		"policy: luck":                    "not one of gate, agent, none",
 		"gp_noises: [1, -1]":              "-1 is outside",
 		"train_until: soon":               "not a time",
 		"instruments: {X: {digit: 1}}":    "digit not found",

@@ -33,6 +33,15 @@ func Open(ctx context.Context, location string, s3 S3Settings) (Store, error) {
 	return Directory(location), nil
 }
 
+// DeleteAll deletes the objects anywhere below a folder.
+func DeleteAll(ctx context.Context, s Store, folder string) error {
+	keys, err := s.List(ctx, folder)
+	for i := 0; i < len(keys) && err == nil; i++ {
+		err = s.Delete(ctx, keys[i])
+	}
+	return err
+}
+
 // Format is the version of everything that this build stores or sends.
 const Format = 1
 

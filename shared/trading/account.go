@@ -3,6 +3,7 @@ package trading
 import "github.com/barcast/barcast/shared/market"
 
 // Order asks to open a position at the next bar's open, with a stop and a target at distances from the fill.
+// One that adds to a position leaves its stop and target where they are.
 type Order struct {
 	Ticket, BarTime int64
 	Side            Side
@@ -28,9 +29,26 @@ type Book struct {
 	// Bid is the latest price, and Spread what a fill in that bar pays.
 	Bid, Spread Price
 	Position    *Position
-	// The orders that wait for the next open. Closing is the reason to close, if there is one.
-	Closing string
+	// The orders that wait for the next open. Closing is how much to close, for a Reason.
+	Closing Lots
+	Reason  string
 	Opening *Order
+}
+
+// Staying is how much of the position is not about to be closed.
+func (book *Book) Staying() Lots {
+	if book.Position == nil {
+		return 0
+	}
+	return book.Position.Lots - book.Closing
+}
+
+// Clone shares nothing that the broker changes.
+func (book Book) Clone() Book {
+	if book.Position != nil {
+		book.Position = new(*book.Position)
+	}
+	return book
 }
 
 // Account is the simulated broker's state.
@@ -55,6 +73,8 @@ type Broker struct {
 	*Terms
 	*Account
 	Ledger []Entry
+	// Quiet keeps no ledger.
+	Quiet bool
 }
 
 // rate converts a series' quote currency. If that takes the series' own price, it is the one given.
@@ -95,18 +115,23 @@ func (book *Book) exit(bid Price) Price {
 }
 
 // profit is net of the costs so far.
-func (b *Broker) profit(series int, price Price) Money {
-	p := b.Books[series].Position
+func (b *Broker) profit(series int, p *Position, price Price) Money {
 	return b.worth(series, Price(p.Side)*(price-p.OpenPrice), p.Lots, price) + p.Commission + p.Swap
+}
+
+// Floating is the profit of a series' position at its latest price, if it has one.
+func (b *Broker) Floating(series int) Money {
+	if book := &b.Books[series]; book.Position != nil {
+		return b.profit(series, book.Position, book.exit(book.Bid))
+	}
+	return 0
 }
 
 // Equity is the balance with the open positions marked at their latest prices.
 func (b *Broker) Equity() Money {
 	equity := b.Balance
 	for i := range b.Books {
-		if book := &b.Books[i]; book.Position != nil {
-			equity += b.profit(i, book.exit(book.Bid))
-		}
+		equity += b.Floating(i)
 	}
 	return equity
 }
@@ -143,35 +168,10 @@ func (b *Broker) NextSpread(series int, opens int64) Price {
 
 // Note adds an entry about a series to the ledger.
 func (b *Broker) Note(series int, e Entry) {
+	if b.Quiet {
+		return
+	}
 	in := &b.Instruments[series]
 	e.Symbol, e.Timeframe = in.Symbol, in.Timeframe.String()
 	b.Ledger = append(b.Ledger, e)
-}
-
-func (o Order) entry(kind EntryKind, time int64, reason string) Entry {
-	return Entry{
-		Time: time, Kind: kind, Reason: reason, Ticket: o.Ticket, BarTime: o.BarTime, Side: o.Side, Lots: o.Lots, StopLoss: o.Stop, TakeProfit: o.Target,
-	}
-}
-
-// Order is the order that an entry of kind Ordered records.
-func (e Entry) Order() Order {
-	return Order{e.Ticket, e.BarTime, e.Side, e.Lots, e.StopLoss, e.TakeProfit}
-}
-
-// Place queues an order for the series' next open, and gives it a ticket.
-func (b *Broker) Place(series int, order Order) {
-	book := &b.Books[series]
-	b.Tickets++
-	order.Ticket, order.BarTime = b.Tickets, book.Bar.Time
-	book.Opening = &order
-	b.Note(series, order.entry(Ordered, b.Instruments[series].Closes(book.Bar.Time), ""))
-}
-
-// PlaceClose queues the closing of the series' position for its next open.
-func (b *Broker) PlaceClose(series int, reason string) {
-	book := &b.Books[series]
-	book.Closing = reason
-	p := book.Position
-	b.Note(series, Order{Ticket: p.Ticket, BarTime: p.BarTime, Side: -p.Side, Lots: p.Lots}.entry(Ordered, b.Instruments[series].Closes(book.Bar.Time), reason))
 }

@@ -171,7 +171,7 @@ func TestBuyingAfterRolloverEarnsNothing(t *testing.T) {
 		}
 		bar.Spread = 0 // the floor alone must do it, since many files record no spread
 		if b.Advance([]Arrival{{0, bar}}); b.Books[0].Position != nil {
-			b.PlaceClose(0, ByHorizon)
+			b.PlaceClose(0, b.Books[0].Position.Lots, ByHorizon)
 		} else if listing.Closes(bar.Time)%day == hour {
 			b.Place(0, Order{Side: Buy, Lots: LotsOf(0.1), Stop: PriceOf(1), Target: PriceOf(1)})
 		}

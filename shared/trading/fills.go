@@ -15,8 +15,8 @@ func (b *Broker) Advance(arrivals []Arrival) {
 		b.arrive(a.Series, a.Bar)
 	}
 	for _, a := range arrivals {
-		if book := &b.Books[a.Series]; book.Position != nil && !b.trigger(a.Series, book.Bid, book.Bid, true) && book.Closing != "" {
-			b.close(a.Series, a.Bar.Time, book.exit(book.Bid), book.Closing)
+		if book := &b.Books[a.Series]; book.Position != nil && !b.trigger(a.Series, book.Bid, book.Bid, true) && book.Closing > 0 {
+			b.close(a.Series, a.Bar.Time, book.exit(book.Bid), book.Closing, book.Reason)
 		}
 	}
 	for _, a := range arrivals {
@@ -63,11 +63,11 @@ func (b *Broker) trigger(series int, low, high Price, atOpen bool) bool {
 	}
 	switch side := Price(p.Side); {
 	case side*worst <= side*p.Stop && atOpen:
-		b.close(series, book.Bar.Time, worst, ByStop)
+		b.close(series, book.Bar.Time, worst, p.Lots, ByStop)
 	case side*worst <= side*p.Stop:
-		b.close(series, book.Bar.Time, p.Stop, ByStop)
+		b.close(series, book.Bar.Time, p.Stop, p.Lots, ByStop)
 	case side*best >= side*p.Target:
-		b.close(series, book.Bar.Time, p.Target, ByTarget)
+		b.close(series, book.Bar.Time, p.Target, p.Lots, ByTarget)
 	}
 	return book.Position == nil
 }
@@ -89,7 +89,7 @@ func (b *Broker) open(series int) {
 	book.Opening = nil
 	refusal := ""
 	switch {
-	case book.Position != nil:
+	case book.Position != nil && book.Position.Side != order.Side:
 		refusal = "position_open"
 	case !b.StopsFit(series, order, book.Spread):
 		refusal = "stops_in_spread"
@@ -106,15 +106,38 @@ func (b *Broker) open(series int) {
 		p.Spread = -b.worth(series, book.Spread, p.Lots, p.OpenPrice)
 	}
 	p.Stop, p.Target, p.Slippage = p.OpenPrice-side*order.Stop, p.OpenPrice+side*order.Target, -b.worth(series, slip, p.Lots, p.OpenPrice)
-	book.Position = p
+	if held := book.Position; held != nil {
+		held.add(p)
+		p.Stop, p.Target = held.Stop, held.Target
+	} else {
+		book.Position = p
+	}
 	fill := p.entry(Opened, p.OpenTime, "")
 	fill.Price = p.OpenPrice
 	b.Note(series, fill)
 }
 
-func (b *Broker) close(series int, time int64, price Price, reason string) {
+// add merges a fill into a position, at their average price.
+func (p *Position) add(fill *Position) {
+	p.Lots += fill.Lots
+	p.OpenPrice += prorate(fill.OpenPrice-p.OpenPrice, fill.Lots, p.Lots)
+	p.Spread, p.Slippage, p.Commission = p.Spread+fill.Spread, p.Slippage+fill.Slippage, p.Commission+fill.Commission
+}
+
+// split takes some lots out of a position, with their share of its costs.
+func (p *Position) split(lots Lots) Position {
+	part := *p
+	for _, cost := range [...][2]*Money{{&p.Spread, &part.Spread}, {&p.Slippage, &part.Slippage}, {&p.Commission, &part.Commission}, {&p.Swap, &part.Swap}} {
+		*cost[1] = prorate(*cost[0], lots, p.Lots)
+		*cost[0] -= *cost[1]
+	}
+	part.Lots, p.Lots = lots, p.Lots-lots
+	return part
+}
+
+func (b *Broker) close(series int, time int64, price Price, lots Lots, reason string) {
 	book := &b.Books[series]
-	p := book.Position
+	p := book.Position.split(lots)
 	if reason != ByTarget {
 		slip := b.Instruments[series].Points(b.Slippage)
 		price -= Price(p.Side) * slip
@@ -125,10 +148,14 @@ func (b *Broker) close(series int, time int64, price Price, reason string) {
 	}
 	p.Commission += b.commission(p.Lots)
 	fill := p.entry(Closed, time, reason)
-	fill.Price, fill.OpenTime, fill.OpenPrice, fill.Profit = price, p.OpenTime, p.OpenPrice, b.profit(series, price)
+	fill.Price, fill.OpenTime, fill.OpenPrice, fill.Profit = price, p.OpenTime, p.OpenPrice, b.profit(series, &p, price)
 	fill.Spread, fill.Slippage, fill.Commission, fill.Swap = p.Spread, p.Slippage, p.Commission, p.Swap
-	b.Balance += fill.Profit
-	fill.Balance, book.Position, book.Closing = b.Balance, nil, ""
+	if b.Balance += fill.Profit; !b.Quiet {
+		fill.Value = b.worth(series, p.OpenPrice, p.Lots, price)
+	}
+	if fill.Balance, book.Closing, book.Reason = b.Balance, 0, ""; book.Position.Lots == 0 {
+		book.Position = nil
+	}
 	b.Note(series, fill)
 }
 
@@ -137,13 +164,12 @@ func (b *Broker) stopOut(time int64) {
 	for used := b.usedMargin(); used > 0 && b.Equity().Float() < b.StopOut*used; used = b.usedMargin() {
 		worst, loss := -1, Money(0)
 		for i := range b.Books {
-			if book := &b.Books[i]; book.Position != nil {
-				if profit := b.profit(i, book.exit(book.Bid)); worst < 0 || profit < loss {
-					worst, loss = i, profit
-				}
+			if profit := b.Floating(i); b.Books[i].Position != nil && (worst < 0 || profit < loss) {
+				worst, loss = i, profit
 			}
 		}
-		b.close(worst, time, b.Books[worst].exit(b.Books[worst].Bid), ByStopOut)
+		book := &b.Books[worst]
+		b.close(worst, time, book.exit(book.Bid), book.Position.Lots, ByStopOut)
 	}
 }
 
@@ -156,6 +182,6 @@ func (b *Broker) End(series int) {
 		book.Opening = nil
 	}
 	if book.Position != nil {
-		b.close(series, time, book.exit(book.Bid), ByEnd)
+		b.close(series, time, book.exit(book.Bid), book.Position.Lots, ByEnd)
 	}
 }

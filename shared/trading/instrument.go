@@ -58,6 +58,16 @@ func Pair(symbol string) (base, quote string) {
 	return name, ""
 }
 
+// SamePair reports whether two symbols name one instrument, as Pair reads them.
+func SamePair(a, b string) bool {
+	baseA, quoteA := Pair(a)
+	baseB, quoteB := Pair(b)
+	return baseA == baseB && quoteA == quoteB
+}
+
+// IsPair reports whether it is a currency pair or a metal, whose market rests at weekends.
+func (in *Instrument) IsPair() bool { return isBuiltIn(in.Base, in.Quote) }
+
 func isBuiltIn(base, quote string) bool {
 	_, metal := metals[base]
 	return (metal || slices.Contains(currencies, base)) && slices.Contains(currencies, quote)
@@ -181,6 +191,18 @@ func NewTerms(listings []market.Listing, account settings.Account) (*Terms, erro
 		t.conversions = append(t.conversions, c)
 	}
 	return t, nil
+}
+
+// Alone is the terms of an account with only one of the series. A rate that another gives is fixed at that one's price.
+func (t *Terms) Alone(series int, price func(series int) float64) *Terms {
+	c := t.conversions[series]
+	if c.fixed == 0 && c.series != series {
+		if c.fixed = PriceOf(price(c.series)); c.inverse {
+			c.fixed = PriceOf(1 / price(c.series))
+		}
+	}
+	c.series = 0
+	return &Terms{Account: t.Account, Instruments: t.Instruments[series : series+1], conversions: []conversion{c}}
 }
 
 func (t *Terms) findConversion(series int) (conversion, bool) {

@@ -5,10 +5,10 @@ type EntryKind string
 
 // The kinds of entry.
 const (
-	Ordered   EntryKind = "order"     // an order was placed: to open, or with a Reason to close
+	Ordered   EntryKind = "order"     // an order was placed: to open or add, or with a Reason to close or to move stops
 	Rejected  EntryKind = "rejection" // the broker did not fill an order
-	Opened    EntryKind = "open"      // a fill that opened a position
-	Closed    EntryKind = "close"     // a fill that closed one: a trade
+	Opened    EntryKind = "open"      // a fill that opened a position or added to it
+	Closed    EntryKind = "close"     // a fill that closed one or a part of it: a trade
 	Halted    EntryKind = "halt"      // only orders that reduce exposure pass from here on
 	Resumed   EntryKind = "resume"
 	Refused   EntryKind = "refusals" // Count forecasts since the last statement were not traded, for a Reason
@@ -22,7 +22,11 @@ const (
 	ByHorizon = "horizon"
 	ByStopOut = "stop_out"
 	ByEnd     = "end"
+	ByAgent   = "agent"
 )
+
+// Move is the Reason of an order that sets a position's stop and target, which it gives as prices.
+const Move = "move"
 
 // Entry is a row of an account's ledger. Fields that do not apply to its kind are zero.
 type Entry struct {
@@ -30,7 +34,7 @@ type Entry struct {
 	Kind              EntryKind
 	Symbol, Timeframe string
 	Reason            string
-	// Ticket is shared by all that concerns one position. BarTime names the forecast that it came from.
+	// Ticket is shared by an order and its fill, and by all else that concerns the position that it opened. BarTime names the forecast that it came from.
 	Ticket, BarTime int64
 	Side            Side
 	Lots            Lots
@@ -41,7 +45,9 @@ type Entry struct {
 	// Costs are negative, and Profit is net of them. Spread and Slippage are already in the prices.
 	Spread, Slippage, Commission, Swap, Profit Money
 	Balance, Equity                            Money
-	// Drawdown is the deepest fall of equity from a peak so far, as a share of that peak.
-	Drawdown float64
-	Count    int64
+	// Value is what a closed position was worth at its opening price.
+	Value Money
+	// Drawdowns are those of the equity so far.
+	Drawdowns Drawdowns
+	Count     int64
 }

@@ -3,6 +3,7 @@ package trading
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/quagmt/udecimal"
 )
@@ -72,6 +73,16 @@ func round(amount udecimal.Decimal) Money {
 		return maxMoney * Money(amount.Sign())
 	}
 	return min(max(Money(cents), -maxMoney), maxMoney)
+}
+
+// prorate is an amount times a share of at most one, cut towards zero.
+func prorate[N Money | Price](amount N, part, whole Lots) N {
+	high, low := bits.Mul64(uint64(max(amount, -amount)), uint64(part))
+	share, _ := bits.Div64(high, low, uint64(whole))
+	if amount < 0 {
+		return -N(share)
+	}
+	return N(share)
 }
 
 // Rate converts a quote currency into the account's: times Multiplier, over Divisor. The zero Rate is unknown.

@@ -27,6 +27,11 @@ var Ledger = Schema[entry]{
 	Number("profit_e2", func(e *entry) *int64 { return (*int64)(&e.Profit) }),
 	Number("balance_e2", func(e *entry) *int64 { return (*int64)(&e.Balance) }),
 	Number("equity_e2", func(e *entry) *int64 { return (*int64)(&e.Equity) }),
-	Number("drawdown", func(e *entry) *float64 { return &e.Drawdown }),
+	Number("value_e2", func(e *entry) *int64 { return (*int64)(&e.Value) }),
+	Number("drawdown", func(e *entry) *float64 { return &e.Drawdowns.Relative.Share }),
+	Number("drawdown_e2", func(e *entry) *int64 { return (*int64)(&e.Drawdowns.Relative.Amount) }),
+	Number("maximal_drawdown", func(e *entry) *float64 { return &e.Drawdowns.Maximal.Share }),
+	Number("maximal_drawdown_e2", func(e *entry) *int64 { return (*int64)(&e.Drawdowns.Maximal.Amount) }),
+	Number("absolute_drawdown_e2", func(e *entry) *int64 { return (*int64)(&e.Drawdowns.Absolute) }),
 	Number("count", func(e *entry) *int64 { return &e.Count }),
 }

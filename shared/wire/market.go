@@ -70,6 +70,9 @@ func forecastColumns[T any](model market.Model, forecast func(*T) *market.Foreca
 	if model.IsNetwork() {
 		s = append(s, Text("checkpoint", 40, func(r *T) *string { return &forecast(r).Checkpoint }))
 	}
+	if model.Latent > 0 {
+		s = append(s, List("latent", model.Latent, func(r *T) *[]float32 { return &forecast(r).Latent }))
+	}
 	return s
 }
 

@@ -1,4 +1,4 @@
-// Package gp forecasts a log return from the last one, with a Gaussian process fitted to a trailing window.
+// Package gp forecasts a log return from the last one, or from several inputs, with a Gaussian process fitted to a trailing window.
 //
 // With one input, a Matern 3/2 process is a two-state Markov chain along the sorted inputs. A Kalman
 // filter therefore gives the exact evidence and posterior in time linear in the window.
@@ -90,6 +90,11 @@ func (f *Fitter) Forecast(logs []float64) (_ market.Moments, _ market.Fit, ok bo
 		return market.Moments{}, market.Fit{}, false
 	}
 	mean, latent := posterior(f.points, (logs[len(logs)-1]-logs[len(logs)-2]-xMean)/xStd, fit)
+	return conclude(mean, latent, yMean, yStd, fit)
+}
+
+// conclude turns a standardised posterior into a forecast of the log return.
+func conclude(mean, latent, yMean, yStd float64, fit market.Fit) (_ market.Moments, _ market.Fit, ok bool) {
 	fit.LatentVariance = max(latent, 0) * yStd * yStd
 	moments := market.Moments{Mean: mean*yStd + yMean, Variance: fit.LatentVariance + fit.NoiseVariance*yStd*yStd}
 	if sum := moments.Mean + moments.Variance; math.IsNaN(sum-sum) || moments.Variance <= 0 {

@@ -133,10 +133,59 @@ func TestTheKalmanFormEqualsCholesky(t *testing.T) {
 	})
 }
 
+func TestTheDenseFormEqualsTheKalmanFormOnOneInput(t *testing.T) {
+	Property(t, func(r *rapid.T) {
+		s, horizon := settings.Defaults[settings.GP](), rapid.IntRange(1, 9).Draw(r, "horizon")
+		s.Window = rapid.IntRange(8, 90).Draw(r, "window")
+		f, d := NewFitter(s, horizon), NewDense(s, horizon)
+		logs := walk(rapid.Uint64().Draw(r, "seed"), f.Span())
+		want, _, _ := f.Forecast(logs)
+		got, _, ok := d.Forecast(logs, make([]Extras, d.Span()))
+		if !ok || math.Abs(d.evidence/f.evidence-1) > 1e-10 || math.Abs(got.Mean-want.Mean) > 1e-9 || math.Abs(got.Variance/want.Variance-1) > 1e-6 {
+			r.Fatalf("got %+v with evidence %v, want %+v with %v", got, d.evidence, want, f.evidence)
+		}
+	})
+}
+
+func TestEachInputFindsWhatOnlyItShows(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*settings.GP)
+		drift  func(moves []float64, last Extras) float64
+	}{
+		"a second lag": {func(s *settings.GP) { s.Lags = 2 }, func(moves []float64, _ Extras) float64 { return 0.8 * moves[len(moves)-2] }},
+		"volatility":   {func(s *settings.GP) { s.Volatility = true }, func(_ []float64, last Extras) float64 { return 1.5 * last[0] }},
+		"time of day":  {func(s *settings.GP) { s.TimeOfDay = true }, func(_ []float64, last Extras) float64 { return 2 * last[1] }},
+	} {
+		random, moves, logs, extras := rand.New(rand.NewPCG(1, 1)), []float64{0, 0}, []float64{0}, []Extras{{}}
+		for range 500 {
+			moves = append(moves, c.drift(moves, extras[len(extras)-1])+random.NormFloat64())
+			e := NewExtras(&market.Context{Bar: market.Bar{Time: random.Int64N(86400)}, WalkVariance: math.Exp(random.NormFloat64())})
+			logs, extras = append(logs, logs[len(logs)-1]+moves[len(moves)-1]), append(extras, e)
+		}
+		correlation := func(s settings.GP) float64 {
+			var means, outcomes []float64
+			for d, end := NewDense(s, 1), 200; end < len(logs); end += 2 {
+				moments, _, _ := d.Forecast(logs[end-d.Span():end], extras[end-d.Span():end])
+				means, outcomes = append(means, moments.Mean), append(outcomes, logs[end]-logs[end-1])
+			}
+			return stat.Correlation(means, outcomes, nil)
+		}
+		s := settings.Defaults[settings.GP]()
+		without := correlation(s)
+		if c.change(&s); correlation(s) < 0.6 || without > 0.4 {
+			t.Errorf("the correlation is %.2f with %s, and %.2f without", correlation(s), name, without)
+		}
+	}
+}
+
 func TestTiedInputsWithNoNoiseTakeJitter(t *testing.T) {
 	f := NewFitter(settings.GP{Window: 60, Lengths: []float64{1}, Signals: []float64{1}, Noises: []float64{0}}, 3)
 	if _, fit, ok := f.Forecast(walk(1, f.Span())); !ok || fit.Jitter != 1e-10 {
 		t.Errorf("got %+v, %v", fit, ok)
+	}
+	d := NewDense(settings.GP{Window: 60, Lags: 1, TimeOfDay: true, Lengths: []float64{1}, Signals: []float64{1}, Noises: []float64{0}}, 3)
+	if _, fit, ok := d.Forecast(walk(1, d.Span()), make([]Extras, d.Span())); !ok || fit.Jitter != 1e-10 {
+		t.Errorf("with several inputs, got %+v, %v", fit, ok)
 	}
 }
 

@@ -21,6 +21,13 @@ type lines struct {
 	number int
 }
 
+func newLines(text io.Reader) *lines {
+	l := &lines{Scanner: bufio.NewScanner(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))}
+	l.Buffer(make([]byte, maxLineBytes), maxLineBytes)
+	l.Split(splitLines)
+	return l
+}
+
 func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 	end := bytes.IndexByte(data, '\n')
 	if end < 0 {
@@ -92,9 +99,7 @@ func split(text string, separator byte, cells []string) []string {
 }
 
 func (r *reader) text(src source) error {
-	l := lines{Scanner: bufio.NewScanner(transform.NewReader(src, unicode.BOMOverride(transform.Nop)))}
-	l.Buffer(make([]byte, maxLineBytes), maxLineBytes)
-	l.Split(splitLines)
+	l := newLines(src)
 	var texts []string
 	var numbers []int
 	for len(texts) < sampleRows {

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/services/inferencer"
+	"github.com/barcast/barcast/shared/agent"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/reference"
+	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/servers"
+	"github.com/barcast/barcast/shared/simulate"
+)
+
+var smallAgent = []string{"--policy", "agent", "--agent-size", "width=8,layers=1,hidden=16", "--offline-steps", "150", "--offline-rate", "0.003", "--online-steps", "50"}
+
+func profitFactor(t *testing.T, out results) float64 {
+	t.Helper()
+	trading := out.summary(t).Trading
+	if trading.Trades < 100 || trading.ProfitFactor == nil {
+		t.Fatalf("only %d trades", trading.Trades)
+	}
+	return *trading.ProfitFactor
+}
+
+func TestAnAgentLearnsAnEdgeAndFromTrajectories(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(4500, 1)
+	file, until := save(t, "EURUSD", bars), market.Stamp(bars[2000].Time)
+	trained := run(t, slices.Concat([]string{file, "--train-until", until}, models["ginar"], smallAgent)...)
+	if got := profitFactor(t, trained); got < 1.5 || trained.summary(t).Checkpoint.AgentStage() != "online" {
+		t.Fatalf("the agent's profit factor is %.2f", got)
+	}
+	same(t, run(t, file, "--checkpoint", string(trained), "--policy", "agent", "--batch-rows", "7", "--device", "cpu"), trained)
+
+	// What the trainer makes of a bar is what the executor does: features one bar out of step would change many sides.
+	later := []string{file, "--checkpoint", string(trained), "--train-until", market.Stamp(bars[3500].Time), "--device", "cpu"}
+	quiet := run(t, with(later, "--rollouts", "1", "--exploration", "0")...)
+	sides, agreed, opened := map[int64]bool{}, 0, 0
+	for _, step := range Must(agent.Rollouts.Decode(t.Context(), []byte(quiet.text(t, rolloutsName))))(t) {
+		sides[step.Time+3600] = step.Action[0] > step.Action[3]
+	}
+	for _, trade := range reference.Table(t, trained.path(report.TradesName)) {
+		if buys, ok := sides[trade.Time(t, "open_time")]; ok {
+			if opened++; buys == (trade["side"] == "buy") {
+				agreed++
+			}
+		}
+	}
+	if opened < 300 || agreed < opened*95/100 {
+		t.Errorf("the trainer's side is the executor's in %d trades of %d", agreed, opened)
+	}
+
+	// A new agent learns from noisy roll-outs, and from the gate's trades. From their opposite it learns nothing good.
+	encoder := run(t, with(models["ginar"], file, "--train-until", until)...)
+	fresh := slices.Concat([]string{file, "--checkpoint", string(encoder), "--train-until", market.Stamp(bars[3500].Time), "--device", "cpu"}, smallAgent)
+	contrary := t.TempDir() + "/contrary.csv"
+	Check(t, os.WriteFile(contrary, []byte(strings.NewReplacer("buy", "sell", "sell", "buy", "stop_loss", "a", "take_profit", "b").Replace(encoder.text(t, report.TradesName))), 0o600))
+	for _, path := range []string{run(t, with(later, "--rollouts", "3")...).path(rolloutsName), encoder.path(report.TradesName)} {
+		if got := profitFactor(t, run(t, with(fresh, "--trajectories", path)...)); got < 1.5 {
+			t.Errorf("after learning from %s the profit factor is %.2f", path, got)
+		}
+	}
+	if got := run(t, with(fresh, "--trajectories", contrary)...).summary(t); got.Verdict == report.Edge {
+		t.Errorf("after learning from losing trades it makes %s", got.Trading.NetProfit)
+	}
+
+	try := []string{"run", "--out", t.TempDir(), file}
+	refused(t, "need a network as --model, not gp", with(try, "--policy", "agent")...)
+	refused(t, "did you mean offline?", with(try, "--model", "ginar", "--stages", "ofline")...)
+	refused(t, "need an agent", with(try, "--checkpoint", string(encoder), "--stages", "online")...)
+	refused(t, "--policy agent needs the offline stage", with(try, "--checkpoint", string(trained), "--stages", "encoder", "--policy", "agent")...)
+	refused(t, "cover 0 of the bars", with(try, "--checkpoint", string(encoder), "--train-until", until, "--trajectories", contrary)...)
+	refused(t, "no line names the columns", with(try, "--model", "ginar", "--trajectories", file)...)
+}
+
+// startSystem runs all services in one process of their own, with a store of their own.
+func startSystem(t *testing.T) *bus.Bus {
+	urls := servers.StartNATS(t, 1).URLs
+	t.Setenv("BARCAST_NATS", urls)
+	t.Setenv("BARCAST_STORE", t.TempDir())
+	t.Setenv("BARCAST_DEVICE", "cpu")
+	launch(t, "serve", "all")
+	b := Must(bus.Connect(t.Context(), urls, 1))(t)
+	t.Cleanup(b.Close)
+	return b
+}
+
+func TestStagesRunAloneGiveTheSameAgent(t *testing.T) {
+	startSystem(t)
+	file := save(t, "EURUSD", edgeBars(2000, 1))
+	for _, model := range []string{"timefound-tiny", "raft-tiny"} {
+		first, id := []string{"--model", model, "--steps", "100", "--learning-rate", "0.01", "--batch", "16"}, ""
+		for _, stage := range []string{"encoder", "offline", "online"} {
+			start := []string{"--checkpoint", id, "--batch", "16"}
+			if id == "" {
+				start = first
+			}
+			id = strings.TrimSpace(barcast(t, slices.Concat([]string{"train", file, "--stages", stage}, start, smallAgent)...))
+		}
+		out := t.TempDir()
+		barcast(t, "replay", "EURUSD:H1", "--checkpoint", id, "--policy", "agent", "--out", out)
+		whole := run(t, slices.Concat([]string{file}, first, smallAgent)...)
+		Equal(t, results(out).summary(t).Checkpoint.WeightsSHA256, whole.summary(t).Checkpoint.WeightsSHA256)
+		Equal(t, results(out).text(t, report.TradesName), whole.text(t, report.TradesName))
+
+		rollouts := strings.Fields(barcast(t, "train", "EURUSD:H1", "--checkpoint", id, "--stages", "collect"))[1]
+		Equal(t, strings.HasPrefix(barcast(t, "train", "EURUSD:H1", "--checkpoint", id, "--trajectories", rollouts, "--offline-steps", "5", "--online-steps", "5"), model), true)
+	}
+}
+
+func TestALiveRunPromotesOnlyWhatDoesNoWorse(t *testing.T) {
+	b := startSystem(t)
+	// The edge flips at bar 1,200. It flips back at 3,240, so the second retraining learns the opposite of its trial.
+	bars := edgeBars(3700, 1)
+	flipped := simulate.Market{Bars: 3700, Seed: 1, Edge: -0.5}.Generate()
+	copy(bars[1200:3240], flipped[1200:])
+	for policy, more := range map[string][]string{"gate": nil, "agent": smallAgent} {
+		symbol := map[string]string{"gate": "EURUSD", "agent": "GBPUSD"}[policy]
+		barcast(t, slices.Concat([]string{"replay", save(t, symbol, bars[:1300]), "--name", policy, "--follow", "--train-until", market.Stamp(bars[1200].Time),
+			"--retrain-every", "10w", "--retrain-trial", "3w", "--train-window", "7w"}, withoutDevice(models["ginar"]), more)...)
+		live, _, err := b.Runs.Get(t.Context(), policy)
+		f := following{TB: t, bus: b, run: Must(live, err)(t)}
+		outcome := func(count int64, upTo int) (state inferencer.Retraining) {
+			barcast(t, "ingest", save(t, symbol, bars[:upTo]))
+			servers.Eventually(t, "a training", func() bool { return f.status(live.Account(bus.Retraining)).Count == count })
+			Check(t, json.Unmarshal(f.status(live.Account(bus.Retraining)).Detail, &state))
+			return state
+		}
+		Equal(t, strings.HasPrefix(outcome(1, 2450).Outcome, "promoted"), true)
+		promotions, _, err := b.Promotions.Get(t.Context(), f.topic(bus.Forecasts).Key())
+		Equal(t, len(Must(promotions, err)(t)), 1)
+
+		// Going back by hand makes the first checkpoint the incumbent, which the last trial favours.
+		barcast(t, "models", "rollback", "--run", policy)
+		Equal(t, strings.HasPrefix(outcome(2, 3700).Outcome, "turned down"), true)
+		promotions, _, err = b.Promotions.Get(t.Context(), f.topic(bus.Forecasts).Key())
+		Equal(t, len(Must(promotions, err)(t)), 0)
+		Equal(t, strings.Contains(barcast(t, "status", policy), "turned down"), true)
+	}
+}

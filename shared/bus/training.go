@@ -1,0 +1,77 @@
+package bus
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+// Trainings is the trainers' queue.
+var Trainings = Queue[Run]{Name: "train"}
+
+// Trial holds the bars from a time on out of a training, and scores both its result and the incumbent on them.
+type Trial struct {
+	From      settings.Time `json:"from"`
+	Incumbent string        `json:"incumbent"`
+}
+
+// Job is what a training's status says beside the step of its stage.
+type Job struct {
+	Device string           `json:"device"`
+	Stage  string           `json:"stage"`
+	Best   checkpoint.Score `json:"best"`
+	// Checkpoint is the result of the stages that are done, and Rollouts any trajectories that they collected.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	Rollouts   string `json:"rollouts,omitempty"`
+	// The scores of a Trial. Lower is better.
+	Challenger *float64 `json:"challenger,omitempty"`
+	Incumbent  *float64 `json:"incumbent,omitempty"`
+}
+
+// JobKey names the status of a training run's job.
+func (r Run) JobKey() string { return r.Account(Checkpoint).Key() }
+
+// Named gives a run with no name one from its content, so that asking again finds the same run.
+func (r Run) Named(prefix string) (Run, error) {
+	data, err := json.Marshal(r)
+	sum := sha256.Sum256(data)
+	r.Name = cmp.Or(r.Name, fmt.Sprintf("%s-%x", prefix, sum[:5]))
+	return r, err
+}
+
+// Training is a run that trains on some series. It keeps only the settings that decide the result.
+func Training(series []archive.History, s settings.Run) Run {
+	kept := settings.Run{Model: s.Model, Training: s.Training, Flow: s.Flow}
+	if kept.HideInputs, kept.Stages = 0, s.Stages; s.NeedsAgent() {
+		kept.Agent, kept.Limits, kept.Account = s.Agent, s.Limits, s.Account
+	}
+	return Run{Series: series, Settings: kept, Trains: true}
+}
+
+// Submit starts a run that trains, and queues its job. It is safe to repeat.
+func (b *Bus) Submit(ctx context.Context, run Run) (_ Run, err error) {
+	if run, err = run.Named("train"); err != nil {
+		return run, err
+	}
+	if err := b.Start(ctx, run); err != nil {
+		return run, err
+	}
+	return run, Trainings.Submit(ctx, b, run.Name, run)
+}
+
+// AwaitJob waits for a training, and shows every change of its statuses to observe.
+func (b *Bus) AwaitJob(ctx context.Context, run Run, observe func(Status, Job)) (job Job, err error) {
+	_, err = b.Await(ctx, run.Name, []string{run.JobKey()}, func(status Status) {
+		if status.Key == run.JobKey() {
+			_ = json.Unmarshal(status.Detail, &job) // a job that has not begun has none
+		}
+		observe(status, job)
+	})
+	return job, err
+}

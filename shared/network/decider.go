@@ -1,0 +1,74 @@
+package network
+
+import (
+	"fmt"
+
+	"github.com/barcast/barcast/kernels/graph"
+)
+
+// Decider is the shape of an agent's networks. Each reads a short vector against the market's latent.
+type Decider struct {
+	Width  int `json:"width"`
+	Layers int `json:"layers"`
+	Hidden int `json:"hidden"`
+}
+
+const deciderHeads = 4
+
+// NewDecider is the published shape, with any of its sizes replaced.
+func NewDecider(sizes Sizes) (Decider, error) {
+	d := Decider{Width: 32, Layers: 3, Hidden: 256}
+	fields := map[string]*int{"width": &d.Width, "layers": &d.Layers, "hidden": &d.Hidden}
+	for name, size := range sizes {
+		if fields[name] == nil {
+			return d, fmt.Errorf("an agent has no size %q: it has width, layers and hidden", name)
+		}
+		*fields[name] = size
+	}
+	return d, d.Validate()
+}
+
+// Validate refuses a shape that cannot be built.
+func (d Decider) Validate() error {
+	if min(d.Width, d.Layers, d.Hidden) < 1 || d.Width%deciderHeads != 0 || d.Width > 256 || d.Layers > 16 || d.Hidden > maxSize {
+		return fmt.Errorf("an agent needs a width that is a multiple of %d up to 256, 1 to 16 layers and 1 to %d hidden units, not %+v", deciderHeads, maxSize, d)
+	}
+	return nil
+}
+
+// A view is what a Decider sees of the market.
+type view struct {
+	latent tensor
+	// outlook, if set, is the forecast from that latent: each horizon's mean over its spread, and the log spread.
+	outlook tensor
+}
+
+// look adds the outlook to a latent. Attention pools the latent's rows without telling them apart, and
+// takes far longer than the return head to find a faint signal in them.
+func look(g *graph.Graph, latent tensor) view {
+	const strong = 0.2 // a mean of this many sigmas counts as 1
+	mean, logStd := returnHead(scope{Graph: g, frozen: true}, latent.Detach())
+	return view{latent, graph.Join(1, mean.Mul(logStd.Scale(-1).Exp()).Scale(1/strong), logStd)}
+}
+
+func (d Decider) decide(s scope, vector tensor, market view, outputs int) tensor {
+	x := linear(s.in("embed"), vector, d.Width)
+	if market.outlook != nil {
+		x = x.Add(market.outlook.TimesT(s.in("outlook").matrix(2*Horizons, d.Width)))
+	}
+	for i := range d.Layers {
+		x = crossLayer(s.in("layers").at(i), x, market.latent, deciderHeads, d.Width)
+	}
+	s = s.in("decide")
+	return linear(s.at(4), perceptron(s, x, d.Hidden, d.Hidden, tensor.Tanh).Softplus(), outputs)
+}
+
+// act is the actor: an account to an action.
+func (d Decider) act(s scope, account tensor, market view) tensor {
+	return d.decide(s, account, market, ActionValues).Sigmoid()
+}
+
+// judge is a critic or the director: an account and an action to a reward or to a logit.
+func (d Decider) judge(s scope, account, action tensor, market view) tensor {
+	return d.decide(s, graph.Join(1, account, action), market, 1)
+}

@@ -1,0 +1,43 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/store"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// Archive is where a machine that is Archived keeps its output.
+func Archive[T any](s store.Store, t bus.Topic, schema wire.Schema[T]) archive.Log[T] {
+	return archive.Log[T]{Store: s, Folder: t.Folder("rows"), Schema: schema}
+}
+
+// Output gives what an Archived machine has written so far: its archive, and then what only the bus has.
+// A finished run needs no bus. Rows that are in neither place for a moment end it early.
+func Output[T any](ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T]) iter.Seq2[[]T, error] {
+	return func(yield func([]T, error) bool) {
+		var next bus.Cursor
+		for rows, err := range Archive(s, t, schema).Parts(ctx) {
+			if next.Row += int64(len(rows)); !yield(rows, err) || err != nil {
+				return
+			}
+		}
+		if b == nil {
+			return
+		}
+		tail, last, err := b.Tail(ctx, t)
+		if err != nil {
+			yield(nil, err)
+		} else if tail.Next() > next.Row {
+			for rows, err := range bus.Read(ctx, b, t, schema, next, last) {
+				if errors.Is(err, bus.ErrGap) || !yield(rows, err) {
+					return
+				}
+			}
+		}
+	}
+}
