@@ -115,7 +115,7 @@ func (tr trial) check(t *testing.T, device backend.Device, rounded bool, toleran
 	Check(t, p.Write(backend.Weights, initial))
 	Check(t, p.Load(oneRow))
 	results := p.Plan().Outputs.Unpack(Must(p.Run(0, 1))(t))
-	weights, gradients := p.Plan().Weights.Unpack(initial), p.Plan().Weights.Unpack(Must(p.Read(backend.Gradient))(t))
+	weights, gradients := p.Plan().Weights.Unpack(initial), p.Plan().Weights.Unpack(append(Must(p.Read(backend.Gradient))(t), make([]float32, p.Plan().Weights.Size)...))
 	random := rand.New(rand.NewPCG(3, 4))
 
 	for _, output := range tr.source.Outputs {

@@ -15,6 +15,7 @@ import (
 	"github.com/barcast/barcast/shared/reference"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/servers"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/simulate"
 )
 
@@ -87,7 +88,7 @@ func startSystem(t *testing.T) *bus.Bus {
 	t.Setenv("BARCAST_STORE", t.TempDir())
 	t.Setenv("BARCAST_DEVICE", "cpu")
 	launch(t, "serve", "all")
-	b := Must(bus.Connect(t.Context(), urls, 1))(t)
+	b := Must(bus.Connect(t.Context(), settings.Bus{NATS: urls, Replicas: 1}))(t)
 	t.Cleanup(b.Close)
 	return b
 }

@@ -23,7 +23,7 @@ import (
 func main() { os.Exit(execute()) }
 
 func execute() int {
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		// Most of the heap is messages that live for moments. Memory that is never touched takes no room, and
 		// gives the collector a fixed headroom, so that a small heap is collected seldom and a large one stays tight.
 		debug.SetGCPercent(50)
@@ -54,7 +54,7 @@ func root() *cobra.Command {
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	c.AddCommand(demoCommand(), runCommand(), inspectCommand(), serveCommand(), ingestCommand(), trainCommand(), replayCommand(),
-		statusCommand(), reportCommand(), modelsCommand(), devicesCommand(), benchCommand())
+		statusCommand(), runsCommand(), reportCommand(), modelsCommand(), devicesCommand(), benchCommand())
 	return c
 }
 

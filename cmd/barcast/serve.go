@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,7 @@ import (
 	"github.com/barcast/barcast/services/ingest"
 	"github.com/barcast/barcast/services/trainer"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -36,6 +38,14 @@ var serviceNames = slices.Sorted(maps.Keys(services))
 // serve runs services until the context ends or one of them fails.
 func serve(ctx context.Context, host *runner.Host, names []string) error {
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		select {
+		case err := <-host.Bus.Broken():
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	})
 	for _, name := range names {
 		group.Go(func() error { return services[name](ctx, host) })
 	}
@@ -82,16 +92,20 @@ func serveCommand() *cobra.Command {
 				}
 			}
 			host := &runner.Host{Log: slog.New(slog.NewJSONHandler(c.ErrOrStderr(), nil))}
+			slog.SetDefault(host.Log)
 			return s.serve(c.Context(), host, slices.Compact(slices.Sorted(slices.Values(names))), all && s.NATS == "")
 		},
 	}, &s)
 }
 
 func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []string, embed bool) (err error) {
-	if host.Device, err = deviceOpener(s.Device); err != nil {
+	var p probes
+	stop, err := p.listen(s.HTTP)
+	if err != nil {
 		return err
 	}
-	if host.Store, err = store.Open(ctx, s.Store, s.S3Settings); err != nil {
+	defer stop()
+	if host.Device, err = deviceOpener(s.Device); err != nil {
 		return err
 	}
 	if embed {
@@ -100,17 +114,36 @@ func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []str
 			return err
 		}
 		defer unlock()
-		if host.Bus, err = bus.Embed(ctx, s.BusData, s.Listen); err != nil {
+		if host.Bus, err = bus.Embed(ctx, s.BusData, onLoopback(s.Listen)); err != nil {
 			return err
 		}
-	} else if host.Bus, err = bus.Connect(ctx, s.NATS, s.Replicas); err != nil {
-		return err
 	}
-	defer host.Bus.Close()
-	host.Log.Info("serving", "services", names)
-	if err := serve(ctx, host, names); ctx.Err() == nil {
+	if err = s.reach(ctx, host); host.Bus != nil {
+		defer host.Bus.Close()
+	}
+	if err == nil {
+		host.Log.Info("serving", "services", names)
+		p.serving.Store(host)
+		context.AfterFunc(ctx, func() { p.serving.Store(nil) })
+		err = serve(ctx, host, names)
+	}
+	if ctx.Err() == nil {
 		return err
 	}
 	host.Log.Info("stopped")
 	return nil
+}
+
+// reach waits for the store and for NATS, which may start later than a service does. Settings that can never work end it.
+func (s serveSettings) reach(ctx context.Context, host *runner.Host) (failure error) {
+	err := host.Persevere(ctx, "connecting", func() (err error) {
+		if host.Store, err = store.Open(ctx, s.Store, s.S3Settings); err == nil && host.Bus == nil {
+			host.Bus, err = bus.Connect(ctx, s.Bus)
+		}
+		if fault.IsPermanent(err) {
+			failure, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(failure, err)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/servers"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -128,7 +129,7 @@ func TestCheckpointsSwitchBetweenTwoBarsAndOutliveRestarts(t *testing.T) {
 			processes[name] = launch(t, "serve", name)
 		}
 		barcast(t, "replay", save(t, "EURUSD", bars[:1300]), "--checkpoint", string(a), "--name", "live", "--follow", "--backlog", "1000")
-		f := following{TB: t, bus: Must(bus.Connect(t.Context(), urls, 1))(t), bars: bars}
+		f := following{TB: t, bus: Must(bus.Connect(t.Context(), settings.Bus{NATS: urls, Replicas: 1}))(t), bars: bars}
 		defer f.bus.Close()
 		live, _, err := f.bus.Runs.Get(t.Context(), "live")
 		f.run = Must(live, err)(t)

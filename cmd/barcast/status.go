@@ -35,7 +35,11 @@ func statusCommand() *cobra.Command {
 			for _, status := range statuses {
 				fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", status.Key, stateOf(status), status.Count, cmp.Or(status.Error, detailOf(status)))
 			}
-			return table.Flush()
+			aside, err := sys.bus.Aside(c.Context())
+			if aside > 0 {
+				fmt.Fprintf(table, "Malformed messages set aside: %d. The stream barcast-aside has the latest.\n", aside)
+			}
+			return cmp.Or(table.Flush(), err)
 		}),
 	}, &s)
 	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
@@ -57,14 +61,7 @@ func (sys system) statuses(c *cobra.Command, names []string) ([]bus.Status, erro
 			continue
 		}
 		missing = slices.DeleteFunc(missing, func(name string) bool { return name == run.Name })
-		keys := bus.Keys(run.Topics())
-		if run.Trains {
-			keys = append(keys, run.JobKey())
-		}
-		if run.Retrains() {
-			keys = append(keys, run.Account(bus.Retraining).Key())
-		}
-		for _, key := range keys {
+		for _, key := range run.Keys() {
 			status := known[key]
 			status.Key = key
 			statuses = append(statuses, status)

@@ -40,7 +40,7 @@ func withSystem(s *settings.Connection, do func(c *cobra.Command, sys system, ar
 		if sys.store, err = store.Open(c.Context(), s.Store, s.S3Settings); err != nil {
 			return err
 		}
-		if sys.bus, err = bus.Connect(c.Context(), s.NATS, s.Replicas); err != nil {
+		if sys.bus, err = bus.Connect(c.Context(), s.Bus); err != nil {
 			return err
 		}
 		defer sys.bus.Close()

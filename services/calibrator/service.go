@@ -6,9 +6,11 @@ import (
 	"context"
 	"log/slog"
 	"math"
+	"strconv"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/settings"
@@ -17,7 +19,7 @@ import (
 
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
-	return h.ServeSeries(ctx, func(run bus.Run, series market.Series) []runner.Work {
+	return h.ServeSeries(ctx, "calibrator", func(run bus.Run, series market.Series) []runner.Work {
 		if run.Trains {
 			return nil
 		}
@@ -27,7 +29,7 @@ func Serve(ctx context.Context, h *runner.Host) error {
 			return machine{
 				Inputs: []bus.Topic{run.Topic(bus.Forecasts, series)}, In: wire.Forecasts(model), Out: wire.Calibrated(model),
 				Flow: run.Flow(), Archived: wire.Calibrated(run.Settings.Forecaster()), State: &c.state, Step: runner.Each(c.next),
-				Report: func(p *runner.Progress, count int64) error { return runner.Report(p, count, 0, c.scores()) },
+				Report: c.report,
 			}, nil
 		})}
 	})
@@ -97,6 +99,18 @@ func (c *calibrator) relearn(earlier []float64) {
 			c.Learners[h].next(then, market.Moments{Mean: moments[2*h], Variance: moments[2*h+1]}, h, c)
 		}
 	}
+}
+
+func (c *calibrator) report(p *runner.Progress, count int64) error {
+	all := c.scores()
+	for _, h := range all {
+		if horizon := strconv.Itoa(h.Horizon); h.Forecasts > 0 {
+			metrics.Coverage.WithLabelValues(metrics.Labels(p.Key, horizon, "68")...).Set(h.Calibrated.Coverage68)
+			metrics.Coverage.WithLabelValues(metrics.Labels(p.Key, horizon, "95")...).Set(h.Calibrated.Coverage95)
+			metrics.Drifting.WithLabelValues(metrics.Labels(p.Key, horizon)...).Set(metrics.Flag(h.Drifting))
+		}
+	}
+	return runner.Report(p, count, 0, all)
 }
 
 func (c *calibrator) scores() (all []scores.Horizon) {

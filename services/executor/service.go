@@ -9,6 +9,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
@@ -24,7 +25,7 @@ type Detail struct {
 
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
-	return h.Serve(ctx, func(run bus.Run) []runner.Work {
+	return h.Serve(ctx, "executor", func(run bus.Run) []runner.Work {
 		if run.Trains {
 			return nil
 		}
@@ -32,6 +33,7 @@ func Serve(ctx context.Context, h *runner.Host) error {
 			runner.Run(h, run.Account(bus.Ledger), func(ctx context.Context) (machine, error) { return newMachine(ctx, h, run) }),
 			relay(h, run, bus.Orders, trading.Ordered),
 			relay(h, run, bus.Fills, trading.Opened, trading.Closed),
+			retain(h, run),
 		}
 	})
 }
@@ -58,7 +60,12 @@ func newMachine(ctx context.Context, h *runner.Host, run bus.Run) (machine, erro
 			d.recorded = nil
 			return "", nil
 		},
-		Report: func(p *runner.Progress, count int64) error { return runner.Report(p, count, 0, d.detail()) },
+		Report: func(p *runner.Progress, count int64) error {
+			detail, labels := d.detail(), metrics.Labels(p.Key)
+			metrics.Equity.WithLabelValues(labels...).Set(detail.Equity.Float())
+			metrics.Halted.WithLabelValues(labels...).Set(metrics.Flag(detail.Halt != ""))
+			return runner.Report(p, count, 0, detail)
+		},
 	}
 	if run.Latent > 0 {
 		d.actors = newActors(ctx, h, run)

@@ -14,7 +14,7 @@ import (
 
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
-	return h.ServeSeries(ctx, func(run bus.Run, series market.Series) []runner.Work {
+	return h.ServeSeries(ctx, "features", func(run bus.Run, series market.Series) []runner.Work {
 		return []runner.Work{runner.Run(h, run.Topic(bus.Features, series), func(context.Context) (machine, error) {
 			return newMachine(run, series), nil
 		})}

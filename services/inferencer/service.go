@@ -20,7 +20,7 @@ type Detail struct {
 
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
-	return h.Serve(ctx, func(run bus.Run) (work []runner.Work) {
+	return h.Serve(ctx, "inferencer", func(run bus.Run) (work []runner.Work) {
 		if run.Trains {
 			return nil
 		}

@@ -19,12 +19,15 @@ import (
 // followPeriod is how often a run that follows a series looks for new bars.
 const followPeriod = 250 * time.Millisecond
 
+// pacePeriod is the time that a message of a paced replay covers, unless one bar takes longer.
+const pacePeriod = 20 * time.Millisecond
+
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveUploads(ctx, h) })
 	group.Go(func() error {
-		return h.Serve(ctx, func(run bus.Run) (work []runner.Work) {
+		return h.Serve(ctx, "ingest", func(run bus.Run) (work []runner.Work) {
 			for _, history := range run.Series {
 				work = append(work, runner.Work{Key: run.Topic(bus.Bars, history.Series).Key(), Do: func(ctx context.Context, p *runner.Progress) error {
 					return publish(ctx, h, run, history, p)
@@ -43,6 +46,10 @@ func publish(ctx context.Context, h *runner.Host, run bus.Run, history archive.H
 		return err
 	}
 	last, size := append(w.Tail.Inputs, math.MinInt64)[0], min(run.Flow().BatchRows, h.Bus.MaxRows(wire.Bars.RowBytes()))
+	began, sent, pace := time.Now(), 0, run.Settings.Pace
+	if pace > 0 {
+		size = min(size, int(math.Ceil(pace*pacePeriod.Seconds())))
+	}
 	for !w.Tail.End {
 		for bars, err := range history.After(ctx, h.Store, last) {
 			if err != nil {
@@ -57,7 +64,12 @@ func publish(ctx context.Context, h *runner.Host, run bus.Run, history archive.H
 				if err := w.Append(ctx, batch, bus.Mark{Inputs: []int64{last}}); err != nil {
 					return err
 				}
-				progress.Count(w.Tail.Next())
+				if progress.Count(w.Tail.Next()); pace > 0 {
+					sent += len(batch)
+					if err := bus.Sleep(ctx, time.Until(began.Add(time.Duration(float64(sent)/pace*float64(time.Second))))); err != nil {
+						return err
+					}
+				}
 			}
 			if len(wanted) < len(bars) {
 				break

@@ -1,15 +1,18 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/wire"
@@ -19,6 +22,12 @@ import (
 type upload struct {
 	Name    string         `json:"name"`
 	Listing market.Listing `json:"listing"`
+}
+
+// Check refuses a name or a symbol that could not stand in a subject or a path.
+func (u upload) Check() error {
+	_, err := market.ParseSeries(u.Listing.String())
+	return cmp.Or(bus.CheckName(u.Name), err)
 }
 
 func (u upload) statusKey() string { return u.Name + ".history" }
@@ -40,6 +49,9 @@ func Upload(ctx context.Context, b *bus.Bus, listing market.Listing, batches ite
 		return 0, err
 	}
 	statuses, err := b.Await(ctx, u.Name, []string{u.statusKey()}, func(bus.Status) {})
+	if err == nil || fault.IsPermanent(err) {
+		_ = b.Statuses.Delete(ctx, u.statusKey()) // one that is left only takes room
+	}
 	return statuses[u.statusKey()].Count, err
 }
 
@@ -64,9 +76,11 @@ func serveUploads(ctx context.Context, h *runner.Host) error {
 		return uploads.Work(ctx, h.Bus, func(ctx context.Context, u upload) error {
 			topic := bus.Upload(u.Name)
 			err := h.Attempt(ctx, runner.Work{Key: u.statusKey(), Do: func(ctx context.Context, progress *runner.Progress) error {
-				last, err := h.Bus.Ended(ctx, topic)
+				tail, last, err := bus.Tail(ctx, h.Bus, topic, wire.Bars)
 				if err != nil {
 					return err
+				} else if !tail.End {
+					return fault.Permanent(fmt.Errorf("%s is incomplete or has expired", topic.Subject))
 				}
 				added, err := archive.Merge(ctx, h.Store, u.Listing, bus.Read(ctx, h.Bus, topic, wire.Bars, bus.Cursor{}, last))
 				progress.Count(int64(added))

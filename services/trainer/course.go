@@ -12,6 +12,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
@@ -24,11 +25,11 @@ type course struct {
 	host *runner.Host
 	run  bus.Run
 	// folder holds the result of each stage that is done, and the progress of the current one.
-	folder   string
-	progress *runner.Progress
-	job      bus.Job
-	steps    int // of the current stage
-	data     *dataset
+	folder      string
+	progress    *runner.Progress
+	job         bus.Job
+	step, steps int // of the current stage
+	data        *dataset
 	// given is the checkpoint that the job starts from, and latest the one that the next stage does. Either may be nil.
 	given, latest *checkpoint.Checkpoint
 }
@@ -92,7 +93,10 @@ func (c *course) adopt(ctx context.Context, id string) (err error) {
 }
 
 func (c *course) report(step, steps int) error {
-	c.steps = steps
+	if c.step > 0 && step > c.step { // a stage's first report may count steps from before a restart
+		metrics.Steps.WithLabelValues(c.job.Stage).Add(float64(step - c.step))
+	}
+	c.step, c.steps = step, steps
 	return runner.Report(c.progress, int64(step), int64(steps), c.job)
 }
 

@@ -3,8 +3,10 @@ package trainer
 
 import (
 	"context"
+	"time"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -13,9 +15,11 @@ import (
 func Serve(ctx context.Context, h *runner.Host) error {
 	return h.Persevere(ctx, bus.Trainings.Name, func() error {
 		return bus.Trainings.Work(ctx, h.Bus, func(ctx context.Context, run bus.Run) error {
+			wanted, stop := whileWanted(ctx, h.Bus, run)
+			defer stop()
 			c := &course{host: h, run: run, folder: run.Account(bus.Checkpoint).Folder("progress")}
-			err := h.Attempt(ctx, runner.Work{Key: run.JobKey(), Do: c.take})
-			if err == nil {
+			err := h.Attempt(wanted, runner.Work{Key: run.JobKey(), Do: c.take})
+			if metrics.Forget(run.JobKey()); err == nil || wanted.Err() != nil && ctx.Err() == nil {
 				err = store.DeleteAll(ctx, h.Store, c.folder)
 			}
 			if err != nil {
@@ -24,4 +28,19 @@ func Serve(ctx context.Context, h *runner.Host) error {
 			return h.Bus.DropStreams(ctx, run)
 		})
 	})
+}
+
+// whileWanted gives a context that also ends when a run is cancelled or deleted.
+func whileWanted(ctx context.Context, b *bus.Bus, run bus.Run) (context.Context, context.CancelFunc) {
+	ctx, stop := context.WithCancel(ctx)
+	go func() {
+		for ; ctx.Err() == nil; _ = bus.Sleep(ctx, time.Second) {
+			for change := range b.Runs.Changes(ctx, run.Name, true) {
+				if change.Deleted || change.Value.Cancelled {
+					stop()
+				}
+			}
+		}
+	}()
+	return ctx, stop
 }

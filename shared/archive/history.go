@@ -162,6 +162,9 @@ func (m *merger) keepUntil(ctx context.Context, until int64) (err error) {
 }
 
 func (m *merger) add(ctx context.Context, bar market.Bar) error {
+	if err := bar.Check(); err != nil {
+		return fault.Permanent(fmt.Errorf("%s: the bar at %s: %w", m.merged.Series, market.Stamp(bar.Time), err))
+	}
 	if err := m.keepUntil(ctx, bar.Time); err != nil {
 		return err
 	}

@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +17,9 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/settings"
 )
 
 // requestTimeout is how long to wait for one answer before looking into what became of the request.
@@ -26,15 +31,44 @@ type Bus struct {
 	js       jetstream.JetStream
 	replicas int
 	embedded *server.Server
+	broken   fatalLog
 
 	Runs       Table[Run]
 	Statuses   Table[Status]
 	Promotions Table[Promotions]
 }
 
-// Connect reaches the servers at the given URLs, and creates what all runs share if it is missing.
-func Connect(ctx context.Context, urls string, replicas int) (*Bus, error) {
-	return connect(ctx, cmp.Or(urls, nats.DefaultURL), &Bus{replicas: replicas})
+// Connect reaches the servers, and creates what all runs share if it is missing.
+func Connect(ctx context.Context, s settings.Bus) (*Bus, error) {
+	options, err := access(s)
+	if err != nil {
+		return nil, fault.Permanent(fmt.Errorf("NATS: %w", err))
+	}
+	return connect(ctx, cmp.Or(s.NATS, nats.DefaultURL), &Bus{replicas: max(s.Replicas, 1)}, options...)
+}
+
+// access is the credentials and TLS. A user has inboxes of its own, so that it cannot read another's replies.
+func access(s settings.Bus) (options []nats.Option, err error) {
+	if strings.Contains(s.NATS, "@") {
+		return nil, errors.New("its URL must hold no credentials: set --nats-user, and BARCAST_NATS_PASSWORD or --nats-password-file")
+	}
+	if s.User != "" {
+		password := []byte(os.Getenv("BARCAST_NATS_PASSWORD"))
+		if s.PasswordFile != "" {
+			password, err = os.ReadFile(s.PasswordFile)
+		}
+		options = append(options, nats.UserInfo(s.User, strings.TrimRight(string(password), "\r\n")), nats.CustomInboxPrefix("_INBOX_"+s.User))
+	}
+	if s.Credentials != "" {
+		options = append(options, nats.UserCredentials(s.Credentials))
+	}
+	if s.CA != "" {
+		options = append(options, nats.RootCAs(s.CA))
+	}
+	if s.Certificate != "" || s.Key != "" {
+		options = append(options, nats.ClientCert(s.Certificate, s.Key))
+	}
+	return options, err
 }
 
 // Embed runs a server in this process, syncing every message to a directory. It listens only if given an address.
@@ -56,25 +90,30 @@ func Embed(ctx context.Context, directory, listen string) (*Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	failure := &fatalLog{}
+	failure := make(fatalLog, 1)
 	s.SetLogger(failure, false, false)
 	s.Start()
 	if err := failure.err(); err != nil || !s.ReadyForConnections(time.Minute) {
 		s.Shutdown()
 		return nil, fmt.Errorf("the built-in NATS server did not start: %w", cmp.Or(err, context.DeadlineExceeded))
 	}
-	return connect(ctx, "", &Bus{replicas: 1, embedded: s}, nats.InProcessServer(s))
+	return connect(ctx, "", &Bus{replicas: 1, embedded: s, broken: failure}, nats.InProcessServer(s))
 }
 
 func connect(ctx context.Context, urls string, b *Bus, options ...nats.Option) (_ *Bus, err error) {
 	defer func() {
 		if err != nil {
 			b.Close()
-			err = fmt.Errorf("NATS: %w", err)
+			err = fmt.Errorf("NATS: %w", cmp.Or(b.broken.err(), err))
 		}
 	}()
-	options = append(options, nats.Name("barcast"), nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond),
-		nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})) // whatever matters also fails a request
+	options = append(options, nats.Name("barcast"), nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond), nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(5*time.Second), nats.MaxPingsOutstanding(3),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) { // any other that matters also fails a request, by its own name
+				slog.Warn("NATS refused a request", "error", err)
+			}
+		}))
 	if b.conn, err = nats.Connect(urls, options...); errors.Is(err, nats.ErrNoServers) {
 		return nil, fmt.Errorf("%w; start one with `barcast serve all`, or set --nats", err)
 	} else if err != nil {
@@ -92,15 +131,19 @@ func connect(ctx context.Context, urls string, b *Bus, options ...nats.Option) (
 	if b.Promotions, err = openTable[Promotions](ctx, b, "barcast_promotions"); err != nil {
 		return nil, err
 	}
-	if err := b.ensureStream(ctx, jobsStream); err != nil {
-		return nil, err
+	for _, config := range []jetstream.StreamConfig{jobsStream, uploadsStream, asideStream} {
+		if err := b.ensureStream(ctx, config); err != nil {
+			return nil, err
+		}
 	}
-	return b, b.ensureStream(ctx, uploadsStream)
+	return b, nil
 }
 
 // ensureStream creates a stream unless there is one of that name.
 func (b *Bus) ensureStream(ctx context.Context, config jetstream.StreamConfig) error {
-	config.Replicas, config.Discard, config.Storage = b.replicas, jetstream.DiscardNew, jetstream.FileStorage
+	if config.Replicas, config.Storage = b.replicas, jetstream.FileStorage; config.Name != asideStream.Name {
+		config.Discard = jetstream.DiscardNew
+	}
 	return persist(ctx, func(ctx context.Context) error {
 		_, err := b.js.Stream(ctx, config.Name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -117,9 +160,18 @@ func persist(ctx context.Context, request func(context.Context) error) (err erro
 		err = request(attempt)
 		cancel()
 		if !unanswered(err) || time.Now().After(deadline) || Sleep(ctx, 100*time.Millisecond) != nil {
-			return err
+			return plain(err)
 		}
 	}
+}
+
+// plain names a full disk, which the server calls insufficient resources.
+func plain(err error) error {
+	const insufficientResources, insufficientStorage = 10023, 10047
+	if code := errorCode(err); code == insufficientResources || code == insufficientStorage {
+		return fmt.Errorf("NATS has no space left on device, or within its limits: %w", err)
+	}
+	return err
 }
 
 // unanswered reports whether an error leaves it open whether the request was carried out.
@@ -153,6 +205,15 @@ func Sleep(ctx context.Context, d time.Duration) error {
 
 // MaxRows is how many rows of a size fit in a message. It leaves a quarter for the schema, headers and rare long lists.
 func (b *Bus) MaxRows(rowBytes int) int { return max(int(b.conn.MaxPayload())*3/4/rowBytes, 1) }
+
+// Ping fails unless JetStream answers.
+func (b *Bus) Ping(ctx context.Context) error {
+	_, err := b.js.AccountInfo(ctx)
+	return err
+}
+
+// Broken gives the error that ends an embedded server's use, such as a full disk.
+func (b *Bus) Broken() <-chan error { return b.broken }
 
 // Close ends the connection, and the server if it is embedded.
 func (b *Bus) Close() {

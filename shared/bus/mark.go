@@ -8,7 +8,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -63,8 +62,9 @@ func readMark(subject string, h nats.Header) (Mark, error) {
 		return n
 	}
 	format := number(h.Get(formatHeader))
-	if failure == nil && format != store.Format {
-		return Mark{}, store.CheckFormat("a message on "+subject, int(format))
+	if failure == nil && format > store.Format {
+		// It is worth trying again: this replica may be the last of an upgrade.
+		return Mark{}, errors.New(store.CheckFormat("a message on "+subject, int(format)).Error())
 	}
 	m := Mark{
 		Epoch: number(h.Get(epochHeader)), Row: number(h.Get(rowHeader)), Rows: number(h.Get(rowsHeader)),
@@ -73,8 +73,10 @@ func readMark(subject string, h nats.Header) (Mark, error) {
 	for _, text := range strings.Fields(h.Get(inputsHeader)) {
 		m.Inputs = append(m.Inputs, number(text))
 	}
-	if failure != nil || m.Row < 0 || m.Rows < 0 {
-		return Mark{}, fault.Permanent(fmt.Errorf("a message on %s lacks valid Barcast headers", subject))
+	if failure != nil || format < 1 || m.Row < 0 || m.Rows < 0 {
+		return Mark{}, malformed{errors.New("it lacks valid Barcast headers")}
+	} else if m.Rows > mostRows {
+		return Mark{}, malformed{fmt.Errorf("it has more than %d rows", mostRows)}
 	}
 	return m, nil
 }

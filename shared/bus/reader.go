@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,8 +24,11 @@ type Cursor struct {
 type Batch[T any] struct {
 	Rows     []T
 	Sequence uint64
-	End      bool
-	Err      error
+	// Stored is when the message was, and Behind is how many waited after it as it was read.
+	Stored time.Time
+	Behind uint64
+	End    bool
+	Err    error
 }
 
 // Reader follows one subject in order.
@@ -35,7 +39,8 @@ type Reader[T any] struct {
 	stream  jetstream.Stream
 }
 
-// Follow reads and decodes ahead from a cursor until the context ends. It stops at a gap in the row numbers.
+// Follow reads and decodes ahead from a cursor until the context ends. It sets malformed messages aside, and
+// stops at a gap in the row numbers.
 func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor) (*Reader[T], error) {
 	stream, err := b.stream(ctx, t)
 	if err != nil {
@@ -61,10 +66,15 @@ func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], 
 		defer messages.Stop()
 		var buffers [3][]T // one with the receiver, one in the channel, one being filled
 		for next, turn := from.Row, 0; ; turn++ {
-			var batch Batch[T]
-			message, err := messages.Next(jetstream.NextContext(ctx))
-			if err == nil {
-				batch, err = open(message, schema, next, &buffers[turn%len(buffers)])
+			batch, err := Batch[T]{}, error(malformed{})
+			for isMalformed(err) {
+				var message jetstream.Msg
+				if message, err = messages.Next(jetstream.NextContext(ctx)); err == nil {
+					batch, err = open(message, schema, next, &buffers[turn%len(buffers)])
+				}
+				if isMalformed(err) {
+					err = cmp.Or(b.setAside(ctx, stream, t, batch.Sequence, message.Data(), err), err)
+				}
 			}
 			batch.Err, next = err, next+int64(len(batch.Rows))
 			select {
@@ -85,25 +95,17 @@ func open[T any](message jetstream.Msg, schema wire.Schema[T], next int64, buffe
 	if err != nil {
 		return batch, err
 	}
-	mark, err := readMark(message.Subject(), message.Headers())
+	batch = Batch[T]{Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Behind: metadata.NumPending}
+	mark, rows, err := unpack(message.Subject(), message.Headers(), message.Data(), schema, next, (*buffer)[:0])
 	if err != nil {
 		return batch, err
 	}
-	batch.Sequence, batch.End = metadata.Sequence.Stream, mark.End
 	if mark.Row > next {
 		return batch, fmt.Errorf("%s: %w: rows %d to %d", message.Subject(), ErrGap, next, mark.Row-1)
 	}
-	if mark.Next() <= next {
-		return batch, nil
+	if batch.End = mark.End; rows != nil {
+		batch.Rows, *buffer = rows[next-mark.Row:], rows
 	}
-	rows, err := schema.Decode(message.Data(), (*buffer)[:0])
-	if err == nil && int64(len(rows)) != mark.Rows {
-		err = fmt.Errorf("it has %d rows and claims %d", len(rows), mark.Rows)
-	}
-	if err != nil {
-		return batch, fault.Permanent(fmt.Errorf("%s: message %d: %w", message.Subject(), batch.Sequence, err))
-	}
-	batch.Rows, *buffer = rows[next-mark.Row:], rows
 	return batch, nil
 }
 

@@ -1,10 +1,6 @@
 package bus
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -13,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 )
@@ -35,7 +32,7 @@ const (
 	Retraining Kind = "retraining"
 )
 
-// Run is a passage of some series through the pipeline. It never changes.
+// Run is a passage of some series through the pipeline. It never changes, but it can be cancelled.
 type Run struct {
 	Name string `json:"name"`
 	// Series are in order of symbol, then timeframe.
@@ -56,7 +53,8 @@ type Run struct {
 	// Trial makes a training compare its result with a checkpoint.
 	Trial *Trial `json:"trial,omitempty"`
 	// Follows is set for a run that goes on with bars as they are ingested.
-	Follows bool `json:"follows"`
+	Follows   bool `json:"follows"`
+	Cancelled bool `json:"cancelled,omitempty"`
 }
 
 // Turn is a checkpoint that forecasts the bars that open at a time or later.
@@ -75,17 +73,46 @@ func CheckName(name string) error {
 	return nil
 }
 
+// Check refuses a run that no client could have made, whose names might lead out of its subjects and its folder.
+func (r Run) Check() error {
+	err := CheckName(r.Name)
+	if s := r.Settings; err == nil && (len(r.Series) == 0 || len(s.Horizons) == 0 || len(s.Horizons) > market.MaxHorizons || s.BatchRows < 1) {
+		err = fmt.Errorf("run %s lacks series or settings", r.Name)
+	}
+	for _, history := range r.Series {
+		if err == nil {
+			_, err = market.ParseSeries(history.String())
+		}
+	}
+	return fault.Permanent(err)
+}
+
+// Folder holds all that the store has of the run.
+func (r Run) Folder() string { return path.Join(runsFolder, r.Name) }
+
+// Keys names the statuses of the run's stages.
+func (r Run) Keys() []string {
+	keys := Keys(r.Topics())
+	if r.Trains {
+		keys = append(keys, r.JobKey())
+	}
+	if r.Retrains() {
+		keys = append(keys, r.Account(Retraining).Key())
+	}
+	return keys
+}
+
 // Topic is one log: a subject, and the stream that holds it.
 type Topic struct{ Stream, Subject string }
 
-const subjectRoot = "barcast."
+const subjectRoot, runsFolder = "barcast.", "runs"
 
 // Key names the topic's status.
 func (t Topic) Key() string { return strings.TrimPrefix(t.Subject, subjectRoot) }
 
 // Folder is where the topic's snapshots or its archive lie in the store.
 func (t Topic) Folder(what string) string {
-	return path.Join("runs", strings.ReplaceAll(t.Key(), ".", "/"), what)
+	return path.Join(runsFolder, strings.ReplaceAll(t.Key(), ".", "/"), what)
 }
 
 // Topic is the log of a series' rows of a kind.
@@ -165,56 +192,11 @@ func (r Run) streams() (configs []jetstream.StreamConfig) {
 		configs = append(configs, config)
 	}
 	for _, t := range r.Topics()[len(configs)*len(r.Series):] {
-		configs = append(configs, jetstream.StreamConfig{Name: t.Stream, Subjects: []string{t.Subject}})
+		configs = append(configs, jetstream.StreamConfig{
+			Name: t.Stream, Subjects: []string{t.Subject}, MaxMsgsPerSubject: int64(r.Settings.Retention), DiscardNewPerSubject: true,
+		})
 	}
 	return configs
-}
-
-// Start creates a run's streams and announces it to the services. It succeeds if the very same run is already there.
-func (b *Bus) Start(ctx context.Context, run Run) error {
-	if err := CheckName(run.Name); err != nil {
-		return err
-	}
-	earlier, revision, err := b.Runs.Get(ctx, run.Name)
-	if err != nil {
-		return err
-	}
-	if revision != 0 {
-		was, _ := json.Marshal(earlier) // it came from JSON
-		if is, err := json.Marshal(run); err != nil || !bytes.Equal(was, is) {
-			return errors.Join(fmt.Errorf("run %s exists with other bars or settings: choose another name", run.Name), err)
-		}
-		return nil
-	}
-	for _, config := range run.streams() {
-		if err := b.ensureStream(ctx, config); err != nil {
-			return err
-		}
-	}
-	return b.Runs.Replace(ctx, run.Name, 0, run)
-}
-
-// Find gives the run with a name.
-func (b *Bus) Find(ctx context.Context, name string) (Run, error) {
-	if err := CheckName(name); err != nil {
-		return Run{}, err
-	}
-	run, revision, err := b.Runs.Get(ctx, name)
-	if err == nil && revision == 0 {
-		err = fmt.Errorf("there is no run %q", name)
-	}
-	return run, err
-}
-
-// DropStreams frees the streams of a run that has ended.
-func (b *Bus) DropStreams(ctx context.Context, run Run) error {
-	for _, config := range run.streams() {
-		err := persist(ctx, func(ctx context.Context) error { return b.js.DeleteStream(ctx, config.Name) })
-		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return err
-		}
-	}
-	return nil
 }
 
 // Promotions are the checkpoints promoted for a series of a run, the one to use last. They are kept

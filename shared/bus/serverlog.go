@@ -2,26 +2,37 @@ package bus
 
 import (
 	"fmt"
-	"sync/atomic"
+	"strings"
 )
 
-// fatalLog keeps the embedded server's first fatal error, which it reports in no other way, and drops the rest of its log.
-type fatalLog struct{ first atomic.Pointer[error] }
+// fatalLog passes on the embedded server's first fatal error, which it reports in no other way, and drops the rest of its log.
+type fatalLog chan error
 
-func (l *fatalLog) Fatalf(format string, args ...any) {
-	err := fmt.Errorf(format, args...)
-	l.first.CompareAndSwap(nil, &err)
-}
-
-func (l *fatalLog) err() error {
-	if err := l.first.Load(); err != nil {
-		return *err
+func (l fatalLog) Fatalf(format string, args ...any) {
+	select {
+	case l <- fmt.Errorf(format, args...):
+	default:
 	}
-	return nil
 }
 
-func (*fatalLog) Errorf(string, ...any)  {}
-func (*fatalLog) Warnf(string, ...any)   {}
-func (*fatalLog) Noticef(string, ...any) {}
-func (*fatalLog) Debugf(string, ...any)  {}
-func (*fatalLog) Tracef(string, ...any)  {}
+// Errorf takes a full disk as fatal: the server would only go quiet.
+func (l fatalLog) Errorf(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); strings.Contains(text, "no space left") || strings.Contains(text, "out of space") {
+		l.Fatalf("the built-in NATS server cannot write: no space left on device")
+	}
+}
+
+func (l fatalLog) Warnf(format string, args ...any) { l.Errorf(format, args...) }
+
+func (l fatalLog) err() error {
+	select {
+	case err := <-l:
+		return err
+	default:
+		return nil
+	}
+}
+
+func (fatalLog) Noticef(string, ...any) {}
+func (fatalLog) Debugf(string, ...any)  {}
+func (fatalLog) Tracef(string, ...any)  {}

@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -68,7 +69,9 @@ func (t Table[T]) Put(ctx context.Context, key string, value T) error {
 // Replace sets a key if it is still at a revision that Get returned.
 func (t Table[T]) Replace(ctx context.Context, key string, revision uint64, value T) error {
 	data, err := marshal(value)
-	if err == nil {
+	if err == nil && revision == 0 {
+		_, err = t.kv.Create(ctx, key, data) // also where the key was deleted
+	} else if err == nil {
 		_, err = t.kv.Update(ctx, key, data, revision)
 	}
 	if errors.Is(err, jetstream.ErrKeyExists) {
@@ -77,24 +80,56 @@ func (t Table[T]) Replace(ctx context.Context, key string, revision uint64, valu
 	return err
 }
 
-// Watch gives the values whose keys match a subject pattern. If it is to follow, it goes on with every
-// change, and ends only with an error.
+// Delete removes the keys that match a subject pattern.
+func (t Table[T]) Delete(ctx context.Context, pattern string) error {
+	for change, err := range t.Changes(ctx, pattern, false) {
+		if err == nil && !change.Deleted {
+			err = persist(ctx, func(ctx context.Context) error { return t.kv.Delete(ctx, change.Key) })
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Change is what a key has become. Err is set where its value cannot be read.
+type Change[T any] struct {
+	Key      string
+	Revision uint64
+	Deleted  bool
+	Value    T
+	Err      error
+}
+
+// Watch gives the values of Changes, without what was deleted.
 func (t Table[T]) Watch(ctx context.Context, pattern string, follow bool) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		var none T
+		for change, err := range t.Changes(ctx, pattern, follow) {
+			if !change.Deleted && !yield(change.Value, cmp.Or(err, change.Err)) {
+				return
+			}
+		}
+	}
+}
+
+// Changes gives the latest of each key that matches a subject pattern. If it is to follow, it goes on with
+// every later one, and ends only with an error.
+func (t Table[T]) Changes(ctx context.Context, pattern string, follow bool) iter.Seq2[Change[T], error] {
+	return func(yield func(Change[T], error) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		var watcher jetstream.KeyWatcher
 		err := persist(ctx, func(context.Context) (err error) {
-			watcher, err = t.kv.Watch(ctx, pattern, jetstream.IgnoreDeletes())
+			watcher, err = t.kv.Watch(ctx, pattern)
 			return err
 		})
 		if err != nil {
-			yield(none, err)
+			yield(Change[T]{}, err)
 			return
 		}
 		for entry := range watcher.Updates() {
-			if entry == nil && !follow || entry != nil && !yield(unmarshal[T](entry.Key(), entry.Value())) {
+			if entry == nil && !follow || entry != nil && !yield(changeOf[T](entry), nil) {
 				stop()
 				for range watcher.Updates() { // lets the watcher's goroutine finish
 					continue
@@ -102,9 +137,14 @@ func (t Table[T]) Watch(ctx context.Context, pattern string, follow bool) iter.S
 				return
 			}
 		}
-		if err = ctx.Err(); err == nil {
-			err = errors.New("the connection to NATS was closed")
-		}
-		yield(none, err)
+		yield(Change[T]{}, cmp.Or(ctx.Err(), errors.New("the connection to NATS was closed")))
 	}
+}
+
+func changeOf[T any](entry jetstream.KeyValueEntry) Change[T] {
+	change := Change[T]{Key: entry.Key(), Revision: entry.Revision(), Deleted: entry.Operation() != jetstream.KeyValuePut}
+	if !change.Deleted {
+		change.Value, change.Err = unmarshal[T](entry.Key(), entry.Value())
+	}
+	return change
 }

@@ -48,7 +48,7 @@ func (r Run) Named(prefix string) (Run, error) {
 // Training is a run that trains on some series. It keeps only the settings that decide the result.
 func Training(series []archive.History, s settings.Run) Run {
 	kept := settings.Run{Model: s.Model, Training: s.Training, Flow: s.Flow}
-	if kept.HideInputs, kept.Stages = 0, s.Stages; s.NeedsAgent() {
+	if kept.HideInputs, kept.Pace, kept.Stages = 0, 0, s.Stages; s.NeedsAgent() {
 		kept.Agent, kept.Limits, kept.Account = s.Agent, s.Limits, s.Account
 	}
 	return Run{Series: series, Settings: kept, Trains: true}

@@ -50,7 +50,7 @@ func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (
 	w := &Writer[T]{bus: b, topic: t, schema: schema, stream: stream}
 	// A claim in doubt may be a rival's with the same epoch, so only an acknowledged one counts.
 	for {
-		if w.Tail, w.Sequence, err = readTail(ctx, w.stream, w.topic); err != nil || w.Tail.End {
+		if w.Tail, w.Sequence, err = w.readTail(ctx); err != nil || w.Tail.End {
 			return w, err
 		}
 		mark := w.Tail
@@ -62,37 +62,35 @@ func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (
 }
 
 // Tail gives a log's last message and its sequence, which is 0 if there is none.
-func (b *Bus) Tail(ctx context.Context, t Topic) (Mark, uint64, error) {
+func Tail[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (Mark, uint64, error) {
 	stream, err := b.stream(ctx, t)
 	if err != nil {
 		return Mark{}, 0, err
 	}
-	return readTail(ctx, stream, t)
+	return (&Writer[T]{bus: b, topic: t, schema: schema, stream: stream}).readTail(ctx)
 }
 
-// Ended gives the sequence of the message that ends a log, and fails if there is none.
-func (b *Bus) Ended(ctx context.Context, t Topic) (uint64, error) {
-	tail, sequence, err := b.Tail(ctx, t)
-	if err == nil && !tail.End {
-		err = fault.Permanent(fmt.Errorf("%s is incomplete or has expired", t.Subject))
+// readTail asks the stream's leader, and sets aside what is malformed at the end.
+func (w *Writer[T]) readTail(ctx context.Context) (Mark, uint64, error) {
+	for {
+		var last *jetstream.RawStreamMsg
+		err := persist(ctx, func(ctx context.Context) (err error) {
+			last, err = w.stream.GetLastMsgForSubject(ctx, w.topic.Subject)
+			return err
+		})
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return Mark{}, 0, nil
+		} else if err != nil {
+			return Mark{}, 0, err
+		}
+		mark, _, err := unpack(w.topic.Subject, last.Header, last.Data, w.schema, 0, nil)
+		if !isMalformed(err) {
+			return mark, last.Sequence, err
+		}
+		if err := w.bus.setAside(ctx, w.stream, w.topic, last.Sequence, last.Data, err); err != nil {
+			return Mark{}, 0, err
+		}
 	}
-	return sequence, err
-}
-
-// readTail asks the stream's leader.
-func readTail(ctx context.Context, stream jetstream.Stream, t Topic) (Mark, uint64, error) {
-	var last *jetstream.RawStreamMsg
-	err := persist(ctx, func(ctx context.Context) (err error) {
-		last, err = stream.GetLastMsgForSubject(ctx, t.Subject)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return Mark{}, 0, nil
-	} else if err != nil {
-		return Mark{}, 0, err
-	}
-	mark, err := readMark(t.Subject, last.Header)
-	return mark, last.Sequence, err
 }
 
 // Append commits rows as one message, with the Inputs, Notes and End of a mark. It waits while the subject is full.
@@ -107,7 +105,7 @@ func (w *Writer[T]) Append(ctx context.Context, rows []T, mark Mark) (err error)
 		if landed, err := w.send(ctx, mark, w.message); landed || err != nil {
 			return err
 		}
-		switch tail, sequence, err := readTail(ctx, w.stream, w.topic); {
+		switch tail, sequence, err := w.readTail(ctx); {
 		case err != nil:
 			return err
 		case tail.Epoch > mark.Epoch:
@@ -139,7 +137,7 @@ func (w *Writer[T]) send(ctx context.Context, mark Mark, data []byte) (landed bo
 	case errors.Is(err, nats.ErrMaxPayload):
 		err = fault.Permanent(err)
 	}
-	return false, fmt.Errorf("%s: %w", w.topic.Subject, err)
+	return false, fmt.Errorf("%s: %w", w.topic.Subject, plain(err))
 }
 
 // awaitRoom polls the subject's count, which is far cheaper than sending the message again.
@@ -162,7 +160,7 @@ func (w *Writer[T]) awaitRoom(ctx context.Context) error {
 
 // Check returns ErrReplaced if the subject has a later owner.
 func (w *Writer[T]) Check(ctx context.Context) error {
-	tail, _, err := readTail(ctx, w.stream, w.topic)
+	tail, _, err := w.readTail(ctx)
 	if err == nil && tail.Epoch > w.Tail.Epoch {
 		return ErrReplaced
 	}

@@ -5,17 +5,17 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
-	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -29,7 +29,7 @@ type Host struct {
 	// Device opens the device for networks, given how many samples can be worked on side by side.
 	Device func(samples int) (backend.Device, error)
 	Log    *slog.Logger
-	// Strict ends the service at the first error. Otherwise work is tried again, or marked as failed.
+	// Strict is for a service with no other replicas, and ends it at the first error. Otherwise work is tried again, or marked as failed.
 	Strict bool
 }
 
@@ -41,7 +41,11 @@ type Work struct {
 }
 
 // Progress collects a status for publishing.
-type Progress struct{ latest atomic.Pointer[bus.Status] }
+type Progress struct {
+	latest atomic.Pointer[bus.Status]
+	// Key is the work's.
+	Key string
+}
 
 // Count sets a status that has no detail.
 func (p *Progress) Count(count int64) { p.latest.Store(&bus.Status{Count: count}) }
@@ -51,42 +55,6 @@ func Report[Detail any](p *Progress, count, total int64, detail Detail) error {
 	data, err := json.Marshal(detail)
 	p.latest.Store(&bus.Status{Count: count, Total: total, Detail: data})
 	return fault.Permanent(err)
-}
-
-// Serve does a service's work for every run, present and future, until the context ends.
-func (h *Host) Serve(ctx context.Context, workOf func(bus.Run) []Work) error {
-	group, ctx := errgroup.WithContext(ctx)
-	started := map[string]bool{}
-	group.Go(func() error {
-		return h.Persevere(ctx, "runs", func() error {
-			for run, err := range h.Bus.Runs.Watch(ctx, "*", true) {
-				if fault.IsPermanent(err) {
-					h.Log.Error("cannot read a run", "error", err)
-					continue
-				} else if err != nil {
-					return err
-				}
-				if !started[run.Name] {
-					started[run.Name] = true
-					for _, work := range workOf(run) {
-						group.Go(func() error { return h.Persevere(ctx, work.Key, func() error { return h.Attempt(ctx, work) }) })
-					}
-				}
-			}
-			return nil
-		})
-	})
-	return group.Wait()
-}
-
-// ServeSeries is Serve for a service that works on each series alone.
-func (h *Host) ServeSeries(ctx context.Context, workOf func(bus.Run, market.Series) []Work) error {
-	return h.Serve(ctx, func(run bus.Run) (work []Work) {
-		for _, history := range run.Series {
-			work = append(work, workOf(run, history.Series)...)
-		}
-		return work
-	})
 }
 
 // Persevere repeats an action, with growing pauses, until it succeeds or the context ends.
@@ -110,15 +78,16 @@ func (h *Host) Persevere(ctx context.Context, what string, action func() error) 
 func (h *Host) Attempt(ctx context.Context, work Work) error {
 	status, _, err := h.Bus.Statuses.Get(ctx, work.Key)
 	if err != nil || status.Done || status.Failed {
+		gauge(status)
 		return err
 	}
 	h.Log.Info("starting", "work", work.Key)
-	progress := &Progress{}
+	progress := &Progress{Key: work.Key}
 	progress.latest.Store(&status)
 	working, stop := context.WithCancel(ctx)
 	var publisher sync.WaitGroup
 	publisher.Go(func() { h.publish(working, work.Key, progress) })
-	err = work.Do(working, progress)
+	err = guarded(working, work, progress)
 	stop()
 	publisher.Wait()
 
@@ -128,8 +97,7 @@ func (h *Host) Attempt(ctx context.Context, work Work) error {
 	case err == nil:
 		h.Log.Info("done", "work", work.Key)
 	case errors.Is(err, bus.ErrReplaced):
-		h.Log.Warn("replaced by another owner", "work", work.Key)
-		return nil
+		return err
 	case ctx.Err() != nil || h.Strict:
 		return err
 	case status.Failed:
@@ -139,6 +107,26 @@ func (h *Host) Attempt(ctx context.Context, work Work) error {
 		status.Error = err.Error()
 	}
 	return errors.Join(err, h.update(ctx, status))
+}
+
+// guarded keeps one run's bad data from ending the service for all.
+func guarded(ctx context.Context, work Work, progress *Progress) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fault.Permanent(fmt.Errorf("%s: internal error: %v\n%s", work.Key, cause, debug.Stack()))
+		}
+	}()
+	return work.Do(ctx, progress)
+}
+
+// gauge shows a status to Prometheus. Work that is done has nothing more to show.
+func gauge(status bus.Status) {
+	if status.Done {
+		metrics.Forget(status.Key)
+	} else if status.Key != "" {
+		metrics.Rows.WithLabelValues(metrics.Labels(status.Key)...).Set(float64(status.Count))
+		metrics.Trouble.WithLabelValues(metrics.Labels(status.Key)...).Set(metrics.Flag(status.Error != "") + metrics.Flag(status.Failed))
+	}
 }
 
 func (h *Host) publish(ctx context.Context, key string, progress *Progress) {
@@ -156,7 +144,7 @@ func (h *Host) publish(ctx context.Context, key string, progress *Progress) {
 
 // update never takes back a "done", which a replaced owner that wakes up late would otherwise do.
 func (h *Host) update(ctx context.Context, status bus.Status) error {
-	if status.Done {
+	if gauge(status); status.Done {
 		return h.Bus.Statuses.Put(ctx, status.Key, status)
 	}
 	earlier, revision, err := h.Bus.Statuses.Get(ctx, status.Key)

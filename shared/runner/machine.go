@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -60,7 +61,7 @@ func Run[In, Out, State any](h *Host, output bus.Topic, build func(context.Conte
 		if m.Output = output; m.Close != nil {
 			defer m.Close()
 		}
-		r := &runner[In, Out, State]{Machine: m, host: h, progress: progress}
+		r := &runner[In, Out, State]{Machine: m, host: h, progress: progress, lag: metrics.Lag.WithLabelValues(metrics.Labels(output.Key())...)}
 		if err := r.recover(ctx); err != nil {
 			return err
 		}

@@ -29,7 +29,7 @@ func Output[T any](ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, 
 		if b == nil {
 			return
 		}
-		tail, last, err := b.Tail(ctx, t)
+		tail, last, err := bus.Tail(ctx, b, t, schema)
 		if err != nil {
 			yield(nil, err)
 		} else if tail.Next() > next.Row {

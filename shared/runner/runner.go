@@ -10,9 +10,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/metrics"
 )
 
 // A machine's "position" is how many rows it has read of each input, with the input's end counted as
@@ -38,6 +41,9 @@ type runner[In, Out, State any] struct {
 	writer   *bus.Writer[Out]
 	maxRows  int
 	catching bool
+	lag      prometheus.Gauge
+	// arrived is when the newest input was stored, if it was a lone row that nothing waited behind.
+	arrived time.Time
 	// saving stores a snapshot. If that fails it stops the machine, which may be waiting for input.
 	saving errgroup.Group
 	stop   context.CancelFunc
@@ -113,6 +119,9 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 		return err
 	}
 	in.Sequence, in.held, in.lone = in.batch.Sequence, in.held+1, len(in.batch.Rows) == 1
+	if in.lone && in.batch.Behind == 0 {
+		r.arrived = in.batch.Stored
+	}
 	return nil
 }
 
@@ -199,6 +208,10 @@ func (r *runner[In, Out, State]) commit(ctx context.Context) error {
 	if !r.catching {
 		r.next.Sequence = r.writer.Sequence
 	}
+	if !r.arrived.IsZero() {
+		metrics.Latency.WithLabelValues(metrics.Labels(r.Output.Key())[1]).Observe(time.Since(r.arrived).Seconds())
+		r.arrived = time.Time{}
+	}
 	if r.Archived == nil {
 		r.rows = r.rows[:0]
 	}
@@ -207,10 +220,11 @@ func (r *runner[In, Out, State]) commit(ctx context.Context) error {
 }
 
 func (r *runner[In, Out, State]) report() error {
-	count := int64(0)
+	count, behind := int64(0), uint64(0)
 	for _, in := range r.inputs {
-		count += in.Row
+		count, behind = count+in.Row, behind+in.batch.Behind
 	}
+	r.lag.Set(float64(behind))
 	if r.Report != nil {
 		return r.Report(r.progress, count)
 	}
@@ -227,7 +241,7 @@ func (r *runner[In, Out, State]) explain(ctx context.Context, err error) error {
 	if err := r.writer.Check(ctx); err != nil {
 		return err
 	}
-	latest, listErr := r.latestSnapshot(ctx)
+	latest, listErr := latestSnapshot(ctx, r.host.Store, r.Output)
 	if listErr != nil || latest > r.snapshotKey() {
 		return errors.Join(errors.New("the input has moved on to a later snapshot"), listErr)
 	}

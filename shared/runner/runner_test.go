@@ -41,10 +41,11 @@ func onEachBus(t *testing.T, test func(*testing.T, rig)) {
 		t.Run(fmt.Sprint(replicas, " replicas"), func(t *testing.T) {
 			t.Parallel()
 			r, series := rig{nats: servers.StartNATS(t, replicas)}, market.Series{Symbol: "X", Timeframe: market.Hour}
-			r.Host = &Host{Bus: Must(bus.Connect(t.Context(), r.nats.URLs, replicas))(t), Store: store.Directory(t.TempDir()), Log: slog.New(slog.DiscardHandler)}
+			r.Host = &Host{Bus: Must(bus.Connect(t.Context(), settings.Bus{NATS: r.nats.URLs, Replicas: replicas}))(t), Store: store.Directory(t.TempDir()), Log: slog.New(slog.DiscardHandler)}
 			t.Cleanup(r.Bus.Close)
 			run := bus.Run{Name: "test", Series: []archive.History{{Listing: market.Listing{Series: series}}}}
-			run.Settings.Backlog = backlog
+			run.Settings = settings.Defaults[settings.Run]()
+			run.Settings.Backlog, run.Settings.Horizons = backlog, []int{1}
 			Check(t, r.Bus.Start(t.Context(), run))
 			r.in, r.out = run.Topic(bus.Bars, series), run.Account(bus.Ledger)
 			test(t, r)

@@ -33,12 +33,29 @@ func (r *runner[In, Out, State]) snapshotKey() string {
 	return path.Join(r.Output.Folder("snapshots"), fmt.Sprintf("%015d", total))
 }
 
-func (r *runner[In, Out, State]) latestSnapshot(ctx context.Context) (string, error) {
-	keys, err := r.host.Store.List(ctx, r.Output.Folder("snapshots"))
+func latestSnapshot(ctx context.Context, s store.Store, output bus.Topic) (string, error) {
+	keys, err := s.List(ctx, output.Folder("snapshots"))
 	if err != nil || len(keys) == 0 {
 		return "", err
 	}
 	return keys[len(keys)-1], nil
+}
+
+// Saved is where a machine would go on from after a restart, in its first input and in its output.
+func Saved(ctx context.Context, s store.Store, t bus.Topic) (input, output bus.Cursor, err error) {
+	type places struct {
+		Inputs []place
+		Output bus.Cursor
+	}
+	key, err := latestSnapshot(ctx, s, t)
+	if key == "" {
+		return input, output, err
+	}
+	saved, err := store.GetSealed[places](ctx, s, key)
+	if err != nil { // a newer one may have just replaced it
+		return input, output, store.UnlessMissing(err)
+	}
+	return saved.Inputs[0].Cursor, saved.Output, nil
 }
 
 // settle is how long a snapshot waits after a lone row, so that the disk is free while the later stages pass that on.
@@ -106,7 +123,7 @@ func (r *runner[In, Out, State]) save(ctx context.Context, key string, data []by
 // recover loads the snapshot before it claims the output, so the snapshot is never ahead of the tail.
 func (r *runner[In, Out, State]) recover(ctx context.Context) error {
 	saved := snapshot[State]{Inputs: make([]place, len(r.Inputs)), State: *r.State}
-	key, err := r.latestSnapshot(ctx)
+	key, err := latestSnapshot(ctx, r.host.Store, r.Output)
 	if key != "" {
 		saved, err = store.GetSealed[snapshot[State]](ctx, r.host.Store, key)
 	}

@@ -102,7 +102,7 @@ func (d Directory) List(_ context.Context, folder string) ([]string, error) {
 		if err == nil && !entry.IsDir() && !strings.HasSuffix(key, PartialSuffix) {
 			keys = append(keys, key)
 		}
-		return unlessMissing(err)
+		return UnlessMissing(err)
 	})
 	slices.Sort(keys)
 	return keys, err
@@ -114,10 +114,11 @@ func (d Directory) Delete(_ context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	return unlessMissing(os.Remove(path))
+	return UnlessMissing(os.Remove(path))
 }
 
-func unlessMissing(err error) error {
+// UnlessMissing drops an error that says only that an object is not there.
+func UnlessMissing(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

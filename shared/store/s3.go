@@ -14,13 +14,16 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/barcast/barcast/shared/fault"
 )
 
 // S3Settings say where S3 is. Credentials come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or
-// from the AWS credentials file. No metadata service is asked.
+// from the AWS credentials file. No metadata service is asked unless S3Identity is set.
 type S3Settings struct {
 	S3Endpoint string `json:"s3_endpoint" default:"https://s3.amazonaws.com" help:"URL of the S3 service"`
 	S3Region   string `json:"s3_region" help:"region of the bucket (default: ask the service)"`
+	S3Identity bool   `json:"s3_identity" help:"where no keys are given, take them from the cloud: a web identity token, or its metadata service"`
 }
 
 type s3Store struct {
@@ -31,11 +34,15 @@ type s3Store struct {
 func openS3(ctx context.Context, location string, settings S3Settings) (*s3Store, error) {
 	endpoint, err := url.Parse(settings.S3Endpoint)
 	if err != nil || endpoint.Host == "" || endpoint.User != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
-		return nil, errors.New("s3-endpoint must be a URL such as https://HOST:PORT, with no credentials")
+		return nil, fault.Permanent(errors.New("s3-endpoint must be a URL such as https://HOST:PORT, with no credentials"))
+	}
+	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
+	if settings.S3Identity {
+		providers = append(providers, &credentials.IAM{})
 	}
 	client, err := minio.New(endpoint.Host, &minio.Options{
 		Secure: endpoint.Scheme == "https", Region: settings.S3Region, MaxRetries: 3,
-		Creds: credentials.NewChainCredentials([]credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}),
+		Creds: credentials.NewChainCredentials(providers),
 	})
 	if err != nil {
 		return nil, err
@@ -53,10 +60,15 @@ func openS3(ctx context.Context, location string, settings S3Settings) (*s3Store
 	return &s3Store{client, bucket, strings.TrimLeft(path.Clean("/"+prefix)+"/", "/")}, nil
 }
 
-func (s *s3Store) do(key string, action func(name string) error) error {
+// requestTimeout ends a request to a server that has gone silent. No object is large enough to need longer.
+const requestTimeout = 2 * time.Minute
+
+func (s *s3Store) do(ctx context.Context, key string, action func(ctx context.Context, name string) error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	err := fs.ErrInvalid
 	if fs.ValidPath(key) {
-		err = action(s.prefix + key)
+		err = action(ctx, s.prefix+key)
 	}
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 		err = fs.ErrNotExist
@@ -68,14 +80,14 @@ func (s *s3Store) do(key string, action func(name string) error) error {
 }
 
 func (s *s3Store) Put(ctx context.Context, key string, data []byte) error {
-	return s.do(key, func(name string) error {
+	return s.do(ctx, key, func(ctx context.Context, name string) error {
 		_, err := s.client.PutObject(ctx, s.bucket, name, bytes.NewReader(data), int64(len(data)), minio.PutObjectOptions{})
 		return err
 	})
 }
 
 func (s *s3Store) Get(ctx context.Context, key string) (data []byte, err error) {
-	err = s.do(key, func(name string) error {
+	err = s.do(ctx, key, func(ctx context.Context, name string) error {
 		object, err := s.client.GetObject(ctx, s.bucket, name, minio.GetObjectOptions{})
 		if err != nil {
 			return err
@@ -88,7 +100,7 @@ func (s *s3Store) Get(ctx context.Context, key string) (data []byte, err error) 
 }
 
 func (s *s3Store) List(ctx context.Context, folder string) (keys []string, err error) {
-	err = s.do(folder, func(name string) error {
+	err = s.do(ctx, folder, func(ctx context.Context, name string) error {
 		for object := range s.client.ListObjectsIter(ctx, s.bucket, minio.ListObjectsOptions{Prefix: name + "/", Recursive: true}) {
 			if object.Err != nil {
 				return object.Err
@@ -101,7 +113,7 @@ func (s *s3Store) List(ctx context.Context, folder string) (keys []string, err e
 }
 
 func (s *s3Store) Delete(ctx context.Context, key string) error {
-	return s.do(key, func(name string) error {
+	return s.do(ctx, key, func(ctx context.Context, name string) error {
 		return s.client.RemoveObject(ctx, s.bucket, name, minio.RemoveObjectOptions{})
 	})
 }

@@ -4,6 +4,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,10 +26,13 @@ type Store interface {
 // Open takes s3://BUCKET/PREFIX, or a directory.
 func Open(ctx context.Context, location string, s3 S3Settings) (Store, error) {
 	if path, ok := strings.CutPrefix(location, "s3://"); ok {
+		if strings.Contains(path, "@") {
+			return nil, fault.Permanent(errors.New("store must hold no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"))
+		}
 		return openS3(ctx, path, s3)
 	}
 	if strings.Contains(location, "://") {
-		return nil, fmt.Errorf("store %q is neither a directory nor s3://BUCKET/PREFIX", location)
+		return nil, fault.Permanent(errors.New("store is neither a directory nor s3://BUCKET/PREFIX"))
 	}
 	return Directory(location), nil
 }
@@ -45,12 +49,18 @@ func DeleteAll(ctx context.Context, s Store, folder string) error {
 // Format is the version of everything that this build stores or sends.
 const Format = 1
 
-// CheckFormat refuses data from a later release.
-func CheckFormat(what string, format int) error {
+// ErrNewer marks data from a later release.
+var ErrNewer = errors.New("a later barcast wrote it")
+
+// CheckFormat refuses data of any other format.
+func CheckFormat(what string, format int) (err error) {
 	if format != Format {
-		return fault.Permanent(fmt.Errorf("%s has format %d, and this barcast reads format %d", what, format, Format))
+		err = fmt.Errorf("%s has format %d, and this barcast reads format %d", what, format, Format)
 	}
-	return nil
+	if format > Format {
+		err = fmt.Errorf("%w: %w", err, ErrNewer)
+	}
+	return fault.Permanent(err)
 }
 
 // PutJSON stores a value as indented JSON.

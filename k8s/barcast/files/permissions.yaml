@@ -1,0 +1,29 @@
+# What each NATS user may publish to. Each may also subscribe to _INBOX_USER.>, and a service to barcast-members.USER,
+# to which it publishes as well. Only the executor has the orders.
+all:
+  - $JS.API.INFO
+  - $JS.API.STREAM.INFO.*
+  - $JS.API.STREAM.PURGE.*
+  - $JS.API.STREAM.MSG.*.*
+  - $JS.API.DIRECT.GET.>
+  - $JS.API.CONSUMER.>
+  - $JS.ACK.>
+  - $JS.FC.>
+  - $KV.barcast_status.>
+  - barcast-aside
+  # Whoever connects first creates what all runs share.
+  - $JS.API.STREAM.CREATE.KV_barcast_runs
+  - $JS.API.STREAM.CREATE.KV_barcast_status
+  - $JS.API.STREAM.CREATE.KV_barcast_promotions
+  - $JS.API.STREAM.CREATE.barcast-jobs
+  - $JS.API.STREAM.CREATE.barcast-uploads
+  - $JS.API.STREAM.CREATE.barcast-aside
+users:
+  ingest: [barcast.*.bars.*.*]
+  features: [barcast.*.features.*.*]
+  trainer: [$JS.API.STREAM.DELETE.*]
+  # All but the first are for the retraining of live runs.
+  inferencer: [barcast.*.forecasts.*.*, $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.train.*]
+  calibrator: [barcast.*.calibrated.*.*]
+  executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills]
+  client: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.*.*, barcast-uploads.*]

@@ -1,0 +1,113 @@
+{{- if .Values.quickStart.enabled }}
+{{- $name := include "barcast.name" . }}
+{{- $permissions := .Files.Get "files/permissions.yaml" | fromYaml }}
+{{- /* An upgrade keeps the secrets that the installation made. */}}
+{{- $secrets := (lookup "v1" "Secret" .Release.Namespace (printf "%s-quick-start" $name)).data }}
+{{- if not $secrets }}
+{{- $ca := genCA "barcast" 3650 }}
+{{- $certificate := genSignedCert "nats" (list "127.0.0.1") (list "localhost" (printf "%s-nats" $name) (printf "%s-nats.%s.svc" $name .Release.Namespace)) 3650 $ca }}
+{{- $secrets = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $certificate.Cert) "tls.key" (b64enc $certificate.Key) }}
+{{- range concat (keys $permissions.users) (list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY") }}
+{{- /* NATS would read a password that starts with a digit as a number. */}}
+{{- $_ := set $secrets . (printf "p%s" (randAlphaNum 19) | b64enc) }}
+{{- end }}
+{{- end }}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ $name }}-quick-start
+  labels: {{- include "barcast.labels" . | nindent 4 }}
+data: {{ toJson $secrets }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}-nats
+  labels: {{- include "barcast.labels" . | nindent 4 }}
+data:
+  nats.conf: |
+    listen: "0.0.0.0:4222"
+    http: "0.0.0.0:8222"
+    jetstream { store_dir: "/data/nats", sync_interval: always }
+    tls { cert_file: "/etc/nats/tls/tls.crt", key_file: "/etc/nats/tls/tls.key" }
+    authorization { users: [
+      {{- range $user, $own := $permissions.users }}
+      {{- $members := printf "barcast-members.%s" $user }}
+      { user: {{ $user }}, password: $PASSWORD_{{ upper $user }}, permissions: {
+          publish: {{ concat $permissions.all $own (list $members) | toRawJson }}
+          subscribe: {{ list (printf "_INBOX_%s.>" $user) $members | toRawJson }} } }
+      {{- end }}
+    ] }
+{{- $secret := printf "%s-quick-start" $name }}
+{{- $passwords := dict }}
+{{- range keys $permissions.users }}{{ $_ := set $passwords (printf "PASSWORD_%s" (upper .)) . }}{{ end }}
+{{- $nats := dict "image" .Values.quickStart.natsImage "command" (list "nats-server" "--config" "/etc/nats/config/nats.conf") "secrets" $passwords "ports" (dict "client" 4222 "monitor" 8222) "probe" (dict "path" "/healthz" "port" "monitor") }}
+{{- $minio := dict "image" .Values.quickStart.minioImage "command" (list "sh" "-c" "mkdir -p /data/s3/barcast && exec minio server /data/s3 --address 0.0.0.0:9000 --certs-dir /data/certs") "ports" (dict "api" 9000) "probe" (dict "path" "/minio/health/cluster" "port" "api") }}
+{{- $_ := set $minio "secrets" (dict "MINIO_ROOT_USER" "AWS_ACCESS_KEY_ID" "MINIO_ROOT_PASSWORD" "AWS_SECRET_ACCESS_KEY") }}
+{{- $_ := set $minio "plain" (dict "MINIO_UPDATE" "off" "MINIO_BROWSER" "off" "MINIO_CALLHOME_ENABLE" "off" "HOME" "/data") }}
+{{- range $server, $s := dict "nats" $nats "minio" $minio }}
+{{- $selector := printf "%s\napp.kubernetes.io/component: %s" (include "barcast.selector" $) $server }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ $name }}-{{ $server }}
+  labels: {{- include "barcast.labels" $ | nindent 4 }}
+spec:
+  selector: {{- $selector | nindent 4 }}
+  ports:
+    {{- range $port, $number := $s.ports }}
+    - {name: {{ $port }}, port: {{ $number }}}
+    {{- end }}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: {{ $name }}-{{ $server }}
+  labels: {{- include "barcast.labels" $ | nindent 4 }}
+spec:
+  serviceName: {{ $name }}-{{ $server }}
+  selector:
+    matchLabels: {{- $selector | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- $selector | nindent 8 }}
+    spec:
+      {{- include "barcast.podSecurity" $ | nindent 6 }}
+      containers:
+        - name: {{ $server }}
+          image: {{ $s.image }}
+          command: {{ toJson $s.command }}
+          env:
+            {{- range $variable, $key := $s.secrets }}
+            - {name: {{ $variable }}, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: {{ $key }}}}}
+            {{- end }}
+            {{- range $variable, $value := $s.plain }}
+            - {name: {{ $variable }}, value: {{ quote $value }}}
+            {{- end }}
+          ports:
+            {{- range $port, $number := $s.ports }}
+            - {name: {{ $port }}, containerPort: {{ $number }}}
+            {{- end }}
+          readinessProbe: {httpGet: {{ toJson $s.probe }}}
+          resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 2Gi}}
+          {{- include "barcast.containerSecurity" $ | nindent 10 }}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            {{- if eq $server "nats" }}
+            - {name: config, mountPath: /etc/nats/config, readOnly: true}
+            - {name: tls, mountPath: /etc/nats/tls, readOnly: true}
+      volumes:
+        - {name: config, configMap: {name: {{ $name }}-nats}}
+        - {name: tls, secret: {secretName: {{ $secret }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}}
+            {{- end }}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: {{ $.Values.quickStart.storage }}}}
+        {{- with $.Values.quickStart.storageClassName }}
+        storageClassName: {{ . }}
+        {{- end }}
+{{- end }}
+{{- end }}

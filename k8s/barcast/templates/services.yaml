@@ -1,0 +1,109 @@
+{{- $name := include "barcast.name" . }}
+{{- $servers := include "barcast.servers" . | fromYaml }}
+{{- range $service, $own := .Values.services }}
+{{- $s := mergeOverwrite (deepCopy $.Values.common) (deepCopy $own) }}
+{{- if $s.gpus }}
+{{- $s = mergeOverwrite $s (dict "resources" (dict "limits" (dict $.Values.gpuResource $s.gpus))) }}
+{{- $_ := set $s "tolerations" (append $s.tolerations (dict "key" $.Values.gpuResource "operator" "Exists" "effect" "NoSchedule")) }}
+{{- end }}
+{{- $selector := printf "%s\napp.kubernetes.io/component: %s" (include "barcast.selector" $) $service }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}-{{ $service }}
+  labels: {{- include "barcast.labels" $ | nindent 4 }}
+spec:
+  {{- if not (and (eq $service "trainer") (include "barcast.scaled" $)) }}
+  replicas: {{ $s.replicas }}
+  {{- end }}
+  selector:
+    matchLabels: {{- $selector | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- $selector | nindent 8 }}
+        barcast-service: {{ $service }}
+      annotations: {{ merge (dict "checksum/settings" (include "barcast.settings" $ | sha256sum)) $s.podAnnotations | toJson }}
+    spec:
+      {{- include "barcast.podSecurity" $ | nindent 6 }}
+      serviceAccountName: {{ $name }}
+      # A trainer takes up to a minute to save its step.
+      terminationGracePeriodSeconds: {{ ternary 90 30 (eq $service "trainer") }}
+      imagePullSecrets: {{ toJson $.Values.image.pullSecrets }}
+      {{- range $key, $value := pick $s "nodeSelector" "tolerations" "affinity" "runtimeClassName" "priorityClassName" }}
+      {{- if $value }}
+      {{ $key }}: {{ toJson $value }}
+      {{- end }}
+      {{- end }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- $selector | nindent 14 }}
+      containers:
+        - name: barcast
+          image: "{{ $.Values.image.repository }}:{{ default $.Chart.AppVersion $.Values.image.tag }}"
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          args:
+            - serve
+            - {{ $service }}
+            - --config=/etc/barcast/settings/barcast.yaml
+            - --device={{ ternary "gpu" "cpu" (gt (int $s.gpus) 0) }}
+            {{- if $servers.nats.secret }}
+            - --nats-user={{ $service }}
+            - --nats-{{ ternary "password-file" "credentials" (eq $servers.nats.auth "password") }}=/etc/barcast/nats/secret
+            {{- end }}
+          env:
+            - name: GOMEMLIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.memory}}
+            {{- if $servers.s3.secret }}
+            {{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}
+            - name: {{ . }}
+              valueFrom: {secretKeyRef: {name: {{ $servers.s3.secret }}, key: {{ . }}}}
+            {{- end }}
+            {{- end }}
+          ports: [{name: http, containerPort: 8080}]
+          livenessProbe: {httpGet: {path: /livez, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
+          readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
+          resources: {{ toJson $s.resources }}
+          {{- include "barcast.containerSecurity" $ | nindent 10 }}
+          volumeMounts:
+            - {name: scratch, mountPath: /tmp}
+            - {name: settings, mountPath: /etc/barcast/settings, readOnly: true}
+            {{- if $servers.nats.secret }}
+            - {name: nats, mountPath: /etc/barcast/nats, readOnly: true}
+            {{- end }}
+            {{- if $servers.nats.tlsSecret }}
+            - {name: tls, mountPath: /etc/barcast/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - {name: scratch, emptyDir: {}}
+        - {name: settings, configMap: {name: {{ $name }}}}
+        {{- if $servers.nats.secret }}
+        # A pod gets only its own service's secret.
+        - {name: nats, secret: {secretName: {{ $servers.nats.secret }}, items: [{key: {{ $service }}, path: secret}]}}
+        {{- end }}
+        {{- if $servers.nats.tlsSecret }}
+        - name: tls
+          secret:
+            secretName: {{ $servers.nats.tlsSecret }}
+            items:
+              - {key: ca.crt, path: ca.crt}
+              {{- if $servers.nats.clientCertificate }}
+              - {key: tls.crt, path: tls.crt}
+              - {key: tls.key, path: tls.key}
+              {{- end }}
+        {{- end }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}-{{ $service }}
+  labels: {{- include "barcast.labels" $ | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- $selector | nindent 6 }}
+{{- end }}

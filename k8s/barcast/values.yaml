@@ -1,0 +1,99 @@
+image:
+  # Build it from k8s/Dockerfile.
+  repository: barcast
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+nats:
+  # Your servers, with JetStream and sync_interval: always.
+  url: ""
+  # Copies of each stream.
+  replicas: 3
+  # A Secret with a key for each service. With auth "password" it holds the password of the user with the service's
+  # name, and with "credentials" a NATS credentials file.
+  secret: ""
+  auth: password
+  # A Secret whose ca.crt signed the servers' certificates. With clientCertificate, its tls.crt and tls.key are presented.
+  tlsSecret: ""
+  clientCertificate: false
+  # HOST:PORT of the servers' monitoring, and the account, from which KEDA reads the queue's depth.
+  monitoring: ""
+  account: "$G"
+
+s3:
+  # s3://BUCKET/PREFIX. The bucket must exist.
+  store: ""
+  endpoint: https://s3.amazonaws.com
+  region: ""
+  # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  secret: ""
+  # Take credentials from the cloud instead, by the service account's annotations.
+  identity: false
+
+serviceAccount:
+  annotations: {}
+
+# Each entry of services overrides these.
+common:
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  podAnnotations: {}
+  runtimeClassName: ""
+  priorityClassName: ""
+  # GPUs for each replica. With any, it must find one, and it tolerates their taint.
+  gpus: 0
+
+services:
+  ingest: {}
+  features: {}
+  inferencer: {}
+  calibrator: {}
+  executor: {}
+  trainer:
+    # Used only without KEDA.
+    replicas: 1
+    gpus: 1
+    resources:
+      requests: {cpu: "2", memory: 2Gi}
+      limits: {memory: 8Gi}
+
+gpuResource: nvidia.com/gpu
+
+# Trainers scale from zero, one for each job, where KEDA is installed.
+autoscaling:
+  enabled: true
+  maxTrainers: 8
+  cooldownSeconds: 300
+
+networkPolicy:
+  enabled: true
+  # Who may read /metrics.
+  metricsFrom:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
+  # Where the services may go, beside DNS and the quick start's servers. Narrow it to your NATS and S3.
+  egress:
+    - ports: [{port: 4222}, {port: 443}]
+  # Who may reach the quick start's servers, beside the services.
+  clientsFrom:
+    - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: keda}}
+
+# The ServiceMonitor and the alert rules need the Prometheus operator, and are left out without it.
+monitoring:
+  enabled: true
+  labels: {}
+  dashboardLabels: {grafana_dashboard: "1"}
+
+# One NATS server and one MinIO, with generated passwords and certificates. They replace nats and s3 above.
+quickStart:
+  enabled: false
+  natsImage: nats:2.15-alpine
+  minioImage: minio/minio:RELEASE.2025-09-07T16-13-09Z
+  storage: 10Gi
+  storageClassName: ""
