@@ -36,7 +36,7 @@ func TestTheChart(t *testing.T) {
 
 	t.Run("with the user's servers", func(t *testing.T) {
 		own := []string{"own", "./barcast", "--set", "nats.url=tls://nats:4222,nats.monitoring=nats:8222,s3.store=s3://bucket/prod,s3.secret=keys",
-			"--set", "nats.secret=users,nats.auth=credentials,nats.tlsSecret=ca,nats.clientCertificate=true"}
+			"--set", "nats.secret=users,nats.auth=credentials,nats.tlsSecret=ca,nats.clientCertificate=true,oanda.secret=token,oanda.feeds={EURUSD:H1}"}
 		for value, cause := range map[string]string{"nats.url=": "set nats.url", "services.trainr.gpus=1": "trainr", "nats.url=nats://a:b@host": "does not match"} {
 			_, err := c.helm(append(own, "--set", value)...)
 			Fails(t, err, cause)

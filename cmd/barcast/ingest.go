@@ -13,11 +13,15 @@ func ingestCommand() *cobra.Command {
 		settings.Reading
 		settings.Connection
 	}
-	return bind(&cobra.Command{
+	var follows bool
+	c := bind(&cobra.Command{
 		Use: "ingest FILE...", Short: "Add bars to a running system's history",
 		Long:    "Send bars to the ingest service, which stores them. Bars that it already has are not added twice.",
-		Example: "  barcast ingest EURUSD_H1.csv --timezone mt5", Args: needs("a file of bars"),
+		Example: "  barcast ingest EURUSD_H1.csv --timezone mt5\n  barcast ingest EURUSD_M1.csv --timezone mt5 --follow", Args: needs("a file of bars"),
 		RunE: withSystem(&s.Connection, func(c *cobra.Command, sys system, files []string) error {
+			if follows {
+				return sys.followFiles(c.Context(), files, s.Reading, c.OutOrStdout())
+			}
 			set, err := readNamed(c.Context(), files, s.Reading, s.S3Settings)
 			if err != nil {
 				return err
@@ -36,4 +40,6 @@ func ingestCommand() *cobra.Command {
 			return nil
 		}),
 	}, &s)
+	c.Flags().BoolVar(&follows, "follow", false, "go on until stopped, and add bars as the files grow")
+	return c
 }

@@ -54,7 +54,7 @@ func root() *cobra.Command {
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	c.AddCommand(demoCommand(), runCommand(), inspectCommand(), serveCommand(), ingestCommand(), trainCommand(), replayCommand(),
-		statusCommand(), runsCommand(), reportCommand(), modelsCommand(), devicesCommand(), benchCommand())
+		tradeCommand(), haltCommand(), resumeCommand(), statusCommand(), runsCommand(), reportCommand(), modelsCommand(), devicesCommand(), benchCommand())
 	return c
 }
 

@@ -56,10 +56,10 @@ func TestRunsAreListedCancelledAndDeleted(t *testing.T) {
 	for _, waiting := range []*process{slow, training} {
 		Equal(t, waiting.Wait() != nil && strings.Contains(waiting.stderr.String(), "was cancelled"), true)
 	}
-	Equal(t, states(t), map[string]string{"live": "live running", "slow": "replay cancelled", job: "training cancelled"})
+	Equal(t, states(t), map[string]string{"live": "following running", "slow": "replay cancelled", job: "training cancelled"})
 	refused(t, "was cancelled: to start it again", "replay", "EURUSD:H1", "--name", "slow")
 	barcast(t, "runs", "delete", "slow", job)
-	Equal(t, states(t), map[string]string{"live": "live running"})
+	Equal(t, states(t), map[string]string{"live": "following running"})
 	Equal(t, Must(store.Directory(os.Getenv("BARCAST_STORE")).List(t.Context(), "runs/slow"))(t), nil)
 	for name := range jetStream(t).StreamNames(t.Context()).Name() {
 		Equal(t, strings.Contains(name, "slow") || strings.Contains(name, job), false)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/shared/agent"
@@ -181,6 +182,9 @@ func (r recipe) admits(run bus.Run) error {
 			err = r.admit(history)
 		}
 	}
+	if err == nil && r.Remote() && !run.Live {
+		err = errors.New("only `barcast trade` uses a real broker")
+	}
 	if err == nil && r.Policy == "agent" && !r.endsWithAgent() {
 		err = errors.New("--policy agent needs the offline stage, or a checkpoint that has an agent")
 	}
@@ -208,7 +212,13 @@ func (sys system) start(ctx context.Context, run bus.Run, r recipe) (_ bus.Run, 
 	if run.Schedule, err = sys.walkForward(ctx, run, r); err != nil {
 		return run, err
 	}
-	if run, err = run.Named("replay"); err != nil {
+	if run.Live {
+		run.Settings.TradeFrom = max(r.TradeFrom, settings.Time(time.Now().Unix()))
+	}
+	if run, err = run.Named("replay"); err == nil && r.Remote() {
+		err = sys.bus.Hold(ctx, run)
+	}
+	if err != nil {
 		return run, err
 	}
 	return run, sys.bus.Start(ctx, run)

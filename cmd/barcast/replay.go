@@ -25,7 +25,7 @@ func replayCommand() *cobra.Command {
 		Use: "replay SERIES|FILE...", Short: "Send stored bars through a running system",
 		Long: "Start a run on one account, training its network first unless it is given a checkpoint. Files are ingested first.\n" +
 			"With --out, wait for the run and write its results. The same command finds the same run again.",
-		Example: "  barcast replay EURUSD:H1 --model gp --out out/gp\n  barcast replay EURUSD:H1 --checkpoint ginar-3f9a1c20b7de --name paper --follow",
+		Example: "  barcast replay EURUSD:H1 --model gp --out out/gp\n  barcast replay EURUSD:H1 --checkpoint ginar-3f9a1c20b7de --name watch --follow",
 		Args:    needs("a series such as EURUSD:H1, or a file"),
 		RunE: withSystem(&s.Connection, func(c *cobra.Command, sys system, args []string) error {
 			ctx := c.Context()
@@ -49,7 +49,7 @@ func replayCommand() *cobra.Command {
 		}),
 	}, &s)
 	c.Flags().StringVar(&run.Name, "name", "", "name of the run (default: from its bars and settings)")
-	c.Flags().BoolVar(&run.Follows, "follow", false, "never end, and go on with bars as they are ingested")
+	c.Flags().BoolVar(&run.Follows, "follow", false, "never end, and go on with bars as they are ingested, whatever their age; barcast trade goes by the clock")
 	return c
 }
 

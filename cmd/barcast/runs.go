@@ -54,11 +54,15 @@ func runsCommand() *cobra.Command {
 
 func eachRunCommand(verb, short, done string, do func(context.Context, system, bus.Run) error) *cobra.Command {
 	var s settings.Connection
-	return bind(&cobra.Command{
+	var force bool
+	c := bind(&cobra.Command{
 		Use: verb + " RUN...", Short: short, Example: "  barcast runs " + verb + " replay-3f9a1c20b7", Args: needs("the name of a run"),
 		RunE: withSystem(&s, func(c *cobra.Command, sys system, names []string) error {
 			for _, name := range names {
 				run, err := sys.bus.Find(c.Context(), name)
+				if err == nil {
+					err = sys.refuseExposed(c.Context(), run, force)
+				}
 				if err == nil {
 					err = do(c.Context(), sys, run)
 				}
@@ -70,6 +74,19 @@ func eachRunCommand(verb, short, done string, do func(context.Context, system, b
 			return nil
 		}),
 	}, &s)
+	c.Flags().BoolVar(&force, "force", false, "even if it leaves positions at a real broker")
+	return c
+}
+
+func (sys system) refuseExposed(ctx context.Context, run bus.Run, force bool) error {
+	if force || run.Cancelled || !run.Settings.Remote() {
+		return nil
+	}
+	account, err := sys.account(ctx, run)
+	if err == nil && len(account.Positions)+account.Unsettled > 0 {
+		err = fmt.Errorf("run %s has positions or orders at its broker: first do `barcast halt %[1]s --close`, or leave them there with --force", run.Name)
+	}
+	return err
 }
 
 func (sys system) delete(ctx context.Context, run bus.Run) error {
@@ -100,8 +117,10 @@ func (sys system) list(ctx context.Context) ([]listed, error) {
 		l := listed{Name: run.Name, Kind: "replay", State: stateOfRun(run, statuses), Model: run.Settings.Name}
 		if run.Trains {
 			l.Kind = "training"
+		} else if run.Live {
+			l.Kind = run.Settings.Broker
 		} else if run.Follows {
-			l.Kind = "live"
+			l.Kind = "following"
 		}
 		for _, history := range run.Series {
 			l.Series = append(l.Series, history.String())

@@ -23,6 +23,7 @@ import (
 	"github.com/barcast/barcast/services/trainer"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/oanda"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -71,6 +72,8 @@ type serveSettings struct {
 	settings.Connection
 	settings.Server
 	settings.Compute
+	settings.OANDA
+	settings.Feed
 }
 
 func serveCommand() *cobra.Command {
@@ -106,6 +109,10 @@ func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []str
 	}
 	defer stop()
 	if host.Device, err = deviceOpener(s.Device); err != nil {
+		return err
+	}
+	host.Feed = s.Feed
+	if host.OANDA, err = oanda.NewClient(s.OANDA); err != nil {
 		return err
 	}
 	if embed {

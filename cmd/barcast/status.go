@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/barcast/barcast/services/executor"
 	"github.com/barcast/barcast/services/inferencer"
+	"github.com/barcast/barcast/services/ingest"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/settings"
@@ -21,7 +24,7 @@ func statusCommand() *cobra.Command {
 	var s settings.Connection
 	var asJSON bool
 	c := bind(&cobra.Command{
-		Use: "status [RUN...]", Short: "Show how far each stage of each run has come", Example: "  barcast status",
+		Use: "status [RUN...]", Short: "Show each run's stages, with its positions, lag, coverage and halts", Example: "  barcast status",
 		RunE: withSystem(&s, func(c *cobra.Command, sys system, names []string) error {
 			statuses, err := sys.statuses(c, names)
 			if err != nil {
@@ -33,7 +36,7 @@ func statusCommand() *cobra.Command {
 			table := tabwriter.NewWriter(c.OutOrStdout(), 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "STAGE\tSTATE\tCOUNT\tDETAIL")
 			for _, status := range statuses {
-				fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", status.Key, stateOf(status), status.Count, cmp.Or(status.Error, detailOf(status)))
+				fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", status.Key, stateOf(status), status.Count, strings.ReplaceAll(cmp.Or(status.Error, detailOf(status)), "\n", "\n\t\t\t"))
 			}
 			aside, err := sys.bus.Aside(c.Context())
 			if aside > 0 {
@@ -65,6 +68,11 @@ func (sys system) statuses(c *cobra.Command, names []string) ([]bus.Status, erro
 			status := known[key]
 			status.Key = key
 			statuses = append(statuses, status)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(known)) {
+		if len(names) == 0 && strings.HasPrefix(key, ingest.FeedName+".") {
+			statuses = append(statuses, known[key])
 		}
 	}
 	if len(missing) > 0 {
@@ -112,9 +120,7 @@ func detailOf(s bus.Status) string {
 			return text + map[bool]string{true: ", DRIFTING"}[h.Drifting]
 		})
 	case bus.Ledger:
-		return show(s, func(d executor.Detail) string {
-			return fmt.Sprintf("equity %s, %d open", d.Equity, d.Positions) + map[bool]string{true: ", HALTED for " + d.Halt}[d.Halt != ""]
-		})
+		return show(s, func(d executor.Detail) string { return d.Describe(time.Now()) })
 	default:
 		return ""
 	}

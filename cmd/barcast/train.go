@@ -49,6 +49,7 @@ func trainCommand() *cobra.Command {
 		settings.GP
 		settings.Calibration
 		settings.Gate
+		settings.Live
 	}](c.Flags(), "hide-inputs")
 	return c
 }

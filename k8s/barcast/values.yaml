@@ -32,6 +32,14 @@ s3:
   # Take credentials from the cloud instead, by the service account's annotations.
   identity: false
 
+oanda:
+  # A Secret whose key "token" is the API token. Only ingest and the executor get it.
+  secret: ""
+  url: https://api-fxpractice.oanda.com
+  # Series to take, such as EURUSD:H1.
+  feeds: []
+  realMoney: false
+
 serviceAccount:
   annotations: {}
 

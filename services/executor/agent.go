@@ -104,8 +104,7 @@ func (d *desk) failure() error {
 // steer asks the actor for its aim, and takes the steps towards it that a halt allows too.
 func (d *desk) steer(series int, equity trading.Money) {
 	a, h, b := d.actors, &d.Heads[series], &d.broker
-	past := h.Past
-	if h.Past = (agent.Past{Balance: b.Balance, Equity: equity}); !h.Row.Usable() || a.err != nil {
+	if !h.Row.Usable() || a.err != nil {
 		return
 	}
 	if len(h.Row.Latent) != a.latent {
@@ -116,7 +115,7 @@ func (d *desk) steer(series int, equity trading.Money) {
 	if a.err = err; err != nil {
 		return
 	}
-	action, err := actor.act(agent.Observe(b, series, past, h.Row.ATR, actor.reach), h.Row.Latent)
+	action, err := actor.act(agent.Observe(b, series, h.Past, h.Row.ATR, actor.reach), h.Row.Latent)
 	if a.err = err; err != nil {
 		return
 	}

@@ -4,8 +4,10 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/barcast/barcast/shared/agent"
+	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
@@ -17,6 +19,12 @@ type head struct {
 	Row            market.Calibrated
 	// Past is the account at the series' last bar, for an agent.
 	Past agent.Past
+	// Skipped says that a live account does not wait for it. Halt is how it differs from the broker, if it does.
+	Skipped bool
+	Halt    string
+	// Trades are a real broker's. Doubt says that one of its orders may or may not have been carried out.
+	Trades []held
+	Doubt  bool
 }
 
 type state struct {
@@ -30,6 +38,11 @@ type state struct {
 	Stated int64
 	// Refusals counts, by reason, the forecasts not traded since the last statement.
 	Refusals map[string]int64
+
+	// Taken counts the bars. Clock, Serial and Cursor are the latest time, command and transaction in the ledger.
+	Taken, Clock, Serial, Cursor int64
+	// Recent is when the orders of the last minute that added exposure were placed.
+	Recent []int64
 }
 
 // A decision is a series' exits or its entry, at a closing time.
@@ -42,10 +55,12 @@ type decision struct {
 // desk runs the account.
 type desk struct {
 	state
-	broker           trading.Broker
-	gate             settings.Gate
-	limits           settings.Limits
-	calibrated, idle bool
+	broker                 trading.Broker
+	gate                   settings.Gate
+	limits                 settings.Limits
+	terms                  settings.Live
+	calibrated, idle, live bool
+	wall                   func() time.Time
 	// horizon is the one that is traded, and index its place in a forecast.
 	horizon, index int
 
@@ -53,35 +68,62 @@ type desk struct {
 	actors *actors
 	// recorded is set during a recovery. It holds the orders in the ledger, which stand in for the policy's.
 	recorded map[decision][]trading.Entry
+	// events are those of the ledger that a recovery has yet to apply.
+	events   []trading.Entry
 	arrivals []trading.Arrival
+	// barred is why the policy may not act on each of them, if it may not.
+	barred []string
 }
 
-func newDesk(listings []market.Listing, s settings.Run) (*desk, error) {
+func newDesk(run bus.Run) (*desk, error) {
+	listings, s := run.Listings(), run.Settings
 	terms, err := trading.NewTerms(listings, s.Account)
 	if err != nil {
 		return nil, err
 	}
 	d := &desk{gate: s.Gate, limits: s.Limits, calibrated: s.Calibrate, idle: s.Policy == "none", index: max(slices.Index(s.Horizons, s.TradeHorizon), 0)}
 	d.horizon, d.Account, d.Heads = s.Horizons[d.index], terms.Open(), make([]head, len(listings))
-	d.broker = trading.Broker{Terms: terms, Account: &d.Account}
-	d.Guard = guard{Peak: d.Account.Balance, DayStart: d.Account.Balance}
+	d.broker, d.terms, d.live, d.wall = trading.Broker{Terms: terms, Account: &d.Account, Remote: s.Remote()}, s.Live, run.Live, time.Now
+	d.Guard = guard{Peak: d.Account.Balance, Highest: d.Account.Balance, DayStart: d.Account.Balance}
 	return d, nil
 }
 
+// soonest is the earliest that a series' next bar can close. A replay asks each series for its bar, so there it is no bound.
+func (d *desk) soonest(series int) int64 {
+	if book, in := &d.Account.Books[series], &d.broker.Instruments[series]; d.live && book.Bar.Close != 0 {
+		return in.Closes(in.Closes(book.Bar.Time))
+	}
+	return math.MinInt64
+}
+
+// want is the series that the account waits for, or -1.
 func (d *desk) want() int {
-	return slices.IndexFunc(d.Heads, func(h head) bool { return !h.Waiting && !h.Ended })
+	wanted := -1
+	for i := range d.Heads {
+		if h := &d.Heads[i]; h.Waiting || h.Ended || h.Skipped {
+			continue
+		} else if !d.live {
+			return i
+		} else if wanted < 0 || d.soonest(i) < d.soonest(wanted) {
+			wanted = i
+		}
+	}
+	return wanted
 }
 
 func (d *desk) take(series int, row *market.Calibrated, ledger []trading.Entry) []trading.Entry {
 	h := &d.Heads[series]
-	h.Waiting, h.Row, d.broker.Ledger = true, *row, ledger
+	if h.Row, d.broker.Ledger = *row, ledger; d.live && d.recorded == nil {
+		d.tick(series)
+	}
+	h.Waiting, d.Taken = true, d.Taken+1
 	d.settle()
 	return d.broker.Ledger
 }
 
 func (d *desk) end(series int, ledger []trading.Entry) []trading.Entry {
 	d.Heads[series].Ended, d.broker.Ledger = true, ledger
-	d.broker.End(series)
+	d.broker.Clear(series, trading.ByEnd)
 	if !slices.ContainsFunc(d.Heads, func(h head) bool { return !h.Ended }) {
 		d.mark(d.broker.Equity())
 		d.statement()
@@ -90,39 +132,70 @@ func (d *desk) end(series int, ledger []trading.Entry) []trading.Entry {
 	return d.broker.Ledger
 }
 
-// settle plays the bars that close first, once no series could still bring an earlier one. It marks
-// all, then exits, then enters.
+// settle plays the bars that close first, for as long as no series could still bring one as early.
 func (d *desk) settle() {
-	closes := int64(math.MaxInt64)
-	for i := range d.Heads {
-		if h := &d.Heads[i]; h.Waiting {
-			closes = min(closes, d.broker.Instruments[i].Closes(h.Row.Time))
-		} else if !h.Ended {
+	for {
+		closes := int64(math.MaxInt64)
+		for i := range d.Heads {
+			if h := &d.Heads[i]; h.Waiting {
+				closes = min(closes, d.broker.Instruments[i].Closes(h.Row.Time))
+			} else if !h.Ended && !d.live {
+				return
+			}
+		}
+		if awaited := d.want(); closes == math.MaxInt64 || awaited >= 0 && d.soonest(awaited) <= closes {
 			return
 		}
+		d.play(closes)
 	}
-	d.arrivals = d.arrivals[:0]
+}
+
+// play takes the waiting bars that close at a time. It marks all, then exits, then enters.
+func (d *desk) play(closes int64) {
+	d.arrivals, d.barred = d.arrivals[:0], d.barred[:0]
 	for i := range d.Heads {
 		if h := &d.Heads[i]; h.Waiting && d.broker.Instruments[i].Closes(h.Row.Time) == closes {
-			h.Waiting, d.arrivals = false, append(d.arrivals, trading.Arrival{Series: i, Bar: h.Row.Bar})
+			h.Waiting, d.arrivals, d.barred = false, append(d.arrivals, trading.Arrival{Series: i, Bar: h.Row.Bar}), append(d.barred, d.bar(i, closes))
 		}
-	}
-	if len(d.arrivals) == 0 {
-		return
 	}
 	clock := &d.Account.Books[d.arrivals[0].Series].Clock
 	d.rollOver(clock, closes-1) // if it fell in a gap, before this bar's losses
-	d.Now = closes
+	d.Now = max(d.Now, closes)
 	d.broker.Advance(d.arrivals)
 	equity := d.broker.Equity()
 	d.watch(equity)
 	d.rollOver(clock, closes)
-	for _, a := range d.arrivals {
-		d.decide(a.Series, true, func() { d.exit(a.Series, equity) })
+	d.closeAll()
+	for i, a := range d.arrivals {
+		if d.barred[i] == "" {
+			d.decide(a.Series, true, func() { d.exit(a.Series, equity) })
+		}
+		d.Heads[a.Series].Past = agent.Past{Balance: d.Account.Balance, Equity: equity}
 	}
-	for _, a := range d.arrivals {
-		d.decide(a.Series, false, func() { d.enter(a.Series, equity) })
+	for i, a := range d.arrivals {
+		tickets := d.Account.Tickets
+		if d.decide(a.Series, false, func() { d.enter(a.Series, d.barred[i], equity) }); d.live && d.Account.Tickets > tickets {
+			d.Recent = append(d.Recent, d.Now)
+		}
 	}
+}
+
+// warmUp bars a bar from before the run trades. It is not counted as a refusal.
+const warmUp = "warm_up"
+
+// bar says why a series' bar must cause no order at all, if it must not.
+func (d *desk) bar(series int, closes int64) string {
+	switch {
+	case d.terms.TradeFrom != 0 && closes <= int64(d.terms.TradeFrom):
+		return warmUp
+	case d.live && d.timing(series, d.Clock) != "":
+		return d.timing(series, d.Clock)
+	case closes < d.Now:
+		return "late_bar"
+	case d.unsettled(series):
+		return "unsettled"
+	}
+	return ""
 }
 
 func (d *desk) recall(ledger []trading.Entry) {
@@ -130,8 +203,10 @@ func (d *desk) recall(ledger []trading.Entry) {
 		d.recorded = map[decision][]trading.Entry{}
 	}
 	for _, e := range ledger {
-		if key := (decision{e.Symbol, e.Timeframe, e.Time, e.Reason != ""}); e.Kind == trading.Ordered {
+		if key := (decision{e.Symbol, e.Timeframe, e.Time, e.Reason != ""}); e.Kind == trading.Ordered && e.Reason != trading.ByOperator {
 			d.recorded[key] = append(d.recorded[key], e)
+		} else if e.Step > 0 {
+			d.events = append(d.events, e)
 		}
 	}
 }
@@ -147,7 +222,7 @@ func (d *desk) decide(series int, exits bool, policy func()) {
 	book, tickets, entries := b.Books[series].Clone(), b.Tickets, len(b.Ledger)
 	policy()
 	b.Books[series], b.Tickets, b.Ledger = book, tickets, b.Ledger[:entries]
-	for _, e := range d.recorded[decision{in.Symbol, in.Timeframe.String(), d.Now, exits}] {
+	for _, e := range d.recorded[decision{in.Symbol, in.Timeframe.String(), in.Closes(book.Bar.Time), exits}] {
 		b.Repeat(series, e)
 	}
 }
@@ -160,15 +235,17 @@ func (d *desk) exit(series int, equity trading.Money) {
 	}
 }
 
-func (d *desk) enter(series int, equity trading.Money) {
+func (d *desk) enter(series int, barred string, equity trading.Money) {
 	row := &d.Heads[series].Row
-	if !row.Usable() || d.idle {
+	if !row.Usable() || d.idle || barred == warmUp {
 		return
 	}
 	d.Trading = true
 	var order trading.Order
 	var refusal string
 	switch {
+	case barred != "":
+		refusal = barred
 	case d.calibrated && !row.Horizons[d.index].Conformal:
 		refusal = "calibrating"
 	case d.actors != nil:
@@ -177,7 +254,7 @@ func (d *desk) enter(series int, equity trading.Money) {
 		order, refusal = d.propose(series, row, equity)
 	}
 	if refusal == "" && order.Lots > 0 {
-		order.Lots, refusal = d.limit(series, order, equity)
+		order, refusal = d.limit(series, order, equity)
 	}
 	if refusal != "" {
 		if d.Refusals == nil {
@@ -201,14 +278,4 @@ func (d *desk) statement() {
 	}
 	clear(d.Refusals)
 	d.note(trading.Entry{Kind: trading.Statement, Drawdowns: d.Guard.Drawdowns})
-}
-
-func (d *desk) detail() Detail {
-	detail := Detail{Balance: d.Account.Balance, Equity: d.broker.Equity(), Halt: d.Guard.Halt}
-	for _, book := range d.Account.Books {
-		if book.Position != nil {
-			detail.Positions++
-		}
-	}
-	return detail
 }

@@ -57,7 +57,7 @@ func trade(d *desk, rows ...market.Calibrated) (ledger []trading.Entry) {
 	return ledger
 }
 
-func deskOf(t *testing.T, run bus.Run) *desk { return Must(newDesk(run.Listings(), run.Settings))(t) }
+func deskOf(t *testing.T, run bus.Run) *desk { return Must(newDesk(run))(t) }
 
 func only(ledger []trading.Entry, kind trading.EntryKind) []trading.Entry {
 	return slices.DeleteFunc(slices.Clone(ledger), func(e trading.Entry) bool { return e.Kind != kind })

@@ -5,6 +5,7 @@ package executor
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
@@ -14,14 +15,6 @@ import (
 	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
-
-// Detail is what the ledger's status says beside its count.
-type Detail struct {
-	Balance   trading.Money `json:"balance"`
-	Equity    trading.Money `json:"equity"`
-	Positions int           `json:"positions"`
-	Halt      string        `json:"halt,omitempty"`
-}
 
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
@@ -41,7 +34,7 @@ func Serve(ctx context.Context, h *runner.Host) error {
 type machine = runner.Machine[market.Calibrated, trading.Entry, state]
 
 func newMachine(ctx context.Context, h *runner.Host, run bus.Run) (machine, error) {
-	d, err := newDesk(run.Listings(), run.Settings)
+	d, err := newDesk(run)
 	if err != nil {
 		return machine{}, fault.Permanent(err)
 	}
@@ -56,16 +49,28 @@ func newMachine(ctx context.Context, h *runner.Host, run bus.Run) (machine, erro
 			out = d.take(series, &rows[0], out)
 			return 1, out, d.failure()
 		},
-		Decide: func(context.Context) (string, error) {
-			d.recorded = nil
-			return "", nil
-		},
-		Report: func(p *runner.Progress, count int64) error {
-			detail, labels := d.detail(), metrics.Labels(p.Key)
-			metrics.Equity.WithLabelValues(labels...).Set(detail.Equity.Float())
-			metrics.Halted.WithLabelValues(labels...).Set(metrics.Flag(detail.Halt != ""))
-			return runner.Report(p, count, 0, detail)
-		},
+	}
+	var g *gateway
+	if run.Follows {
+		l, err := listen(ctx, h, run, d)
+		if err != nil {
+			return m, err
+		}
+		if m.Hear, m.Wake, g = l.hear, l.wake, l.gateway; g != nil {
+			m.Committed = g.dispatch
+		}
+	}
+	m.Decide = func(context.Context) (string, error) {
+		if d.recorded = nil; g != nil {
+			g.decided = time.Now()
+		}
+		return "", nil
+	}
+	m.Report = func(p *runner.Progress, count int64) error {
+		detail, labels := d.detail(g), metrics.Labels(p.Key)
+		metrics.Equity.WithLabelValues(labels...).Set(detail.Equity.Float())
+		metrics.Halted.WithLabelValues(labels...).Set(metrics.Flag(detail.Halts != nil))
+		return runner.Report(p, count, 0, detail)
 	}
 	if run.Latent > 0 {
 		d.actors = newActors(ctx, h, run)

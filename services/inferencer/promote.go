@@ -38,15 +38,7 @@ func (f *forecaster) want(promotions bus.Promotions) { f.wanted.Store(new(promot
 func (f *forecaster) watch(ctx context.Context, key string) error {
 	promotions, _, err := f.host.Bus.Promotions.Get(ctx, key)
 	f.want(promotions)
-	go func() {
-		for bus.Sleep(ctx, 100*time.Millisecond) == nil {
-			for promotions, err := range f.host.Bus.Promotions.Watch(ctx, key, true) {
-				if err == nil {
-					f.want(promotions)
-				}
-			}
-		}
-	}()
+	go f.host.Bus.Promotions.Follow(ctx, key, f.want)
 	return err
 }
 

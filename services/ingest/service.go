@@ -2,6 +2,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -16,15 +17,17 @@ import (
 	"github.com/barcast/barcast/shared/wire"
 )
 
-// followPeriod is how often a run that follows a series looks for new bars.
-const followPeriod = 250 * time.Millisecond
-
 // pacePeriod is the time that a message of a paced replay covers, unless one bar takes longer.
 const pacePeriod = 20 * time.Millisecond
 
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
+	standing, err := feeds(h)
+	if err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return serveInbox(ctx, h) })
 	group.Go(func() error { return serveUploads(ctx, h) })
 	group.Go(func() error {
 		return h.Serve(ctx, "ingest", func(run bus.Run) (work []runner.Work) {
@@ -34,7 +37,7 @@ func Serve(ctx context.Context, h *runner.Host) error {
 				}})
 			}
 			return work
-		})
+		}, standing...)
 	})
 	return group.Wait()
 }
@@ -45,7 +48,14 @@ func publish(ctx context.Context, h *runner.Host, run bus.Run, history archive.H
 	if err != nil {
 		return err
 	}
-	last, size := append(w.Tail.Inputs, math.MinInt64)[0], min(run.Flow().BatchRows, h.Bus.MaxRows(wire.Bars.RowBytes()))
+	awaitNews, err := h.Bus.News(ctx, history.Series)
+	if err == nil && run.Follows {
+		history, err = archive.ReadHistory(ctx, h.Store, history.Series)
+	}
+	if err != nil {
+		return err
+	}
+	last, size := append(w.Tail.Inputs, cmp.Or(int64(run.Settings.From), math.MinInt64+1)-1)[0], min(run.Flow().BatchRows, h.Bus.MaxRows(wire.Bars.RowBytes()))
 	began, sent, pace := time.Now(), 0, run.Settings.Pace
 	if pace > 0 {
 		size = min(size, int(math.Ceil(pace*pacePeriod.Seconds())))
@@ -77,7 +87,7 @@ func publish(ctx context.Context, h *runner.Host, run bus.Run, history archive.H
 		}
 		if !run.Follows {
 			err = w.Append(ctx, nil, bus.Mark{Inputs: []int64{last}, End: true})
-		} else if err = bus.Sleep(ctx, followPeriod); err == nil {
+		} else if err = awaitNews(); err == nil {
 			history, err = archive.ReadHistory(ctx, h.Store, history.Series)
 		}
 		if err != nil {

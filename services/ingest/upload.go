@@ -83,7 +83,9 @@ func serveUploads(ctx context.Context, h *runner.Host) error {
 					return fault.Permanent(fmt.Errorf("%s is incomplete or has expired", topic.Subject))
 				}
 				added, err := archive.Merge(ctx, h.Store, u.Listing, bus.Read(ctx, h.Bus, topic, wire.Bars, bus.Cursor{}, last))
-				progress.Count(int64(added))
+				if progress.Count(int64(added)); added > 0 {
+					h.Bus.Announce(u.Listing.Series)
+				}
 				return err
 			}})
 			if err != nil {

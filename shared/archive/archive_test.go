@@ -18,7 +18,7 @@ var listing = market.Listing{Series: market.Series{Symbol: "../X", Timeframe: ma
 
 func span(from, to int) (bars []market.Bar) {
 	for i := from; i < to; i++ {
-		bars = append(bars, market.Bar{Time: int64(60 * i), Close: float64(i)})
+		bars = append(bars, market.Bar{Time: int64(60 * i), Open: 1, High: 1, Low: 1, Close: 1, Volume: float64(i)})
 	}
 	return bars
 }
@@ -56,12 +56,26 @@ func TestMergesGiveTheUnion(t *testing.T) {
 	}
 }
 
+func TestBarsOneAtATimeLeaveFewPartsAndKeepWhatWasPinned(t *testing.T) {
+	s := store.Directory(t.TempDir())
+	Must(Merge(t.Context(), s, listing, given(span(0, 1000), nil)))(t)
+	var pinned History
+	for i := 1000; i < 1200; i++ {
+		if Must(Merge(t.Context(), s, listing, given(span(i, i+1), nil)))(t); i == 1010 {
+			pinned = Must(ReadHistory(t.Context(), s, listing.Series))(t)
+		}
+	}
+	Equal(t, stored(t, s), span(0, 1200))
+	Equal(t, len(Must(s.List(t.Context(), "history"))(t)), 5) // the manifest, and parts of 1,000, 128, 64 and 8
+	Equal(t, Must(collect(pinned.After(t.Context(), s, 59)))(t), span(1, 1011))
+}
+
 func TestAFailedMergeChangesNothing(t *testing.T) {
 	s := store.Directory(t.TempDir())
 	Must(Merge(t.Context(), s, listing, given(span(0, 10), nil)))(t)
 	_, err := Merge(t.Context(), s, listing, given(span(10, 2*PartRows), errors.New("cut off")))
 	Fails(t, err, "cut off")
-	_, err = Merge(t.Context(), s, listing, given([]market.Bar{{Time: -60}, {Time: 60, Close: 7}}, nil))
+	_, err = Merge(t.Context(), s, listing, given([]market.Bar{{Time: -60, Open: 1, High: 1, Low: 1, Close: 1}, {Time: 60, Open: 7, High: 7, Low: 7, Close: 7}}, nil))
 	Fails(t, err, "differs from the one already stored")
 	zoned := listing
 	zoned.Zone = "UTC"

@@ -19,7 +19,8 @@ import (
 )
 
 // History is the manifest of a series' stored bars. Parts are named by their content and never change,
-// so a copy of the manifest pins the bars, and a merge takes effect only when it writes the manifest.
+// so a copy of the manifest pins the bars, and a merge takes effect only when it writes the manifest. Only the
+// small parts that a feed adds at the end are deleted, once a larger one has their bars.
 type History struct {
 	Format int `json:"format"`
 	market.Listing
@@ -93,11 +94,28 @@ func (h History) After(ctx context.Context, s store.Store, after int64) iter.Seq
 				continue
 			}
 			bars, err := get(ctx, s, wire.Bars, historyKey(h.Series, part.Name), int64(part.Bars), nil)
+			if errors.Is(err, fs.ErrNotExist) && h.moved(ctx, s, part, after, yield) {
+				return
+			}
 			if !yield(slices.DeleteFunc(bars, func(bar market.Bar) bool { return bar.Time <= after || bar.Time > last }), err) || err != nil {
 				return
 			}
 		}
 	}
+}
+
+// moved gives the rest of the bars, from a part on, by the present manifest, if that no longer has the part.
+func (h History) moved(ctx context.Context, s store.Store, from Part, after int64, yield func([]market.Bar, error) bool) bool {
+	now, err := ReadHistory(ctx, s, h.Series)
+	if err != nil || slices.Contains(now.Parts, from) {
+		return false
+	}
+	now.Span = &Part{First: from.First, Last: h.Last()}
+	if h.Span != nil {
+		now.Span.First = max(from.First, h.Span.First)
+	}
+	now.After(ctx, s, after)(yield)
+	return true
 }
 
 // Merge adds ascending bars to a series and returns how many were new. Bars that are already there
@@ -113,7 +131,7 @@ func Merge(ctx context.Context, s store.Store, listing market.Listing, batches i
 	if (old.Zone == "") != (listing.Zone == "") {
 		return 0, fault.Permanent(fmt.Errorf("%s: bars with a stated time zone cannot be mixed with bars without one", listing.Series))
 	}
-	m := merger{store: s, merged: old, unread: old.Parts, last: math.MinInt64}
+	m := merger{store: s, merged: old, unread: old.Parts, first: math.MaxInt64, last: math.MinInt64}
 	m.merged.Parts = nil
 	for bars, err := range batches {
 		for i := 0; err == nil && i < len(bars); i++ {
@@ -132,7 +150,15 @@ func Merge(ctx context.Context, s store.Store, listing market.Listing, batches i
 	if err := m.flush(ctx); err != nil {
 		return 0, err
 	}
-	return added, store.PutJSON(ctx, s, historyKey(listing.Series, "manifest.json"), m.merged)
+	if err := store.PutJSON(ctx, s, historyKey(listing.Series, "manifest.json"), m.merged); err != nil {
+		return 0, err
+	}
+	for _, part := range old.Parts {
+		if m.first > old.Last() && !slices.Contains(m.merged.Parts, part) {
+			_ = s.Delete(ctx, historyKey(listing.Series, part.Name)) // one that is left only takes room
+		}
+	}
+	return added, nil
 }
 
 type merger struct {
@@ -140,7 +166,8 @@ type merger struct {
 	merged   History
 	unread   []Part       // old parts not yet reached
 	old, out []market.Bar // the rest of the current old part, and the bars of the next new one
-	last     int64
+	// first is the time of the earliest new bar, and last that of the latest bar so far.
+	first, last int64
 }
 
 // keepUntil carries over the old bars before a time. Whole parts are kept as they are.
@@ -151,7 +178,7 @@ func (m *merger) keepUntil(ctx context.Context, until int64) (err error) {
 			err, m.old = m.emit(ctx, m.old[0]), m.old[1:]
 		case len(m.old) > 0 || len(m.unread) == 0:
 			return nil
-		case len(m.out) == 0 && m.unread[0].Last < until && m.unread[0].Bars == PartRows:
+		case len(m.out) == 0 && m.unread[0].Last < until && m.staysWhole():
 			m.merged.Parts, m.last, m.unread = append(m.merged.Parts, m.unread[0]), m.unread[0].Last, m.unread[1:]
 		default:
 			m.old, err = get(ctx, m.store, wire.Bars, historyKey(m.merged.Series, m.unread[0].Name), int64(m.unread[0].Bars), nil)
@@ -159,6 +186,16 @@ func (m *merger) keepUntil(ctx context.Context, until int64) (err error) {
 		}
 	}
 	return err
+}
+
+// staysWhole reports whether the next old part is full, or is not worth writing again. The last parts are joined as
+// the digits of a counter carry, so a bar at a time costs little, and leaves few parts.
+func (m *merger) staysWhole() bool {
+	later := 1
+	for _, part := range m.unread[1:] {
+		later += part.Bars
+	}
+	return m.unread[0].Bars > later || m.unread[0].Bars == PartRows
 }
 
 func (m *merger) add(ctx context.Context, bar market.Bar) error {
@@ -169,6 +206,7 @@ func (m *merger) add(ctx context.Context, bar market.Bar) error {
 		return err
 	}
 	if len(m.old) == 0 || m.old[0].Time != bar.Time {
+		m.first = min(m.first, bar.Time)
 		return m.emit(ctx, bar)
 	}
 	if !m.old[0].Same(bar) {

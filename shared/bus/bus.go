@@ -36,6 +36,9 @@ type Bus struct {
 	Runs       Table[Run]
 	Statuses   Table[Status]
 	Promotions Table[Promotions]
+	// Commands are by run, and Holders names the run that has each broker account.
+	Commands Table[Command]
+	Holders  Table[string]
 }
 
 // Connect reaches the servers, and creates what all runs share if it is missing.
@@ -131,7 +134,13 @@ func connect(ctx context.Context, urls string, b *Bus, options ...nats.Option) (
 	if b.Promotions, err = openTable[Promotions](ctx, b, "barcast_promotions"); err != nil {
 		return nil, err
 	}
-	for _, config := range []jetstream.StreamConfig{jobsStream, uploadsStream, asideStream} {
+	if b.Commands, err = openTable[Command](ctx, b, "barcast_commands"); err != nil {
+		return nil, err
+	}
+	if b.Holders, err = openTable[string](ctx, b, "barcast_holders"); err != nil {
+		return nil, err
+	}
+	for _, config := range []jetstream.StreamConfig{jobsStream, uploadsStream, inboxStream, asideStream} {
 		if err := b.ensureStream(ctx, config); err != nil {
 			return nil, err
 		}

@@ -48,7 +48,8 @@ func (q Queue[T]) subject(job string) string { return jobsStream.Name + "." + q.
 func (q Queue[T]) Submit(ctx context.Context, b *Bus, name string, job T) error {
 	data, err := marshal(job)
 	if err == nil {
-		_, err = q.consumer(ctx, b)
+		// An autoscaler reads the queue's depth from its consumer, which must be there even while no worker is.
+		_, err = b.consumer(ctx, jobsStream.Name, q.config())
 	}
 	if err != nil {
 		return err
@@ -63,33 +64,45 @@ func (q Queue[T]) Submit(ctx context.Context, b *Bus, name string, job T) error 
 	return err
 }
 
-// consumer is the one that all workers share. An autoscaler reads the queue's depth from it, so it must be
-// there even while no worker is.
-func (q Queue[T]) consumer(ctx context.Context, b *Bus) (consumer jetstream.Consumer, err error) {
-	config := jetstream.ConsumerConfig{Durable: q.Name, FilterSubject: q.subject("*"), AckPolicy: jetstream.AckExplicitPolicy, AckWait: ackWait}
-	if q.Serial {
-		config.MaxAckPending = 1
-	}
+// config is that of the consumer that all workers share.
+func (q Queue[T]) config() jetstream.ConsumerConfig {
+	return jetstream.ConsumerConfig{Durable: q.Name, FilterSubject: q.subject("*"), MaxAckPending: map[bool]int{true: 1}[q.Serial]}
+}
+
+func (b *Bus) consumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (consumer jetstream.Consumer, err error) {
+	config.AckPolicy, config.AckWait = jetstream.AckExplicitPolicy, ackWait
 	err = persist(ctx, func(ctx context.Context) (err error) {
-		if consumer, err = b.js.Consumer(ctx, jobsStream.Name, q.Name); errors.Is(err, jetstream.ErrConsumerNotFound) {
-			consumer, err = b.js.CreateConsumer(ctx, jobsStream.Name, config)
+		if consumer, err = b.js.Consumer(ctx, stream, config.Durable); errors.Is(err, jetstream.ErrConsumerNotFound) {
+			consumer, err = b.js.CreateConsumer(ctx, stream, config)
 		}
 		return err
 	})
 	return consumer, err
 }
 
-// Work takes jobs one at a time, and sends heartbeats while it does one. If do fails, the job goes back
-// to the queue and Work returns the error.
+// Work takes jobs one at a time. If do fails, the job goes back to the queue and Work returns the error.
 func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) error) error {
-	consumer, err := q.consumer(ctx, b)
+	return b.work(ctx, jobsStream.Name, q.config(), func(message jetstream.Msg) error {
+		job, err := unmarshal[T](message.Subject(), message.Data())
+		if errors.Is(err, store.ErrNewer) {
+			return err
+		} else if err = cmp.Or(err, job.Check()); err != nil {
+			return malformed{err}
+		}
+		return do(ctx, job)
+	})
+}
+
+// work takes a work queue's messages until one fails, and sends heartbeats while it does one.
+func (b *Bus) work(ctx context.Context, stream string, config jetstream.ConsumerConfig, do func(jetstream.Msg) error) error {
+	consumer, err := b.consumer(ctx, stream, config)
 	for err == nil {
 		wait, cancel := context.WithTimeout(ctx, 5*time.Second)
 		var message jetstream.Msg
 		message, err = consumer.Next(jetstream.FetchContext(wait))
 		cancel()
 		if err == nil {
-			err = q.take(ctx, b, message, do)
+			err = b.take(ctx, stream, message, do)
 		} else if unanswered(err) || errors.Is(err, jetstream.ErrNoMessages) {
 			err = Sleep(ctx, 10*time.Millisecond)
 		}
@@ -97,22 +110,20 @@ func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) 
 	return err
 }
 
-func (q Queue[T]) take(ctx context.Context, b *Bus, message jetstream.Msg, do func(context.Context, T) error) error {
-	job, err := unmarshal[T](message.Subject(), message.Data())
-	if errors.Is(err, store.ErrNewer) {
-		return errors.Join(err, message.NakWithDelay(time.Minute)) // a later release will understand it
-	} else if err = cmp.Or(err, job.Check()); err != nil {
-		return errors.Join(b.keepAside(ctx, jobsStream.Name, message.Subject(), message.Data(), err), persist(ctx, message.DoubleAck))
-	}
+func (b *Bus) take(ctx context.Context, stream string, message jetstream.Msg, do func(jetstream.Msg) error) error {
 	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
 	go func() {
 		for Sleep(beating, ackWait/4) == nil {
 			_ = message.InProgress() // if these are lost, the job goes to another worker as well, with the same result
 		}
 	}()
-	err = do(ctx, job)
-	stop()
-	if err != nil {
+	err := do(message)
+	if stop(); isMalformed(err) {
+		err = b.keepAside(ctx, stream, message.Subject(), message.Data(), err)
+	}
+	if errors.Is(err, store.ErrNewer) {
+		return errors.Join(err, message.NakWithDelay(time.Minute)) // a later release will understand it
+	} else if err != nil {
 		return errors.Join(err, message.Nak())
 	}
 	return persist(ctx, message.DoubleAck)

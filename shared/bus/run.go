@@ -53,8 +53,12 @@ type Run struct {
 	// Trial makes a training compare its result with a checkpoint.
 	Trial *Trial `json:"trial,omitempty"`
 	// Follows is set for a run that goes on with bars as they are ingested.
-	Follows   bool `json:"follows"`
-	Cancelled bool `json:"cancelled,omitempty"`
+	Follows bool `json:"follows"`
+	// Live is set for one of those that goes by the clock too, so that old bars cause no order.
+	Live bool `json:"live,omitempty"`
+	// FirstTransaction is the last in its broker account's history from before the run.
+	FirstTransaction int64 `json:"first_transaction,omitempty"`
+	Cancelled        bool  `json:"cancelled,omitempty"`
 }
 
 // Turn is a checkpoint that forecasts the bars that open at a time or later.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -108,6 +109,17 @@ func (t Table[T]) Watch(ctx context.Context, pattern string, follow bool) iter.S
 		for change, err := range t.Changes(ctx, pattern, follow) {
 			if !change.Deleted && !yield(change.Value, cmp.Or(err, change.Err)) {
 				return
+			}
+		}
+	}
+}
+
+// Follow shows a key's value, and each later one, until the context ends. It gets over any trouble by itself.
+func (t Table[T]) Follow(ctx context.Context, key string, see func(T)) {
+	for ; ctx.Err() == nil; _ = Sleep(ctx, 200*time.Millisecond) {
+		for value, err := range t.Watch(ctx, key, true) {
+			if err == nil {
+				see(value)
 			}
 		}
 	}

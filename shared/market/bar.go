@@ -40,6 +40,21 @@ func (b Bar) Check() error {
 	return nil
 }
 
+// Decimals is how many a price needs, short of the noise of binary fractions.
+func Decimals(price float64) int {
+	for digits := range 9 {
+		if scaled := price * math.Pow10(digits); math.Abs(scaled-math.Round(scaled)) <= 1e-12*scaled {
+			return digits
+		}
+	}
+	return 9
+}
+
+// Digits is the most Decimals of its prices.
+func (b Bar) Digits() int {
+	return max(Decimals(b.Open), Decimals(b.High), Decimals(b.Low), Decimals(b.Close))
+}
+
 // Same is equality, under which a missing volume equals a missing volume.
 func (b Bar) Same(other Bar) bool {
 	if math.IsNaN(b.Volume) && math.IsNaN(other.Volume) {

@@ -3,6 +3,7 @@ package market
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -93,6 +94,16 @@ func (s Series) Key() string {
 		}
 	}
 	return key.String() + "." + s.Timeframe.String()
+}
+
+// ParseKey is the inverse of Key.
+func ParseKey(key string) (Series, error) {
+	escaped, timeframe, _ := strings.Cut(key, ".")
+	symbol, err := url.PathUnescape(strings.ReplaceAll(escaped, "=", "%"))
+	if err != nil {
+		return Series{}, err
+	}
+	return ParseSeries(symbol + ":" + timeframe)
 }
 
 // Compare orders by symbol, then timeframe.

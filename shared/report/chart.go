@@ -8,6 +8,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/trading"
@@ -69,6 +70,8 @@ type survey struct {
 	Chart
 	prices
 	horizon int
+	// from is when the first bar that counts opens, if the run trades only from some time.
+	from int64
 	// keeps says that every price is needed, and not only the first and the last.
 	keeps  bool
 	points float64
@@ -88,10 +91,14 @@ type waiting struct {
 	calibrated, raw market.Distribution
 }
 
-func newSurvey(in *trading.Instrument, horizon, bars, allBars int, keeps bool) *survey {
+func newSurvey(in *trading.Instrument, run bus.Run, bars int, keeps bool) *survey {
+	horizon, allBars, from := run.Settings.Horizons[0], run.Bars(), int64(math.MinInt64)
+	if t := run.Settings.TradeFrom; t != 0 {
+		from, allBars, bars = int64(t)-int64(in.Timeframe), map[bool]int{false: allBars}[run.Live], map[bool]int{false: bars}[run.Live]
+	}
 	return &survey{
 		Chart:   Chart{Name: in.String(), Digits: in.Digits, Every: max((allBars+mostPoints-1)/mostPoints, 1), Stretches: []Stretch{}},
-		horizon: horizon, keeps: keeps, points: math.Pow10(in.Digits), length: max(bars/stretches, leastStretch), waiting: make([]waiting, horizon),
+		horizon: horizon, from: from, keeps: keeps, points: math.Pow10(in.Digits), length: max(bars/stretches, leastStretch), waiting: make([]waiting, horizon),
 	}
 }
 
@@ -99,7 +106,7 @@ func (s *survey) inPoints(price float64) int64 { return int64(math.Floor(price*s
 
 func (s *survey) see(row *market.Calibrated) {
 	s.bars++
-	if s.usable == 0 && !row.Usable() {
+	if s.usable == 0 && (!row.Usable() || row.Time < s.from) {
 		return
 	}
 	if !s.keeps && len(s.closes) == 2 {

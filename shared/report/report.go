@@ -117,7 +117,7 @@ func compile(ctx context.Context, from Source, run bus.Run, trials int, s Summar
 	}
 	var surveys []*survey
 	for i, history := range run.Series {
-		surveys = append(surveys, newSurvey(&terms.Instruments[i], run.Settings.Horizons[0], history.Count(), run.Bars(), book.Trades > 0))
+		surveys = append(surveys, newSurvey(&terms.Instruments[i], run, history.Count(), book.Trades > 0))
 	}
 	if err := write(ForecastsName, func(w io.Writer) error { return writeForecasts(ctx, from, run, book, surveys, w) }); err != nil {
 		return Dossier{}, err

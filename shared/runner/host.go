@@ -2,6 +2,7 @@
 package runner
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,8 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/metrics"
+	"github.com/barcast/barcast/shared/oanda"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -29,6 +32,8 @@ type Host struct {
 	// Device opens the device for networks, given how many samples can be worked on side by side.
 	Device func(samples int) (backend.Device, error)
 	Log    *slog.Logger
+	OANDA  *oanda.Client
+	settings.Feed
 	// Strict is for a service with no other replicas, and ends it at the first error. Otherwise work is tried again, or marked as failed.
 	Strict bool
 }
@@ -53,7 +58,9 @@ func (p *Progress) Count(count int64) { p.latest.Store(&bus.Status{Count: count}
 // Report sets the status.
 func Report[Detail any](p *Progress, count, total int64, detail Detail) error {
 	data, err := json.Marshal(detail)
-	p.latest.Store(&bus.Status{Count: count, Total: total, Detail: data})
+	if was := p.latest.Load(); was == nil || was.Count != count || was.Error != "" || !bytes.Equal(was.Detail, data) {
+		p.latest.Store(&bus.Status{Count: count, Total: total, Detail: data})
+	}
 	return fault.Permanent(err)
 }
 

@@ -44,6 +44,13 @@ type Machine[In, Out, State any] struct {
 	// Decide is called before each new message, and never while the machine is catching up. There it may
 	// act on what is outside its inputs. It returns notes from which it could act the same way again.
 	Decide func(ctx context.Context) (notes string, _ error)
+	// Hear is called before each step and each wait. It may append output that no input row causes, given which inputs
+	// have rows at hand. While the machine is catching up, it must append what it did at that position before.
+	Hear func(catching bool, has func(input int) bool, out []Out) ([]Out, error)
+	// Wake ends a wait for input, so that Hear is called.
+	Wake <-chan struct{}
+	// Committed is given the rows of each message once they are on the log. Those from before a restart never come.
+	Committed func(rows []Out)
 	// Report publishes a status, given the number of rows read.
 	Report func(progress *Progress, count int64) error
 	// Close frees what the machine holds.

@@ -41,7 +41,10 @@ type runner[In, Out, State any] struct {
 	writer   *bus.Writer[Out]
 	maxRows  int
 	catching bool
-	lag      prometheus.Gauge
+	// committed is the position that the tail named at the start.
+	committed []int64
+	fetched   time.Time
+	lag       prometheus.Gauge
 	// arrived is when the newest input was stored, if it was a lone row that nothing waited behind.
 	arrived time.Time
 	// saving stores a snapshot. If that fails it stops the machine, which may be waiting for input.
@@ -77,16 +80,14 @@ func (r *runner[In, Out, State]) run(ctx context.Context) error {
 
 func (r *runner[In, Out, State]) loop(ctx context.Context) error {
 	r.maxRows = min(r.Flow.BatchRows, r.host.Bus.MaxRows(r.Out.RowBytes()))
-	for r.open() {
-		wanted := 0
-		if r.Want != nil {
-			wanted = r.Want()
-		}
-		var err error
-		if in := &r.inputs[wanted]; len(in.batch.Rows) == 0 && !in.batch.End {
-			err = r.fetch(ctx, in)
-		} else {
-			err = r.step(ctx, wanted)
+	for {
+		err := r.hear(ctx)
+		if err == nil && r.catching && slices.Equal(r.position(), r.committed) {
+			err = r.caughtUp(ctx)
+		} else if err == nil && !r.open() {
+			break
+		} else if err == nil {
+			err = r.advance(ctx)
 		}
 		if err != nil {
 			return err
@@ -96,6 +97,48 @@ func (r *runner[In, Out, State]) loop(ctx context.Context) error {
 		return err
 	}
 	return r.snapshot(ctx)
+}
+
+func (r *runner[In, Out, State]) advance(ctx context.Context) error {
+	wanted := 0
+	if r.Want != nil {
+		wanted = r.Want()
+	}
+	if in := &r.inputs[wanted]; len(in.batch.Rows) == 0 && !in.batch.End {
+		return r.fetch(ctx, in)
+	}
+	return r.step(ctx, wanted)
+}
+
+func (r *runner[In, Out, State]) decide(ctx context.Context) (err error) {
+	if !r.dirty && !r.catching && r.Decide != nil {
+		r.notes, err = r.Decide(ctx)
+	}
+	return err
+}
+
+func (r *runner[In, Out, State]) hear(ctx context.Context) (err error) {
+	if r.Hear == nil {
+		return nil
+	}
+	if err := r.decide(ctx); err != nil {
+		return err
+	}
+	before := len(r.rows)
+	r.rows, err = r.Hear(r.catching, func(i int) bool { return len(r.inputs[i].batch.Rows)+len(r.inputs[i].Batches) > 0 }, r.rows)
+	r.dirty = r.dirty || len(r.rows) > before
+	return err
+}
+
+func (r *runner[In, Out, State]) caughtUp(ctx context.Context) error {
+	if err := r.commit(ctx); err != nil {
+		return err
+	}
+	if r.next.Row != r.writer.Tail.Next() {
+		return r.diverged()
+	}
+	r.catching, r.next.Sequence = false, r.writer.Sequence
+	return nil
 }
 
 func (r *runner[In, Out, State]) open() bool {
@@ -115,7 +158,7 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 			return err
 		}
 	}
-	if err := r.await(ctx, in); err != nil {
+	if got, err := r.await(ctx, in); !got || err != nil {
 		return err
 	}
 	in.Sequence, in.held, in.lone = in.batch.Sequence, in.held+1, len(in.batch.Rows) == 1
@@ -131,33 +174,33 @@ const (
 	idleRows = 256
 )
 
-func (r *runner[In, Out, State]) await(ctx context.Context, in *input[In]) error {
-	if !r.dirty && r.pending >= idleRows {
-		select {
-		case in.batch = <-in.Batches:
-			return in.batch.Err
-		case <-ctx.Done():
-		case <-time.After(idleFor):
-			if err := r.snapshot(ctx); err != nil {
-				return err
-			}
-		}
+func (r *runner[In, Out, State]) await(ctx context.Context, in *input[In]) (got bool, _ error) {
+	var idle <-chan time.Time
+	if !r.dirty && r.pending >= idleRows && len(in.Batches) == 0 {
+		idle = time.After(time.Until(r.fetched.Add(idleFor)))
 	}
-	in.batch = in.Next(ctx)
-	return in.batch.Err
+	select {
+	case in.batch = <-in.Batches:
+		r.fetched = time.Now()
+		return true, in.batch.Err
+	case <-ctx.Done():
+		return false, ctx.Err()
+	case <-r.Wake:
+		return false, r.report()
+	case <-idle:
+		return false, r.snapshot(ctx)
+	}
 }
 
 func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err error) {
-	if !r.dirty && !r.catching && r.Decide != nil {
-		if r.notes, err = r.Decide(ctx); err != nil {
-			return err
-		}
+	if err := r.decide(ctx); err != nil {
+		return err
 	}
 	r.dirty = true
 	in := &r.inputs[wanted]
-	room := min(len(in.batch.Rows), r.maxRows-(len(r.rows)-r.pending))
+	room := min(len(in.batch.Rows), max(r.maxRows-(len(r.rows)-r.pending), 1))
 	if r.catching {
-		left := r.writer.Tail.Inputs[wanted] - in.Row
+		left := r.committed[wanted] - in.Row
 		if left <= 0 {
 			return r.diverged()
 		}
@@ -179,7 +222,7 @@ func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err erro
 	for i := before; i < len(r.rows) && r.Bulky != nil; i++ {
 		full = full || r.Bulky(&r.rows[i])
 	}
-	if !full && (!r.catching || !slices.Equal(r.position(), r.writer.Tail.Inputs)) {
+	if !full {
 		return ctx.Err()
 	}
 	if err := r.commit(ctx); err != nil || r.pending < archive.PartRows {
@@ -202,11 +245,9 @@ func (r *runner[In, Out, State]) commit(ctx context.Context) error {
 		if err := r.writer.Append(ctx, rows, bus.Mark{Inputs: position, Notes: r.notes, End: !r.open()}); err != nil {
 			return err
 		}
-	} else if r.catching = !slices.Equal(position, r.writer.Tail.Inputs); !r.catching && r.next.Row != r.writer.Tail.Next() {
-		return r.diverged()
-	}
-	if !r.catching {
-		r.next.Sequence = r.writer.Sequence
+		if r.next.Sequence = r.writer.Sequence; r.Committed != nil {
+			r.Committed(rows)
+		}
 	}
 	if !r.arrived.IsZero() {
 		metrics.Latency.WithLabelValues(metrics.Labels(r.Output.Key())[1]).Observe(time.Since(r.arrived).Seconds())

@@ -33,9 +33,13 @@ type roster struct {
 }
 
 // Serve does this replica's share of a service's work for every run, present and future, until the context ends.
-func (h *Host) Serve(ctx context.Context, service string, workOf func(bus.Run) []Work) error {
+// Standing work belongs to no run.
+func (h *Host) Serve(ctx context.Context, service string, workOf func(bus.Run) []Work, standing ...Work) error {
 	group, ctx := errgroup.WithContext(ctx)
 	r := roster{Host: h, group: group, revisions: map[string]uint64{}, posts: map[string][]*post{}}
+	for _, work := range standing {
+		r.posts[""] = append(r.posts[""], &post{Work: work})
+	}
 	members, runs := make(chan bus.Members), make(chan bus.Change[bus.Run])
 	if h.Strict {
 		r.members = &bus.Members{} // alone

@@ -24,9 +24,9 @@ type snapshot[State any] struct {
 	State  State
 }
 
-// snapshotKey names a snapshot by its position, so a replaced owner that wakes up cannot overwrite a newer one.
+// snapshotKey names a snapshot by its position and its output, so a replaced owner that wakes up cannot overwrite a newer one.
 func (r *runner[In, Out, State]) snapshotKey() string {
-	total := int64(0)
+	total := r.next.Row
 	for _, count := range r.position() {
 		total += count
 	}
@@ -146,11 +146,11 @@ func (r *runner[In, Out, State]) recover(ctx context.Context) error {
 	}
 
 	tail := r.writer.Tail
-	committed := append(slices.Clone(tail.Inputs), make([]int64, len(r.inputs))...)[:len(r.inputs)]
-	if slices.Compare(r.position(), committed) > 0 {
+	r.committed = append(slices.Clone(tail.Inputs), make([]int64, len(r.inputs))...)[:len(r.inputs)]
+	if slices.Compare(r.position(), r.committed) > 0 {
 		return fault.Permanent(fmt.Errorf("the store's snapshot of %s is ahead of the bus: they are not from the same run", r.Output.Subject))
 	}
-	r.catching, r.notes = !slices.Equal(r.position(), committed), tail.Notes
+	r.catching, r.notes = !slices.Equal(r.position(), r.committed) || r.next.Row != tail.Next(), tail.Notes
 	if r.catching && r.Recall != nil {
 		for rows, err := range bus.Read(ctx, r.host.Bus, r.Output, r.Out, r.next, r.writer.Sequence) {
 			if err != nil {

@@ -19,6 +19,8 @@ type all struct {
 	Compute
 	Connection
 	Server
+	OANDA
+	Feed
 	Output
 }
 

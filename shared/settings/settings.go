@@ -3,6 +3,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -68,6 +69,7 @@ type Run struct {
 	Gate
 	Limits
 	Account
+	Live
 	Flow
 }
 
@@ -205,7 +207,7 @@ func (r Run) Check() error {
 	case len(r.Horizons) > 0 && r.TradeHorizon != 0 && !slices.Contains(r.Horizons, r.TradeHorizon):
 		return fmt.Errorf("trade-horizon %d is not one of the model's horizons %v", r.TradeHorizon, r.Horizons)
 	}
-	return r.checkStages()
+	return cmp.Or(r.checkStages(), r.checkBroker())
 }
 
 // Forecaster is what every stage needs to know of the model.

@@ -9,6 +9,8 @@ type Order struct {
 	Side            Side
 	Lots            Lots
 	Stop, Target    Price
+	// For a real broker: the price that is expected, and the worst that may be paid.
+	Expected, Bound Price
 }
 
 // Position is an open trade. Its Stop and Target are prices.
@@ -75,6 +77,10 @@ type Broker struct {
 	Ledger []Entry
 	// Quiet keeps no ledger.
 	Quiet bool
+	// Remote fills nothing, and only marks the prices: its owner books what a real broker reports.
+	Remote bool
+	// Placed counts the orders that open or close, since this Broker was made.
+	Placed int
 }
 
 // rate converts a series' quote currency. If that takes the series' own price, it is the one given.

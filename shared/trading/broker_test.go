@@ -38,7 +38,7 @@ func play(b *Broker, price float64, order Order, bars ...bar) Entry {
 			b.Place(0, order)
 		}
 	}
-	b.End(0)
+	b.Clear(0, ByEnd)
 	return b.Ledger[len(b.Ledger)-1]
 }
 

@@ -12,7 +12,12 @@ type Arrival struct {
 // targets, and at the close any stop-out.
 func (b *Broker) Advance(arrivals []Arrival) {
 	for _, a := range arrivals {
-		b.arrive(a.Series, a.Bar)
+		if b.arrive(a.Series, a.Bar); b.Remote {
+			b.Books[a.Series].mark()
+		}
+	}
+	if b.Remote {
+		return
 	}
 	for _, a := range arrivals {
 		if book := &b.Books[a.Series]; book.Position != nil && !b.trigger(a.Series, book.Bid, book.Bid, true) && book.Closing > 0 {
@@ -36,6 +41,12 @@ func (b *Broker) Advance(arrivals []Arrival) {
 	b.stopOut(b.Instruments[arrivals[0].Series].Closes(arrivals[0].Bar.Time))
 }
 
+func (book *Book) mark() {
+	if book.Bid = PriceOf(book.Bar.Close); book.Position != nil {
+		book.Position.Bars++
+	}
+}
+
 func (b *Broker) arrive(series int, bar market.Bar) {
 	in, book := &b.Instruments[series], &b.Books[series]
 	previous := book.Bar
@@ -44,7 +55,7 @@ func (b *Broker) arrive(series int, bar market.Bar) {
 	}
 	book.Bid = PriceOf(bar.Open)
 	book.Spread, book.Bar = max(b.NextSpread(series, bar.Time), in.Points(bar.Spread)), bar
-	if p := book.Position; p != nil {
+	if p := book.Position; p != nil && !b.Remote {
 		points := b.SwapLong
 		if p.Side == Sell {
 			points = b.SwapShort
@@ -107,7 +118,7 @@ func (b *Broker) open(series int) {
 	}
 	p.Stop, p.Target, p.Slippage = p.OpenPrice-side*order.Stop, p.OpenPrice+side*order.Target, -b.worth(series, slip, p.Lots, p.OpenPrice)
 	if held := book.Position; held != nil {
-		held.add(p)
+		held.Add(p)
 		p.Stop, p.Target = held.Stop, held.Target
 	} else {
 		book.Position = p
@@ -117,15 +128,16 @@ func (b *Broker) open(series int) {
 	b.Note(series, fill)
 }
 
-// add merges a fill into a position, at their average price.
-func (p *Position) add(fill *Position) {
+// Add merges a fill into a position, at their average price.
+func (p *Position) Add(fill *Position) {
 	p.Lots += fill.Lots
 	p.OpenPrice += prorate(fill.OpenPrice-p.OpenPrice, fill.Lots, p.Lots)
 	p.Spread, p.Slippage, p.Commission = p.Spread+fill.Spread, p.Slippage+fill.Slippage, p.Commission+fill.Commission
+	p.Swap += fill.Swap
 }
 
-// split takes some lots out of a position, with their share of its costs.
-func (p *Position) split(lots Lots) Position {
+// Split takes some lots out of a position, with their share of its costs.
+func (p *Position) Split(lots Lots) Position {
 	part := *p
 	for _, cost := range [...][2]*Money{{&p.Spread, &part.Spread}, {&p.Slippage, &part.Slippage}, {&p.Commission, &part.Commission}, {&p.Swap, &part.Swap}} {
 		*cost[1] = prorate(*cost[0], lots, p.Lots)
@@ -137,7 +149,7 @@ func (p *Position) split(lots Lots) Position {
 
 func (b *Broker) close(series int, time int64, price Price, lots Lots, reason string) {
 	book := &b.Books[series]
-	p := book.Position.split(lots)
+	p := book.Position.Split(lots)
 	if reason != ByTarget {
 		slip := b.Instruments[series].Points(b.Slippage)
 		price -= Price(p.Side) * slip
@@ -173,15 +185,15 @@ func (b *Broker) stopOut(time int64) {
 	}
 }
 
-// End is for a series with no more bars: its order is dropped, and its position closed at the last close.
-func (b *Broker) End(series int) {
+// Clear drops a series' order, and closes its position at the last close.
+func (b *Broker) Clear(series int, reason string) {
 	book := &b.Books[series]
 	time := b.Instruments[series].Closes(book.Bar.Time)
 	if book.Opening != nil {
-		b.Note(series, book.Opening.entry(Rejected, time, ByEnd))
+		b.Note(series, book.Opening.entry(Rejected, time, reason))
 		book.Opening = nil
 	}
 	if book.Position != nil {
-		b.close(series, time, book.exit(book.Bid), book.Position.Lots, ByEnd)
+		b.close(series, time, book.exit(book.Bid), book.Position.Lots, reason)
 	}
 }

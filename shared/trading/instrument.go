@@ -65,6 +65,9 @@ func SamePair(a, b string) bool {
 	return baseA == baseB && quoteA == quoteB
 }
 
+// Digits is the number of decimals of a series' point, unless the settings say otherwise.
+func Digits(listing market.Listing) int { return newInstrument(listing, settings.Account{}).Digits }
+
 // IsPair reports whether it is a currency pair or a metal, whose market rests at weekends.
 func (in *Instrument) IsPair() bool { return isBuiltIn(in.Base, in.Quote) }
 

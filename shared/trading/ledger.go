@@ -13,16 +13,26 @@ const (
 	Resumed   EntryKind = "resume"
 	Refused   EntryKind = "refusals" // Count forecasts since the last statement were not traded, for a Reason
 	Statement EntryKind = "account"  // the account at the end of a day, or of the run
+
+	// Only a live run has these.
+	Ticked   EntryKind = "clock"   // the time, where it decides whether a bar is on time
+	Skipped  EntryKind = "skip"    // the account goes on without a series
+	Rejoined EntryKind = "rejoin"  // and has it back
+	Unknown  EntryKind = "unknown" // an order may or may not have been carried out
+	Moved    EntryKind = "moved"   // a broker has set a trade's stop or target
+	Financed EntryKind = "swap"    // a broker has charged or paid a trade's swap
 )
 
 // Why a position was closed.
 const (
-	ByStop    = "stop"
-	ByTarget  = "target"
-	ByHorizon = "horizon"
-	ByStopOut = "stop_out"
-	ByEnd     = "end"
-	ByAgent   = "agent"
+	ByStop     = "stop"
+	ByTarget   = "target"
+	ByHorizon  = "horizon"
+	ByStopOut  = "stop_out"
+	ByEnd      = "end"
+	ByAgent    = "agent"
+	ByOperator = "operator"
+	ByBroker   = "broker" // or by hand, in the broker's own terminal
 )
 
 // Move is the Reason of an order that sets a position's stop and target, which it gives as prices.
@@ -38,7 +48,8 @@ type Entry struct {
 	Ticket, BarTime int64
 	Side            Side
 	Lots            Lots
-	// In an order to open, StopLoss and TakeProfit are distances from the fill.
+	// In an order to open, StopLoss and TakeProfit are distances from the fill, and for a real broker OpenPrice is
+	// the expected price and Price the bound.
 	Price, StopLoss, TakeProfit Price
 	OpenTime                    int64
 	OpenPrice                   Price
@@ -50,4 +61,9 @@ type Entry struct {
 	// Drawdowns are those of the equity so far.
 	Drawdowns Drawdowns
 	Count     int64
+	Detail    string
+	// Step is set for what came from outside the bars: it is one more than the bars that had been taken.
+	Step int64
+	// Trade and Transaction are a real broker's ids.
+	Trade, Transaction int64
 }

@@ -3,12 +3,17 @@ package trading
 func (o Order) entry(kind EntryKind, time int64, reason string) Entry {
 	return Entry{
 		Time: time, Kind: kind, Reason: reason, Ticket: o.Ticket, BarTime: o.BarTime, Side: o.Side, Lots: o.Lots, StopLoss: o.Stop, TakeProfit: o.Target,
+		OpenPrice: o.Expected, Price: o.Bound,
 	}
 }
 
-// Order is the order that an entry of kind Ordered records.
+// Order is the order that an entry records, or fills.
 func (e Entry) Order() Order {
-	return Order{e.Ticket, e.BarTime, e.Side, e.Lots, e.StopLoss, e.TakeProfit}
+	o := Order{Ticket: e.Ticket, BarTime: e.BarTime, Side: e.Side, Lots: e.Lots, Stop: e.StopLoss, Target: e.TakeProfit}
+	if e.Kind == Ordered {
+		o.Expected, o.Bound = e.OpenPrice, e.Price
+	}
+	return o
 }
 
 // now is when the series' latest bar closed.
@@ -17,7 +22,7 @@ func (b *Broker) now(series int) int64 { return b.Instruments[series].Closes(b.B
 // Place queues an order for the series' next open, and gives it a ticket.
 func (b *Broker) Place(series int, order Order) {
 	book := &b.Books[series]
-	b.Tickets++
+	b.Tickets, b.Placed = b.Tickets+1, b.Placed+1
 	order.Ticket, order.BarTime = b.Tickets, book.Bar.Time
 	book.Opening = &order
 	b.Note(series, order.entry(Ordered, b.now(series), ""))
@@ -27,15 +32,18 @@ func (b *Broker) Place(series int, order Order) {
 func (b *Broker) PlaceClose(series int, lots Lots, reason string) {
 	book := &b.Books[series]
 	p := book.Position
-	book.Closing, book.Reason = min(lots, p.Lots), reason
+	book.Closing, book.Reason, b.Placed = min(lots, p.Lots), reason, b.Placed+1
 	b.Note(series, Order{Ticket: p.Ticket, BarTime: p.BarTime, Side: -p.Side, Lots: book.Closing}.entry(Ordered, b.now(series), reason))
 }
 
 // MoveStops sets the stop and the target of the series' position, at once.
 func (b *Broker) MoveStops(series int, stop, target Price) {
 	p := b.Books[series].Position
-	p.Stop, p.Target = stop, target
-	b.Note(series, p.entry(Ordered, b.now(series), Move))
+	moved := p.Order
+	if moved.Stop, moved.Target = stop, target; !b.Remote {
+		p.Order = moved
+	}
+	b.Note(series, moved.entry(Ordered, b.now(series), Move))
 }
 
 // Repeat places the order that an entry of kind Ordered records.

@@ -33,5 +33,9 @@ var Ledger = Schema[entry]{
 	Number("maximal_drawdown", func(e *entry) *float64 { return &e.Drawdowns.Maximal.Share }),
 	Number("maximal_drawdown_e2", func(e *entry) *int64 { return (*int64)(&e.Drawdowns.Maximal.Amount) }),
 	Number("absolute_drawdown_e2", func(e *entry) *int64 { return (*int64)(&e.Drawdowns.Absolute) }),
+	Text("detail", 16, func(e *entry) *string { return &e.Detail }),
+	Number("step", func(e *entry) *int64 { return &e.Step }),
+	Number("trade", func(e *entry) *int64 { return &e.Trade }),
+	Number("transaction", func(e *entry) *int64 { return &e.Transaction }),
 	Number("count", func(e *entry) *int64 { return &e.Count }),
 }

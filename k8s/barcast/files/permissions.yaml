@@ -1,5 +1,5 @@
-# What each NATS user may publish to. Each may also subscribe to _INBOX_USER.>, and a service to barcast-members.USER,
-# to which it publishes as well. Only the executor has the orders.
+# What each NATS user may publish to. Each may also subscribe to _INBOX_USER.>, barcast-news.*.* and barcast-members.USER,
+# and publish to the last. Only the executor has the orders.
 all:
   - $JS.API.INFO
   - $JS.API.STREAM.INFO.*
@@ -15,15 +15,19 @@ all:
   - $JS.API.STREAM.CREATE.KV_barcast_runs
   - $JS.API.STREAM.CREATE.KV_barcast_status
   - $JS.API.STREAM.CREATE.KV_barcast_promotions
+  - $JS.API.STREAM.CREATE.KV_barcast_commands
+  - $JS.API.STREAM.CREATE.KV_barcast_holders
+  - $JS.API.STREAM.CREATE.barcast-bars
   - $JS.API.STREAM.CREATE.barcast-jobs
   - $JS.API.STREAM.CREATE.barcast-uploads
   - $JS.API.STREAM.CREATE.barcast-aside
 users:
-  ingest: [barcast.*.bars.*.*]
+  ingest: [barcast.*.bars.*.*, barcast-uploads.*, barcast-jobs.ingest.*, barcast-news.*.*]
   features: [barcast.*.features.*.*]
   trainer: [$JS.API.STREAM.DELETE.*]
   # All but the first are for the retraining of live runs.
   inferencer: [barcast.*.forecasts.*.*, $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.train.*]
   calibrator: [barcast.*.calibrated.*.*]
-  executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills]
-  client: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.*.*, barcast-uploads.*]
+  executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills, $KV.barcast_holders.*]
+  client: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, $KV.barcast_commands.*, $KV.barcast_holders.*,
+           barcast-jobs.*.*, barcast-uploads.*, barcast-bars.*.*]

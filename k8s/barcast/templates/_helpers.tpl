@@ -49,6 +49,9 @@ s3_endpoint: {{ $servers.s3.endpoint | quote }}
 s3_region: {{ $servers.s3.region | quote }}
 s3_identity: {{ $servers.s3.identity }}
 http: 0.0.0.0:8080
+oanda_url: {{ .Values.oanda.url | quote }}
+real_money: {{ .Values.oanda.realMoney }}
+feed: {{ toJson .Values.oanda.feeds }}
 {{- end -}}
 
 {{/* Not empty where KEDA scales the trainers. */}}

@@ -35,7 +35,7 @@ data:
       {{- $members := printf "barcast-members.%s" $user }}
       { user: {{ $user }}, password: $PASSWORD_{{ upper $user }}, permissions: {
           publish: {{ concat $permissions.all $own (list $members) | toRawJson }}
-          subscribe: {{ list (printf "_INBOX_%s.>" $user) $members | toRawJson }} } }
+          subscribe: {{ list (printf "_INBOX_%s.>" $user) $members "barcast-news.*.*" | toRawJson }} } }
       {{- end }}
     ] }
 {{- $secret := printf "%s-quick-start" $name }}

@@ -6,6 +6,7 @@
 {{- $s = mergeOverwrite $s (dict "resources" (dict "limits" (dict $.Values.gpuResource $s.gpus))) }}
 {{- $_ := set $s "tolerations" (append $s.tolerations (dict "key" $.Values.gpuResource "operator" "Exists" "effect" "NoSchedule")) }}
 {{- end }}
+{{- $token := and $.Values.oanda.secret (has $service (list "ingest" "executor")) }}
 {{- $selector := printf "%s\napp.kubernetes.io/component: %s" (include "barcast.selector" $) $service }}
 ---
 apiVersion: apps/v1
@@ -54,6 +55,9 @@ spec:
             - --nats-user={{ $service }}
             - --nats-{{ ternary "password-file" "credentials" (eq $servers.nats.auth "password") }}=/etc/barcast/nats/secret
             {{- end }}
+            {{- if $token }}
+            - --oanda-token-file=/etc/barcast/oanda/token
+            {{- end }}
           env:
             - name: GOMEMLIMIT
               valueFrom: {resourceFieldRef: {resource: limits.memory}}
@@ -77,7 +81,13 @@ spec:
             {{- if $servers.nats.tlsSecret }}
             - {name: tls, mountPath: /etc/barcast/tls, readOnly: true}
             {{- end }}
+            {{- if $token }}
+            - {name: oanda, mountPath: /etc/barcast/oanda, readOnly: true}
+            {{- end }}
       volumes:
+        {{- if $token }}
+        - {name: oanda, secret: {secretName: {{ $.Values.oanda.secret }}, items: [{key: token, path: token}]}}
+        {{- end }}
         - {name: scratch, emptyDir: {}}
         - {name: settings, configMap: {name: {{ $name }}}}
         {{- if $servers.nats.secret }}

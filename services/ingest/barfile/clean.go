@@ -153,7 +153,7 @@ func (s *Series) summarise() (err error) {
 			s.First, s.FirstBar = market.Stamp(bar.Time), Prices{bar.Open, bar.High, bar.Low, bar.Close}
 		}
 		if s.Bars <= market.WarmUp {
-			s.Digits = max(s.Digits, decimals(bar.Open), decimals(bar.High), decimals(bar.Low), decimals(bar.Close))
+			s.Digits = max(s.Digits, bar.Digits())
 		}
 		s.CloseSum, last = s.CloseSum+bar.Close, bar.Time
 		for _, value := range [...]float64{float64(bar.Time), bar.Open, bar.High, bar.Low, bar.Close, bar.Volume, bar.Spread} {

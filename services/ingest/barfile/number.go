@@ -96,13 +96,3 @@ func findDecimal(rows []row, columns []int, choice string, separator byte) (byte
 	}
 	return '.', nil
 }
-
-// decimals is how many a price needs, short of the noise of binary fractions.
-func decimals(price float64) int {
-	for digits := range 9 {
-		if scaled := price * powersOfTen[digits]; math.Abs(scaled-math.Round(scaled)) <= 1e-12*scaled {
-			return digits
-		}
-	}
-	return 9
-}

@@ -75,7 +75,7 @@ func (s *segment) survey() error {
 			}
 		}
 		if seen++; s.ticks && seen <= market.WarmUp {
-			s.tickDigits = max(s.tickDigits, decimals(r.bar.Open))
+			s.tickDigits = max(s.tickDigits, market.Decimals(r.bar.Open))
 		}
 		return nil
 	})
