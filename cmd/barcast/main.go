@@ -48,13 +48,15 @@ func execute() int {
 func root() *cobra.Command {
 	c := &cobra.Command{
 		Use: "barcast", Short: "Calibrated forecasts and risk-limited orders from price bars",
-		Long:          "Calibrated forecasts and risk-limited orders from price bars.\n\nEvery setting is also a key in the file given by --config, and a BARCAST_* variable.",
+		Long:    "Calibrated forecasts and risk-limited orders from price bars.\n\nEvery setting is also a key in the file given by --config, and a BARCAST_* variable.",
+		Example: "  barcast demo\n  barcast run EURUSD_H1.csv --model ginar --out out/ginar", Version: version(),
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return settings.Resolve(c.Flags()) },
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	c.AddCommand(demoCommand(), runCommand(), inspectCommand(), serveCommand(), ingestCommand(), trainCommand(), replayCommand(),
-		tradeCommand(), haltCommand(), resumeCommand(), statusCommand(), runsCommand(), reportCommand(), modelsCommand(), devicesCommand(), benchCommand())
+		tradeCommand(), haltCommand(), resumeCommand(), statusCommand(), runsCommand(), reportCommand(), modelsCommand(), devicesCommand(), benchCommand(), versionCommand())
+	addCompletion(c)
 	return c
 }
 

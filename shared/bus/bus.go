@@ -117,7 +117,13 @@ func connect(ctx context.Context, urls string, b *Bus, options ...nats.Option) (
 				slog.Warn("NATS refused a request", "error", err)
 			}
 		}))
-	if b.conn, err = nats.Connect(urls, options...); errors.Is(err, nats.ErrNoServers) {
+	// A server may have been started only a moment ago.
+	for began := time.Now(); ; {
+		if b.conn, err = nats.Connect(urls, options...); !errors.Is(err, nats.ErrNoServers) || time.Since(began) > 3*time.Second || Sleep(ctx, 50*time.Millisecond) != nil {
+			break
+		}
+	}
+	if errors.Is(err, nats.ErrNoServers) {
 		return nil, fmt.Errorf("%w; start one with `barcast serve all`, or set --nats", err)
 	} else if err != nil {
 		return nil, err

@@ -5,6 +5,11 @@ import "github.com/barcast/barcast/kernels/graph"
 // ginar is interpolation attention and adaptive graph convolution in a recurrent cell. The graph's
 // nodes are the embedding's channels; a node's features are its history, mapped to the width.
 var ginar = encoder{
+	named: map[string]Spec{
+		"ginar":       {Sizes: Sizes{"history": 3, "nodes": 8, "width": 8, "cells": 4}, Horizons: []int{1, 7, 15}},
+		"ginar-large": {Sizes: Sizes{"history": 48, "nodes": 32, "width": 32, "cells": 4}, Horizons: []int{1, 7, 15}},
+		"ginar-tiny":  {Sizes: Sizes{"history": 5, "nodes": 7, "width": 6, "cells": 2}, Horizons: []int{1, 2, 3}},
+	},
 	headPerHorizon: true, coupling: Joint,
 	build: func(s scope, batch Batch, size Sizes) tensor {
 		x := linear(s.in("compress"), embedBars(s.in("embed"), batch, size["nodes"]).T(), size["width"]).Tanh()

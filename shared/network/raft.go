@@ -10,6 +10,16 @@ import (
 // raft is spiking feature and context streams, correlation with past features, and a refining GRU.
 // Its tensors are [units, channels].
 var raft = encoder{
+	named: map[string]Spec{
+		"raft": {Sizes: Sizes{
+			"history": 12, "channels": 64, "blocks": 3, "units1": 128, "channels1": 32, "units2": 64, "channels2": 64, "units3": 32, "channels3": 128,
+			"groups": 8, "group_size": 16, "depth": 120, "levels": 4, "iterations": 1,
+		}, Horizons: []int{1, 7, 24}},
+		"raft-tiny": {Sizes: Sizes{
+			"history": 4, "channels": 6, "blocks": 2, "units1": 7, "channels1": 5, "units2": 5, "channels2": 6,
+			"groups": 2, "group_size": 3, "depth": 5, "levels": 3, "iterations": 2,
+		}, Horizons: []int{1, 2, 3}},
+	},
 	masked: true, coupling: HeadsOnly,
 	check: func(size Sizes) error {
 		if size["levels"] > 16 {

@@ -15,6 +15,8 @@ type Sizes map[string]int
 
 // An encoder maps a window of bars to a latent matrix.
 type encoder struct {
+	// named holds its published size under its own name, and any others. Tiny ones are for exact comparison.
+	named map[string]Spec
 	build func(s scope, batch Batch, size Sizes) tensor
 	// check, if set, refuses sizes that do not fit together.
 	check func(size Sizes) error
@@ -37,6 +39,7 @@ const (
 	Joint                     // those, the actor and the critics
 )
 
+// encoders is where a new one is registered.
 var encoders = map[string]encoder{"ginar": ginar, "timefound": timefound, "raft": raft}
 
 // Spec is all that decides a network's shape.
@@ -47,23 +50,17 @@ type Spec struct {
 	Horizons []int `json:"horizons"`
 }
 
-// named holds the published sizes under the plain names. The tiny ones are for exact comparison.
-var named = map[string]Spec{
-	"ginar":           {"ginar", Sizes{"history": 3, "nodes": 8, "width": 8, "cells": 4}, []int{1, 7, 15}},
-	"ginar-large":     {"ginar", Sizes{"history": 48, "nodes": 32, "width": 32, "cells": 4}, []int{1, 7, 15}},
-	"ginar-tiny":      {"ginar", Sizes{"history": 5, "nodes": 7, "width": 6, "cells": 2}, []int{1, 2, 3}},
-	"timefound":       {"timefound", Sizes{"history": 120, "channels": 24, "segments": 8, "width": 32, "layers": 3, "heads": 4, "kv_heads": 2}, []int{1, 7, 30}},
-	"timefound-large": {"timefound", Sizes{"history": 256, "channels": 32, "segments": 16, "width": 64, "layers": 3, "heads": 4, "kv_heads": 2}, []int{1, 7, 30}},
-	"timefound-tiny":  {"timefound", Sizes{"history": 12, "channels": 17, "segments": 4, "width": 12, "layers": 2, "heads": 4, "kv_heads": 2}, []int{1, 2, 3}},
-	"raft": {"raft", Sizes{
-		"history": 12, "channels": 64, "blocks": 3, "units1": 128, "channels1": 32, "units2": 64, "channels2": 64, "units3": 32, "channels3": 128,
-		"groups": 8, "group_size": 16, "depth": 120, "levels": 4, "iterations": 1,
-	}, []int{1, 7, 24}},
-	"raft-tiny": {"raft", Sizes{
-		"history": 4, "channels": 6, "blocks": 2, "units1": 7, "channels1": 5, "units2": 5, "channels2": 6,
-		"groups": 2, "group_size": 3, "depth": 5, "levels": 3, "iterations": 2,
-	}, []int{1, 2, 3}},
-}
+// named is every encoder's named networks.
+var named = func() map[string]Spec {
+	all := map[string]Spec{}
+	for key, e := range encoders {
+		for name, spec := range e.named {
+			spec.Encoder = key
+			all[name] = spec
+		}
+	}
+	return all
+}()
 
 // Names lists the named networks.
 func Names() []string { return slices.Sorted(maps.Keys(named)) }
@@ -104,7 +101,7 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("unknown encoder %q", s.Encoder)
 	}
 	keys := slices.Sorted(maps.Keys(s.Sizes))
-	for key := range named[s.Encoder+"-tiny"].Sizes {
+	for key := range named[s.Encoder].Sizes {
 		if !strings.ContainsAny(key, "0123456789") {
 			keys = append(keys, key)
 		}

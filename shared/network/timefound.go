@@ -8,6 +8,11 @@ import (
 
 // timefound is patches at three resolutions, an encoder for each channel alone, and a decoder across channels.
 var timefound = encoder{
+	named: map[string]Spec{
+		"timefound":       {Sizes: Sizes{"history": 120, "channels": 24, "segments": 8, "width": 32, "layers": 3, "heads": 4, "kv_heads": 2}, Horizons: []int{1, 7, 30}},
+		"timefound-large": {Sizes: Sizes{"history": 256, "channels": 32, "segments": 16, "width": 64, "layers": 3, "heads": 4, "kv_heads": 2}, Horizons: []int{1, 7, 30}},
+		"timefound-tiny":  {Sizes: Sizes{"history": 12, "channels": 17, "segments": 4, "width": 12, "layers": 2, "heads": 4, "kv_heads": 2}, Horizons: []int{1, 2, 3}},
+	},
 	check: func(size Sizes) error {
 		if size["segments"]%4 != 0 || size["history"]%size["segments"] != 0 {
 			return errors.New("segments must be a multiple of 4, and history a multiple of segments")

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -42,6 +43,14 @@ func (f *field) help() string {
 		return f.tag.Get("help") + ": " + strings.ReplaceAll(choices, " ", ", ")
 	}
 	return f.tag.Get("help")
+}
+
+// Choices lists the values that a flag takes, if they are a fixed few.
+func Choices(flag *pflag.Flag) []string {
+	if f, ok := flag.Value.(*field); ok {
+		return strings.Fields(f.tag.Get("oneof"))
+	}
+	return nil
 }
 
 func (f *field) String() string { return f.text }

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/servers"
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+// The samples are of format 1, and never change. Each service's package has those of its snapshots.
+const samples = "testdata/format1"
+
+// decodeWhole fails where the type has no place for a field.
+func decodeWhole[T any](t *testing.T, name string) (value T) {
+	decoder := json.NewDecoder(bytes.NewReader(Must(os.ReadFile(filepath.Join(samples, name)))(t)))
+	decoder.DisallowUnknownFields()
+	Check(t, decoder.Decode(&value))
+	return value
+}
+
+// opens puts a stored message on its subject, and wants it read whole. It wants one of a later format refused, and kept.
+func opens[T any](t *testing.T, b *bus.Bus, topic bus.Topic, schema wire.Schema[T], message nats.Msg) {
+	js := jetStream(t)
+	message.Header.Del(jetstream.ExpectedLastSubjSeqHeader)
+	Must(js.PublishMsg(t.Context(), &message))(t)
+	mark, last, err := bus.Tail(t.Context(), b, topic, schema)
+	Check(t, err)
+	for rows, err := range bus.Read(t.Context(), b, topic, schema, bus.Cursor{Row: mark.Row}, last) {
+		Equal(t, int64(len(Must(rows, err)(t))), mark.Rows)
+	}
+	columns := Must(ipc.NewReader(bytes.NewReader(message.Data)))(t).Schema().NumFields()
+	Equal(t, mark.Rows > 0 && columns <= len(schema), true)
+
+	message.Header.Set("Barcast-Format", "2")
+	Must(js.PublishMsg(t.Context(), &message))(t)
+	_, _, err = bus.Tail(t.Context(), b, topic, schema)
+	Fails(t, err, "has format 2, and this barcast reads format 1")
+	Equal(t, Must(b.Aside(t.Context()))(t), 0)
+}
+
+func TestMessagesOfFormat1Open(t *testing.T) {
+	urls := servers.StartNATS(t, 1).URLs
+	t.Setenv("BARCAST_NATS", urls)
+	b := Must(bus.Connect(t.Context(), settings.Bus{NATS: urls}))(t)
+	defer b.Close()
+	run, messages := decodeWhole[struct {
+		Format int
+		Value  bus.Run
+	}](t, "run.json").Value, decodeWhole[[]nats.Msg](t, "messages.json")
+	Check(t, b.Start(t.Context(), run))
+	topics := run.Topics()
+	opens(t, b, topics[0], wire.Bars, messages[0])
+	opens(t, b, topics[1], wire.Features(run.Model()), messages[1])
+	opens(t, b, topics[2], wire.Forecasts(run.Model()), messages[2])
+	opens(t, b, topics[3], wire.Calibrated(run.Model()), messages[3])
+	opens(t, b, topics[4], wire.Ledger, messages[4])
+}
+
+func TestACheckpointOfFormat1Opens(t *testing.T) {
+	t.Parallel()
+	folder, file := t.TempDir(), save(t, "SIMULATED", edgeBars(600, 1))
+	Check(t, os.CopyFS(folder, os.DirFS(filepath.Join(samples, checkpointFolder))))
+	s := run(t, file, "--checkpoint", folder, "--policy", "agent", "--calibrate=false", "--device", "cpu").summary(t)
+	Equal(t, *s.Checkpoint, decodeWhole[checkpoint.Manifest](t, manifestPath))
+	Near(t, "the CRPS", s.Calibration[0].Raw.CRPS, 13.7518, 1e-3)
+	Equal(t, s.Trading.Trades > 20, true)
+
+	manifest := filepath.Join(folder, checkpoint.ManifestName)
+	Check(t, os.WriteFile(manifest, bytes.Replace(Must(os.ReadFile(manifest))(t), []byte(`"format": 1`), []byte(`"format": 2`), 1), 0o600))
+	refused(t, "has format 2, and this barcast reads format 1: a later barcast wrote it", "run", file, "--checkpoint", folder, "--out", t.TempDir())
+}
+
+func TestASnapshotOfALaterFormatIsRefused(t *testing.T) {
+	folder, sealed := store.Directory(t.TempDir()), Must(store.Seal(new(1)))(t)
+	sealed[0]++
+	Check(t, folder.Put(t.Context(), "snapshot", sealed))
+	_, err := store.GetSealed[int](t.Context(), folder, "snapshot")
+	Fails(t, err, "has format 2, and this barcast reads format 1")
+}

@@ -1,0 +1,11 @@
+package features
+
+import (
+	"testing"
+
+	"github.com/barcast/barcast/shared/reference"
+)
+
+func TestStoredStateOfFormat1OpensWhole(t *testing.T) {
+	reference.OpensWhole[state](t, "state.1", 34)
+}

@@ -1,0 +1,12 @@
+package inferencer
+
+import (
+	"testing"
+
+	"github.com/barcast/barcast/shared/reference"
+)
+
+func TestStoredStateOfFormat1OpensWhole(t *testing.T) {
+	reference.OpensWhole[networkState](t, "network.1", 7)
+	reference.OpensWhole[window](t, "gp.1", 2)
+}

@@ -1,0 +1,13 @@
+package trainer
+
+import (
+	"testing"
+
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/reference"
+)
+
+func TestStoredStateOfFormat1OpensWhole(t *testing.T) {
+	reference.OpensWhole[progress](t, "progress.1", 11)
+	reference.OpensWhole[bus.Job](t, "stage.1", 9)
+}

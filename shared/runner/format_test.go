@@ -1,0 +1,11 @@
+package runner
+
+import (
+	"testing"
+
+	"github.com/barcast/barcast/shared/reference"
+)
+
+func TestStoredStateOfFormat1OpensWhole(t *testing.T) {
+	reference.OpensWhole[snapshot[int]](t, "snapshot.1", 6)
+}
