@@ -38,12 +38,12 @@ func (sys system) followFiles(ctx context.Context, names []string, reading setti
 	}
 	for first, trouble := true, ""; ; first = false {
 		for _, f := range files {
-			err := sys.catchUp(ctx, f, reading, w)
-			if ctx.Err() != nil {
+			switch err := sys.catchUp(ctx, f, reading, w); {
+			case ctx.Err() != nil:
 				return nil
-			} else if err != nil && (first || fault.IsPermanent(err)) {
+			case err != nil && (first || fault.IsPermanent(err)):
 				return err
-			} else if err != nil && err.Error() != trouble {
+			case err != nil && err.Error() != trouble:
 				trouble = err.Error()
 				fmt.Fprintln(sys.log, "Will try again:", trouble)
 			}

@@ -115,11 +115,12 @@ func (sys system) list(ctx context.Context) ([]listed, error) {
 			return nil, err
 		}
 		l := listed{Name: run.Name, Kind: "replay", State: stateOfRun(run, statuses), Model: run.Settings.Name}
-		if run.Trains {
+		switch {
+		case run.Trains:
 			l.Kind = "training"
-		} else if run.Live {
+		case run.Live:
 			l.Kind = run.Settings.Broker
-		} else if run.Follows {
+		case run.Follows:
 			l.Kind = "following"
 		}
 		for _, history := range run.Series {

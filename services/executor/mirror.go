@@ -47,9 +47,10 @@ func (d *desk) reflect(series int, e trading.Entry) {
 	case trading.Unknown:
 		h.Doubt = true
 	case trading.Rejected:
-		if e.Detail == opening {
+		switch e.Detail {
+		case opening:
 			book.Opening = nil
-		} else if e.Detail == closing {
+		case closing:
 			book.Closing = 0
 		}
 	case trading.Opened:

@@ -50,7 +50,7 @@ func Upload(ctx context.Context, b *bus.Bus, listing market.Listing, batches ite
 	}
 	statuses, err := b.Await(ctx, u.Name, []string{u.statusKey()}, func(bus.Status) {})
 	if err == nil || fault.IsPermanent(err) {
-		_ = b.Statuses.Delete(ctx, u.statusKey()) // one that is left only takes room
+		_ = b.Statuses.Erase(ctx, u.statusKey()) // one that is left only takes room
 	}
 	return statuses[u.statusKey()].Count, err
 }

@@ -35,8 +35,8 @@ func whileWanted(ctx context.Context, b *bus.Bus, run bus.Run) (context.Context,
 	ctx, stop := context.WithCancel(ctx)
 	go func() {
 		for ; ctx.Err() == nil; _ = bus.Sleep(ctx, time.Second) {
-			for change := range b.Runs.Changes(ctx, run.Name, true) {
-				if change.Deleted || change.Value.Cancelled {
+			for change, err := range b.Runs.Changes(ctx, run.Name, true) {
+				if err == nil && (change.Deleted || change.Value.Cancelled) {
 					stop()
 				}
 			}

@@ -59,7 +59,7 @@ func (b *Bus) Cancel(ctx context.Context, run Run) error {
 // Forget removes all that the bus has of a cancelled run. Its entry goes last, so this can be done again if it fails.
 func (b *Bus) Forget(ctx context.Context, run Run) error {
 	err := errors.Join(b.DropStreams(ctx, run), b.Drop(ctx, Topic{jobsStream.Name, Trainings.subject(run.Name)}),
-		b.Statuses.Delete(ctx, run.Name+".>"), b.Promotions.Delete(ctx, run.Name+".>"), b.Commands.Delete(ctx, run.Name))
+		b.Statuses.Erase(ctx, run.Name+".>"), b.Promotions.Erase(ctx, run.Name+".>"), b.Commands.Erase(ctx, run.Name))
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (b *Bus) Drop(ctx context.Context, t Topic) error {
 	if err != nil {
 		return err
 	}
-	return stream.Purge(ctx, jetstream.WithPurgeSubject(t.Subject))
+	return persist(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSubject(t.Subject)) })
 }
 
 // Queue is a work queue of jobs of type T. A job stays in it until a worker has finished it.

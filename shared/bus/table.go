@@ -15,7 +15,10 @@ import (
 )
 
 // Table is a key-value bucket of JSON values.
-type Table[T any] struct{ kv jetstream.KeyValue }
+type Table[T any] struct {
+	bus *Bus
+	kv  jetstream.KeyValue
+}
 
 type stored[T any] struct {
 	Format int `json:"format"`
@@ -23,6 +26,7 @@ type stored[T any] struct {
 }
 
 func openTable[T any](ctx context.Context, b *Bus, name string) (t Table[T], err error) {
+	t.bus = b
 	err = persist(ctx, func(ctx context.Context) error {
 		if t.kv, err = b.js.KeyValue(ctx, name); errors.Is(err, jetstream.ErrBucketNotFound) {
 			t.kv, err = b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, Replicas: b.replicas})
@@ -81,17 +85,14 @@ func (t Table[T]) Replace(ctx context.Context, key string, revision uint64, valu
 	return err
 }
 
-// Delete removes the keys that match a subject pattern.
-func (t Table[T]) Delete(ctx context.Context, pattern string) error {
-	for change, err := range t.Changes(ctx, pattern, false) {
-		if err == nil && !change.Deleted {
-			err = persist(ctx, func(ctx context.Context) error { return t.kv.Delete(ctx, change.Key) })
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// Delete removes a key, and tells those who watch it.
+func (t Table[T]) Delete(ctx context.Context, key string) error {
+	return persist(ctx, func(ctx context.Context) error { return t.kv.Delete(ctx, key) })
+}
+
+// Erase removes the keys that match a subject pattern, and leaves no trace of them.
+func (t Table[T]) Erase(ctx context.Context, pattern string) error {
+	return t.bus.Drop(ctx, Topic{"KV_" + t.kv.Bucket(), "$KV." + t.kv.Bucket() + "." + pattern})
 }
 
 // Change is what a key has become. Err is set where its value cannot be read.

@@ -75,7 +75,7 @@ func (c *Client) MayTrade() error {
 
 // Refusal is an answer which says that a request was not carried out. After any other error, an order's fate is unknown.
 type Refusal struct {
-	// Reason is in lower case, such as market_halted, insufficient_margin, rate_limited or unauthorized.
+	// Reason is in lower case, such as market_halted, insufficient_margin or rate_limited.
 	Reason, Message string
 }
 

@@ -82,21 +82,21 @@ func (r *runner[In, Out, State]) loop(ctx context.Context) error {
 	r.maxRows = min(r.Flow.BatchRows, r.host.Bus.MaxRows(r.Out.RowBytes()))
 	for {
 		err := r.hear(ctx)
-		if err == nil && r.catching && slices.Equal(r.position(), r.committed) {
+		switch {
+		case err != nil:
+		case r.catching && slices.Equal(r.position(), r.committed):
 			err = r.caughtUp(ctx)
-		} else if err == nil && !r.open() {
-			break
-		} else if err == nil {
+		case r.open():
 			err = r.advance(ctx)
+		default:
+			if err = r.commit(ctx); err == nil {
+				return r.snapshot(ctx)
+			}
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if err := r.commit(ctx); err != nil {
-		return err
-	}
-	return r.snapshot(ctx)
 }
 
 func (r *runner[In, Out, State]) advance(ctx context.Context) error {

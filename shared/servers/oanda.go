@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -165,7 +166,7 @@ func (o *OANDA) stream(w http.ResponseWriter, r *http.Request) {
 		var lines []object
 		o.Do(func(s *OANDAState) {
 			if sent >= 0 && !s.Silent {
-				lines = append(o.history[sent:len(o.history):len(o.history)], object{"type": "HEARTBEAT", "lastTransactionID": o.last(), "time": stamp(time.Now())})
+				lines = slices.Concat(o.history[sent:], []object{{"type": "HEARTBEAT", "lastTransactionID": o.last(), "time": stamp(time.Now())}})
 			}
 			sent = len(o.history)
 		})

@@ -54,7 +54,7 @@ func dealRows(text io.Reader) (c dealColumns, separator byte, rows []row, err er
 			r := row{split(strings.Clone(line), separator, nil), number}
 			if side := plain(r.at(c.side)); sides[side] != 0 {
 				rows = append(rows, r)
-			} else if !blank(r.at(c.lots)) && side != "" && !slices.Contains([]string{"side", "type", "balance", "credit"}, side) {
+			} else if !blank(r.at(c.lots)) && !blank(r.at(c.open)) && side+plain(r.at(c.open)) != "total" && !slices.Contains([]string{"side", "type", "balance", "credit"}, side) {
 				return c, 0, nil, fmt.Errorf("line %d: %q is neither buy nor sell", number, r.at(c.side))
 			}
 		default:
