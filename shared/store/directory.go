@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Directory is a Store in a folder of the file system.
@@ -49,9 +51,12 @@ func (d Directory) Write(key string, produce func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	if err = produce(file); err == nil {
+	w := &syncer{file: file}
+	w.syncing.SetLimit(1)
+	if err = produce(w); err == nil {
 		err = file.Sync()
 	}
+	err = errors.Join(err, w.syncing.Wait())
 	if err = errors.Join(err, file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
@@ -59,6 +64,22 @@ func (d Directory) Write(key string, produce func(io.Writer) error) error {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
 	return syncFolder(filepath.Dir(path))
+}
+
+// syncer has the disk take a long file while it is still being produced, so that little is left for the last sync.
+type syncer struct {
+	file     *os.File
+	unsynced int
+	syncing  errgroup.Group
+}
+
+func (s *syncer) Write(data []byte) (int, error) {
+	const stretch = 8 << 20
+	n, err := s.file.Write(data)
+	if s.unsynced += n; s.unsynced >= stretch && s.syncing.TryGo(s.file.Sync) {
+		s.unsynced = 0
+	}
+	return n, err
 }
 
 // makeFolder is os.MkdirAll, made durable.
