@@ -27,7 +27,7 @@ func (s *Summary) Text() string {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%.1f%%\t%.1f%%\t%.3f\t%.3f\t%.3f\t%+.3f", h.Series, h.Horizon, h.Forecasts,
 			100*h.Calibrated.Coverage68, 100*h.Calibrated.Coverage95, h.Calibrated.CRPS, h.Raw.CRPS, h.RandomWalk.CRPS, h.Raw.Correlation)
 		if h.Alarms > 0 {
-			fmt.Fprintf(table, "  (coverage drifted %d times)", h.Alarms)
+			fmt.Fprintf(table, "  (drift alarms: %d)", h.Alarms)
 		}
 		fmt.Fprintln(table)
 	}

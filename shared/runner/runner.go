@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -22,15 +21,6 @@ import (
 // one more. Every message it commits names its position. After a restart it loads a snapshot and
 // "catches up": it reads on to the position that the log's tail names, and drops the output, which is
 // already there. Starting is the same with no snapshot and an empty log.
-
-type input[In any] struct {
-	*bus.Reader[In]
-	place
-	batch bus.Batch[In]
-	// held counts the messages read since the last purge, and lone says that the last had one row.
-	held int
-	lone bool
-}
 
 type runner[In, Out, State any] struct {
 	Machine[In, Out, State]
@@ -141,57 +131,6 @@ func (r *runner[In, Out, State]) caughtUp(ctx context.Context) error {
 	return nil
 }
 
-func (r *runner[In, Out, State]) open() bool {
-	return slices.ContainsFunc(r.inputs, func(in input[In]) bool { return !in.Ended })
-}
-
-// fetch commits before it waits, so a lone live bar goes out at once and a backlog goes in large messages.
-func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error {
-	due := in.held >= r.Flow.Backlog/2
-	if due || len(in.Batches) == 0 {
-		if err := r.commit(ctx); err != nil {
-			return err
-		}
-	}
-	if due || !r.dirty && r.pending >= archive.PartRows {
-		if err := r.snapshot(ctx); err != nil {
-			return err
-		}
-	}
-	if got, err := r.await(ctx, in); !got || err != nil {
-		return err
-	}
-	in.Sequence, in.held, in.lone = in.batch.Sequence, in.held+1, len(in.batch.Rows) == 1
-	if in.lone && in.batch.Behind == 0 {
-		r.arrived = in.batch.Stored
-	}
-	return nil
-}
-
-// A machine that has waited idleFor with idleRows not yet archived takes a snapshot, so that reports see them.
-const (
-	idleFor  = time.Second
-	idleRows = 256
-)
-
-func (r *runner[In, Out, State]) await(ctx context.Context, in *input[In]) (got bool, _ error) {
-	var idle <-chan time.Time
-	if !r.dirty && r.pending >= idleRows && len(in.Batches) == 0 {
-		idle = time.After(time.Until(r.fetched.Add(idleFor)))
-	}
-	select {
-	case in.batch = <-in.Batches:
-		r.fetched = time.Now()
-		return true, in.batch.Err
-	case <-ctx.Done():
-		return false, ctx.Err()
-	case <-r.Wake:
-		return false, r.report()
-	case <-idle:
-		return false, r.snapshot(ctx)
-	}
-}
-
 func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err error) {
 	if err := r.decide(ctx); err != nil {
 		return err
@@ -271,20 +210,4 @@ func (r *runner[In, Out, State]) report() error {
 	}
 	r.progress.Count(count)
 	return nil
-}
-
-// explain tells lost rows from rows that another owner has read and purged: a later one, or an
-// earlier one that took a last snapshot while this one was starting.
-func (r *runner[In, Out, State]) explain(ctx context.Context, err error) error {
-	if !errors.Is(err, bus.ErrGap) {
-		return err
-	}
-	if err := r.writer.Check(ctx); err != nil {
-		return err
-	}
-	latest, listErr := latestSnapshot(ctx, r.host.Store, r.Output)
-	if listErr != nil || latest > r.snapshotKey() {
-		return errors.Join(errors.New("the input has moved on to a later snapshot"), listErr)
-	}
-	return err
 }
