@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,7 +123,7 @@ func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, 
 	})
 	err = group.Wait()
 	if host.Bus.Close(); !errors.Is(err, finished) {
-		return summary, err
+		return summary, cmp.Or(context.Cause(host.Bus.Broken), err)
 	}
 	summary.Simulated, summary.Notes = s.simulated, readingNotes(set)
 	return sys.write(ctx, run, s.Output, summary)

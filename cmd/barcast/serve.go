@@ -41,8 +41,8 @@ func serve(ctx context.Context, host *runner.Host, names []string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		select {
-		case err := <-host.Bus.Broken():
-			return err
+		case <-host.Bus.Broken.Done():
+			return context.Cause(host.Bus.Broken)
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -31,7 +31,8 @@ type Bus struct {
 	js       jetstream.JetStream
 	replicas int
 	embedded *server.Server
-	broken   fatalLog
+	// Broken ends when an embedded server can no longer be used. Its cause, such as a full disk, says more than the requests that then fail.
+	Broken context.Context
 
 	Runs       Table[Run]
 	Statuses   Table[Status]
@@ -47,7 +48,7 @@ func Connect(ctx context.Context, s settings.Bus) (*Bus, error) {
 	if err != nil {
 		return nil, fault.Permanent(fmt.Errorf("NATS: %w", err))
 	}
-	return connect(ctx, cmp.Or(s.NATS, nats.DefaultURL), &Bus{replicas: max(s.Replicas, 1)}, options...)
+	return connect(ctx, cmp.Or(s.NATS, nats.DefaultURL), &Bus{replicas: max(s.Replicas, 1), Broken: context.Background()}, options...)
 }
 
 // access is the credentials and TLS. A user has inboxes of its own, so that it cannot read another's replies.
@@ -93,21 +94,21 @@ func Embed(ctx context.Context, directory, listen string) (*Bus, error) {
 	if err != nil {
 		return nil, err
 	}
-	failure := make(fatalLog, 1)
-	s.SetLogger(failure, false, false)
+	broken, fail := context.WithCancelCause(context.Background())
+	s.SetLogger(fatalLog(fail), false, false)
 	s.Start()
-	if err := failure.err(); err != nil || !s.ReadyForConnections(time.Minute) {
+	if err := context.Cause(broken); err != nil || !s.ReadyForConnections(time.Minute) {
 		s.Shutdown()
 		return nil, fmt.Errorf("the built-in NATS server did not start: %w", cmp.Or(err, context.DeadlineExceeded))
 	}
-	return connect(ctx, "", &Bus{replicas: 1, embedded: s, broken: failure}, nats.InProcessServer(s))
+	return connect(ctx, "", &Bus{replicas: 1, embedded: s, Broken: broken}, nats.InProcessServer(s))
 }
 
 func connect(ctx context.Context, urls string, b *Bus, options ...nats.Option) (_ *Bus, err error) {
 	defer func() {
 		if err != nil {
 			b.Close()
-			err = fmt.Errorf("NATS: %w", cmp.Or(b.broken.err(), err))
+			err = fmt.Errorf("NATS: %w", cmp.Or(context.Cause(b.Broken), err))
 		}
 	}()
 	options = append(options, nats.Name("barcast"), nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond), nats.IgnoreAuthErrorAbort(),
@@ -226,9 +227,6 @@ func (b *Bus) Ping(ctx context.Context) error {
 	_, err := b.js.AccountInfo(ctx)
 	return err
 }
-
-// Broken gives the error that ends an embedded server's use, such as a full disk.
-func (b *Bus) Broken() <-chan error { return b.broken }
 
 // Close ends the connection, and the server if it is embedded.
 func (b *Bus) Close() {

@@ -1,19 +1,15 @@
 package bus
 
 import (
+	"context"
 	"fmt"
 	"strings"
 )
 
 // fatalLog passes on the embedded server's first fatal error, which it reports in no other way, and drops the rest of its log.
-type fatalLog chan error
+type fatalLog context.CancelCauseFunc
 
-func (l fatalLog) Fatalf(format string, args ...any) {
-	select {
-	case l <- fmt.Errorf(format, args...):
-	default:
-	}
-}
+func (l fatalLog) Fatalf(format string, args ...any) { l(fmt.Errorf(format, args...)) }
 
 // Errorf takes a full disk as fatal: the server would only go quiet.
 func (l fatalLog) Errorf(format string, args ...any) {
@@ -23,15 +19,6 @@ func (l fatalLog) Errorf(format string, args ...any) {
 }
 
 func (l fatalLog) Warnf(format string, args ...any) { l.Errorf(format, args...) }
-
-func (l fatalLog) err() error {
-	select {
-	case err := <-l:
-		return err
-	default:
-		return nil
-	}
-}
 
 func (fatalLog) Noticef(string, ...any) {}
 func (fatalLog) Debugf(string, ...any)  {}
