@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -122,7 +123,10 @@ func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, 
 		return finished
 	})
 	err = group.Wait()
-	if host.Bus.Close(); !errors.Is(err, finished) {
+	var closing sync.WaitGroup // the server is slow to stop, and the results need only the store
+	closing.Go(host.Bus.Close)
+	defer closing.Wait()
+	if !errors.Is(err, finished) {
 		return summary, cmp.Or(context.Cause(host.Bus.Broken), err)
 	}
 	summary.Simulated, summary.Notes = s.simulated, readingNotes(set)
