@@ -19,6 +19,10 @@ import (
 
 // untrained is a forecaster on the CPU, with weights that are random even where training starts at zero.
 func untrained(t testing.TB, model string) *forecaster {
+	return untrainedOn(t, model, Must(kernels.Open("cpu"))(t))
+}
+
+func untrainedOn(t testing.TB, model string, device backend.Device) *forecaster {
 	spec, random := Must(network.Named(model, nil, nil))(t), rand.New(rand.NewPCG(1, 1))
 	layout := plan.Compile(spec.Inference(false), plan.Options{}).Weights
 	weights := layout.Initial(1)
@@ -27,7 +31,7 @@ func untrained(t testing.TB, model string) *forecaster {
 	}
 	c := checkpoint.Checkpoint{Manifest: checkpoint.Manifest{Model: model, Network: spec, ValidFrom: 150}, Weights: layout.Unpack(weights)}
 	f := &forecaster{host: &runner.Host{
-		Store: store.Directory(t.TempDir()), Log: slog.New(slog.DiscardHandler), Device: func(int) (backend.Device, error) { return kernels.Open("cpu") },
+		Store: store.Directory(t.TempDir()), Log: slog.New(slog.DiscardHandler), Device: func(int) (backend.Device, error) { return device, nil },
 	}}
 	Check(t, c.Seal())
 	Check(t, c.Save(t.Context(), f.host.Store, checkpoint.Folder(c.ID)))
@@ -78,18 +82,25 @@ func TestComingBarsAreInTheBarsOwnUnits(t *testing.T) {
 		[]float32{100, 102, 98, 101, 2000, 60, -100, 4, 0, 0, 101, 103, 97, 97, 0, 50, 0, 4, 1, 2})
 }
 
-// BenchmarkForecast gives the CPU's time for a bar, alone as when live and in a batch as in a replay.
+// BenchmarkForecast gives the time for a bar, alone as when live and in a batch as in a replay.
 func BenchmarkForecast(b *testing.B) {
-	for _, model := range []string{"ginar", "timefound", "raft"} {
-		for _, batch := range []int{1, 512} {
-			b.Run(fmt.Sprint(model, "/", batch), func(b *testing.B) {
-				f, rows := untrained(b, model), randomFeatures(200, 200+batch)
-				f.all(b, randomFeatures(0, 200))
-				for b.Loop() {
-					f.all(b, rows)
-				}
-				b.ReportMetric(b.Elapsed().Seconds()*1e6/float64(b.N*batch), "µs/bar")
-			})
+	for _, kind := range []string{"cpu", "gpu"} {
+		device, err := kernels.Open(kind)
+		for _, model := range []string{"ginar", "timefound", "raft"} {
+			for _, batch := range []int{1, 512} {
+				b.Run(fmt.Sprint(kind, "/", model, "/", batch), func(b *testing.B) {
+					if err != nil {
+						b.Skip(err)
+					}
+					f, rows := untrainedOn(b, model, device), randomFeatures(200, 200+batch)
+					f.all(b, randomFeatures(0, 200))
+					f.all(b, rows) // builds the kernels
+					for b.Loop() {
+						f.all(b, rows)
+					}
+					b.ReportMetric(b.Elapsed().Seconds()*1e6/float64(b.N*batch), "µs/bar")
+				})
+			}
 		}
 	}
 }
