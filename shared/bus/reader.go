@@ -69,7 +69,7 @@ func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], 
 			batch, err := Batch[T]{}, error(malformed{})
 			for isMalformed(err) {
 				var message jetstream.Msg
-				if message, err = messages.Next(jetstream.NextContext(ctx)); err == nil {
+				if message, err = receive(ctx, messages); err == nil {
 					batch, err = open(message, schema, next, &buffers[turn%len(buffers)])
 				}
 				if isMalformed(err) {
@@ -88,6 +88,18 @@ func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], 
 		}
 	}()
 	return &Reader[T]{batches, t, stream}, nil
+}
+
+// receive waits in two goes. If a request's messages are all taken before the client has marked it as sent, the client makes
+// no further request until it is called again or misses its heartbeats. One long wait must follow, or it would never miss them.
+func receive(ctx context.Context, messages jetstream.MessagesContext) (jetstream.Msg, error) {
+	brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
+	defer cancel()
+	message, err := messages.Next(jetstream.NextContext(brief))
+	if errors.Is(err, context.DeadlineExceeded) {
+		return messages.Next(jetstream.NextContext(ctx))
+	}
+	return message, err
 }
 
 func open[T any](message jetstream.Msg, schema wire.Schema[T], next int64, buffer *[]T) (batch Batch[T], err error) {
