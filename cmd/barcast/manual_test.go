@@ -30,6 +30,9 @@ func pages(t *testing.T) map[string]string {
 // A page's sh blocks run here, as one script. Its bash blocks need a cluster, a broker or Go.
 func TestTheDocumentedCommandsRun(t *testing.T) {
 	t.Parallel()
+	if _, err := exec.LookPath("bash"); err != nil {
+		Lacks(t, "bash on the PATH")
+	}
 	bars := edgeBars(1300, 1)
 	for i := range bars {
 		bars[i].Time += time.Date(2024, 11, 4, 0, 0, 0, 0, time.UTC).Unix() - edgeBars(1, 1)[0].Time

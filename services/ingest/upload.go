@@ -79,6 +79,8 @@ func serveUploads(ctx context.Context, h *runner.Host) error {
 				tail, last, err := bus.Tail(ctx, h.Bus, topic, wire.Bars)
 				if err != nil {
 					return err
+				} else if last == 0 && h.Strict { // an earlier process merged it, and its client is gone
+					return nil
 				} else if !tail.End {
 					return fault.Permanent(fmt.Errorf("%s is incomplete or has expired", topic.Subject))
 				}
