@@ -77,11 +77,12 @@ func serveUploads(ctx context.Context, h *runner.Host) error {
 			topic := bus.Upload(u.Name)
 			err := h.Attempt(ctx, runner.Work{Key: u.statusKey(), Do: func(ctx context.Context, progress *runner.Progress) error {
 				tail, last, err := bus.Tail(ctx, h.Bus, topic, wire.Bars)
-				if err != nil {
+				switch {
+				case err != nil:
 					return err
-				} else if last == 0 && h.Strict { // an earlier process merged it, and its client is gone
+				case last == 0 && h.Strict: // an earlier process merged it, and its client is gone
 					return nil
-				} else if !tail.End {
+				case !tail.End:
 					return fault.Permanent(fmt.Errorf("%s is incomplete or has expired", topic.Subject))
 				}
 				added, err := archive.Merge(ctx, h.Store, u.Listing, bus.Read(ctx, h.Bus, topic, wire.Bars, bus.Cursor{}, last))
