@@ -30,6 +30,14 @@ func multiply(notation string, a, b []int) operation {
 	return func(random source) tensor { return graph.Product(notation, random(a...), random(b...)) }
 }
 
+// norm has weights whose gradients are sums down the columns.
+func norm(shape ...int) operation {
+	return func(random source) tensor {
+		columns := shape[len(shape)-1]
+		return random(shape...).Add(random(columns)).Softplus().Standardise().Mul(random(columns)).Add(random(columns)).Tanh()
+	}
+}
+
 var operations = map[string]operation{
 	"add":         func(r source) tensor { return r(3, 5).Add(r(5)) },
 	"sub":         func(r source) tensor { return r(4, 1).Sub(r(1, 19)) },
@@ -52,6 +60,9 @@ var operations = map[string]operation{
 	"softmax":     on(func(x tensor) tensor { return x.Scale(3).Softmax() }, 3, 5, 11),
 	"standardise": on(tensor.Standardise, 130, 32),
 	"long rows":   on(func(x tensor) tensor { return x.Softmax().Scale(1100).Standardise() }, 2, 1100),
+	"norm":        norm(4, 24, 128),
+	"narrow norm": norm(131, 24),
+	"odd norm":    norm(53, 45),
 	"permute":     on(func(x tensor) tensor { return x.Permute(2, 0, 1).Reshape(8, -1).Softmax() }, 2, 3, 4),
 	"transpose":   on(func(x tensor) tensor { return x.T().Tanh() }, 19, 35),
 	"slices": on(func(x tensor) tensor {
@@ -69,6 +80,9 @@ var operations = map[string]operation{
 	"lags":    multiply("duc,uc->ud", []int{10, 5, 64}, []int{5, 64}),
 	"large": func(r source) tensor {
 		return r(64, 96).Tanh().TimesT(r(96, 96)).Scale(0.1).Softplus().T().Times(r(64, 24).Tanh()).Scale(0.2).Softmax()
+	},
+	"pooled": func(r source) tensor {
+		return r(9, 260).Tanh().TimesT(r(256, 260)).Scale(0.1).Tanh().TimesT(r(40, 256))
 	},
 	"tall": func(r source) tensor {
 		return r(120, 16).Tanh().TimesT(r(16, 16)).Mul(r(16)).Add(r(120, 1)).Standardise()

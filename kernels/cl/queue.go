@@ -111,11 +111,11 @@ func Upload[T Word](q *Queue, values []T) Buffer {
 	return b
 }
 
-// Kernel is a built kernel function.
-type Kernel uintptr
+// Program is built OpenCL C.
+type Program uintptr
 
-// Build compiles OpenCL C and returns the named kernels. A failure carries the build log.
-func (q *Queue) Build(source, options string, names ...string) []Kernel {
+// Build compiles OpenCL C. A failure carries the build log.
+func (q *Queue) Build(source, options string) Program {
 	const buildLog = 0x1183
 	sources := &[]*byte{cString(source)}[0]
 	program := q.create(createProgramWithSource, releaseProgram, q.context, 1, uintptr(unsafe.Pointer(sources)), 0)
@@ -123,11 +123,15 @@ func (q *Queue) Build(source, options string, names ...string) []Kernel {
 	if q.err != nil && program != 0 {
 		q.err = fmt.Errorf("%w: %s", q.err, text(q.device.api.info(getProgramBuildInfo, program, q.device.id, buildLog)))
 	}
-	var kernels []Kernel
-	for _, name := range names {
-		kernels = append(kernels, Kernel(q.create(createKernel, releaseKernel, program, uintptr(unsafe.Pointer(cString(name))))))
-	}
-	return kernels
+	return Program(program)
+}
+
+// Kernel is a kernel function.
+type Kernel uintptr
+
+// Kernel finds one by name.
+func (q *Queue) Kernel(p Program, name string) Kernel {
+	return Kernel(q.create(createKernel, releaseKernel, uintptr(p), uintptr(unsafe.Pointer(cString(name)))))
 }
 
 // Argument is a value for a kernel's parameter.

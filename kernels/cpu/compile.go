@@ -12,6 +12,9 @@ import (
 // blockSize is roughly how many elements of a stage are worked on at a time, to stay in the first cache.
 const blockSize = 1024
 
+// parts has a stage of several blocks keep tallies, which saves storing what is only summed.
+func parts(shape []int, _ bool) int { return min(graph.Count(shape)/(2*blockSize), 1) }
+
 // compiler translates a plan's stages.
 type compiler struct {
 	assembler           // one sample's pass
@@ -44,6 +47,15 @@ func (c *compiler) stage(stage *plan.Stage) {
 	operands := make([]view, len(stage.Operands))
 	for i, o := range stage.Operands {
 		operands[i] = view{o.Region, o.Offset, o.Strides}
+	}
+	for _, tally := range stage.Tallies {
+		columns, to := slices.Clone(sizes), operands[tally.Operand]
+		for axis, stride := range to.strides {
+			if stride == 0 {
+				columns[axis] = 1
+			}
+		}
+		c.copy(columns, to, c.literal(0, len(sizes)))
 	}
 	elements := graph.Count(sizes)
 	if stage.IsProduct() {
@@ -120,6 +132,9 @@ func (c *compiler) steps(stage *plan.Stage, sizes []int, operands []view) {
 		} else {
 			c.copy(sizes, to, values[s.Step])
 		}
+	}
+	for _, s := range stage.Tallies {
+		c.fold(graph.Sum, extent[stage.Varies(s.Operand)], operands[s.Operand], values[s.Step])
 	}
 }
 

@@ -49,7 +49,7 @@ type program struct {
 
 // Compile implements backend.Device.
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
-	p := &program{plan: plan.Compile(source, plan.Options{}), config: config, stale: true}
+	p := &program{plan: plan.Compile(source, plan.Options{Parts: parts}), config: config, stale: true}
 	p.compiler = compile(p.plan, d.Set)
 	for state := range backend.States {
 		p.states[state] = floats(state.Size(p.plan, config.Batch))

@@ -25,26 +25,26 @@ func (t *Tensor) Reshape(shape ...int) *Tensor {
 	case t.Op == Reshape:
 		return t.Inputs[0].Reshape(shape...)
 	}
-	strides, ok := t.regroup(shape)
+	strides, ok := Regroup(t.Shape, t.Strides, shape)
 	if !ok || t.Op == Literal {
 		return t.Graph.add(Copy, t.Shape, t).Reshape(shape...)
 	}
 	return t.view(Reshape, shape, strides, 0)
 }
 
-// regroup finds strides that walk t's storage in the new shape, if there are any.
-func (t *Tensor) regroup(shape []int) ([]int, bool) {
+// Regroup finds strides that walk some strided storage in a new shape, if there are any.
+func Regroup(old, oldStrides, shape []int) ([]int, bool) {
 	strides := make([]int, len(shape))
-	source := len(t.Shape) - 1
+	source := len(old) - 1
 	left, stride := 1, 1 // what remains of the current evenly spaced run, and its spacing
 	for i, n := range slices.Backward(shape) {
 		for left%n != 0 {
 			switch {
-			case t.Shape[source] == 1:
+			case old[source] == 1:
 			case left == 1:
-				left, stride = t.Shape[source], t.Strides[source]
-			case t.Strides[source] == left*stride:
-				left *= t.Shape[source]
+				left, stride = old[source], oldStrides[source]
+			case oldStrides[source] == left*stride:
+				left *= old[source]
 			default:
 				return nil, false
 			}

@@ -54,7 +54,7 @@ func probe(info cl.Device) bool {
 	}
 	q := info.Open()
 	defer q.Close()
-	kernel, product := q.Build("#define PTX\n"+preludeSource+probeSource, tuning{ptx: true, registers: 128}.options(), "probe")[0], q.Allocate(len(got))
+	kernel, product := q.Kernel(q.Build("#define PTX\n"+preludeSource+probeSource, tuning{ptx: true, registers: 128}.options()), "probe"), q.Allocate(len(got))
 	q.Launch(kernel, 1, lanes, cl.Upload(q, a).Argument(), cl.Upload(q, b).Argument(), product.Argument())
 	cl.Read(q, product, got)
 	return q.Finish() == nil && slices.Equal(got, want)

@@ -54,15 +54,21 @@ func newPlace() place { return place{at: map[int]string{}, width: 1, steps: map[
 type writer struct {
 	plan.Stage
 	rowWidth int
-	text     strings.Builder
+	text     *strings.Builder
 	names    int
+	// turn, if set, is the body of a loop that is being written.
+	turn *turn
 }
 
-func (w *writer) line(format string, args ...any) { fmt.Fprintf(&w.text, "    "+format+"\n", args...) }
+func (w *writer) line(format string, args ...any) { fmt.Fprintf(w.text, "    "+format+"\n", args...) }
 
 func (w *writer) declare(kind, value string) string {
 	w.names++
-	w.line("%s v%d = %s;", kind, w.names, value)
+	text := w.text
+	if kind == "int" && w.turn != nil {
+		text = &w.turn.indices
+	}
+	fmt.Fprintf(text, "    %s v%d = %s;\n", kind, w.names, value)
 	return fmt.Sprintf("v%d", w.names)
 }
 
@@ -156,26 +162,28 @@ type function struct {
 }
 
 func emit(stage *plan.Stage, p *plan.Plan, t tuning) function {
-	w := &writer{Stage: *stage, rowWidth: p.RowWidth}
+	w := &writer{Stage: *stage, rowWidth: p.RowWidth, text: &strings.Builder{}}
 	var f function
 	switch {
 	case stage.IsProduct() && t.ptx && t.half && w.suitsTensorCores():
 		w.useHalfWeights(p.Weights.Size)
-		f.units, f.cost = w.tensorProduct(t)
+		f.units, f.cost = w.eachUnit(t, w.tensorProduct)
 	case stage.IsProduct():
-		f.units, f.cost = w.product(t)
+		f.units, f.cost = w.eachUnit(t, w.product)
+	case stage.Tallies != nil:
+		f.units, f.cost = w.eachPart(t)
 	case len(stage.AxesOf(plan.Inner)) > 0:
-		f.units, f.cost = w.reduction(t)
+		f.units, f.cost = w.eachUnit(t, w.reduction)
 	default:
-		f.units, f.cost = w.elementWise(t)
+		f.units, f.cost = w.eachUnit(t, w.elementWise)
 	}
 
-	parameters, pointers := "global const int *offsets, int lane", ""
+	parameters, pointers := "local const int *offsets, int lane", ""
 	f.arguments = "offsets, lane"
-	loop := "  {\n    const int unit = 0;"
 	if f.units > 1 {
-		parameters, f.arguments = parameters+", int first, int end", f.arguments+", task.s1, task.s2"
-		loop = "#pragma unroll 1\n  for (int unit = first; unit < end; unit++) {"
+		parameters, f.arguments = parameters+", int first, int end", f.arguments+", first, end"
+	} else {
+		pointers = "  const int first = 0, end = 1;\n"
 	}
 	for region := range plan.Regions {
 		if slices.ContainsFunc(stage.Operands, func(o plan.Operand) bool { return o.Region == region }) {
@@ -186,11 +194,14 @@ func emit(stage *plan.Stage, p *plan.Plan, t tuning) function {
 			}
 		}
 	}
+	if stage.Pooled {
+		parameters, f.arguments = parameters+", int pooled", f.arguments+", pooled"
+	}
 	for i, o := range w.Operands {
 		pointer := space(o.Region) + map[bool]string{true: " ushort *", false: " float *"}[o.Half]
 		pointers += fmt.Sprintf("  %sp%d = (%[1]s)%[3]s + offsets[%[2]d];\n", pointer, i, regionNames[o.Region])
 		f.offsets = append(f.offsets, int32(o.Offset))
 	}
-	f.definition = fmt.Sprintf("(%s) {\n%s%s\n%s  }\n}\n", parameters, pointers, loop, &w.text)
+	f.definition = fmt.Sprintf("(%s) {\n%s%s}\n", parameters, pointers, w.text)
 	return f
 }

@@ -30,9 +30,9 @@ func (w *writer) element(operand int, p place, i int) string {
 // scalar is an operand's element i of a run, as a float.
 func (w *writer) scalar(operand int, p place, i int) string {
 	if w.Operands[operand].Half {
-		return "LOW(" + w.element(operand, p, i) + ")"
+		return "LOW(" + w.read(operand, "uint", 1, w.element(operand, p, i)) + ")"
 	}
-	return w.element(operand, p, i)
+	return w.read(operand, "float", 1, w.element(operand, p, i))
 }
 
 // whole names a run as one vector in memory, if its elements are adjacent and aligned. The vector
@@ -57,10 +57,10 @@ func (w *writer) load(operand int, p place) string {
 	case !ok:
 		return vector(p.width, func(i int) string { return w.scalar(operand, p, i) })
 	case w.Operands[operand].Half:
-		words := w.declare(vectorType("uint", p.width/2), run)
+		words := w.declare(vectorType("uint", p.width/2), w.read(operand, "uint", p.width/2, run))
 		return vector(p.width, func(i int) string { return []string{"LOW(", "HIGH("}[i%2] + component(words, p.width/2, i/2) + ")" })
 	}
-	return run
+	return w.read(operand, "float", p.width, run)
 }
 
 // packed is a vector of floats as words of two bfloat16.

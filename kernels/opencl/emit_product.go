@@ -31,6 +31,11 @@ func (w *writer) only(role plan.Role) (axis, size int) {
 func (w *writer) inDepth(stride, unroll int, body func(at map[int]string)) {
 	depth, size := w.only(plan.Inner)
 	at := map[int]string{}
+	if w.Pooled {
+		w.line("#pragma unroll 1")
+		w.line("for (int sample = 0; sample < pooled; sample++, %s, %s)", w.nextSample(left, "1"), w.nextSample(right, "1"))
+		defer w.line("%s, %s;", w.nextSample(left, "-pooled"), w.nextSample(right, "-pooled"))
+	}
 	for _, axis := range w.AxesOf(plan.Inner) {
 		if axis != depth {
 			at[axis] = fmt.Sprintf("k%d", axis)
@@ -43,6 +48,11 @@ func (w *writer) inDepth(stride, unroll int, body func(at map[int]string)) {
 	w.line("for (int k = 0; k < %d; k += %d) {", size, stride)
 	body(at)
 	w.line("}")
+}
+
+// nextSample moves an operand on by some samples' scratch.
+func (w *writer) nextSample(operand int, samples string) string {
+	return fmt.Sprintf("p%d += (long)%s * (SCRATCH + FAST) * 4 / (long)sizeof *p%[1]d", operand, samples)
 }
 
 // product gives each lane a tile of the result. Every element is summed in order of depth, whatever the tile.

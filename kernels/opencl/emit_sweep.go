@@ -73,7 +73,7 @@ func (w *writer) newReducer(t tuning) *reducer {
 	}
 	r.share = min(lanes, 1<<bits.Len(uint(r.runs-1)))
 	// Fewer lanes to a row mean fewer shuffles and more loads in flight, so long as every team still has work.
-	for r.share > 1 && r.rows*r.share >= 2*lanes*t.teams && (!r.alongRows || r.share > 2 && 2*ceilDiv(r.runs, r.share) <= w.inFlight()) {
+	for w.Tallies == nil && r.share > 1 && r.rows*r.share >= 2*lanes*t.teams && (!r.alongRows || r.share > 2 && 2*ceilDiv(r.runs, r.share) <= w.inFlight()) {
 		r.share /= 2
 	}
 	if !r.alongRows && r.rows > 1 {
@@ -99,6 +99,8 @@ func (r *reducer) walk(visit func(places []place)) {
 		visit(r.held)
 		return
 	}
+	defer func(outer *turn) { r.turn = outer }(r.turn)
+	r.turn = nil // nothing can be read ahead of this loop
 	r.line("#pragma unroll %d", 2*r.inFlight())
 	r.line("for (int turn = 0; turn < %d; turn++) {", ceilDiv(r.runs, r.share))
 	visit([]place{r.placeOf("turn")})
@@ -123,8 +125,10 @@ func (w *writer) passes() []int {
 	return passes
 }
 
-func (w *writer) reduction(t tuning) (units, cost int) {
-	r := w.newReducer(t)
+func (w *writer) reduction(t tuning) (units, cost int) { return w.newReducer(t).unit() }
+
+func (r *reducer) unit() (units, cost int) {
+	w := r.writer
 	perUnit, perLane := lanes/r.share, ceilDiv(r.runs, r.share)
 	rowInUnit := fmt.Sprintf("(uint)lane / %d", r.share)
 	if r.member = fmt.Sprintf("(lane & %d)", r.share-1); r.spacing > 1 {
@@ -191,16 +195,23 @@ func (r *reducer) fold(steps []int) {
 			}
 		}
 	})
-	if r.share > 1 {
-		r.line("#pragma unroll %d", map[bool]int{true: 5, false: 1}[len(steps)*r.row.width <= 4])
-		r.line("for (int distance = %d; distance < %d; distance *= 2) {", r.spacing, r.spacing*r.share)
-		for i, step := range steps {
-			other := vector(r.row.width, func(j int) string { return "exchange(" + component(totals[i], r.row.width, j) + ", distance)" })
-			r.line("%s = "+formulas[r.Steps[step].Op]+";", totals[i], totals[i], other)
-		}
-		r.line("}")
-	}
+	var ops []graph.Op
 	for i, step := range steps {
-		r.row.steps[step] = totals[i]
+		ops, r.row.steps[step] = append(ops, r.Steps[step].Op), totals[i]
 	}
+	r.combine(totals, ops, r.row.width, r.spacing, r.spacing*r.share)
+}
+
+// combine folds totals across the lanes whose numbers differ by multiples of nearest, below farthest.
+func (w *writer) combine(totals []string, ops []graph.Op, width, nearest, farthest int) {
+	if nearest == farthest {
+		return
+	}
+	w.line("#pragma unroll %d", map[bool]int{true: 5, false: 1}[len(totals)*width <= 4])
+	w.line("for (int distance = %d; distance < %d; distance *= 2) {", nearest, farthest)
+	for i, total := range totals {
+		other := vector(width, func(j int) string { return "exchange(" + component(total, width, j) + ", distance)" })
+		w.line("%s = "+formulas[ops[i]]+";", total, total, other)
+	}
+	w.line("}")
 }

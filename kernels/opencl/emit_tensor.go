@@ -11,6 +11,9 @@ import (
 // row, column or depth stands at which place of a tile is free to choose, so long as both factors and
 // the result agree. They are chosen so that each lane reads and writes adjacent memory, with no staging.
 
+// rowWords is how many registers may hold what the steps after a product read.
+const rowWords = 48
+
 func (w *writer) suitsTensorCores() bool {
 	_, rows := w.only(plan.Row)
 	_, columns := w.only(plan.Column)
@@ -185,9 +188,16 @@ func (w *writer) finishRows(sums []string, rows, tiles int, results func(row str
 		w.store(w.Stores, places)
 		return
 	}
+	body := w.capture(rowWords/rows, func() { w.store(w.Stores, finish(0, "row")) })
+	for row := range rows {
+		w.line("%s", body.declarations(row))
+		w.line("{ const int row = %d;\n%s%s }", row, &body.indices, body.fetch(row))
+	}
 	w.line("#pragma unroll 1")
-	w.line("for (int row = 0; row < %d; row++) {", rows)
-	w.store(w.Stores, finish(0, "row"))
+	w.line("for (int row = 0; row < %d; row++) {\n%s%s", rows, &body.indices, &body.work)
+	for row := 1; row < rows; row++ {
+		w.line("%s", body.shift(row))
+	}
 	for i, sum := range sums {
 		w.line("%s = (float4)(%[1]s.hi, %s.lo);", sum, sums[min(i+tiles, len(sums)-1)])
 	}

@@ -1,9 +1,13 @@
-// The whole pass of a sample, run by one work-group. The group is split into teams of 32 lanes, which
+// A leg of a sample's pass, run by one work-group. The group is split into teams of 32 lanes, which
 // share out each wave's tasks. A task is a part of one stage, and its result does not depend on who
 // runs it. A barrier ends each wave.
 //
-// A wave is a run of int4: its count of tasks and its length; for each task the stage function, its
-// first and end unit of work, and where in the wave its operands' offsets lie; then those offsets.
+// A wave is a run of int4: its count of tasks, its length and the next wave's; for each task the stage
+// function, its first and end unit of work, and where in the wave its operands' offsets lie; then those
+// offsets. Each is copied to local memory while the one before it runs.
+//
+// In the leg of the pooled stages, POOL work-groups take their tasks in turn. They sum over all their
+// samples, into the gradient of the first of them.
 
 #ifndef PTX  // NVIDIA's compiler would ignore the cap on registers
 __attribute__((reqd_work_group_size(THREADS, 1, 1)))
@@ -11,16 +15,20 @@ __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 kernel void pass(global const int4 *waves, global float *weights, global float *tables, global float *data,
           global const int *positions, global float *scratches, global float *gradients,
           global float *even_memory, global float *odd_memory, global float *all_outputs,
-          int position_count, int stride, int batch, int first_step, int steps, int steps_before, uint seed) {
+          int position_count, int stride, int batch, int first_sample, int end_sample,
+          int first_step, int steps, int steps_before, uint seed) {
   local float8 fast_space[FAST / 8 + 1];
+  local int4 copies[2][LONGEST_WAVE];
   local int counter;
   local float *fast = (local float *)fast_space;
-  const int thread = get_local_id(0), lane = thread % 32, group = get_group_id(0);
-  global float *scratch = scratches + (size_t)group * SCRATCH;
+  const int thread = get_local_id(0), lane = thread % 32, team = agreed(thread / 32);
+  const int member = get_group_id(0) % POOL, group = get_group_id(0) - member;
+  global float *scratch = scratches + (size_t)group * (SCRATCH + FAST);
   global float *gradient = gradients + (size_t)group * LEARNED;
 
-  for (int sample = group; sample < batch; sample += get_num_groups(0)) {
+  for (int sample = first_sample + group; sample < end_sample; sample += get_num_groups(0)) {
     const int adding = sample != group;  // the group's first sample overwrites its gradient
+    const int pooled = min(POOL, end_sample - sample);
     for (int i = 0; i < steps; i++) {
       const int step = first_step + i;
       global float *rows = data + (size_t)positions[((long)sample * stride + step) % position_count] * ROW_WIDTH;
@@ -28,30 +36,46 @@ kernel void pass(global const int4 *waves, global float *weights, global float *
       global float *next_memory = (i % 2 ? even_memory : odd_memory) + (size_t)sample * MEMORY;
       global float *outputs = all_outputs + ((size_t)(steps_before + i) * batch + sample) * OUTPUTS;
 
+      int at = START, drawn = 0;  // from the counter in earlier waves
+#pragma unroll 1
+      for (int j = thread; j < LONGEST_WAVE; j += THREADS) copies[WAVES % 2][j] = waves[at + j];
+#if START == 0
       const uint key = scramble(scramble(scramble(seed) + step) + sample);
       for (int pair = thread; pair < NOISE / 2; pair += THREADS) vstore2(normal_pair(key, 2 * pair), pair, scratch);
-      if (thread == 0) counter = 0;
+#else
+      for (int j = thread; j < FAST; j += THREADS) fast[j] = scratch[SCRATCH + j];
+#endif
+      counter = 0;
       barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
 
-      global const int4 *wave = waves;
-      int drawn = 0;  // from the counter in earlier waves
       for (int left = WAVES; left > 0; left--) {
-        const int count = wave->s0, length = wave->s1;
-        if (thread < LOOK_AHEAD / 8) PREFETCH(wave + length + 8 * thread);
-        for (int turn = thread / 32; turn < count;) {
-          const int4 task = wave[1 + turn];
-          global const int *offsets = (global const int *)wave + task.s3;
-          switch (task.s0) { STAGE_CASES }
+        local const int4 *wave = copies[left % 2];
+        const int4 head = wave[0];
+        const int count = agreed((head.s0 - member + POOL - 1) / POOL);
+        at += head.s1;
+#pragma unroll 1
+        for (int j = 0, next = agreed(head.s2); j < next; j += THREADS) {  // with no branch on the thread, as agreed asks
+          const int k = min(j + thread, next - 1);
+          COPY(&copies[1 - left % 2][k], &waves[at + k]);
+        }
+        for (int turn = team; turn < count;) {
+          const int4 task = wave[1 + turn * POOL + member];
+          local const int *offsets = (local const int *)wave + task.s3;
+          const int first = agreed(task.s1), end = agreed(task.s2);
+          switch (agreed(task.s0)) { STAGE_CASES }
 #ifdef PTX
-          turn = THREADS / 32 + (count > THREADS / 32 ? draw(&counter, lane) - drawn : turn);
+          turn = THREADS / 32 + (count > THREADS / 32 ? agreed(lane == 0 ? atomic_inc(&counter) : 0) - drawn : turn);
 #else
           turn += THREADS / 32;
 #endif
         }
         drawn += count > THREADS / 32 ? count : 0;
-        wave += length;
+        AWAIT_COPIES;
         barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
       }
+#if START != LAST_START
+      for (int j = thread; j < FAST; j += THREADS) scratch[SCRATCH + j] = fast[j];
+#endif
     }
   }
 }

@@ -39,12 +39,16 @@ inline float4 multiply_tile(uint2 upper, uint2 lower, uint2 right, float4 sum) {
   return (float4)(a, b, c, d);
 }
 
-// The next number from a counter, for the whole team.
-inline int draw(volatile local int *counter, int lane) {
-  int number = lane == 0 ? atomic_inc(counter) : 0;
-  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(number));
-  return number;
+// Lane 0's value. Only where it branches on these does the assembler know that a team stays together.
+// Otherwise it guards every shuffle and load against the lanes drifting apart.
+inline int agreed(int x) {
+  asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, 0xffffffff;" : "+r"(x));
+  return x;
 }
+
+// A copy that has arrived once its thread has passed AWAIT_COPIES.
+#define COPY(to, from) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "l"(to), "l"(from) : "memory")
+#define AWAIT_COPIES asm volatile("cp.async.wait_all;" : : : "memory")
 
 #define PREFETCH(p) asm volatile("prefetch.global.L1 [%0];" : : "l"(p))
 #else
@@ -53,6 +57,9 @@ inline int draw(volatile local int *counter, int lane) {
 #define RECIPROCAL(x) (1.0f / (x))
 #define RSQRT(x) rsqrt(x)
 #define PREFETCH(p)
+#define agreed(x) (x)
+#define COPY(to, from) (*(to) = *(from))
+#define AWAIT_COPIES
 
 inline uint pack(float low, float high) {
   const uint2 bits = as_uint2((float2)(low, high));

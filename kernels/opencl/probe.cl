@@ -1,15 +1,15 @@
 // Multiplies a 16x16 matrix by a 16x8 one on the tensor cores, using all the inline PTX on the way.
 kernel void probe(global const float4 *left, global const float4 *right_transposed, global float *product) {
-  local int counter;
+  local float4 right[32];
   const int lane = get_local_id(0);
-  if (lane == 0) counter = 1;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const float4 a = left[lane], b = left[32 + lane], c = right_transposed[lane];
+  COPY(&right[lane], &right_transposed[lane]);
+  AWAIT_COPIES;
+  const float4 a = left[lane], b = left[32 + lane], c = right[lane];
   const uint even = pack(c.s0, c.s2), odd = pack(c.s1, c.s3);
   const float4 sum = multiply_tile((uint2)(pack(a.s0, a.s1), pack(a.s2, a.s3)), (uint2)(pack(b.s0, b.s1), pack(b.s2, b.s3)),
                                    (uint2)(interleave(even, odd, 0), interleave(even, odd, 1)), (float4)(0.0f));
   PREFETCH(product);
   product[2 * (lane ^ 1)] = exchange(sum.s0, 1);
-  product[2 * lane + draw(&counter, lane)] = sum.s1;
+  product[2 * lane + agreed(lane + 1)] = sum.s1;
   vstore2(sum.hi, 32 + lane, product);
 }

@@ -19,12 +19,13 @@ type program struct {
 	plan   *plan.Plan
 	config backend.Config
 	tuning
-	queue                              *cl.Queue
-	pass, average, adamw, narrow, zero cl.Kernel
+	queue                        *cl.Queue
+	average, adamw, narrow, zero cl.Kernel
+	legs                         []cl.Kernel
 
 	states                                                 [backend.States]cl.Buffer
 	tasks, tables, scratch, gradients, squares, nextMemory cl.Buffer
-	rows, positions, outputs                               cl.Buffer
+	rows, positions, outputs, spacings                     cl.Buffer
 	data                                                   backend.Data
 	outputRoom                                             int
 }
@@ -32,14 +33,18 @@ type program struct {
 // Compile implements backend.Device.
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
 	p := &program{config: config, tuning: d.tune(source, config), queue: d.Info.Open()}
-	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize, Half: p.half})
-	text, tasks := assemble(p.plan, p.tuning)
+	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize, Half: p.half, Parts: p.parts, Pool: config.Batch >= poolSize})
+	sources, tasks := assemble(p.plan, p.tuning)
 	q := p.queue
-	kernels := q.Build(text, p.options(), "pass", "average", "adamw", "narrow", "zero")
-	p.pass, p.average, p.adamw, p.narrow, p.zero = kernels[0], kernels[1], kernels[2], kernels[3], kernels[4]
+	built := d.buildAll(q, sources, p.options())
+	for _, leg := range built {
+		p.legs = append(p.legs, q.Kernel(leg, "pass"))
+	}
+	last := built[len(built)-1]
+	p.average, p.adamw, p.narrow, p.zero = q.Kernel(last, "average"), q.Kernel(last, "adamw"), q.Kernel(last, "narrow"), q.Kernel(last, "zero")
 
 	p.tasks, p.tables = cl.Upload(q, tasks), cl.Upload(q, p.plan.Tables)
-	p.scratch, p.nextMemory = q.Allocate(p.groups*p.plan.Scratch), p.zeros(config.Batch, p.plan.Memory.Size)
+	p.scratch, p.nextMemory = q.Allocate(p.groups*(p.plan.Scratch+p.plan.Fast)), p.zeros(config.Batch, p.plan.Memory.Size)
 	p.states[backend.Memory] = p.zeros(config.Batch, p.plan.Memory.Size)
 	p.states[backend.Weights] = p.zeros(2, p.plan.Weights.Size) // they are followed by their copy in bfloat16
 	for state := backend.Gradient; state < backend.Memory; state++ {
@@ -47,6 +52,7 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 	}
 	if p.plan.Learns {
 		p.gradients, p.squares = p.zeros(p.groups, p.plan.Learned), q.Allocate(p.plan.Learned)
+		p.spacings = cl.Upload(q, spacings(p.plan))
 	}
 	if err := q.Finish(); err != nil {
 		q.Close()
@@ -111,15 +117,10 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 	}
 	for done := 0; done < steps; {
 		count := min(steps-done, launchSteps)
-		if p.plan.Learns {
+		if p.plan.Learns || len(p.legs) > 1 {
 			count = 1
 		}
-		q.Launch(p.pass, min(p.groups, batch), p.teams*lanes,
-			p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
-			p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(),
-			p.states[backend.Memory].Argument(), p.nextMemory.Argument(), p.outputs.Argument(),
-			number(len(p.data.Positions)), number(p.data.Stride), number(batch),
-			number(first+done), number(count), number(done), cl.Value(p.config.Seed))
+		p.pass(batch, first+done, count, done)
 		if count%2 == 1 {
 			p.states[backend.Memory], p.nextMemory = p.nextMemory, p.states[backend.Memory]
 		}
@@ -132,10 +133,32 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 	return outputs, q.Finish()
 }
 
+// pass takes a batch through some steps. With several legs, a work-group's scratch must wait for the next, so it takes one sample a launch.
+func (p *program) pass(batch, first, steps, before int) {
+	round := batch
+	if len(p.legs) > 1 {
+		round = p.groups
+	}
+	for sample := 0; sample < batch; sample += round {
+		for i, leg := range p.legs {
+			groups := min(p.groups, batch-sample)
+			if i == len(p.legs)-1 && pools(p.plan) {
+				groups = ceilDiv(groups, poolSize) * poolSize
+			}
+			p.queue.Launch(leg, groups, p.teams*lanes,
+				p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
+				p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(),
+				p.states[backend.Memory].Argument(), p.nextMemory.Argument(), p.outputs.Argument(),
+				number(len(p.data.Positions)), number(p.data.Stride), number(batch), number(sample), number(min(sample+round, batch)),
+				number(first), number(steps), number(before), cl.Value(p.config.Seed))
+		}
+	}
+}
+
 func (p *program) update(step int) {
 	size, gradient := p.plan.Learned, p.states[backend.Gradient].Argument()
 	p.queue.Launch(p.average, ceilDiv(size, span(p.plan)), updateThreads,
-		p.gradients.Argument(), gradient, p.squares.Argument(), number(p.groups), number(p.config.Batch))
+		p.gradients.Argument(), p.spacings.Argument(), gradient, p.squares.Argument(), number(p.groups), number(p.config.Batch))
 	adam := p.config.Optimiser
 	unbiasFirst, unbiasSecond := adam.Corrections(step)
 	p.queue.Launch(p.adamw, min(ceilDiv(size, updateThreads), 512), updateThreads,

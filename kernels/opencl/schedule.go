@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/barcast/barcast/kernels/plan"
 )
@@ -21,46 +20,78 @@ var (
 const (
 	// taskCost is what starting a task costs, in the measure of function.cost.
 	taskCost = 60
-	// lookAhead is how many int4 of the next wave are prefetched.
-	lookAhead = 64
+	// waveStages bounds a wave, which must fit in local memory.
+	waveStages = 64
 )
 
-// assemble writes a plan's OpenCL C, and cuts its stages into tasks, in the format of pass.cl.
-func assemble(p *plan.Plan, t tuning) (source string, tasks []int32) {
-	var functions, cases strings.Builder
-	numbers := map[string]int32{}
-	stages := p.Stages
-	for wave := range p.Waves {
-		var work []job
-		for ; len(stages) > 0 && stages[0].Wave == wave; stages = stages[1:] {
-			f := emit(stages[0], p, t)
-			if numbers[f.definition] == 0 {
-				number := int32(len(numbers) + 1)
-				numbers[f.definition] = number
-				fmt.Fprintf(&functions, "__attribute__((noinline)) void stage%d%s\n", number, f.definition)
-				fmt.Fprintf(&cases, " \\\n  case %d: stage%[1]d(%s); break;", number, f.arguments)
-			}
-			work = append(work, job{f, numbers[f.definition]})
-		}
-		tasks = append(tasks, deal(work, t.teams)...)
-	}
+// A long pass is cut into "legs", each a program with about this many bytes of stage functions. They can be
+// built side by side, and NVIDIA's assembler takes time with the square of a kernel's size.
+const legSize = 200 << 10
 
-	source = fmt.Sprintf(
-		"#define THREADS %d\n#define WAVES %d\n#define SCRATCH %d\n#define FAST %d\n#define NOISE %d\n#define WEIGHTS %d\n#define LEARNED %d\n"+
-			"#define MEMORY %d\n#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define LOOK_AHEAD %d\n#define STAGE_CASES%s\n",
-		t.teams*lanes, p.Waves, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Learned, p.Memory.Size, p.Outputs.Size, p.RowWidth, span(p), lookAhead, &cases)
-	if t.ptx {
-		source += "#define PTX\n"
-	}
-	return source + preludeSource + functions.String() + passSource + updateSource, append(tasks, make([]int32, 4*lookAhead)...)
+// A leg is a run of waves.
+type leg struct {
+	start, waves     int
+	pooled           bool
+	functions, cases string
+	numbers          map[string]int32 // by definition
 }
 
-// span is how many weights a work-group of the kernel "average" takes: few where that is needed to fill a GPU.
-func span(p *plan.Plan) int {
-	if p.Learned < 1<<17 {
-		return 32
+// endsBefore reports whether a stage should start a new leg. The pooled ones have the last to themselves.
+func (l *leg) endsBefore(s *plan.Stage) bool {
+	return !l.pooled && (s.Pooled || len(l.functions) > legSize)
+}
+
+// sharers is how many work-groups share the leg's tasks.
+func (l *leg) sharers() int {
+	if l.pooled {
+		return poolSize
 	}
-	return 256
+	return 1
+}
+
+// number adds a function, unless the leg has one of that form.
+func (l *leg) number(f function) int32 {
+	if l.numbers[f.definition] == 0 {
+		l.numbers[f.definition] = int32(len(l.numbers) + 1)
+		l.functions += fmt.Sprintf("__attribute__((noinline)) void stage%d%s\n", len(l.numbers), f.definition)
+		l.cases += fmt.Sprintf(" \\\n  case %d: stage%[1]d(%s); break;", len(l.numbers), f.arguments)
+	}
+	return l.numbers[f.definition]
+}
+
+// assemble writes each leg's OpenCL C, and cuts the stages into tasks, in the format of pass.cl. The last leg has update.cl too.
+func assemble(p *plan.Plan, t tuning) (sources []string, tasks []int32) {
+	var legs []*leg
+	longest, previous := 0, 0
+	for stages := p.Stages; len(stages) > 0; {
+		if len(legs) == 0 || legs[len(legs)-1].endsBefore(stages[0]) {
+			legs = append(legs, &leg{start: len(tasks) / 4, pooled: stages[0].Pooled, numbers: map[string]int32{}})
+		}
+		l, work := legs[len(legs)-1], []job{}
+		for number := stages[0].Wave; len(stages) > 0 && stages[0].Wave == number && len(work) < waveStages; stages = stages[1:] {
+			f := emit(stages[0], p, t)
+			work = append(work, job{f, l.number(f)})
+		}
+		wave := deal(work, max(t.teams, t.teams*l.sharers()/4))
+		if l.waves++; l.waves > 1 {
+			tasks[previous+2] = wave[1]
+		}
+		longest, previous, tasks = max(longest, len(wave)/4), len(tasks), append(tasks, wave...)
+	}
+
+	common := fmt.Sprintf(
+		"#define THREADS %d\n#define SCRATCH %d\n#define FAST %d\n#define NOISE %d\n#define WEIGHTS %d\n#define LEARNED %d\n"+
+			"#define MEMORY %d\n#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define LONGEST_WAVE %d\n#define LAST_START %d\n",
+		t.teams*lanes, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Learned, p.Memory.Size, p.Outputs.Size, p.RowWidth, span(p), longest, legs[len(legs)-1].start)
+	if t.ptx {
+		common += "#define PTX\n"
+	}
+	for _, l := range legs {
+		own := fmt.Sprintf("#define START %d\n#define WAVES %d\n#define POOL %d\n#define STAGE_CASES%s\n", l.start, l.waves, l.sharers(), l.cases)
+		sources = append(sources, common+own+preludeSource+l.functions+passSource)
+	}
+	sources[len(legs)-1] += updateSource
+	return sources, append(tasks, make([]int32, 4*longest)...)
 }
 
 type job struct {

@@ -30,6 +30,15 @@ func (t tuning) options() string {
 	return fmt.Sprint("-cl-denorms-are-zero -cl-nv-maxrregcount=", t.registers)
 }
 
+// parts is plan.Options.Parts. Tallies need shuffles, and a lane keeps each for at most 8 columns.
+func (t tuning) parts(shape []int, product bool) int {
+	size := graph.Count(shape)
+	if !t.ptx || product || shape[len(shape)-1] > 8*lanes || size < 1024 {
+		return 0
+	}
+	return min(ceilDiv(size*t.teams, 1<<14), t.teams)
+}
+
 func (d Device) tune(source plan.Source, config backend.Config) tuning {
 	learns := source.Gradients != nil
 	t := tuning{ptx: d.PTX(), half: config.Rounded, teams: 2, groups: min(config.Batch, 16), registers: 128, fastSize: min(2048, d.Info.LocalMemory/8)}

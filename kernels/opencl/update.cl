@@ -1,13 +1,17 @@
 // The optimiser, in two kernels of 256 threads a group. All sums run in a fixed order.
 
-// Averages the work-groups' gradients for SPAN weights, and leaves the sum of their squares.
-kernel void average(global const float *gradients, global float *gradient, global float *squares, int groups, int batch) {
+// Averages the work-groups' gradients for SPAN weights, and leaves the sum of their squares. Only every
+// so many work-groups have any for those weights.
+kernel void average(global const float *gradients, global const int *spacings, global float *gradient, global float *squares,
+                    int groups, int batch) {
   local float partial[256];
   const int thread = get_local_id(0), weight = get_group_id(0) * SPAN + thread % SPAN;
+  const int spacing = spacings[get_group_id(0)];
   float sum = 0.0f;
   if (weight < LEARNED) {
 #pragma unroll 8
-    for (int group = thread / SPAN; group < groups; group += 256 / SPAN) sum += gradients[(size_t)group * LEARNED + weight];
+    for (int group = thread / SPAN * spacing; group < groups; group += 256 / SPAN * spacing)
+      sum += gradients[(size_t)group * LEARNED + weight];
   }
   partial[thread] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -17,7 +17,12 @@ type group struct {
 	product *graph.Tensor // what it starts with, unless it is a sweep
 	members []*graph.Tensor
 	sinks   []sink
-	columns *group // that sums this one's values down their columns
+	opening []*graph.Tensor // the inputs of its first work
+	columns *group          // that sums this one's values down their columns
+
+	tallies  []sink
+	parts    int                       // of its rows, each with tallies of its own
+	partials map[*graph.Tensor]*buffer // for each of its sums, the tallies that it adds up
 }
 
 // byRows reports whether full-sized work can go on beside the group's reductions.
@@ -53,6 +58,7 @@ type fusion struct {
 	buffers map[*graph.Tensor]*buffer
 	// mustStore holds the tensors that are read through a view or by a product.
 	mustStore map[*graph.Tensor]bool
+	cheap     map[*graph.Tensor]bool
 	live      []*graph.Tensor
 }
 
@@ -70,6 +76,8 @@ func fuse(g *graph.Graph, sinks []sink, buffers map[*graph.Tensor]*buffer, optio
 			f.addSink(s)
 		}
 	}
+	f.cheap = cheapNodes(f)
+	f.tally()
 	return f
 }
 
@@ -125,7 +133,14 @@ func (f *fusion) reduce(work *group, inputs []*graph.Tensor) *group {
 	return source.columns
 }
 
+// addSink has a value stored. One that only regroups a computed tensor is stored where that is computed, if strides can say so.
 func (f *fusion) addSink(s sink) *group {
+	if s.value.Op == graph.Reshape && f.home[s.value.Inputs[0]] != nil {
+		whole := s.value.Inputs[0]
+		if strides, ok := graph.Regroup(s.value.Shape, s.strides, whole.Shape); ok {
+			s.value, s.strides = whole, strides
+		}
+	}
 	home := f.join(&group{shape: s.value.Shape}, []*graph.Tensor{s.value})
 	home.sinks = append(home.sinks, s)
 	return home
@@ -147,7 +162,7 @@ func (f *fusion) latest(inputs []*graph.Tensor) int {
 }
 
 func (f *fusion) open(work *group, inputs []*graph.Tensor) *group {
-	work.level = f.latest(inputs) + 1
+	work.level, work.opening = f.latest(inputs)+1, inputs
 	f.groups = append(f.groups, work)
 	return work
 }
@@ -161,10 +176,27 @@ func (f *fusion) join(work *group, inputs []*graph.Tensor) *group {
 			continue
 		}
 		if home == nil || !home.accepts(work) || hosts != nil && !hosts[0].canAbsorb(home) {
-			return f.open(work, inputs)
+			return f.follow(work, inputs)
 		}
 		hosts = append(hosts, home)
 	}
+	return f.merge(work, hosts)
+}
+
+// follow puts work on the next level: in a group there that reads the same large value, or else in a new one.
+func (f *fusion) follow(work *group, inputs []*graph.Tensor) *group {
+	level := f.latest(inputs) + 1
+	shared := func(t *graph.Tensor) bool { return t.Size() >= leastHalf && slices.Contains(inputs, t) }
+	for _, g := range f.groups {
+		if g.level == level && g.canAbsorb(work) && len(g.members)+len(g.sinks) > 0 && slices.ContainsFunc(g.opening, shared) {
+			return f.merge(work, []*group{g})
+		}
+	}
+	return f.open(work, inputs)
+}
+
+// merge makes the first host do the work, and that of the others.
+func (f *fusion) merge(work *group, hosts []*group) *group {
 	host := hosts[0]
 	for _, other := range append(hosts[1:], work) {
 		if other.reduced != nil {

@@ -90,6 +90,7 @@ type buffer struct {
 	ready        int // the first wave that may read it
 	lastRead     int
 	read         bool
+	far          bool // it may not be in the Fast region
 }
 
 // leastHalf is the smallest tensor worth keeping in bfloat16. Sums over rows, and losses, stay below it.

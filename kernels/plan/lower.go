@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -16,8 +17,9 @@ const (
 // lower writes a stage for each group. It starts from the last, so that a group stores only what
 // some later stage has turned out to read. The stages come back in an order in which they can run.
 func lower(f *fusion) []*Stage {
-	cheap := cheapNodes(f)
-	slices.SortStableFunc(f.groups, func(a, b *group) int { return a.level - b.level })
+	// Tallies may be added up on the level of their host.
+	slices.SortStableFunc(f.groups, func(a, b *group) int { return cmp.Or(a.level-b.level, len(a.partials)-len(b.partials)) })
+	unread := func(s sink) bool { return !s.buffer.fixed && !s.buffer.read }
 	var stages []*Stage
 	for _, g := range slices.Backward(f.groups) {
 		sinks := g.sinks
@@ -26,9 +28,9 @@ func lower(f *fusion) []*Stage {
 				sinks = append(sinks, sink{t, b, 0, t.Strides})
 			}
 		}
-		sinks = slices.DeleteFunc(sinks, func(s sink) bool { return !s.buffer.fixed && !s.buffer.read })
-		if len(sinks) > 0 {
-			w := stageWriter{fusion: f, group: g, cheap: cheap, steps: map[*graph.Tensor]int{}}
+		sinks, g.tallies = slices.DeleteFunc(sinks, unread), slices.DeleteFunc(g.tallies, unread)
+		if len(sinks)+len(g.tallies) > 0 {
+			w := stageWriter{fusion: f, group: g, steps: map[*graph.Tensor]int{}}
 			stages = append(stages, w.write(sinks))
 		}
 	}
@@ -62,10 +64,14 @@ func cheapNodes(f *fusion) map[*graph.Tensor]bool {
 // isAlias reports whether a node only stands for its input. A copy of a permutation is made for its layout.
 func isAlias(t *graph.Tensor) bool { return t.Op == graph.Copy && t.Inputs[0].Op != graph.Permute }
 
+// recomputes reports whether a stage of some shape works t out from its inputs, wherever t is at home.
+func (f *fusion) recomputes(t *graph.Tensor, shape []int) bool {
+	return f.cheap[t] && (isAlias(t) || slices.Equal(t.Shape, shape))
+}
+
 type stageWriter struct {
 	*fusion
 	group *group
-	cheap map[*graph.Tensor]bool
 	steps map[*graph.Tensor]int
 	stage Stage
 }
@@ -73,19 +79,23 @@ type stageWriter struct {
 func (w *stageWriter) write(sinks []sink) *Stage {
 	for i, size := range w.group.shape {
 		w.stage.Axes = append(w.stage.Axes, Axis{Size: size})
-		if slices.Contains(w.group.reduced, i) {
+		if slices.Contains(w.group.reduced, i) || i == len(w.group.shape)-1 && len(w.group.tallies) > 0 && w.group.product == nil {
 			w.stage.Axes[i].Role = Inner
 		}
 	}
 	if t := w.group.product; t != nil {
 		w.product(t)
 	}
-	for _, s := range sinks {
-		step := w.value(s.value)
-		w.stage.Stores = append(w.stage.Stores, Store{step, w.operand(s.buffer, s.offset, w.align(s.value.Shape, s.strides))})
-	}
+	w.stage.Stores, w.stage.Tallies, w.stage.Parts = w.stores(sinks), w.stores(w.group.tallies), w.group.parts
 	w.stage.simplifyAxes()
 	return &w.stage
+}
+
+func (w *stageWriter) stores(sinks []sink) (stores []Store) {
+	for _, s := range sinks {
+		stores = append(stores, Store{w.value(s.value), w.operand(s.buffer, s.offset, w.align(s.value.Shape, s.strides))})
+	}
+	return stores
 }
 
 func (w *stageWriter) product(t *graph.Tensor) {
@@ -142,7 +152,10 @@ func (w *stageWriter) value(t *graph.Tensor) int {
 	switch {
 	case t.Op == graph.Literal:
 		step.Literal = t.Values[0]
-	case w.home[t] == w.group || w.cheap[t] && (isAlias(t) || slices.Equal(t.Shape, w.group.shape)):
+	case w.group.partials[t] != nil:
+		w.steps[t] = w.addParts(w.group.partials[t])
+		return w.steps[t]
+	case w.home[t] == w.group || w.recomputes(t, w.group.shape):
 		for _, input := range t.Inputs {
 			arg := w.value(input)
 			step.Args = append(step.Args, arg)

@@ -9,12 +9,40 @@ import (
 const fastLife = 4
 
 func (s *Stage) writes(operand int) bool {
-	return slices.ContainsFunc(s.Stores, func(store Store) bool { return store.Operand == operand })
+	return slices.ContainsFunc(slices.Concat(s.Stores, s.Tallies), func(store Store) bool { return store.Operand == operand })
+}
+
+// leastPooled is the fewest weights that are worth a wait for other samples.
+const leastPooled = 1 << 16
+
+// pool marks the gradients of weights that are larger than their factors, and moves them to the end.
+func (p *Plan) pool() {
+	var pooled []*Stage
+	weights := 0
+	for _, s := range p.Stages {
+		if !s.IsProduct() || len(s.Operands) != 3 || len(s.Steps) != 1 || s.Operands[0].buffer.fixed || s.Operands[1].buffer.fixed || s.Operands[2].buffer.region != Gradient {
+			continue
+		}
+		if rows, columns := s.Count(Row), s.Count(Column); rows*columns >= 1024 && 2*rows*columns > s.Count(Inner)*(rows+columns) {
+			pooled, weights = append(pooled, s), weights+s.Count(Outer)*rows*columns
+		}
+	}
+	if weights < leastPooled {
+		return
+	}
+	for _, s := range pooled {
+		s.Pooled, s.Operands[0].buffer.far, s.Operands[1].buffer.far = true, true, true
+	}
+	p.Stages = append(slices.DeleteFunc(p.Stages, func(s *Stage) bool { return s.Pooled }), pooled...)
 }
 
 // schedule puts each stage in the first wave after all that it reads has been written.
 func (p *Plan) schedule() {
+	unpooled := 0 // waves
 	for _, stage := range p.Stages {
+		if stage.Pooled {
+			stage.Wave = unpooled
+		}
 		for i, operand := range stage.Operands {
 			if !stage.writes(i) {
 				stage.Wave = max(stage.Wave, operand.buffer.ready)
@@ -30,7 +58,9 @@ func (p *Plan) schedule() {
 				b.written, b.ready = min(b.written, stage.Wave), max(b.ready, stage.Wave+1)
 			}
 		}
-		p.Waves = max(p.Waves, stage.Wave+1)
+		if p.Waves = max(p.Waves, stage.Wave+1); !stage.Pooled {
+			unpooled = p.Waves
+		}
 	}
 	slices.SortStableFunc(p.Stages, func(a, b *Stage) int { return a.Wave - b.Wave })
 }
@@ -64,7 +94,7 @@ func (p *Plan) place(fastSize int) {
 		for i := range stage.Operands {
 			operand := &stage.Operands[i]
 			b := operand.buffer
-			if !b.fixed && (b.lastRead-b.written > fastLife || !fast.take(b)) {
+			if !b.fixed && (b.far || b.lastRead-b.written > fastLife || !fast.take(b)) {
 				scratch.take(b)
 			}
 			if operand.Region, operand.Offset = b.region, b.offset+operand.Offset; b.half {

@@ -78,6 +78,12 @@ type Stage struct {
 	Operands []Operand
 	Steps    []Step
 	Stores   []Store
+	// Tallies store sums down the columns. The rows are cut into Parts in any fixed way, and each part's sums follow those of the one before.
+	Tallies []Store
+	Parts   int
+	// Pooled marks a product that only adds to the Gradient, and reads only Scratch. It is in the last wave, with
+	// others like it alone, so a back end may wait for several samples and sum them at once.
+	Pooled bool
 }
 
 // IsProduct tells a product from a sweep.
@@ -146,6 +152,10 @@ type Options struct {
 	FastSize int
 	// Half keeps large values between stages, and large memories, in bfloat16. The Memory regions are then opaque.
 	Half bool
+	// Parts, if set, gives the Stage.Parts of a sweep or a product with a result of some shape: 0 if it cannot have Tallies.
+	Parts func(shape []int, product bool) int
+	// Pool makes products Pooled where that saves traffic.
+	Pool bool
 }
 
 // Compile fuses, schedules and places a graph.
@@ -153,6 +163,9 @@ func Compile(source Source, options Options) *Plan {
 	p := &Plan{Learns: source.Gradients != nil, RowWidth: source.Graph.RowWidth}
 	buffers, sinks := p.layOut(source, options)
 	p.Stages = lower(fuse(source.Graph, sinks, buffers, options))
+	if options.Pool {
+		p.pool()
+	}
 	p.schedule()
 	p.place(options.FastSize)
 	return p

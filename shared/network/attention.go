@@ -8,19 +8,16 @@ func relativeAttention(s scope, x, context tensor, heads, key int) tensor {
 	rows, width := x.Dim(0), x.Dim(1)
 	byHead := func(t tensor) tensor { return t.Reshape(-1, heads, key) }
 	likeness := context.TimesT(x).Scale(inverseRoot(width))
-	position := func(name string) tensor {
-		return byHead(perceptron(s.in(name), likeness, width, heads*key, tensor.Tanh))
-	}
+	position := func(name string) tensor { return perceptron(s.in(name), likeness, width, heads*key, tensor.Tanh) }
 	q := byHead(linear(s.in("query"), x, heads*key))
 	k, v := linear(s.in("key_value"), context, 2*heads*key).Halves()
-	k, v = byHead(k), byHead(v)
-	keyPosition, valuePosition := position("key_position"), position("value_position")
+	k, keyPosition := byHead(k), byHead(position("key_position"))
+	attended := byHead(v.Add(position("value_position")))
 
 	// The content term and the position term are one product, over both halves of a doubled key.
 	offset := func(name string) tensor { return q.Add(s.table(name, heads, rows, key).Permute(1, 0, 2)) }
-	score := graph.Product("rhd,nhd->hrn", graph.Join(2, offset("content_bias"), offset("position_bias")), graph.Join(2, k, keyPosition))
-	score = score.Add(k.Mul(keyPosition).Sum(-1).Permute(1, 2, 0).Packed())
-	attended := v.Add(valuePosition)
+	cross := k.Mul(keyPosition).Sum(-1).Permute(1, 2, 0).Packed()
+	score := graph.Product("rhd,nhd->hrn", graph.Join(2, offset("content_bias"), offset("position_bias")), graph.Join(2, k, keyPosition)).Add(cross)
 	if context.Dim(0) > 1 || rows > 1 { // one row that attends to itself has nothing to weigh
 		attended = graph.Product("hrn,nhd->rhd", score.Scale(inverseRoot(key)).Softmax(), attended)
 	}

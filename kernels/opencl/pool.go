@@ -1,0 +1,35 @@
+package opencl
+
+import (
+	"slices"
+
+	"github.com/barcast/barcast/kernels/plan"
+)
+
+// poolSize is how many samples a plan.Stage that is Pooled sums at once.
+const poolSize = 16
+
+func pools(p *plan.Plan) bool { return p.Stages[len(p.Stages)-1].Pooled }
+
+// span is how many weights a work-group of the kernel "average" takes: few where that is needed to fill a GPU.
+func span(p *plan.Plan) int {
+	if p.Learned < 1<<17 {
+		return 32
+	}
+	return 256
+}
+
+// spacings says for each span of weights how far apart the work-groups are that have a gradient for it.
+func spacings(p *plan.Plan) []int32 {
+	spacings := slices.Repeat([]int32{1}, ceilDiv(p.Learned, span(p)))
+	for _, s := range p.Stages {
+		if s.Pooled {
+			start := s.Operands[2].Offset
+			end := start + s.Count(plan.Outer)*s.Count(plan.Row)*s.Count(plan.Column)
+			for i := ceilDiv(start, span(p)); i < end/span(p); i++ {
+				spacings[i] = poolSize
+			}
+		}
+	}
+	return spacings
+}
