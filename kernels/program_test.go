@@ -51,6 +51,40 @@ func TestStreamsWalkTheDataWithTheirOwnHistory(t *testing.T) {
 	})
 }
 
+// A history whose frames are aligned is kept in a ring. It goes round several times, and moves between programs on the way.
+func TestAHistoryOutlastsItsRing(t *testing.T) {
+	const depth, width, streams = 3, 16, 2
+	g := graph.New(1)
+	now := g.Window(0, 1, 0, 1).Reshape(1)
+	before := g.Memory("before", 1)
+	frames := g.History("frames", now.Mul(g.Table(1, width, func(_, i int) float32 { return float32(i) }).Reshape(width)), depth)
+	after := g.Memory("after", 1)
+	before.Remember(now)
+	after.Remember(now.Scale(-1))
+	source, data := only(graph.Join(0, before, frames.Reshape(-1), after)), backend.Data{Stride: 20}
+	for i := range 40 {
+		data.Rows, data.Positions = append(data.Rows, float32(i+1)), append(data.Positions, int32(i))
+	}
+	EachDevice(t, func(t *testing.T, device backend.Device) {
+		p, other := start(t, device, source, streams, data), start(t, device, source, streams, data)
+		var got []float32
+		for step, steps := 0, 1; step < 20; step, steps = step+steps, steps+2 {
+			got = append(got, Must(p.Run(step, min(steps, 20-step)))(t)...)
+			Check(t, other.Write(backend.Memory, Must(p.Read(backend.Memory))(t)))
+			p, other = other, p
+		}
+		for i, row := range slices.Collect(slices.Chunk(got, p.Plan().Outputs.Size)) {
+			step, stream := i/streams, i%streams
+			ago := func(steps int) float32 { return float32(min(max(step+1-steps, 0), 1) * (20*stream + step + 1 - steps)) }
+			want := []float32{ago(1)}
+			for j := range depth * width {
+				want = append(want, ago(1+j/width)*float32(j%width))
+			}
+			Equal(t, row[:len(want)+1], append(want, -ago(1)))
+		}
+	})
+}
+
 func TestNoiseIsNormalAndTheSameOnEveryDevice(t *testing.T) {
 	source := only(graph.New(1).Noise(1000))
 	want := Must(start(t, cpu.Best(), source, 10, oneRow).Run(0, 10))(t)

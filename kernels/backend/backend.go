@@ -55,6 +55,15 @@ func (s State) Size(p *plan.Plan, batch int) int {
 	}
 }
 
+// Pieces cuts up a state's values, and says where a device keeps each piece at some turn of its plan.Keep.
+func (s State) Pieces(p *plan.Plan, values []float32, turn int, visit func(piece []float32, offset int)) {
+	if s == Memory {
+		p.Keep.Pieces(values, turn, visit)
+	} else {
+		visit(values, 0)
+	}
+}
+
 // Data is a table, and the way the streams walk through it: at step t, stream s stands on row
 // Positions[(s*Stride+t) % len(Positions)].
 type Data struct {

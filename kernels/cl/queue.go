@@ -91,23 +91,27 @@ func (q *Queue) Free(b Buffer) {
 	}
 }
 
-func transfer[T Word](q *Queue, f function, b Buffer, values []T) {
+func transfer[T Word](q *Queue, f function, b Buffer, offset int, values []T) {
 	const blocking = 1
 	if len(values) > 0 {
-		q.call(f, q.queue, uintptr(b), blocking, 0, uintptr(4*len(values)), uintptr(unsafe.Pointer(&values[0])), 0, 0, 0)
+		q.call(f, q.queue, uintptr(b), blocking, uintptr(4*offset), uintptr(4*len(values)), uintptr(unsafe.Pointer(&values[0])), 0, 0, 0)
 	}
 }
 
-// Write copies values to the start of a buffer.
-func Write[T Word](q *Queue, b Buffer, values []T) { transfer(q, enqueueWriteBuffer, b, values) }
+// Write copies values to a buffer, from some word on.
+func Write[T Word](q *Queue, b Buffer, offset int, values []T) {
+	transfer(q, enqueueWriteBuffer, b, offset, values)
+}
 
-// Read fills values from the start of a buffer.
-func Read[T Word](q *Queue, b Buffer, values []T) { transfer(q, enqueueReadBuffer, b, values) }
+// Read fills values from a buffer, from some word on.
+func Read[T Word](q *Queue, b Buffer, offset int, values []T) {
+	transfer(q, enqueueReadBuffer, b, offset, values)
+}
 
 // Upload makes a buffer that holds values.
 func Upload[T Word](q *Queue, values []T) Buffer {
 	b := q.Allocate(len(values))
-	Write(q, b, values)
+	Write(q, b, 0, values)
 	return b
 }
 

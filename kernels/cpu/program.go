@@ -38,8 +38,8 @@ type program struct {
 	config backend.Config
 	*compiler
 
-	states     [backend.States][]float32
-	nextMemory []float32
+	states     [backend.States][]float32 // the memory as plan.Keep says
+	turn       int
 	packedData []float32
 	stale      bool // packedData is older than the weights
 	shards     [][]float32
@@ -51,10 +51,10 @@ type program struct {
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
 	p := &program{plan: plan.Compile(source, plan.Options{Parts: parts}), config: config, stale: true}
 	p.compiler = compile(p.plan, d.Set)
-	for state := range backend.States {
+	for state := range backend.Memory {
 		p.states[state] = floats(state.Size(p.plan, config.Batch))
 	}
-	p.nextMemory, p.packedData = floats(len(p.states[backend.Memory])), floats(p.packed)
+	p.states[backend.Memory], p.packedData = floats(config.Batch*p.plan.Keep.Size()), floats(p.packed)
 	p.shards = make([][]float32, min(max(config.Batch/shardSamples, minShards), maxShards, config.Batch))
 	if p.plan.Learns {
 		for i := range p.shards {
@@ -70,6 +70,7 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 // floats allocates on a cache line.
 func floats(size int) []float32 {
 	space := make([]float32, size+16)
+	preferHugePages(space)
 	skip := -int(uintptr(unsafe.Pointer(&space[0]))/4) & 15
 	return space[skip : skip+size]
 }
@@ -89,16 +90,21 @@ func (p *program) Load(data backend.Data) error {
 }
 
 func (p *program) Write(state backend.State, values []float32) error {
-	if len(values) != len(p.states[state]) {
-		return fmt.Errorf("%d values for a state of %d", len(values), len(p.states[state]))
+	if size := state.Size(p.plan, p.config.Batch); len(values) != size {
+		return fmt.Errorf("%d values for a state of %d", len(values), size)
 	}
-	copy(p.states[state], values)
+	if state == backend.Memory {
+		p.turn = 0
+	}
+	state.Pieces(p.plan, values, p.turn, func(piece []float32, offset int) { copy(p.states[state][offset:], piece) })
 	p.stale = p.stale || state == backend.Weights
 	return nil
 }
 
 func (p *program) Read(state backend.State) ([]float32, error) {
-	return slices.Clone(p.states[state]), nil
+	values := make([]float32, state.Size(p.plan, p.config.Batch))
+	state.Pieces(p.plan, values, p.turn, func(piece []float32, offset int) { copy(piece, p.states[state][offset:]) })
+	return values, nil
 }
 
 func (p *program) Reset() error {
@@ -139,7 +145,7 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 			p.packer.code.run(&b)
 		}
 		p.parallel(min(len(p.shards), batch), func(w *worker, shard int) { p.runShard(w, shard, first+step, outputs[step*perStep:]) })
-		p.states[backend.Memory], p.nextMemory = p.nextMemory, p.states[backend.Memory]
+		p.turn = p.plan.Keep.Next(p.turn, 1)
 		if p.stale = p.plan.Learns; p.stale {
 			p.update(first + step)
 		}
@@ -153,11 +159,12 @@ func (p *program) runShard(w *worker, shard, step int, outputs []float32) {
 	clear(p.shards[shard])
 	batch := p.data.Active(p.config.Batch)
 	shards := min(len(p.shards), batch)
+	memory, next, frames := p.plan.Keep.Regions(p.turn)
 	for sample := shard * batch / shards; sample < (shard+1)*batch/shards; sample++ {
 		position := p.data.At(sample, step)
 		b[plan.Rows] = pointer(p.data.Rows[int(position)*p.plan.RowWidth:])
-		b[plan.Memory] = pointer(p.states[backend.Memory][sample*p.plan.Memory.Size:])
-		b[plan.NextMemory] = pointer(p.nextMemory[sample*p.plan.Memory.Size:])
+		block := p.states[backend.Memory][sample*p.plan.Keep.Size():]
+		b[plan.Memory], b[plan.NextMemory], b[plan.Frames] = pointer(block[memory:]), pointer(block[next:]), pointer(block[frames:])
 		b[plan.Outputs] = pointer(outputs[sample*p.plan.Outputs.Size:])
 		drawNoise(w.scratch[:p.plan.Noise], p.config.Seed, step, sample)
 		p.code.run(&b)

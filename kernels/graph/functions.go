@@ -97,7 +97,7 @@ func (t *Tensor) withRule(through *Tensor, rule func(gradient *Tensor) *Tensor) 
 func (g *Graph) History(name string, t *Tensor, depth int) *Tensor {
 	frames, newest := g.Memory(name, append([]int{depth}, t.Shape...)...), t.Reshape(append([]int{1}, t.Shape...)...)
 	if depth > 1 {
-		newest = Join(0, newest, frames.Slice(0, 0, depth-1))
+		frames.Newest, newest = t, Join(0, newest, frames.Slice(0, 0, depth-1))
 	}
 	frames.Remember(newest)
 	return frames

@@ -64,6 +64,7 @@ type Tensor struct {
 	Start  int       // Slice
 	Labels [3]string // Einsum: a letter for each axis of the two inputs and the result
 	Next   *Tensor   // Memory: the value to carry to the next step
+	Newest *Tensor   // Memory: for a History, the frame that Next starts with
 
 	// Where rule is set it replaces the operation's own derivative, and sends it to through alone.
 	through *Tensor

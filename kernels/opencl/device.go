@@ -56,6 +56,6 @@ func probe(info cl.Device) bool {
 	defer q.Close()
 	kernel, product := q.Kernel(q.Build("#define PTX\n"+preludeSource+probeSource, tuning{ptx: true, registers: 128}.options()), "probe"), q.Allocate(len(got))
 	q.Launch(kernel, 1, lanes, cl.Upload(q, a).Argument(), cl.Upload(q, b).Argument(), product.Argument())
-	cl.Read(q, product, got)
+	cl.Read(q, product, 0, got)
 	return q.Finish() == nil && slices.Equal(got, want)
 }

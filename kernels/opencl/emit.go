@@ -16,7 +16,7 @@ import (
 
 const lanes = 32
 
-var regionNames = [plan.Regions]string{"scratch", "fast", "weights", "tables", "rows", "gradient", "memory", "next_memory", "outputs"}
+var regionNames = [plan.Regions]string{"scratch", "fast", "weights", "tables", "rows", "gradient", "memory", "next_memory", "frames", "outputs"}
 
 var formulas = map[graph.Op]string{
 	graph.Add: "%s + %s", graph.Sub: "%s - %s", graph.Mul: "%s * %s", graph.Gate: "%[2]s > 0.0f ? %[1]s : 0.0f",

@@ -114,7 +114,7 @@ func (w *writer) prefetch(p place) {
 		}
 		if o.Region == plan.Gradient {
 			w.line("if (adding) PREFETCH(&%s);", w.element(i, p, 0))
-		} else if read && (o.Region == plan.Scratch || o.Region == plan.Memory) {
+		} else if read && (o.Region == plan.Scratch || o.Region == plan.Memory || o.Region == plan.Frames) {
 			w.line("PREFETCH(&%s);", w.element(i, p, 0))
 		}
 	}

@@ -14,9 +14,9 @@ __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 #endif
 kernel void pass(global const int4 *waves, global float *weights, global float *tables, global float *data,
           global const int *positions, global float *scratches, global float *gradients,
-          global float *even_memory, global float *odd_memory, global float *all_outputs,
+          global float *blocks, global float *all_outputs,
           int position_count, int stride, int batch, int first_sample, int end_sample,
-          int first_step, int steps, int steps_before, uint seed) {
+          int first_step, int steps, int steps_before, int first_turn, uint seed) {
   local float8 fast_space[FAST / 8 + 1];
   local int4 copies[2][LONGEST_WAVE];
   local int counter;
@@ -32,8 +32,10 @@ kernel void pass(global const int4 *waves, global float *weights, global float *
     for (int i = 0; i < steps; i++) {
       const int step = first_step + i;
       global float *rows = data + (size_t)positions[((long)sample * stride + step) % position_count] * ROW_WIDTH;
-      global float *memory = (i % 2 ? odd_memory : even_memory) + (size_t)sample * MEMORY;
-      global float *next_memory = (i % 2 ? even_memory : odd_memory) + (size_t)sample * MEMORY;
+      const uint age = first_turn + i;  // as in plan.Keep
+      global float *block = blocks + (size_t)sample * 2 * (PLAIN + (DEPTH + 1) * FRAME);
+      global float *memory = block + age % 2 * PLAIN, *next_memory = block + (1 - age % 2) * PLAIN;
+      global float *frames = block + 2 * PLAIN + (DEPTH - age % (DEPTH + 1)) * FRAME;
       global float *outputs = all_outputs + ((size_t)(steps_before + i) * batch + sample) * OUTPUTS;
 
       int at = START, drawn = 0;  // from the counter in earlier waves

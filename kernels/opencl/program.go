@@ -23,11 +23,11 @@ type program struct {
 	average, adamw, narrow, zero cl.Kernel
 	legs                         []cl.Kernel
 
-	states                                                 [backend.States]cl.Buffer
-	tasks, tables, scratch, gradients, squares, nextMemory cl.Buffer
-	rows, positions, outputs, spacings                     cl.Buffer
-	data                                                   backend.Data
-	outputRoom                                             int
+	states                                     [backend.States]cl.Buffer
+	tasks, tables, scratch, gradients, squares cl.Buffer
+	rows, positions, outputs, spacings         cl.Buffer
+	data                                       backend.Data
+	outputRoom, turn                           int
 }
 
 // Compile implements backend.Device.
@@ -44,8 +44,7 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 	p.average, p.adamw, p.narrow, p.zero = q.Kernel(last, "average"), q.Kernel(last, "adamw"), q.Kernel(last, "narrow"), q.Kernel(last, "zero")
 
 	p.tasks, p.tables = cl.Upload(q, tasks), cl.Upload(q, p.plan.Tables)
-	p.scratch, p.nextMemory = q.Allocate(p.groups*(p.plan.Scratch+p.plan.Fast)), p.zeros(config.Batch, p.plan.Memory.Size)
-	p.states[backend.Memory] = p.zeros(config.Batch, p.plan.Memory.Size)
+	p.scratch, p.states[backend.Memory] = q.Allocate(p.groups*(p.plan.Scratch+p.plan.Fast)), p.zeros(config.Batch, p.plan.Keep.Size())
 	p.states[backend.Weights] = p.zeros(2, p.plan.Weights.Size) // they are followed by their copy in bfloat16
 	for state := backend.Gradient; state < backend.Memory; state++ {
 		p.states[state] = p.zeros(1, p.plan.Learned)
@@ -74,7 +73,7 @@ func (p *program) clear(b cl.Buffer, rows, width int) {
 }
 
 func (p *program) Reset() error {
-	p.clear(p.states[backend.Memory], p.config.Batch, p.plan.Memory.Size)
+	p.clear(p.states[backend.Memory], p.config.Batch, p.plan.Keep.Size())
 	return p.queue.Finish()
 }
 
@@ -96,7 +95,11 @@ func (p *program) Write(state backend.State, values []float32) error {
 	if size := state.Size(p.plan, p.config.Batch); len(values) != size {
 		return fmt.Errorf("%d values for a state of %d", len(values), size)
 	}
-	if cl.Write(p.queue, p.states[state], values); state == backend.Weights {
+	if state == backend.Memory {
+		p.turn = 0
+	}
+	state.Pieces(p.plan, values, p.turn, func(piece []float32, offset int) { cl.Write(p.queue, p.states[state], offset, piece) })
+	if state == backend.Weights {
 		p.queue.Launch(p.narrow, 256, updateThreads, p.states[state].Argument())
 	}
 	return p.queue.Finish()
@@ -104,7 +107,7 @@ func (p *program) Write(state backend.State, values []float32) error {
 
 func (p *program) Read(state backend.State) ([]float32, error) {
 	values := make([]float32, state.Size(p.plan, p.config.Batch))
-	cl.Read(p.queue, p.states[state], values)
+	state.Pieces(p.plan, values, p.turn, func(piece []float32, offset int) { cl.Read(p.queue, p.states[state], offset, piece) })
 	return values, p.queue.Finish()
 }
 
@@ -121,15 +124,13 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 			count = 1
 		}
 		p.pass(batch, first+done, count, done)
-		if count%2 == 1 {
-			p.states[backend.Memory], p.nextMemory = p.nextMemory, p.states[backend.Memory]
-		}
+		p.turn = p.plan.Keep.Next(p.turn, count)
 		if p.plan.Learns {
 			p.update(first + done)
 		}
 		done += count
 	}
-	cl.Read(q, p.outputs, outputs)
+	cl.Read(q, p.outputs, 0, outputs)
 	return outputs, q.Finish()
 }
 
@@ -148,9 +149,9 @@ func (p *program) pass(batch, first, steps, before int) {
 			p.queue.Launch(leg, groups, p.teams*lanes,
 				p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
 				p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(),
-				p.states[backend.Memory].Argument(), p.nextMemory.Argument(), p.outputs.Argument(),
+				p.states[backend.Memory].Argument(), p.outputs.Argument(),
 				number(len(p.data.Positions)), number(p.data.Stride), number(batch), number(sample), number(min(sample+round, batch)),
-				number(first), number(steps), number(before), cl.Value(p.config.Seed))
+				number(first), number(steps), number(before), number(p.turn), cl.Value(p.config.Seed))
 		}
 	}
 }

@@ -81,8 +81,10 @@ func assemble(p *plan.Plan, t tuning) (sources []string, tasks []int32) {
 
 	common := fmt.Sprintf(
 		"#define THREADS %d\n#define SCRATCH %d\n#define FAST %d\n#define NOISE %d\n#define WEIGHTS %d\n#define LEARNED %d\n"+
-			"#define MEMORY %d\n#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define LONGEST_WAVE %d\n#define LAST_START %d\n",
-		t.teams*lanes, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Learned, p.Memory.Size, p.Outputs.Size, p.RowWidth, span(p), longest, legs[len(legs)-1].start)
+			"#define PLAIN %d\n#define FRAME %d\n#define DEPTH %d\n"+
+			"#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define LONGEST_WAVE %d\n#define LAST_START %d\n",
+		t.teams*lanes, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Learned, p.Keep.Plain, p.Keep.Frame, p.Keep.Depth,
+		p.Outputs.Size, p.RowWidth, span(p), longest, legs[len(legs)-1].start)
 	if t.ptx {
 		common += "#define PTX\n"
 	}

@@ -147,8 +147,17 @@ func (p *Plan) layOut(source Source, options Options) (map[*graph.Tensor]*buffer
 				write(gradient, buffers[t].twin(Gradient))
 			}
 		case graph.Memory:
-			buffers[t] = p.Memory.add(t.Name, t, Memory, newBuffer(t, options.Half))
-			write(t.Next, buffers[t].twin(NextMemory))
+			b, k := p.Memory.add(t.Name, t, Memory, newBuffer(t, options.Half)), &p.Keep
+			if buffers[t] = b; k.Depth == 0 && t.Newest != nil && t.Newest.Size()%(2*Alignment) == 0 {
+				k.Depth, k.Frame, k.before = t.Shape[0], b.size/t.Shape[0], k.Plain
+				b.region, b.offset = Frames, k.Frame
+				for _, offset := range []int{0, (k.Depth + 1) * k.Frame} {
+					sinks = append(sinks, sink{t.Newest, &buffer{region: Frames, offset: offset, fixed: true, half: b.half}, 0, graph.Dense(t.Newest.Shape)})
+				}
+			} else {
+				b.offset, k.Plain = k.Plain, k.Plain+b.size
+				write(t.Next, b.twin(NextMemory))
+			}
 		case graph.Table:
 			buffers[t] = at(Tables, len(p.Tables))
 			p.Tables = slices.Concat(p.Tables, t.Values, make([]float32, aligned(t.Size())-t.Size()))

@@ -22,8 +22,9 @@ const (
 	Tables                   // holds Plan.Tables
 	Rows                     // the data set, from the sample's position
 	Gradient                 // laid out as the learned weights; stores add to it
-	Memory                   // laid out as Plan.Memory
+	Memory                   // as Plan.Keep says
 	NextMemory               // Memory of the next step
+	Frames                   // room for a history's next frame, its frames, and that room again
 	Outputs                  // laid out as Plan.Outputs
 	Regions
 )
@@ -123,6 +124,7 @@ type Plan struct {
 	Learned int
 
 	Weights, Memory, Outputs Layout
+	Keep                     Keep
 	Tables                   []float32
 	Scratch, Fast, Noise     int // sizes
 
