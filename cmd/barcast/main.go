@@ -27,7 +27,7 @@ func execute() int {
 		// Most of the heap is messages that live for moments. Memory that is never touched takes no room, and
 		// gives the collector a fixed headroom, so that a small heap is collected seldom and a large one stays tight.
 		debug.SetGCPercent(50)
-		defer runtime.KeepAlive(make([]byte, 256<<20))
+		defer runtime.KeepAlive(make([]byte, 128<<20))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
 )
 
 func replayCommand() *cobra.Command {
@@ -29,13 +31,7 @@ func replayCommand() *cobra.Command {
 		Args:    needs("a series such as EURUSD:H1, or a file"),
 		RunE: withSystem(&s.Connection, func(c *cobra.Command, sys system, args []string) error {
 			ctx := c.Context()
-			r, err := newRecipe(ctx, sys.store, s.Run, s.Reading)
-			if err == nil {
-				err = checkReplay(run, s.Output, r)
-			}
-			if err == nil {
-				run.Series, err = sys.gather(ctx, args, s.Span, s.Reading, s.S3Settings)
-			}
+			r, err := sys.propose(ctx, &run, args, s.Run, s.Reading, s.S3Settings, s.Output)
 			if err != nil {
 				return err
 			}
@@ -80,21 +76,29 @@ func (sys system) replayInto(ctx context.Context, output settings.Output, run bu
 			return summary, err
 		}
 		fmt.Fprintln(w, "Run", seeded.Name)
-		if summary, err = sys.replay(ctx, seeded); err == nil {
-			return sys.write(ctx, seeded, own, summary)
+		if summary, err = sys.replay(ctx, seeded); err != nil {
+			return summary, err
 		}
-		return summary, err
+		// The tables wait for the end, so that a client that is killed while it waits leaves nothing in the folder.
+		tables, err := report.WriteTables(ctx, report.Source{Store: sys.store}, seeded, own)
+		if err != nil {
+			return summary, err
+		}
+		return sys.write(ctx, seeded, own, summary, tables)
 	})
 }
 
-func checkReplay(run bus.Run, output settings.Output, r recipe) error {
-	if run.Name != "" {
-		if err := bus.CheckName(run.Name); err != nil {
-			return err
-		}
+// propose checks a client's settings, and only then gives a run the series that its arguments name.
+func (sys system) propose(ctx context.Context, run *bus.Run, args []string, s settings.Run, reading settings.Reading, s3 store.S3Settings, output settings.Output) (recipe, error) {
+	r, err := newRecipe(ctx, sys.store, s, reading)
+	if err == nil && run.Name != "" {
+		err = bus.CheckName(run.Name)
 	}
-	if run.Follows && (output.Out != "" || r.Until != 0) {
-		return errors.New("a run that follows never ends, so it cannot have --out or --until")
+	if err == nil && run.Follows && (output.Out != "" || r.Until != 0) {
+		err = errors.New("a run that follows never ends, so it cannot have --out or --until")
 	}
-	return checkOutput(output, r)
+	if err = cmp.Or(err, checkOutput(output, r)); err == nil {
+		run.Series, err = sys.gather(ctx, args, s.Span, reading, s3)
+	}
+	return r, err
 }

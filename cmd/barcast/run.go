@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"runtime"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -14,12 +16,16 @@ import (
 
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/agent"
+	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
+
+const leastThreads = 4
 
 type runSettings struct {
 	settings.Output
@@ -64,6 +70,10 @@ func (s runSettings) run(ctx context.Context, files []string, stdout, stderr io.
 	if err := checkOutput(s.Output, r); err != nil {
 		return err
 	}
+	// A thread that waits for the disk holds its place for a while, and a small machine has none to spare. A network's kernels want one for each core.
+	if !r.Forecaster().IsNetwork() && os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < leastThreads {
+		runtime.GOMAXPROCS(leastThreads)
+	}
 	set, err := barfile.Read(ctx, files, s.Reading, s.S3Settings)
 	if err != nil {
 		return err
@@ -101,23 +111,36 @@ func checkOutput(output settings.Output, r recipe) error {
 	return nil
 }
 
-// work runs the services, and beside them the same client steps as on a cluster.
+// work runs the services, and beside them the same client steps as on a cluster. Only the upload is spared, since nothing else writes to this store.
 func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, set *barfile.Set, r recipe, log io.Writer) (summary report.Summary, err error) {
+	var storing errgroup.Group
+	var all []market.Series
+	storing.Go(func() (err error) {
+		for i := 0; i < len(set.Series) && err == nil; i++ {
+			_, err = archive.Merge(ctx, host.Store, set.Series[i].Listing, set.Series[i].Batches())
+			all = append(all, set.Series[i].Series)
+		}
+		return err
+	})
 	if host.Bus, err = bus.Embed(ctx, w.busPath(), ""); err != nil {
-		return summary, err
+		return summary, cmp.Or(storing.Wait(), err)
 	}
 	sys, run := system{host.Bus, host.Store, log}, bus.Run{Name: "local"}
+	var tables report.Tables
 	finished := errors.New("finished")
 	group, working := errgroup.WithContext(ctx)
 	group.Go(func() error { return serve(working, host, serviceNames) })
 	group.Go(func() (err error) {
-		if run.Series, err = sys.ingest(working, set, nil, r.Span); err != nil {
+		if err := storing.Wait(); err != nil {
+			return err
+		}
+		if run.Series, err = sys.histories(working, all, r.Span); err != nil {
 			return err
 		}
 		if run, err = sys.start(working, run, r); err != nil {
 			return err
 		}
-		if summary, err = sys.replay(working, run); err != nil {
+		if summary, tables, err = sys.tabulate(working, run, s.Output); err != nil {
 			return err
 		}
 		return finished
@@ -130,11 +153,29 @@ func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, 
 		return summary, cmp.Or(context.Cause(host.Bus.Broken), err)
 	}
 	summary.Simulated, summary.Notes = s.simulated, readingNotes(set)
-	return sys.write(ctx, run, s.Output, summary)
+	return sys.write(ctx, run, s.Output, summary, tables)
 }
 
-// write puts a finished run's results in a folder.
-func (sys system) write(ctx context.Context, run bus.Run, output settings.Output, summary report.Summary) (report.Summary, error) {
+// tabulate is replay that meanwhile writes the run's tables.
+func (sys system) tabulate(ctx context.Context, run bus.Run, output settings.Output) (summary report.Summary, tables report.Tables, err error) {
+	ended := make(chan struct{})
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		if summary, err = sys.replay(ctx, run); err == nil {
+			close(ended)
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		tables, err = report.WriteTables(ctx, report.Source{Store: sys.store, Bus: sys.bus, Ended: ended}, run, output)
+		return err
+	})
+	err = group.Wait()
+	return summary, tables, err
+}
+
+// write puts the rest of a finished run's results beside its tables.
+func (sys system) write(ctx context.Context, run bus.Run, output settings.Output, summary report.Summary, tables report.Tables) (report.Summary, error) {
 	out := store.Directory(output.Out)
 	c, err := sys.lastCheckpoint(ctx, &summary)
 	if c != nil {
@@ -149,7 +190,7 @@ func (sys system) write(ctx context.Context, run bus.Run, output settings.Output
 	if err != nil {
 		return summary, err
 	}
-	return report.Write(ctx, report.Source{Store: sys.store}, run, output, summary)
+	return tables.Write(ctx, output, summary)
 }
 
 func readingNotes(set *barfile.Set) (notes []string) {

@@ -71,17 +71,6 @@ func (sys system) histories(ctx context.Context, all []market.Series, span setti
 	return histories, nil
 }
 
-// ingest stores the series of a set, and pins them with some that are already stored.
-func (sys system) ingest(ctx context.Context, set *barfile.Set, stored []market.Series, span settings.Span) ([]archive.History, error) {
-	for _, series := range set.Series {
-		if _, err := sys.upload(ctx, series); err != nil {
-			return nil, err
-		}
-		stored = append(stored, series.Series)
-	}
-	return sys.histories(ctx, stored, span)
-}
-
 // readNamed is for bars that go into a lasting store, where those without a symbol would be mixed up.
 func readNamed(ctx context.Context, files []string, reading settings.Reading, s3 store.S3Settings) (*barfile.Set, error) {
 	set, err := barfile.Read(ctx, files, reading, s3)
@@ -114,7 +103,13 @@ func (sys system) gather(ctx context.Context, args []string, span settings.Span,
 		return nil, err
 	}
 	defer set.Close()
-	return sys.ingest(ctx, set, stored, span)
+	for _, series := range set.Series {
+		if _, err := sys.upload(ctx, series); err != nil {
+			return nil, err
+		}
+		stored = append(stored, series.Series)
+	}
+	return sys.histories(ctx, stored, span)
 }
 
 // train has a trainer take some series through the stages that the settings name.

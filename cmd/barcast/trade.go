@@ -36,13 +36,7 @@ func tradeCommand() *cobra.Command {
 			if _, err := sys.bus.Find(ctx, run.Name); err == nil {
 				return fmt.Errorf("there is already a run %s: choose another --name, or delete that one", run.Name)
 			}
-			r, err := newRecipe(ctx, sys.store, s.Run, s.Reading)
-			if err == nil {
-				err = checkReplay(run, settings.Output{}, r)
-			}
-			if err == nil {
-				run.Series, err = sys.gather(ctx, args, s.Span, s.Reading, s.S3Settings)
-			}
+			r, err := sys.propose(ctx, &run, args, s.Run, s.Reading, s.S3Settings, settings.Output{})
 			if err == nil {
 				err = r.goLive(ctx, &run, s.OANDA)
 			}

@@ -127,13 +127,22 @@ func (l *learner) blend(horizon int) float64 {
 // window keeps the last values both in order of arrival and sorted.
 type window struct{ Arrived, Sorted []float64 }
 
+// below counts the values under one. Sizes are never negative, so their bits are in the same order, and the search needs no branch to guess at.
+func (w *window) below(x float64) (count int) {
+	bits := int64(math.Float64bits(x))
+	for left := len(w.Sorted); left > 0; left /= 2 {
+		count += (left + 1) / 2 & int((int64(math.Float64bits(w.Sorted[count+(left-1)/2]))-bits)>>63)
+	}
+	return count
+}
+
 func (w *window) add(x float64, size int) {
-	to, _ := slices.BinarySearch(w.Sorted, x)
+	to := w.below(x)
 	if w.Arrived = append(w.Arrived, x); len(w.Arrived) <= size {
 		w.Sorted = slices.Insert(w.Sorted, to, x)
 		return
 	}
-	from, _ := slices.BinarySearch(w.Sorted, w.Arrived[0])
+	from := w.below(w.Arrived[0])
 	if w.Arrived = w.Arrived[1:]; from < to {
 		to--
 		copy(w.Sorted[from:to], w.Sorted[from+1:])

@@ -33,7 +33,9 @@ func (u upload) Check() error {
 func (u upload) statusKey() string { return u.Name + ".history" }
 
 // Merges of one series must not overlap, and they are short, so all take turns.
-var uploads = bus.Queue[upload]{Name: "ingest", Serial: true}
+var uploads = bus.Queue[upload]{Name: "ingest", Serial: true, Tidy: func(ctx context.Context, b *bus.Bus, u upload) error {
+	return b.Drop(ctx, bus.Upload(u.Name))
+}}
 
 // Upload hands ascending bars to the service, waits until they are stored, and returns how many were
 // new. If any of it fails, none is stored.
@@ -62,10 +64,10 @@ func send(ctx context.Context, b *bus.Bus, u upload, batches iter.Seq2[[]market.
 	}
 	for bars, err := range batches {
 		for batch := range slices.Chunk(bars, b.MaxRows(wire.Bars.RowBytes())) {
-			err = errors.Join(err, w.Append(ctx, batch, bus.Mark{}))
+			err = errors.Join(err, w.Start(ctx, batch, bus.Mark{}))
 		}
 		if err != nil {
-			return err
+			return cmp.Or(w.Settle(), err)
 		}
 	}
 	return w.Append(ctx, nil, bus.Mark{End: true})
@@ -74,15 +76,12 @@ func send(ctx context.Context, b *bus.Bus, u upload, batches iter.Seq2[[]market.
 func serveUploads(ctx context.Context, h *runner.Host) error {
 	return h.Persevere(ctx, uploads.Name, func() error {
 		return uploads.Work(ctx, h.Bus, func(ctx context.Context, u upload) error {
-			topic := bus.Upload(u.Name)
-			err := h.Attempt(ctx, runner.Work{Key: u.statusKey(), Do: func(ctx context.Context, progress *runner.Progress) error {
+			return h.Attempt(ctx, runner.Work{Key: u.statusKey(), Do: func(ctx context.Context, progress *runner.Progress) error {
+				topic := bus.Upload(u.Name)
 				tail, last, err := bus.Tail(ctx, h.Bus, topic, wire.Bars)
-				switch {
-				case err != nil:
+				if err != nil {
 					return err
-				case last == 0 && h.Strict: // an earlier process merged it, and its client is gone
-					return nil
-				case !tail.End:
+				} else if !tail.End {
 					return fault.Permanent(fmt.Errorf("%s is incomplete or has expired", topic.Subject))
 				}
 				added, err := archive.Merge(ctx, h.Store, u.Listing, bus.Read(ctx, h.Bus, topic, wire.Bars, bus.Cursor{}, last))
@@ -91,10 +90,6 @@ func serveUploads(ctx context.Context, h *runner.Host) error {
 				}
 				return err
 			}})
-			if err != nil {
-				return err
-			}
-			return h.Bus.Drop(ctx, topic)
 		})
 	})
 }

@@ -85,7 +85,7 @@ func TestAFailedMergeChangesNothing(t *testing.T) {
 }
 
 func TestALogSkipsOverlapsAndStopsAtAGap(t *testing.T) {
-	log := Log[market.Bar]{store.Directory(t.TempDir()), "rows", wire.Bars}
+	log := Log[market.Bar]{Store: store.Directory(t.TempDir()), Folder: "rows", Schema: wire.Bars}
 	for _, part := range [][2]int{{0, 5}, {0, 8}, {5, 7}, {7, 12}} {
 		Check(t, log.Put(t.Context(), int64(part[0]), span(part[0], part[1])))
 	}
@@ -93,4 +93,21 @@ func TestALogSkipsOverlapsAndStopsAtAGap(t *testing.T) {
 	Check(t, log.Put(t.Context(), 13, span(13, 14)))
 	_, err := collect(log.Parts(t.Context()))
 	Fails(t, err, "row 12")
+}
+
+func TestALogThatIsNotCompleteWaitsForItsParts(t *testing.T) {
+	complete := make(chan struct{})
+	log := Log[market.Bar]{Store: store.Directory(t.TempDir()), Folder: "rows", Schema: wire.Bars, Complete: complete}
+	Check(t, log.Put(t.Context(), 0, span(0, 3)))
+	var got []market.Bar
+	for bars, err := range log.Parts(t.Context()) {
+		Check(t, err)
+		if got = append(got, bars...); len(got) < 9 {
+			Check(t, log.Put(t.Context(), int64(len(got)), span(len(got), len(got)+3)))
+		}
+		if len(got) == 6 {
+			close(complete)
+		}
+	}
+	Equal(t, got, span(0, 9))
 }

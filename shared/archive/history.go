@@ -12,6 +12,8 @@ import (
 	"path"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/store"
@@ -131,8 +133,10 @@ func Merge(ctx context.Context, s store.Store, listing market.Listing, batches i
 	if (old.Zone == "") != (listing.Zone == "") {
 		return 0, fault.Permanent(fmt.Errorf("%s: bars with a stated time zone cannot be mixed with bars without one", listing.Series))
 	}
-	m := merger{store: s, merged: old, unread: old.Parts, first: math.MaxInt64, last: math.MinInt64}
+	m := merger{store: s, merged: old, unread: old.Parts, first: math.MaxInt64, last: math.MinInt64, names: map[int]*string{}}
 	m.merged.Parts = nil
+	m.storing.SetLimit(3)
+	defer func() { err = cmp.Or(err, m.storing.Wait()) }()
 	for bars, err := range batches {
 		for i := 0; err == nil && i < len(bars); i++ {
 			err = m.add(ctx, bars[i])
@@ -147,7 +151,7 @@ func Merge(ctx context.Context, s store.Store, listing market.Listing, batches i
 	if added = m.merged.Count() + len(m.out) - old.Count(); added == 0 {
 		return 0, nil
 	}
-	if err := m.flush(ctx); err != nil {
+	if err := m.finish(ctx); err != nil {
 		return 0, err
 	}
 	if err := store.PutJSON(ctx, s, historyKey(listing.Series, "manifest.json"), m.merged); err != nil {
@@ -168,6 +172,8 @@ type merger struct {
 	old, out []market.Bar // the rest of the current old part, and the bars of the next new one
 	// first is the time of the earliest new bar, and last that of the latest bar so far.
 	first, last int64
+	storing     errgroup.Group
+	names       map[int]*string // of the new parts, by their place
 }
 
 // keepUntil carries over the old bars before a time. Whole parts are kept as they are.
@@ -220,21 +226,35 @@ func (m *merger) emit(ctx context.Context, bar market.Bar) error {
 		return fault.Permanent(fmt.Errorf("%s: the bar at %s is out of order", m.merged.Series, market.Stamp(bar.Time)))
 	}
 	if m.out, m.last = append(m.out, bar), bar.Time; len(m.out) == PartRows {
-		return m.flush(ctx)
+		m.flush(ctx)
 	}
 	return nil
 }
 
-func (m *merger) flush(ctx context.Context) error {
+// flush stores the next part while the merge goes on. It gets its name in finish.
+func (m *merger) flush(ctx context.Context) {
 	if len(m.out) == 0 {
-		return nil
+		return
 	}
-	data, err := Encode(wire.Bars, m.out)
-	if err != nil {
-		return err
+	bars, name, series := m.out, new(string), m.merged.Series
+	m.names[len(m.merged.Parts)] = name
+	m.merged.Parts, m.out = append(m.merged.Parts, Part{"", len(bars), bars[0].Time, m.last}), make([]market.Bar, 0, len(bars))
+	m.storing.Go(func() error {
+		data, err := Encode(wire.Bars, bars)
+		if err != nil {
+			return err
+		}
+		sum := sha256.Sum256(data)
+		*name = fmt.Sprintf("%x.parquet", sum[:12])
+		return m.store.Put(ctx, historyKey(series, *name), data)
+	})
+}
+
+func (m *merger) finish(ctx context.Context) error {
+	m.flush(ctx)
+	err := m.storing.Wait()
+	for i, name := range m.names {
+		m.merged.Parts[i].Name = *name
 	}
-	sum := sha256.Sum256(data)
-	part := Part{fmt.Sprintf("%x.parquet", sum[:12]), len(m.out), m.out[0].Time, m.last}
-	m.merged.Parts, m.out = append(m.merged.Parts, part), m.out[:0]
-	return m.store.Put(ctx, historyKey(m.merged.Series, part.Name), data)
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"path"
+	"time"
 
 	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/store"
@@ -19,6 +20,8 @@ type Log[T any] struct {
 	Store  store.Store
 	Folder string
 	Schema wire.Schema[T]
+	// Complete, if set, is closed once all parts are there. Until then Parts waits for more.
+	Complete <-chan struct{}
 }
 
 // Put stores rows under their numbers.
@@ -36,20 +39,23 @@ func (l Log[T]) Put(ctx context.Context, first int64, rows []T) error {
 // Parts gives every row once, in order, and stops at a gap. It reads ahead, and a part is valid until the next is asked for.
 func (l Log[T]) Parts(ctx context.Context) iter.Seq2[[]T, error] {
 	return ahead.Of(func(yield func([]T, error) bool) {
-		keys, err := l.Store.List(ctx, l.Folder)
 		var next, first, end int64
 		var buffers [ahead.Buffers][]T
+		var failure error
 		turn := 0
-		for _, key := range keys {
-			if _, err = fmt.Sscanf(path.Base(key), partName, &first, &end); err != nil || first > next {
-				err = fmt.Errorf("%s: expected the part with row %d", key, next)
+		for key, err := range l.keys(ctx) {
+			if failure = err; err != nil {
+				break
+			}
+			if _, err := fmt.Sscanf(path.Base(key), partName, &first, &end); err != nil || first > next {
+				failure = fmt.Errorf("%s: expected the part with row %d", key, next)
 				break
 			}
 			if end <= next {
 				continue
 			}
 			rows := &buffers[turn%len(buffers)]
-			if *rows, err = get(ctx, l.Store, l.Schema, key, end-first, (*rows)[:0]); err != nil {
+			if *rows, failure = get(ctx, l.Store, l.Schema, key, end-first, (*rows)[:0]); failure != nil {
 				break
 			}
 			if !yield((*rows)[next-first:], nil) {
@@ -57,8 +63,37 @@ func (l Log[T]) Parts(ctx context.Context) iter.Seq2[[]T, error] {
 			}
 			next, turn = end, turn+1
 		}
-		if err != nil {
-			yield(nil, err)
+		if failure != nil {
+			yield(nil, failure)
 		}
 	})
+}
+
+// keys names the parts in order, and does so again each time that it looks for more.
+func (l Log[T]) keys(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for began, last := time.Now(), l.Complete == nil; ; {
+			keys, err := l.Store.List(ctx, l.Folder)
+			if err != nil {
+				yield("", err)
+				return
+			}
+			for _, key := range keys {
+				if !yield(key, nil) {
+					return
+				}
+			}
+			if last {
+				return
+			}
+			select {
+			case <-l.Complete:
+				last = true
+			case <-time.After(min(10*time.Millisecond+time.Since(began)/100, time.Second)):
+			case <-ctx.Done():
+				yield("", ctx.Err())
+				return
+			}
+		}
+	}
 }

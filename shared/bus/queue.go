@@ -40,6 +40,8 @@ type Queue[T interface{ Check() error }] struct {
 	Name string
 	// Serial allows only one job at a time among all workers.
 	Serial bool
+	// Tidy, if set, drops what a job needed, once the job can no longer come again.
+	Tidy func(context.Context, *Bus, T) error
 }
 
 func (q Queue[T]) subject(job string) string { return jobsStream.Name + "." + q.Name + "." + job }
@@ -89,7 +91,13 @@ func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) 
 		} else if err = cmp.Or(err, job.Check()); err != nil {
 			return malformed{err}
 		}
-		return do(ctx, job)
+		if err := do(ctx, job); err != nil || q.Tidy == nil {
+			return err
+		}
+		if err := persist(ctx, message.DoubleAck); err != nil {
+			return err
+		}
+		return q.Tidy(ctx, b, job)
 	})
 }
 
@@ -126,5 +134,8 @@ func (b *Bus) take(ctx context.Context, stream string, message jetstream.Msg, do
 	} else if err != nil {
 		return errors.Join(err, message.Nak())
 	}
-	return persist(ctx, message.DoubleAck)
+	if err := persist(ctx, message.DoubleAck); !errors.Is(err, jetstream.ErrMsgAlreadyAckd) {
+		return err
+	}
+	return nil
 }

@@ -27,6 +27,8 @@ type Batch[T any] struct {
 	// Stored is when the message was, and Behind is how many waited after it as it was read.
 	Stored time.Time
 	Behind uint64
+	// Inputs is the writer's position, as in a Mark.
+	Inputs []int64
 	End    bool
 	Err    error
 }
@@ -115,7 +117,7 @@ func open[T any](message jetstream.Msg, schema wire.Schema[T], next int64, buffe
 	if mark.Row > next {
 		return batch, fmt.Errorf("%s: %w: rows %d to %d", message.Subject(), ErrGap, next, mark.Row-1)
 	}
-	if batch.End = mark.End; rows != nil {
+	if batch.End, batch.Inputs = mark.End, mark.Inputs; rows != nil {
 		batch.Rows, *buffer = rows[next-mark.Row:], rows
 	}
 	return batch, nil
@@ -145,19 +147,29 @@ func (r *Reader[T]) Release(ctx context.Context, sequence uint64) error {
 	})
 }
 
-// Read gives a log's rows from a cursor, up to its end or to the message at the sequence until, if that is not 0.
-func Read[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor, until uint64) iter.Seq2[[]T, error] {
-	return func(yield func([]T, error) bool) {
+// Batches gives a log's messages from a cursor, up to one with End or Err set.
+func Batches[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor) iter.Seq[Batch[T]] {
+	return func(yield func(Batch[T]) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		r, err := Follow(ctx, b, t, schema, from)
 		if err != nil {
-			yield(nil, err)
+			yield(Batch[T]{Err: err})
 			return
 		}
 		for {
-			batch := r.Next(ctx)
-			if !yield(batch.Rows, batch.Err) || batch.Err != nil || batch.End || until != 0 && batch.Sequence >= until {
+			if batch := r.Next(ctx); !yield(batch) || batch.Err != nil || batch.End {
+				return
+			}
+		}
+	}
+}
+
+// Read gives a log's rows from a cursor, up to its end or to the message at the sequence until, if that is not 0.
+func Read[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor, until uint64) iter.Seq2[[]T, error] {
+	return func(yield func([]T, error) bool) {
+		for batch := range Batches(ctx, b, t, schema, from) {
+			if !yield(batch.Rows, batch.Err) || until != 0 && batch.Sequence >= until {
 				return
 			}
 		}

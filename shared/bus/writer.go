@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/wire"
@@ -24,8 +25,9 @@ type Writer[T any] struct {
 	schema  wire.Schema[T]
 	stream  jetstream.Stream
 	message []byte
+	sending errgroup.Group
 
-	// Tail is the subject's last message, and Sequence its place in the stream.
+	// Tail is the subject's last message, and Sequence its place in the stream. Neither may be used between Start and Settle.
 	Tail     Mark
 	Sequence uint64
 }
@@ -94,13 +96,37 @@ func (w *Writer[T]) readTail(ctx context.Context) (Mark, uint64, error) {
 }
 
 // Append commits rows as one message, with the Inputs, Notes and End of a mark. It waits while the subject is full.
-func (w *Writer[T]) Append(ctx context.Context, rows []T, mark Mark) (err error) {
+func (w *Writer[T]) Append(ctx context.Context, rows []T, mark Mark) error {
+	if err := w.prepare(rows, &mark); err != nil {
+		return err
+	}
+	return w.land(ctx, mark)
+}
+
+// Start is Append that waits only for the message before. The rows are free again at once.
+func (w *Writer[T]) Start(ctx context.Context, rows []T, mark Mark) error {
+	err := w.prepare(rows, &mark)
+	if err == nil {
+		w.sending.Go(func() error { return w.land(ctx, mark) })
+	}
+	return err
+}
+
+// Settle waits until what was started has landed. A failure is final.
+func (w *Writer[T]) Settle() error { return w.sending.Wait() }
+
+func (w *Writer[T]) prepare(rows []T, mark *Mark) (err error) {
+	if err := w.Settle(); err != nil {
+		return err
+	}
 	mark.Epoch, mark.Row, mark.Rows = w.Tail.Epoch, w.Tail.Next(), int64(len(rows))
 	if w.message = w.message[:0]; len(rows) > 0 {
-		if w.message, err = w.schema.Encode(w.message, rows); err != nil {
-			return fault.Permanent(err)
-		}
+		w.message, err = w.schema.Encode(w.message, rows)
 	}
+	return fault.Permanent(err)
+}
+
+func (w *Writer[T]) land(ctx context.Context, mark Mark) error {
 	for {
 		if landed, err := w.send(ctx, mark, w.message); landed || err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"math"
 
 	"github.com/klauspost/compress/gzip"
@@ -65,15 +66,13 @@ func (p *packer) packed() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// survey gathers a series' Chart and prices from its calibrated rows.
+// survey gathers a series' Chart, and its first and last price, from its calibrated rows.
 type survey struct {
 	Chart
 	prices
 	horizon int
 	// from is when the first bar that counts opens, if the run trades only from some time.
-	from int64
-	// keeps says that every price is needed, and not only the first and the last.
-	keeps  bool
+	from   int64
 	points float64
 
 	bars, usable, length int
@@ -91,14 +90,14 @@ type waiting struct {
 	calibrated, raw market.Distribution
 }
 
-func newSurvey(in *trading.Instrument, run bus.Run, bars int, keeps bool) *survey {
+func newSurvey(in *trading.Instrument, run bus.Run, bars int) *survey {
 	horizon, allBars, from := run.Settings.Horizons[0], run.Bars(), int64(math.MinInt64)
 	if t := run.Settings.TradeFrom; t != 0 {
 		from, allBars, bars = int64(t)-int64(in.Timeframe), map[bool]int{false: allBars}[run.Live], map[bool]int{false: bars}[run.Live]
 	}
 	return &survey{
 		Chart:   Chart{Name: in.String(), Digits: in.Digits, Every: max((allBars+mostPoints-1)/mostPoints, 1), Stretches: []Stretch{}},
-		horizon: horizon, from: from, keeps: keeps, points: math.Pow10(in.Digits), length: max(bars/stretches, leastStretch), waiting: make([]waiting, horizon),
+		horizon: horizon, from: from, points: math.Pow10(in.Digits), length: max(bars/stretches, leastStretch), waiting: make([]waiting, horizon),
 	}
 }
 
@@ -109,7 +108,7 @@ func (s *survey) see(row *market.Calibrated) {
 	if s.usable == 0 && (!row.Usable() || row.Time < s.from) {
 		return
 	}
-	if !s.keeps && len(s.closes) == 2 {
+	if len(s.closes) == 2 {
 		s.times, s.closes = s.times[:1], s.closes[:1]
 	}
 	s.times, s.closes = append(s.times, row.Time), append(s.closes, row.Close)
@@ -126,6 +125,26 @@ func (s *survey) see(row *market.Calibrated) {
 	if s.usable++; then.close != 0 {
 		s.score(&then, row)
 	}
+}
+
+// readPrices fills in those between the first and the last, which only trades are measured against.
+func (s *survey) readPrices(parts iter.Seq2[[]market.Calibrated, error]) error {
+	if len(s.times) < 2 {
+		return nil
+	}
+	first, last := s.times[0], s.times[1]
+	s.prices = prices{make([]int64, 0, s.usable), make([]float64, 0, s.usable)}
+	for rows, err := range parts {
+		if err != nil {
+			return err
+		}
+		for i := range rows {
+			if row := &rows[i]; row.Time >= first && row.Time <= last {
+				s.times, s.closes = append(s.times, row.Time), append(s.closes, row.Close)
+			}
+		}
+	}
+	return nil
 }
 
 func (s *survey) score(then *waiting, row *market.Calibrated) {

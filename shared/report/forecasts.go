@@ -19,8 +19,14 @@ import (
 
 // appendNumbers writes each number after a comma, with the fewest digits that read back the same. NaN is an empty cell.
 func appendNumbers[N float32 | float64](text []byte, bits int, numbers ...N) []byte {
-	for _, n := range numbers {
-		if text = append(text, ','); !math.IsNaN(float64(n)) {
+	start := 0
+	for i, n := range numbers {
+		previous := text[start:]
+		text = append(text, ',')
+		switch start = len(text); {
+		case i > 0 && n > 0 && n == -numbers[i-1] && n < math.MaxFloat32: // as are a band's ends about a mean of zero
+			text = append(text, previous[1:]...)
+		case !math.IsNaN(float64(n)):
 			text = strconv.AppendFloat(text, float64(n), 'g', -1, bits)
 		}
 	}
@@ -43,7 +49,9 @@ func (p prefix) append(text []byte, bar int64, horizon int) []byte {
 func calibrated(ctx context.Context, from Source, run bus.Run, series market.Series, s *survey, visit func(rows []market.Calibrated, ready int) error) error {
 	model := run.Settings.Forecaster()
 	var rows []market.Calibrated
-	for part, err := range runner.Output(ctx, from.Store, from.Bus, run.Topic(bus.Calibrated, series), wire.Calibrated(model)) {
+	ctx, stop := context.WithCancel(ctx) // or a failure would wait for the next part
+	defer stop()
+	for part, err := range from.calibrated(ctx, run, series) {
 		if err != nil {
 			return err
 		}
@@ -57,6 +65,7 @@ func calibrated(ctx context.Context, from Source, run bus.Run, series market.Ser
 		ready := max(len(rows)-model.Reach(), 0)
 		err = visit(rows, ready)
 		if seeing.Wait(); err != nil {
+			stop()
 			return err
 		}
 		rows = slices.Delete(rows, 0, ready)
@@ -64,7 +73,7 @@ func calibrated(ctx context.Context, from Source, run bus.Run, series market.Ser
 	return visit(rows, len(rows))
 }
 
-func writeForecasts(ctx context.Context, from Source, run bus.Run, book *ledger, surveys []*survey, to io.Writer) (err error) {
+func writeForecasts(ctx context.Context, from Source, run bus.Run, book *reading, surveys []*survey, to io.Writer) (err error) {
 	model := run.Settings.Forecaster()
 	header := "bar_time,symbol,timeframe,model,horizon,raw_mean,raw_variance,pred_mean,pred_variance,lower_68,upper_68,lower_95,upper_95," +
 		"realized_move,atr,traded,direction,edge_points"
@@ -79,6 +88,7 @@ func writeForecasts(ctx context.Context, from Source, run bus.Run, book *ledger,
 	for series, in := range book.terms.Instruments {
 		name, timeframe, points := newPrefix(run, in.Series), in.Timeframe.String(), math.Pow10(in.Digits)
 		var rows []market.Calibrated
+		written := int64(0)
 		format := func(text []byte, i int) []byte {
 			row := &rows[i]
 			for h, horizon := range model.Horizons {
@@ -106,6 +116,10 @@ func writeForecasts(ctx context.Context, from Source, run bus.Run, book *ledger,
 		err := calibrated(ctx, from, run, in.Series, surveys[series], func(all []market.Calibrated, ready int) error {
 			if rows = all; to == io.Discard {
 				return nil
+			}
+			written += int64(ready)
+			if err := book.past(series, written); err != nil {
+				return err
 			}
 			return w.write(ready, format)
 		})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"math"
 	"slices"
 
@@ -12,9 +13,7 @@ import (
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 // Trading is how the account did. Costs and losses are negative.
@@ -87,25 +86,50 @@ func newLedger(terms *trading.Terms) *ledger {
 	return l
 }
 
-// read also writes trades.csv.
-func (l *ledger) read(ctx context.Context, from Source, run bus.Run, to io.Writer) error {
-	w := bufio.NewWriter(to) // keeps the first error for Flush
-	fmt.Fprintln(w, "symbol,side,lots,open_time,open_price,close_time,close_price,stop_loss,take_profit,reason,commission,swap,profit")
-	for entries, err := range runner.Output(ctx, from.Store, from.Bus, run.Account(bus.Ledger), wire.Ledger) {
-		if err != nil {
-			return err
-		}
-		for _, e := range entries {
-			if l.add(e); e.Kind == trading.Closed {
-				fmt.Fprintf(w, "%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n", textCell(e.Symbol), e.Side, e.Lots, market.Stamp(e.OpenTime), e.OpenPrice,
-					market.Stamp(e.Time), e.Price, e.StopLoss, e.TakeProfit, e.Reason, e.Commission, e.Swap, e.Profit)
-			}
-		}
+// A reading takes entries into a ledger as they are needed, and writes trades.csv.
+type reading struct {
+	*ledger
+	next func() (bus.Batch[trading.Entry], bool)
+	// played is how many rows of each series the entries so far answer for, if that is known.
+	played []int64
+	to     *bufio.Writer // keeps the first error for Flush
+}
+
+// read gives a function the ledger to read as far as it needs, and then reads the rest.
+func (l *ledger) read(ctx context.Context, from Source, run bus.Run, to io.Writer, meanwhile func(*reading) error) error {
+	next, stop := iter.Pull(from.ledger(ctx, run))
+	defer stop()
+	r := &reading{ledger: l, next: next, to: bufio.NewWriter(to)}
+	fmt.Fprintln(r.to, "symbol,side,lots,open_time,open_price,close_time,close_price,stop_loss,take_profit,reason,commission,swap,profit")
+	if err := meanwhile(r); err != nil {
+		return err
+	}
+	if err := r.past(0, math.MaxInt64); err != nil {
+		return err
 	}
 	if l.finish(); l.Deposit+l.NetProfit != l.Balance {
 		return fmt.Errorf("the ledger is incomplete: its trades make %s, and its balance is %s", l.NetProfit, l.Balance)
 	}
-	return w.Flush()
+	return r.to.Flush()
+}
+
+// past reads until it is known which of a series' first rows were traded. The executor may hold the last
+// row that it took, and fills an order at the bar after its own.
+func (r *reading) past(series int, rows int64) error {
+	for len(r.played) == 0 || r.played[series]-2 < rows {
+		batch, more := r.next()
+		if !more || batch.Err != nil {
+			return batch.Err
+		}
+		for _, e := range batch.Rows {
+			if r.add(e); e.Kind == trading.Closed {
+				fmt.Fprintf(r.to, "%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n", textCell(e.Symbol), e.Side, e.Lots, market.Stamp(e.OpenTime), e.OpenPrice,
+					market.Stamp(e.Time), e.Price, e.StopLoss, e.TakeProfit, e.Reason, e.Commission, e.Swap, e.Profit)
+			}
+		}
+		r.played = batch.Inputs
+	}
+	return nil
 }
 
 func (l *ledger) add(e trading.Entry) {

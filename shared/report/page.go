@@ -1,6 +1,8 @@
 package report
 
 import (
+	"bufio"
+	"cmp"
 	"embed"
 	"html/template"
 	"io"
@@ -95,7 +97,10 @@ func WritePage(folder string, trials int, runs ...Dossier) error {
 	} else {
 		p.compare()
 	}
-	return store.Directory(folder).Write(PageName, func(w io.Writer) error { return pageTemplate().Execute(w, p) })
+	return store.Directory(folder).Write(PageName, func(w io.Writer) error {
+		buffered := bufio.NewWriter(w)
+		return cmp.Or(pageTemplate().Execute(buffered, p), buffered.Flush())
+	})
 }
 
 func (s *Summary) title() string {

@@ -54,12 +54,6 @@ type Summary struct {
 	Settings    settings.Run         `json:"settings"`
 }
 
-// Source is where a run's rows are. Bus is nil for a run that has finished.
-type Source struct {
-	Store store.Store
-	Bus   *bus.Bus
-}
-
 // Dossier is all that a page shows of a run.
 type Dossier struct {
 	Format int `json:"format"`
@@ -79,19 +73,37 @@ func ReadDossier(ctx context.Context, folder string) (Dossier, error) {
 // A sink takes a file by its name.
 type sink func(name string, produce func(io.Writer) error) error
 
+// Tables is what has been gathered from a run's rows.
+type Tables struct {
+	run     bus.Run
+	book    *ledger
+	surveys []*survey
+}
+
 // Compile fills in a summary that has what only the services know: the device, the calibration and any notes.
 // The verdict counts the run as one of some trials.
 func Compile(ctx context.Context, from Source, run bus.Run, trials int, s Summary) (Dossier, error) {
-	return compile(ctx, from, run, trials, s, func(_ string, produce func(io.Writer) error) error { return produce(io.Discard) })
+	t, err := gather(ctx, from, run, func(_ string, produce func(io.Writer) error) error { return produce(io.Discard) })
+	if err != nil {
+		return Dossier{}, err
+	}
+	return t.compile(trials, s)
 }
 
-// Write is Compile that also puts all the run's files in a folder.
-func Write(ctx context.Context, from Source, run bus.Run, output settings.Output, s Summary) (Summary, error) {
+// WriteTables puts a run's CSV files in a folder.
+func WriteTables(ctx context.Context, from Source, run bus.Run, output settings.Output) (Tables, error) {
 	out := store.Directory(output.Out)
-	d, err := compile(ctx, from, run, output.Trials*output.Seeds, s, out.Write)
+	t, err := gather(ctx, from, run, out.Write)
 	if err == nil && output.WriteBars {
 		err = out.Write(ComingBarsName, func(w io.Writer) error { return writeComingBars(ctx, from.Store, run, w) })
 	}
+	return t, err
+}
+
+// Write is Compile that also puts the rest of the run's files beside the tables.
+func (t Tables) Write(ctx context.Context, output settings.Output, s Summary) (Summary, error) {
+	out := store.Directory(output.Out)
+	d, err := t.compile(output.Trials*output.Seeds, s)
 	if err != nil {
 		return s, err
 	}
@@ -106,25 +118,31 @@ func Write(ctx context.Context, from Source, run bus.Run, output settings.Output
 	return d.Summary, store.PutJSON(ctx, out, SummaryName, d.Summary)
 }
 
-func compile(ctx context.Context, from Source, run bus.Run, trials int, s Summary, write sink) (Dossier, error) {
+func gather(ctx context.Context, from Source, run bus.Run, write sink) (Tables, error) {
 	terms, err := trading.NewTerms(run.Listings(), run.Settings.Account)
 	if err != nil {
-		return Dossier{}, err
+		return Tables{}, err
 	}
-	book := newLedger(terms)
-	if err := write(TradesName, func(w io.Writer) error { return book.read(ctx, from, run, w) }); err != nil {
-		return Dossier{}, err
-	}
-	var surveys []*survey
+	t := Tables{run: run, book: newLedger(terms)}
 	for i, history := range run.Series {
-		surveys = append(surveys, newSurvey(&terms.Instruments[i], run, history.Count(), book.Trades > 0))
+		t.surveys = append(t.surveys, newSurvey(&terms.Instruments[i], run, history.Count()))
 	}
-	if err := write(ForecastsName, func(w io.Writer) error { return writeForecasts(ctx, from, run, book, surveys, w) }); err != nil {
-		return Dossier{}, err
+	err = write(TradesName, func(trades io.Writer) error {
+		return t.book.read(ctx, from, run, trades, func(r *reading) error {
+			return write(ForecastsName, func(w io.Writer) error { return writeForecasts(ctx, from, run, r, t.surveys, w) })
+		})
+	})
+	for i := 0; err == nil && t.book.Trades > 0 && i < len(t.surveys); i++ {
+		err = t.surveys[i].readPrices(from.calibrated(ctx, run, run.Series[i].Series))
 	}
+	return t, err
+}
+
+func (t Tables) compile(trials int, s Summary) (Dossier, error) {
+	run, book, terms := t.run, t.book, t.book.terms
 	d := Dossier{Format: store.Format, Name: run.Name, Account: book.account, Curve: book.curve}
 	var series []prices
-	for i, survey := range surveys {
+	for i, survey := range t.surveys {
 		if err := survey.finish(i, book.trades); err != nil {
 			return d, err
 		}

@@ -79,10 +79,10 @@ func Run[In, Out, State any](h *Host, output bus.Topic, build func(context.Conte
 // Each makes a Step from a function that maps every row to one.
 func Each[In, Out any](step func(in *In, out *Out) error) func(context.Context, int, []In, []Out) (int, []Out, error) {
 	return func(_ context.Context, _ int, rows []In, out []Out) (int, []Out, error) {
-		var blank Out
+		first := len(out)
+		out = append(out, make([]Out, len(rows))...)
 		for i := range rows {
-			out = append(out, blank)
-			if err := step(&rows[i], &out[len(out)-1]); err != nil {
+			if err := step(&rows[i], &out[first+i]); err != nil {
 				return 0, nil, err
 			}
 		}

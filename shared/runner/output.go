@@ -41,3 +41,27 @@ func Output[T any](ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, 
 		}
 	}
 }
+
+// Watch gives all that an Archived machine writes, to its end, while it runs. Only batches from the bus have Inputs.
+func Watch[T any](ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T]) iter.Seq[bus.Batch[T]] {
+	return func(yield func(bus.Batch[T]) bool) {
+		for next, gapAt := int64(0), int64(-1); ; gapAt = next {
+			row := int64(0)
+			for rows, err := range Archive(s, t, schema).Parts(ctx) {
+				fresh := rows[min(next-row, int64(len(rows))):]
+				row, next = row+int64(len(rows)), next+int64(len(fresh))
+				if !yield(bus.Batch[T]{Rows: fresh, Err: err}) || err != nil {
+					return
+				}
+			}
+			for batch := range bus.Batches(ctx, b, t, schema, bus.Cursor{Row: next}) {
+				if errors.Is(batch.Err, bus.ErrGap) && next != gapAt {
+					break // what has left the bus is in the archive
+				}
+				if next += int64(len(batch.Rows)); !yield(batch) || batch.Err != nil || batch.End {
+					return
+				}
+			}
+		}
+	}
+}

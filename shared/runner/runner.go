@@ -65,7 +65,10 @@ func (r *runner[In, Out, State]) run(ctx context.Context) error {
 	defer stop()
 	r.stop = stop
 	err := r.loop(working)
-	return cmp.Or(r.saving.Wait(), err)
+	err = cmp.Or(r.saving.Wait(), err)
+	stop()
+	_ = r.writer.Settle() // a message is left in flight only by a failure, which comes first
+	return err
 }
 
 func (r *runner[In, Out, State]) loop(ctx context.Context) error {
@@ -164,7 +167,12 @@ func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err erro
 	if !full {
 		return ctx.Err()
 	}
-	if err := r.commit(ctx); err != nil || r.pending < archive.PartRows {
+	// A machine that only maps its input has no need to wait for its message.
+	send := r.commit
+	if r.Decide == nil && r.Hear == nil && r.Committed == nil {
+		send = func(ctx context.Context) error { return r.send(ctx, r.writer.Start) }
+	}
+	if err := send(ctx); err != nil || r.pending < archive.PartRows {
 		return err
 	}
 	return r.snapshot(ctx)
@@ -174,17 +182,30 @@ func (r *runner[In, Out, State]) diverged() error {
 	return fault.Permanent(fmt.Errorf("%s: reading the input again does not give the output that was committed", r.Output.Subject))
 }
 
+// commit returns once all output so far is on the log.
 func (r *runner[In, Out, State]) commit(ctx context.Context) error {
+	return cmp.Or(r.send(ctx, r.writer.Append), r.settle())
+}
+
+func (r *runner[In, Out, State]) settle() error {
+	err := r.writer.Settle()
+	if !r.catching {
+		r.next.Sequence = r.writer.Sequence
+	}
+	return err
+}
+
+func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Context, []Out, bus.Mark) error) error {
 	if !r.dirty {
 		return nil
 	}
 	rows, position := r.rows[r.pending:], r.position()
 	r.next.Row += int64(len(rows))
 	if !r.catching {
-		if err := r.writer.Append(ctx, rows, bus.Mark{Inputs: position, Notes: r.notes, End: !r.open()}); err != nil {
+		if err := write(ctx, rows, bus.Mark{Inputs: position, Notes: r.notes, End: !r.open()}); err != nil {
 			return err
 		}
-		if r.next.Sequence = r.writer.Sequence; r.Committed != nil {
+		if r.Committed != nil {
 			r.Committed(rows)
 		}
 	}

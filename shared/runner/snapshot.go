@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -58,12 +59,12 @@ func Saved(ctx context.Context, s store.Store, t bus.Topic) (input, output bus.C
 	return saved.Inputs[0].Cursor, saved.Output, nil
 }
 
-// settle is how long a snapshot waits after a lone row, so that the disk is free while the later stages pass that on.
-const settle = 10 * time.Millisecond
+// breather is how long a snapshot waits after a lone row, so that the disk is free while the later stages pass that on.
+const breather = 10 * time.Millisecond
 
 // snapshot takes the committed state, and stores it while the machine goes on. One is under way at a time.
 func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
-	if err := r.saving.Wait(); err != nil {
+	if err := cmp.Or(r.saving.Wait(), r.settle()); err != nil {
 		return err
 	}
 	if r.Sync != nil {
@@ -84,7 +85,7 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 	r.rows, r.spare, r.pending = r.spare[:0], rows, 0
 	r.saving.Go(func() (err error) {
 		if lone {
-			err = bus.Sleep(ctx, settle)
+			err = bus.Sleep(ctx, breather)
 		}
 		if err == nil {
 			err = Archive(r.host.Store, r.Output, r.Archived).Put(ctx, taken.Output.Row-int64(len(rows)), rows)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 )
 
@@ -32,13 +33,18 @@ func flat[N number](kind arrow.DataType, values []N) arrow.ArrayData {
 	return array.NewData(kind, len(values), []*memory.Buffer{nil, buffer(values)}, nil, 0, 0)
 }
 
-// scaled finds the field once, by its offset: a call for each cell would be most of a message's cost.
-func scaled[T any, N number](name string, kind arrow.DataType, scale N, at func(*T) *N) Column[T] {
+// offsetOf finds a field once: a call for each cell would be most of a message's cost.
+func offsetOf[T, Field any](name string, at func(*T) *Field) uintptr {
 	sample := new(T)
 	offset := uintptr(unsafe.Pointer(at(sample))) - uintptr(unsafe.Pointer(sample))
 	if offset >= unsafe.Sizeof(*sample) {
 		panic("wire: column " + name + " does not lie inside its row")
 	}
+	return offset
+}
+
+func scaled[T any, N number](name string, kind arrow.DataType, scale N, at func(*T) *N) Column[T] {
+	offset := offsetOf(name, at)
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: kind}, bytes: 8,
 		write: func(rows []T, arena *Arena) arrow.ArrayData {
@@ -71,19 +77,20 @@ func Time[T any](name string, at func(*T) *int64) Column[T] {
 
 // Flag is a column of booleans.
 func Flag[T any](name string, at func(*T) *bool) Column[T] {
+	offset := offsetOf(name, at)
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: arrow.FixedWidthTypes.Boolean}, bytes: 1,
 		write: func(rows []T, arena *Arena) arrow.ArrayData {
-			b := array.NewBooleanBuilder(arena)
-			b.Reserve(len(rows))
+			bits := arena.Allocate((len(rows) + 7) / 8)
 			for i := range rows {
-				b.UnsafeAppend(*at(&rows[i]))
+				bitutil.SetBitTo(bits, i, *(*bool)(unsafe.Add(unsafe.Pointer(&rows[i]), offset)))
 			}
-			return b.NewArray().Data()
+			return array.NewData(arrow.FixedWidthTypes.Boolean, len(rows), []*memory.Buffer{nil, memory.NewBufferBytes(bits)}, nil, 0, 0)
 		},
 		read: func(column arrow.Array, rows []T) {
+			bits, first := column.Data().Buffers()[1].Bytes(), column.Data().Offset()
 			for i := range rows {
-				*at(&rows[i]) = column.(*array.Boolean).Value(i)
+				*(*bool)(unsafe.Add(unsafe.Pointer(&rows[i]), offset)) = bitutil.BitIsSet(bits, first+i)
 			}
 		},
 	}
