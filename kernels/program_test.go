@@ -127,10 +127,10 @@ func TestAdamWFollowsItsDefinition(t *testing.T) {
 	})
 }
 
-func recurrent(learns bool) plan.Source {
+func recurrent(rows int, learns bool) plan.Source {
 	g := graph.New(1)
-	memory := g.Memory("state", 12, 24)
-	state := g.Noise(12, 40).TimesT(g.Parameter("w", graph.Init{Normal: 0.2}, 24, 40)).Add(memory).Tanh().Standardise()
+	memory := g.Memory("state", rows, 24)
+	state := g.Noise(rows, 40).TimesT(g.Parameter("w", graph.Init{Normal: 0.2}, 24, 40)).Add(memory).Tanh().Standardise()
 	memory.Remember(state)
 	source := only(state)
 	if learns {
@@ -143,7 +143,7 @@ func TestTrainingRepeatsWhateverTheCores(t *testing.T) {
 	EachDevice(t, func(t *testing.T, device backend.Device) {
 		train := func(cores int) []float32 {
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-			p := start(t, device, recurrent(true), 37, oneRow)
+			p := start(t, device, recurrent(12, true), 37, oneRow)
 			Must(p.Run(0, 5))(t)
 			return Must(p.Read(backend.Weights))(t)
 		}
@@ -155,13 +155,15 @@ func TestTrainingRepeatsWhateverTheCores(t *testing.T) {
 
 func TestAForwardPassDoesNotDependOnTheBatch(t *testing.T) {
 	EachDevice(t, func(t *testing.T, device backend.Device) {
-		first := func(batch int) []float32 {
-			p := start(t, device, recurrent(false), batch, oneRow)
+		first := func(rows, batch int) []float32 {
+			p := start(t, device, recurrent(rows, false), batch, oneRow)
 			Must(p.Run(0, 3))(t)
-			return Must(p.Run(3, 1))(t)[:p.Plan().Outputs.Size]
+			return Must(p.Run(3, 1))(t)[:2*p.Plan().Outputs.Size]
 		}
-		if !slices.Equal(first(1), first(300)) {
-			t.Error("the first stream's results differ")
+		for _, rows := range []int{12, 200} { // a few streams of the larger are each spread over several work-groups
+			if !slices.Equal(first(rows, 2), first(rows, 300)) {
+				t.Errorf("with %d rows, the first streams' results differ", rows)
+			}
 		}
 	})
 }

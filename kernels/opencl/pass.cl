@@ -6,13 +6,13 @@
 // function, its first and end unit of work, and where in the wave its operands' offsets lie; then those
 // offsets. Each is copied to local memory while the one before it runs.
 //
-// In the leg of the pooled stages, POOL work-groups take their tasks in turn. They sum over all their
-// samples, into the gradient of the first of them.
+// Some work-groups may be SHARERS of a wave, and take its tasks in turn. Either they are the SPREAD of one sample,
+// or the stages are pooled: then they sum over all their samples, into the gradient of the first of them.
 
 #ifndef PTX  // NVIDIA's compiler would ignore the cap on registers
 __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 #endif
-kernel void pass(global const int4 *waves, global float *weights, global float *tables, global float *data,
+kernel void pass(int start, global const int4 *waves, global float *weights, global float *tables, global float *data,
           global const int *positions, global float *scratches, global float *gradients,
           global float *blocks, global float *all_outputs,
           int position_count, int stride, int batch, int first_sample, int end_sample,
@@ -22,13 +22,13 @@ kernel void pass(global const int4 *waves, global float *weights, global float *
   local int counter;
   local float *fast = (local float *)fast_space;
   const int thread = get_local_id(0), lane = thread % 32, team = agreed(thread / 32);
-  const int member = get_group_id(0) % POOL, group = get_group_id(0) - member;
+  const int member = get_group_id(0) % SHARERS, group = (get_group_id(0) - member) / SPREAD;
   global float *scratch = scratches + (size_t)group * (SCRATCH + FAST);
   global float *gradient = gradients + (size_t)group * LEARNED;
 
   for (int sample = first_sample + group; sample < end_sample; sample += get_num_groups(0)) {
     const int adding = sample != group;  // the group's first sample overwrites its gradient
-    const int pooled = min(POOL, end_sample - sample);
+    const int pooled = min(SHARERS, end_sample - sample);
     for (int i = 0; i < steps; i++) {
       const int step = first_step + i;
       global float *rows = data + (size_t)positions[((long)sample * stride + step) % position_count] * ROW_WIDTH;
@@ -38,12 +38,12 @@ kernel void pass(global const int4 *waves, global float *weights, global float *
       global float *frames = block + 2 * PLAIN + (DEPTH - age % (DEPTH + 1)) * FRAME;
       global float *outputs = all_outputs + ((size_t)(steps_before + i) * batch + sample) * OUTPUTS;
 
-      int at = START, drawn = 0;  // from the counter in earlier waves
+      int at = start, drawn = 0;  // from the counter in earlier waves
 #pragma unroll 1
       for (int j = thread; j < LONGEST_WAVE; j += THREADS) copies[WAVES % 2][j] = waves[at + j];
-#if START == 0
+#if LEG == 0
       const uint key = scramble(scramble(scramble(seed) + step) + sample);
-      for (int pair = thread; pair < NOISE / 2; pair += THREADS) vstore2(normal_pair(key, 2 * pair), pair, scratch);
+      for (int pair = thread; start == 0 && pair < NOISE / 2; pair += THREADS) vstore2(normal_pair(key, 2 * pair), pair, scratch);
 #else
       for (int j = thread; j < FAST; j += THREADS) fast[j] = scratch[SCRATCH + j];
 #endif
@@ -53,7 +53,7 @@ kernel void pass(global const int4 *waves, global float *weights, global float *
       for (int left = WAVES; left > 0; left--) {
         local const int4 *wave = copies[left % 2];
         const int4 head = wave[0];
-        const int count = agreed((head.s0 - member + POOL - 1) / POOL);
+        const int count = agreed((head.s0 - member + SHARERS - 1) / SHARERS);
         at += head.s1;
 #pragma unroll 1
         for (int j = 0, next = agreed(head.s2); j < next; j += THREADS) {  // with no branch on the thread, as agreed asks
@@ -61,7 +61,7 @@ kernel void pass(global const int4 *waves, global float *weights, global float *
           COPY(&copies[1 - left % 2][k], &waves[at + k]);
         }
         for (int turn = team; turn < count;) {
-          const int4 task = wave[1 + turn * POOL + member];
+          const int4 task = wave[1 + turn * SHARERS + member];
           local const int *offsets = (local const int *)wave + task.s3;
           const int first = agreed(task.s1), end = agreed(task.s2);
           switch (agreed(task.s0)) { STAGE_CASES }
@@ -75,7 +75,7 @@ kernel void pass(global const int4 *waves, global float *weights, global float *
         AWAIT_COPIES;
         barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
       }
-#if START != LAST_START
+#if LEG < LEGS - 1
       for (int j = thread; j < FAST; j += THREADS) scratch[SCRATCH + j] = fast[j];
 #endif
     }

@@ -9,8 +9,6 @@ import (
 // poolSize is how many samples a plan.Stage that is Pooled sums at once.
 const poolSize = 16
 
-func pools(p *plan.Plan) bool { return p.Stages[len(p.Stages)-1].Pooled }
-
 // span is how many weights a work-group of the kernel "average" takes: few where that is needed to fill a GPU.
 func span(p *plan.Plan) int {
 	if p.Learned < 1<<17 {

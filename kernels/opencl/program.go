@@ -21,7 +21,7 @@ type program struct {
 	tuning
 	queue                        *cl.Queue
 	average, adamw, narrow, zero cl.Kernel
-	legs                         []cl.Kernel
+	legs                         []*leg
 
 	states                                     [backend.States]cl.Buffer
 	tasks, tables, scratch, gradients, squares cl.Buffer
@@ -34,11 +34,11 @@ type program struct {
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
 	p := &program{config: config, tuning: d.tune(source, config), queue: d.Info.Open()}
 	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize, Half: p.half, Parts: p.parts, Pool: config.Batch >= poolSize})
-	sources, tasks := assemble(p.plan, p.tuning)
+	legs, sources, tasks := assemble(p.plan, p.tuning)
 	q := p.queue
 	built := d.buildAll(q, sources, p.options())
-	for _, leg := range built {
-		p.legs = append(p.legs, q.Kernel(leg, "pass"))
+	for i, l := range legs {
+		l.kernel, p.legs = q.Kernel(built[i], "pass"), append(p.legs, l)
 	}
 	last := built[len(built)-1]
 	p.average, p.adamw, p.narrow, p.zero = q.Kernel(last, "average"), q.Kernel(last, "adamw"), q.Kernel(last, "narrow"), q.Kernel(last, "zero")
@@ -120,7 +120,7 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 	}
 	for done := 0; done < steps; {
 		count := min(steps-done, launchSteps)
-		if p.plan.Learns || len(p.legs) > 1 {
+		if p.plan.Learns || len(p.legs) > 1 || p.spread > 1 {
 			count = 1
 		}
 		p.pass(batch, first+done, count, done)
@@ -141,17 +141,20 @@ func (p *program) pass(batch, first, steps, before int) {
 		round = p.groups
 	}
 	for sample := 0; sample < batch; sample += round {
-		for i, leg := range p.legs {
-			groups := min(p.groups, batch-sample)
-			if i == len(p.legs)-1 && pools(p.plan) {
-				groups = ceilDiv(groups, poolSize) * poolSize
+		arguments := []cl.Argument{
+			{}, p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
+			p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(), p.states[backend.Memory].Argument(), p.outputs.Argument(),
+			number(len(p.data.Positions)), number(p.data.Stride), number(batch), number(sample), number(min(sample+round, batch)),
+			number(first), number(steps), number(before), number(p.turn), cl.Value(p.config.Seed),
+		}
+		for _, l := range p.legs {
+			sharers, changed := l.sharers(p.tuning), arguments
+			groups := ceilDiv(min(p.groups, batch-sample)*p.spread, sharers) * sharers
+			for _, start := range l.starts {
+				changed[0] = number(start)
+				p.queue.Launch(l.kernel, groups, p.teams*lanes, changed...)
+				changed = changed[:1] // a kernel keeps its arguments
 			}
-			p.queue.Launch(leg, groups, p.teams*lanes,
-				p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
-				p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(),
-				p.states[backend.Memory].Argument(), p.outputs.Argument(),
-				number(len(p.data.Positions)), number(p.data.Stride), number(batch), number(sample), number(min(sample+round, batch)),
-				number(first), number(steps), number(before), number(p.turn), cl.Value(p.config.Seed))
 		}
 	}
 }

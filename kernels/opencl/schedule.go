@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/barcast/barcast/kernels/cl"
 	"github.com/barcast/barcast/kernels/plan"
 )
 
@@ -30,7 +31,10 @@ const legSize = 200 << 10
 
 // A leg is a run of waves.
 type leg struct {
-	start, waves     int
+	// A launch takes some waves from one of the starts, which are places among the tasks.
+	starts           []int
+	waves            int
+	kernel           cl.Kernel
 	pooled           bool
 	functions, cases string
 	numbers          map[string]int32 // by definition
@@ -42,11 +46,11 @@ func (l *leg) endsBefore(s *plan.Stage) bool {
 }
 
 // sharers is how many work-groups share the leg's tasks.
-func (l *leg) sharers() int {
+func (l *leg) sharers(t tuning) int {
 	if l.pooled {
 		return poolSize
 	}
-	return 1
+	return t.spread
 }
 
 // number adds a function, unless the leg has one of that form.
@@ -60,20 +64,19 @@ func (l *leg) number(f function) int32 {
 }
 
 // assemble writes each leg's OpenCL C, and cuts the stages into tasks, in the format of pass.cl. The last leg has update.cl too.
-func assemble(p *plan.Plan, t tuning) (sources []string, tasks []int32) {
-	var legs []*leg
+func assemble(p *plan.Plan, t tuning) (legs []*leg, sources []string, tasks []int32) {
 	longest, previous := 0, 0
 	for stages := p.Stages; len(stages) > 0; {
 		if len(legs) == 0 || legs[len(legs)-1].endsBefore(stages[0]) {
-			legs = append(legs, &leg{start: len(tasks) / 4, pooled: stages[0].Pooled, numbers: map[string]int32{}})
+			legs = append(legs, &leg{waves: 1, pooled: stages[0].Pooled, numbers: map[string]int32{}})
 		}
 		l, work := legs[len(legs)-1], []job{}
 		for number := stages[0].Wave; len(stages) > 0 && stages[0].Wave == number && len(work) < waveStages; stages = stages[1:] {
 			f := emit(stages[0], p, t)
 			work = append(work, job{f, l.number(f)})
 		}
-		wave := deal(work, max(t.teams, t.teams*l.sharers()/4))
-		if l.waves++; l.waves > 1 {
+		wave := deal(work, max(t.teams, t.teams*l.sharers(t)/4))
+		if l.starts = append(l.starts, len(tasks)/4); len(l.starts) > 1 && t.spread == 1 {
 			tasks[previous+2] = wave[1]
 		}
 		longest, previous, tasks = max(longest, len(wave)/4), len(tasks), append(tasks, wave...)
@@ -82,18 +85,21 @@ func assemble(p *plan.Plan, t tuning) (sources []string, tasks []int32) {
 	common := fmt.Sprintf(
 		"#define THREADS %d\n#define SCRATCH %d\n#define FAST %d\n#define NOISE %d\n#define WEIGHTS %d\n#define LEARNED %d\n"+
 			"#define PLAIN %d\n#define FRAME %d\n#define DEPTH %d\n"+
-			"#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define LONGEST_WAVE %d\n#define LAST_START %d\n",
+			"#define OUTPUTS %d\n#define ROW_WIDTH %d\n#define SPAN %d\n#define LONGEST_WAVE %d\n#define SPREAD %d\n",
 		t.teams*lanes, p.Scratch, p.Fast, p.Noise, p.Weights.Size, p.Learned, p.Keep.Plain, p.Keep.Frame, p.Keep.Depth,
-		p.Outputs.Size, p.RowWidth, span(p), longest, legs[len(legs)-1].start)
+		p.Outputs.Size, p.RowWidth, span(p), longest, t.spread)
 	if t.ptx {
 		common += "#define PTX\n"
 	}
-	for _, l := range legs {
-		own := fmt.Sprintf("#define START %d\n#define WAVES %d\n#define POOL %d\n#define STAGE_CASES%s\n", l.start, l.waves, l.sharers(), l.cases)
+	for i, l := range legs {
+		if t.spread == 1 {
+			l.starts, l.waves = l.starts[:1], len(l.starts)
+		}
+		own := fmt.Sprintf("#define LEG %d\n#define LEGS %d\n#define WAVES %d\n#define SHARERS %d\n#define STAGE_CASES%s\n", i, len(legs), l.waves, l.sharers(t), l.cases)
 		sources = append(sources, common+own+preludeSource+l.functions+passSource)
 	}
 	sources[len(legs)-1] += updateSource
-	return sources, append(tasks, make([]int32, 4*longest)...)
+	return legs, sources, append(tasks, make([]int32, 4*longest)...)
 }
 
 type job struct {

@@ -15,9 +15,14 @@ type tuning struct {
 	half bool
 	// Each work-group has some teams, and takes every so many samples with its own scratch and gradient.
 	teams, groups int
-	registers     int // for each thread
-	fastSize      int
+	// spread is how many work-groups share a sample. If several do, each wave is a launch of its own.
+	spread    int
+	registers int // for each thread
+	fastSize  int
 }
+
+// largeProduct is a mean size of products from which a wave outlasts a launch.
+const largeProduct = 4096
 
 // registerFile is the registers of one multiprocessor.
 const registerFile = 1 << 16
@@ -41,19 +46,24 @@ func (t tuning) parts(shape []int, product bool) int {
 
 func (d Device) tune(source plan.Source, config backend.Config) tuning {
 	learns := source.Gradients != nil
-	t := tuning{ptx: d.PTX(), half: config.Rounded, teams: 2, groups: min(config.Batch, 16), registers: 128, fastSize: min(2048, d.Info.LocalMemory/8)}
-	if !d.Info.GPU {
-		return t
-	}
+	t := tuning{ptx: d.PTX(), half: config.Rounded, teams: 2, spread: 1, groups: min(config.Batch, 16), registers: 128, fastSize: min(2048, d.Info.LocalMemory/8)}
 	// The mean size of a product says how many teams a sample can keep busy, and whether local memory is of use.
 	size, products := 0, source.Graph.Leaves(graph.Einsum)
 	for _, product := range products {
 		size += product.Size()
 	}
+	size /= max(len(products), 1)
+	// A few streams through a large network would leave most of the device idle.
+	if !learns && size > largeProduct && config.Batch <= 4 {
+		t.spread, t.fastSize = min(max(d.Info.Units/config.Batch, 2), 32), 0
+	}
+	if !d.Info.GPU {
+		return t
+	}
 	fewest := 4
-	if size /= max(len(products), 1); size <= 256 {
+	if size <= 256 {
 		t.registers = 64
-	} else if t.fastSize = 0; size > 4096 {
+	} else if t.fastSize = 0; size > largeProduct {
 		fewest = 8
 	}
 	// Smaller groups wait less at barriers, so they are better as soon as there are samples to fill the device.

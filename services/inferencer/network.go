@@ -19,6 +19,8 @@ const (
 	keptWindow = 512
 	// stepRows is the most bars given to the device at a time.
 	stepRows = market.EarlierBars
+	// largeNetwork is the weights from which even one stream is worth a GPU.
+	largeNetwork = 1 << 19
 )
 
 // past is what turns the outputs for an earlier bar into a forecast.
@@ -87,7 +89,14 @@ func (f *forecaster) open(ctx context.Context) error {
 	if f.streams = stepRows; c.Network.Recurrent() {
 		f.streams = 1
 	}
-	device, err := f.host.Device(f.streams * len(f.run.Series))
+	samples, weights := f.streams*len(f.run.Series), 0
+	for _, parameter := range c.Network.Parameters() {
+		weights += parameter.Size()
+	}
+	if weights >= largeNetwork {
+		samples = math.MaxInt
+	}
+	device, err := f.host.Device(samples)
 	if err != nil {
 		return err
 	}
