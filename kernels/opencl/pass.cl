@@ -18,7 +18,7 @@ kernel void pass(int start, global const int4 *waves, global float *weights, glo
           int position_count, int stride, int batch, int first_sample, int end_sample,
           int first_step, int steps, int steps_before, int first_turn, uint seed) {
   local float8 fast_space[FAST / 8 + 1];
-  local int4 copies[2][LONGEST_WAVE];
+  local int4 copies[WAVES > 1 ? 2 : 1][LONGEST_WAVE];
   local int counter;
   local float *fast = (local float *)fast_space;
   const int thread = get_local_id(0), lane = thread % 32, team = agreed(thread / 32);
@@ -40,7 +40,7 @@ kernel void pass(int start, global const int4 *waves, global float *weights, glo
 
       int at = start, drawn = 0;  // from the counter in earlier waves
 #pragma unroll 1
-      for (int j = thread; j < LONGEST_WAVE; j += THREADS) copies[WAVES % 2][j] = waves[at + j];
+      for (int j = thread; j < LONGEST_WAVE; j += THREADS) copies[0][j] = waves[at + j];
 #if LEG == 0
       const uint key = scramble(scramble(scramble(seed) + step) + sample);
       for (int pair = thread; start == 0 && pair < NOISE / 2; pair += THREADS) vstore2(normal_pair(key, 2 * pair), pair, scratch);
@@ -50,15 +50,15 @@ kernel void pass(int start, global const int4 *waves, global float *weights, glo
       counter = 0;
       barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
 
-      for (int left = WAVES; left > 0; left--) {
-        local const int4 *wave = copies[left % 2];
+      for (int done = 0; done < WAVES; done++) {
+        local const int4 *wave = copies[done % 2];
         const int4 head = wave[0];
         const int count = agreed((head.s0 - member + SHARERS - 1) / SHARERS);
         at += head.s1;
 #pragma unroll 1
         for (int j = 0, next = agreed(head.s2); j < next; j += THREADS) {  // with no branch on the thread, as agreed asks
           const int k = min(j + thread, next - 1);
-          COPY(&copies[1 - left % 2][k], &waves[at + k]);
+          COPY(&copies[1 - done % 2][k], &waves[at + k]);
         }
         for (int turn = team; turn < count;) {
           const int4 task = wave[1 + turn * SHARERS + member];

@@ -3,7 +3,9 @@ package opencl
 import (
 	_ "embed"
 	"fmt"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/barcast/barcast/kernels/cl"
 	"github.com/barcast/barcast/kernels/plan"
@@ -65,14 +67,14 @@ func (l *leg) number(f function) int32 {
 
 // assemble writes each leg's OpenCL C, and cuts the stages into tasks, in the format of pass.cl. The last leg has update.cl too.
 func assemble(p *plan.Plan, t tuning) (legs []*leg, sources []string, tasks []int32) {
-	longest, previous := 0, 0
+	longest, previous, functions := 0, 0, emitAll(p, t)
 	for stages := p.Stages; len(stages) > 0; {
 		if len(legs) == 0 || legs[len(legs)-1].endsBefore(stages[0]) {
 			legs = append(legs, &leg{waves: 1, pooled: stages[0].Pooled, numbers: map[string]int32{}})
 		}
 		l, work := legs[len(legs)-1], []job{}
 		for number := stages[0].Wave; len(stages) > 0 && stages[0].Wave == number && len(work) < waveStages; stages = stages[1:] {
-			f := emit(stages[0], p, t)
+			f := functions[len(p.Stages)-len(stages)]
 			work = append(work, job{f, l.number(f)})
 		}
 		wave := deal(work, max(t.teams, t.teams*l.sharers(t)/4))
@@ -100,6 +102,20 @@ func assemble(p *plan.Plan, t tuning) (legs []*leg, sources []string, tasks []in
 	}
 	sources[len(legs)-1] += updateSource
 	return legs, sources, append(tasks, make([]int32, 4*longest)...)
+}
+
+func emitAll(p *plan.Plan, t tuning) []function {
+	functions, cores := make([]function, len(p.Stages)), runtime.GOMAXPROCS(0)
+	var group sync.WaitGroup
+	for core := range cores {
+		group.Go(func() {
+			for i := core; i < len(functions); i += cores {
+				functions[i] = emit(p.Stages[i], p, t)
+			}
+		})
+	}
+	group.Wait()
+	return functions
 }
 
 type job struct {

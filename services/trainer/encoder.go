@@ -22,7 +22,11 @@ func compileStep(k *kit, d *dataset, t settings.Training, start weights) backend
 }
 
 func newEncoder(k *kit, d *dataset, t settings.Training, start weights) *encoder {
-	return &encoder{compileStep(k, d, t, start), newValidator(k, d, d.spec.Validation(), t.Rounded())}
+	e := &encoder{}
+	join := k.beside(func(k *kit) { e.validator = newValidator(k, d, d.spec.Validation(), t.Rounded()) })
+	e.step = compileStep(k, d, t, start)
+	join()
+	return e
 }
 
 func (e *encoder) programs() []backend.Program { return []backend.Program{e.step} }

@@ -1,7 +1,9 @@
 package trainer
 
 import (
+	"cmp"
 	"maps"
+	"sync"
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/plan"
@@ -42,6 +44,17 @@ func (k *kit) learning(source plan.Source, config backend.Config, given weights)
 func (k *kit) load(p backend.Program, data backend.Data) {
 	if k.err == nil {
 		k.err = p.Load(data)
+	}
+}
+
+// beside starts to compile more programs at the same time. The kit has them, and any error, once join has returned.
+func (k *kit) beside(compile func(*kit)) (join func()) {
+	other := &kit{device: k.device, err: k.err}
+	var compiling sync.WaitGroup
+	compiling.Go(func() { compile(other) })
+	return func() {
+		compiling.Wait()
+		k.owned, k.err = append(k.owned, other.owned...), cmp.Or(k.err, other.err)
 	}
 }
 
