@@ -232,6 +232,9 @@ func (b *Bus) Ping(ctx context.Context) error {
 func (b *Bus) Close() {
 	b.conn.Close()
 	if b.embedded != nil {
+		if b.embedded.Addr() == nil {
+			_ = b.embedded.ShutdownJetStream() // or the server would wait for word of its end to reach other clients
+		}
 		b.embedded.Shutdown()
 		b.embedded.WaitForShutdown()
 	}

@@ -44,11 +44,11 @@ func (p prefix) append(text []byte, bar int64, horizon int) []byte {
 	return strconv.AppendInt(append(time.Unix(bar, 0).UTC().AppendFormat(text, time.RFC3339), p...), int64(horizon), 10)
 }
 
-// calibrated gives a series' rows, and lets a survey see each once. The last rows of a part come again with the
-// next, which holds their outcomes: of each part, only the first ready are new and complete.
+// calibrated gives a series' rows, and lets a survey see each once. The last rows of a visit come again with the
+// next, which holds their outcomes: of each visit, only the first ready are new and complete.
 func calibrated(ctx context.Context, from Source, run bus.Run, series market.Series, s *survey, visit func(rows []market.Calibrated, ready int) error) error {
-	model := run.Settings.Forecaster()
-	var rows []market.Calibrated
+	reach := run.Settings.Forecaster().Reach()
+	var seam []market.Calibrated // only the rows around the end of a part are copied
 	ctx, stop := context.WithCancel(ctx) // or a failure would wait for the next part
 	defer stop()
 	for part, err := range from.calibrated(ctx, run, series) {
@@ -61,16 +61,18 @@ func calibrated(ctx context.Context, from Source, run bus.Run, series market.Ser
 				s.see(&part[i])
 			}
 		})
-		rows = append(rows, part...)
-		ready := max(len(rows)-model.Reach(), 0)
-		err = visit(rows, ready)
+		seam = append(seam, part[:min(reach, len(part))]...)
+		ready := max(len(seam)-reach, 0)
+		err = visit(seam, ready)
+		if seam = slices.Delete(seam, 0, ready); err == nil && len(part) > reach {
+			seam, err = append(seam[:0], part[len(part)-reach:]...), visit(part, len(part)-reach)
+		}
 		if seeing.Wait(); err != nil {
 			stop()
 			return err
 		}
-		rows = slices.Delete(rows, 0, ready)
 	}
-	return visit(rows, len(rows))
+	return visit(seam, len(seam))
 }
 
 func writeForecasts(ctx context.Context, from Source, run bus.Run, book *reading, surveys []*survey, to io.Writer) (err error) {

@@ -29,6 +29,13 @@ func (a *Arena) Release() {
 
 // Allocate implements memory.Allocator.
 func (a *Arena) Allocate(size int) []byte {
+	bytes := a.take(size)
+	clear(bytes)
+	return bytes
+}
+
+// take gives bytes as they were left.
+func (a *Arena) take(size int) []byte {
 	const alignment = 64
 	a.mutex.Lock()
 	start := a.used
@@ -37,9 +44,7 @@ func (a *Arena) Allocate(size int) []byte {
 	if start+size > len(a.space) {
 		return make([]byte, size, max(size, alignment))
 	}
-	bytes := a.space[start : start+size : start+size]
-	clear(bytes)
-	return bytes
+	return a.space[start : start+size : start+size]
 }
 
 // Reallocate implements memory.Allocator.
@@ -55,7 +60,8 @@ func (a *Arena) Reallocate(size int, old []byte) []byte {
 // Free implements memory.Allocator.
 func (*Arena) Free([]byte) {}
 
+// allocate gives numbers that are yet to be set.
 func allocate[N number](a *Arena, count int) []N {
-	bytes := a.Allocate(count * int(unsafe.Sizeof(N(0))))
+	bytes := a.take(count * int(unsafe.Sizeof(N(0))))
 	return unsafe.Slice((*N)(unsafe.Pointer(unsafe.SliceData(bytes))), count)
 }

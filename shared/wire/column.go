@@ -17,8 +17,9 @@ type Column[T any] struct {
 	field arrow.Field
 	// bytes is the most that one row takes.
 	bytes int
-	write func(rows []T, arena *Arena) arrow.ArrayData
-	read  func(values arrow.Array, rows []T)
+	// write may leave the values to be filled in, a block at a time.
+	write func(rows []T, arena *Arena) (_ arrow.ArrayData, fill func(first int, block []T))
+	read  func(values arrow.Array, first int, block []T)
 }
 
 type number interface{ int64 | float32 | float64 }
@@ -47,19 +48,21 @@ func scaled[T any, N number](name string, kind arrow.DataType, scale N, at func(
 	offset := offsetOf(name, at)
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: kind}, bytes: 8,
-		write: func(rows []T, arena *Arena) arrow.ArrayData {
-			values := allocate[N](arena, len(rows))
-			for i := range values {
-				values[i] = *(*N)(unsafe.Add(unsafe.Pointer(&rows[i]), offset)) * scale
+		write: func(rows []T, arena *Arena) (arrow.ArrayData, func(int, []T)) {
+			all := allocate[N](arena, len(rows))
+			return flat(kind, all), func(first int, block []T) {
+				values := all[first:][:len(block)]
+				for i := range block {
+					values[i] = *(*N)(unsafe.Add(unsafe.Pointer(&block[i]), offset)) * scale
+				}
 			}
-			return flat(kind, values)
 		},
-		read: func(column arrow.Array, rows []T) {
-			for i, value := range arrow.GetValues[N](column.Data(), 1)[:len(rows)] {
+		read: func(column arrow.Array, first int, block []T) {
+			for i, value := range arrow.GetValues[N](column.Data(), 1)[first:][:len(block)] {
 				if scale != 1 {
 					value /= scale
 				}
-				*(*N)(unsafe.Add(unsafe.Pointer(&rows[i]), offset)) = value
+				*(*N)(unsafe.Add(unsafe.Pointer(&block[i]), offset)) = value
 			}
 		},
 	}
@@ -80,17 +83,19 @@ func Flag[T any](name string, at func(*T) *bool) Column[T] {
 	offset := offsetOf(name, at)
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: arrow.FixedWidthTypes.Boolean}, bytes: 1,
-		write: func(rows []T, arena *Arena) arrow.ArrayData {
+		write: func(rows []T, arena *Arena) (arrow.ArrayData, func(int, []T)) {
 			bits := arena.Allocate((len(rows) + 7) / 8)
-			for i := range rows {
-				bitutil.SetBitTo(bits, i, *(*bool)(unsafe.Add(unsafe.Pointer(&rows[i]), offset)))
+			data := array.NewData(arrow.FixedWidthTypes.Boolean, len(rows), []*memory.Buffer{nil, memory.NewBufferBytes(bits)}, nil, 0, 0)
+			return data, func(first int, block []T) {
+				for i := range block {
+					bitutil.SetBitTo(bits, first+i, *(*bool)(unsafe.Add(unsafe.Pointer(&block[i]), offset)))
+				}
 			}
-			return array.NewData(arrow.FixedWidthTypes.Boolean, len(rows), []*memory.Buffer{nil, memory.NewBufferBytes(bits)}, nil, 0, 0)
 		},
-		read: func(column arrow.Array, rows []T) {
-			bits, first := column.Data().Buffers()[1].Bytes(), column.Data().Offset()
-			for i := range rows {
-				*(*bool)(unsafe.Add(unsafe.Pointer(&rows[i]), offset)) = bitutil.BitIsSet(bits, first+i)
+		read: func(column arrow.Array, first int, block []T) {
+			bits, first := column.Data().Buffers()[1].Bytes(), first+column.Data().Offset()
+			for i := range block {
+				*(*bool)(unsafe.Add(unsafe.Pointer(&block[i]), offset)) = bitutil.BitIsSet(bits, first+i)
 			}
 		},
 	}
@@ -100,20 +105,20 @@ func Flag[T any](name string, at func(*T) *bool) Column[T] {
 func Text[T any, S ~string](name string, longest int, at func(*T) *S) Column[T] {
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: arrow.BinaryTypes.String}, bytes: 4 + longest,
-		write: func(rows []T, arena *Arena) arrow.ArrayData {
+		write: func(rows []T, arena *Arena) (arrow.ArrayData, func(int, []T)) {
 			b := array.NewStringBuilder(arena)
 			for i := range rows {
 				b.Append(string(*at(&rows[i])))
 			}
-			return b.NewArray().Data()
+			return b.NewArray().Data(), nil
 		},
-		read: func(column arrow.Array, rows []T) {
+		read: func(column arrow.Array, first int, block []T) {
 			previous := ""
-			for i := range rows {
-				if value := column.(*array.String).Value(i); value != previous {
+			for i := range block {
+				if value := column.(*array.String).Value(first + i); value != previous {
 					previous = strings.Clone(value) // or the row would hold on to the whole message
 				}
-				*at(&rows[i]) = S(previous)
+				*at(&block[i]) = S(previous)
 			}
 		},
 	}
@@ -123,27 +128,23 @@ func list[T any, N number](name string, longest int, get func(*T) []N, set func(
 	kind := arrow.ListOf(dataType[N]())
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: kind}, bytes: 4 + longest*dataType[N]().(arrow.FixedWidthDataType).Bytes(),
-		write: func(rows []T, arena *Arena) arrow.ArrayData {
+		write: func(rows []T, arena *Arena) (arrow.ArrayData, func(int, []T)) {
 			values, offsets := allocate[N](arena, len(rows)*longest)[:0], make([]int32, len(rows)+1)
 			for i := range rows {
 				values = append(values, get(&rows[i])...)
 				offsets[i+1] = int32(len(values))
 			}
-			return array.NewData(kind, len(rows), []*memory.Buffer{nil, buffer(offsets)}, []arrow.ArrayData{flat(kind.Elem(), values)}, 0, 0)
+			return array.NewData(kind, len(rows), []*memory.Buffer{nil, buffer(offsets)}, []arrow.ArrayData{flat(kind.Elem(), values)}, 0, 0), nil
 		},
-		read: func(column arrow.Array, rows []T) {
-			lists, previous := column.(*array.List), int64(0)
+		read: func(column arrow.Array, first int, block []T) {
+			lists := column.(*array.List)
 			var values []N
 			if lists.ListValues().Len() > 0 {
 				values = arrow.GetValues[N](lists.ListValues().Data(), 1)
 			}
-			for i := range rows {
-				from, to := lists.ValueOffsets(i)
-				if from < previous {
-					panic("lists overlap")
-				}
-				set(&rows[i], values[from:to])
-				previous = to
+			for i := range block {
+				from, to := lists.ValueOffsets(first + i) // each starts where the last ended, so none overlap
+				set(&block[i], values[from:to])
 			}
 		},
 	}

@@ -23,12 +23,28 @@ func (s Schema[T]) RowBytes() int {
 	return total
 }
 
+// blockRows stay in the nearest cache while all their columns are copied.
+const blockRows = 64
+
+func eachBlock[T any](rows []T, visits []func(first int, block []T)) {
+	for first := 0; first < len(rows); first += blockRows {
+		for _, visit := range visits {
+			visit(first, rows[first:min(first+blockRows, len(rows))])
+		}
+	}
+}
+
 // Record makes a record batch of rows, which lives as long as the arena.
 func (s Schema[T]) Record(rows []T, arena *Arena) arrow.Record {
 	fields, columns := make([]arrow.Field, len(s)), make([]arrow.Array, len(s))
+	var fills []func(int, []T)
 	for i, column := range s {
-		fields[i], columns[i] = column.field, array.MakeFromData(column.write(rows, arena))
+		data, fill := column.write(rows, arena)
+		if fields[i], columns[i] = column.field, array.MakeFromData(data); fill != nil {
+			fills = append(fills, fill)
+		}
 	}
+	eachBlock(rows, fills)
 	return array.NewRecord(arrow.NewSchema(fields, nil), columns, int64(len(rows)))
 }
 
@@ -37,7 +53,8 @@ func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
 	defer refuse(&err)
 	first := len(rows)
 	rows = slices.Grow(rows, int(record.NumRows()))[:first+int(record.NumRows())]
-	for _, column := range s {
+	reads := make([]func(int, []T), len(s))
+	for i, column := range s {
 		found := record.Schema().FieldIndices(column.field.Name)
 		if len(found) != 1 {
 			return nil, fmt.Errorf("column %s is missing", column.field.Name)
@@ -49,10 +66,9 @@ func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
 		if values.NullN() != 0 {
 			return nil, fmt.Errorf("column %s has nulls", column.field.Name)
 		}
-		if len(rows) > first {
-			column.read(values, rows[first:])
-		}
+		reads[i] = func(first int, block []T) { column.read(values, first, block) }
 	}
+	eachBlock(rows[first:], reads)
 	return rows, nil
 }
 

@@ -20,8 +20,17 @@ var (
 )
 
 func TestRowsComeBackAsTheyWent(t *testing.T) {
-	for count := 1; count <= len(forecasts); count++ {
-		Equal(t, Must(schema.Decode(Must(schema.Encode(nil, forecasts[:count]))(t), nil))(t), forecasts[:count])
+	random := rand.New(rand.NewPCG(1, 2))
+	var rows []market.Forecast
+	var messages [][]byte
+	for len(rows) <= 3*blockRows {
+		rows = append(rows, forecasts[random.IntN(len(forecasts))])
+		rows[len(rows)-1].ATR = random.Float64()
+		messages = append(messages, Must(schema.Encode(nil, rows))(t))
+		Equal(t, Must(schema.Decode(messages[len(rows)-1], slices.Clone(forecasts)))(t), slices.Concat(forecasts, rows))
+	}
+	for i, message := range messages { // nothing that is left in an arena gets into a message
+		Equal(t, Must(schema.Encode(nil, rows[:i+1]))(t), message)
 	}
 }
 
