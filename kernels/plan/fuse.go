@@ -23,6 +23,7 @@ type group struct {
 	tallies  []sink
 	parts    int                       // of its rows, each with tallies of its own
 	partials map[*graph.Tensor]*buffer // for each of its sums, the tallies that it adds up
+	inHand   map[*graph.Tensor]bool    // once it has been asked for
 }
 
 // byRows reports whether full-sized work can go on beside the group's reductions.

@@ -39,7 +39,11 @@ func (f *fusion) sources(set map[*graph.Tensor]bool, t *graph.Tensor, shape []in
 
 // inHand is the stored values of a group's size that it reads or computes. It is empty if the group has no work of its own.
 func (f *fusion) inHand(g *group) map[*graph.Tensor]bool {
-	sources, bases := map[*graph.Tensor]bool{}, map[*graph.Tensor]bool{}
+	if g.inHand != nil {
+		return g.inHand
+	}
+	sources := map[*graph.Tensor]bool{}
+	g.inHand = map[*graph.Tensor]bool{}
 	for _, t := range g.members {
 		if !f.cheap[t] {
 			sources[t] = true
@@ -50,10 +54,10 @@ func (f *fusion) inHand(g *group) map[*graph.Tensor]bool {
 	}
 	for t := range sources {
 		if t.Size() == graph.Count(g.shape) {
-			bases[t.Base] = true
+			g.inHand[t.Base] = true
 		}
 	}
-	return bases
+	return g.inHand
 }
 
 // hostFor is the group with the most in hand of what a sum needs, among those that can run before the sum's own.
