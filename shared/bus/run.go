@@ -2,6 +2,7 @@ package bus
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"regexp"
 	"strings"
@@ -131,11 +132,11 @@ func (r Run) Account(kind Kind) Topic {
 	return Topic{fmt.Sprintf("barcast_%s_%s", r.Name, kind), fmt.Sprintf("%s%s.%s", subjectRoot, r.Name, kind)}
 }
 
-// Flow is the run's, with smaller messages for many series, so that all that is in flight takes about the same memory.
+// Flow is the run's, with smaller messages for many series. Large ones take memory, and small ones more syncs: both grow with the root of the count.
 func (r Run) Flow() settings.Flow {
-	const rowsInAll, fewestRows = 16384, 64
+	const mostRows = 8192
 	flow := r.Settings.Flow
-	flow.BatchRows = min(flow.BatchRows, max(rowsInAll/len(r.Series), fewestRows))
+	flow.BatchRows = min(flow.BatchRows, int(mostRows/math.Sqrt(float64(len(r.Series)))))
 	return flow
 }
 

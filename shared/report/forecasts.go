@@ -26,6 +26,8 @@ func appendNumbers[N float32 | float64](text []byte, bits int, numbers ...N) []b
 		switch start = len(text); {
 		case i > 0 && n > 0 && n == -numbers[i-1] && n < math.MaxFloat32: // as are a band's ends about a mean of zero
 			text = append(text, previous[1:]...)
+		case math.Float64bits(float64(n)) == 0:
+			text = append(text, '0')
 		case !math.IsNaN(float64(n)):
 			text = strconv.AppendFloat(text, float64(n), 'g', -1, bits)
 		}
