@@ -12,6 +12,9 @@ import (
 // blockSize is roughly how many elements of a stage are worked on at a time, to stay in the first cache.
 const blockSize = 1024
 
+// leastRows of a product are worked on at a time, so that each part of its second factor is used often once it is near.
+const leastRows = 32
+
 // parts has a stage of several blocks keep tallies, which saves storing what is only summed.
 func parts(shape []int, _ bool) int { return min(graph.Count(shape)/(2*blockSize), 1) }
 
@@ -68,7 +71,7 @@ func (c *compiler) stage(stage *plan.Stage) {
 	}
 	length := max(1, blockSize*sizes[0]/elements)
 	if stage.Axes[0].Role == plan.Row {
-		length = (length + 7) / 8 * 8
+		length = max((length+7)/8*8, leastRows)
 	}
 	reserved := c.temporary
 	for left := sizes[0]; left > 0; left -= length {
