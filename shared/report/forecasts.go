@@ -50,7 +50,7 @@ func (p prefix) append(text []byte, bar int64, horizon int) []byte {
 // next, which holds their outcomes: of each visit, only the first ready are new and complete.
 func calibrated(ctx context.Context, from Source, run bus.Run, series market.Series, s *survey, visit func(rows []market.Calibrated, ready int) error) error {
 	reach := run.Settings.Forecaster().Reach()
-	var seam []market.Calibrated // only the rows around the end of a part are copied
+	var seam []market.Calibrated         // only the rows around the end of a part are copied
 	ctx, stop := context.WithCancel(ctx) // or a failure would wait for the next part
 	defer stop()
 	for part, err := range from.calibrated(ctx, run, series) {
