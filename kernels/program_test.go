@@ -155,14 +155,17 @@ func TestTrainingRepeatsWhateverTheCores(t *testing.T) {
 
 func TestAForwardPassDoesNotDependOnTheBatch(t *testing.T) {
 	EachDevice(t, func(t *testing.T, device backend.Device) {
-		first := func(rows, batch int) []float32 {
+		outputs := func(rows, batch int) []float32 {
 			p := start(t, device, recurrent(rows, false), batch, oneRow)
 			Must(p.Run(0, 3))(t)
-			return Must(p.Run(3, 1))(t)[:2*p.Plan().Outputs.Size]
+			return Must(p.Run(3, 1))(t)
 		}
 		for _, rows := range []int{12, 200} { // a few streams of the larger are each spread over several work-groups
-			if !slices.Equal(first(rows, 2), first(rows, 300)) {
-				t.Errorf("with %d rows, the first streams' results differ", rows)
+			many := outputs(rows, 300)
+			for _, batch := range []int{1, 2} {
+				if !slices.Equal(outputs(rows, batch), many[:batch*len(many)/300]) {
+					t.Errorf("with %d rows, the results of a batch of %d differ", rows, batch)
+				}
 			}
 		}
 	})
