@@ -64,6 +64,18 @@ func (s State) Pieces(p *plan.Plan, values []float32, turn int, visit func(piece
 	}
 }
 
+// Replace checks a whole state's new values, and has a device write their pieces. A new memory starts at turn 0.
+func (s State) Replace(p *plan.Plan, batch int, turn *int, values []float32, write func(piece []float32, offset int)) error {
+	if size := s.Size(p, batch); len(values) != size {
+		return fmt.Errorf("%d values for a state of %d", len(values), size)
+	}
+	if s == Memory {
+		*turn = 0
+	}
+	s.Pieces(p, values, *turn, write)
+	return nil
+}
+
 // Data is a table, and the way the streams walk through it: at step t, stream s stands on row
 // Positions[(s*Stride+t) % len(Positions)].
 type Data struct {

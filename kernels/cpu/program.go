@@ -90,15 +90,8 @@ func (p *program) Load(data backend.Data) error {
 }
 
 func (p *program) Write(state backend.State, values []float32) error {
-	if size := state.Size(p.plan, p.config.Batch); len(values) != size {
-		return fmt.Errorf("%d values for a state of %d", len(values), size)
-	}
-	if state == backend.Memory {
-		p.turn = 0
-	}
-	state.Pieces(p.plan, values, p.turn, func(piece []float32, offset int) { copy(p.states[state][offset:], piece) })
 	p.stale = p.stale || state == backend.Weights
-	return nil
+	return state.Replace(p.plan, p.config.Batch, &p.turn, values, func(piece []float32, offset int) { copy(p.states[state][offset:], piece) })
 }
 
 func (p *program) Read(state backend.State) ([]float32, error) {

@@ -1,8 +1,6 @@
 package opencl
 
 import (
-	"fmt"
-
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cl"
 	"github.com/barcast/barcast/kernels/plan"
@@ -92,13 +90,10 @@ func (p *program) Load(data backend.Data) error {
 }
 
 func (p *program) Write(state backend.State, values []float32) error {
-	if size := state.Size(p.plan, p.config.Batch); len(values) != size {
-		return fmt.Errorf("%d values for a state of %d", len(values), size)
+	write := func(piece []float32, offset int) { cl.Write(p.queue, p.states[state], offset, piece) }
+	if err := state.Replace(p.plan, p.config.Batch, &p.turn, values, write); err != nil {
+		return err
 	}
-	if state == backend.Memory {
-		p.turn = 0
-	}
-	state.Pieces(p.plan, values, p.turn, func(piece []float32, offset int) { cl.Write(p.queue, p.states[state], offset, piece) })
 	if state == backend.Weights {
 		p.queue.Launch(p.narrow, 256, updateThreads, p.states[state].Argument())
 	}

@@ -111,3 +111,27 @@ func TestALogThatIsNotCompleteWaitsForItsParts(t *testing.T) {
 	}
 	Equal(t, got, span(0, 9))
 }
+
+func TestAGapCountsOnlyOnceALogIsComplete(t *testing.T) {
+	for _, filled := range []bool{true, false} {
+		complete := make(chan struct{})
+		log := Log[market.Bar]{Store: store.Directory(t.TempDir()), Folder: "rows", Schema: wire.Bars, Complete: complete}
+		Check(t, errors.Join(log.Put(t.Context(), 0, span(0, 3)), log.Put(t.Context(), 6, span(6, 9))))
+		var got []market.Bar
+		var failure error
+		for bars, err := range log.Parts(t.Context()) {
+			if got, failure = append(got, bars...), err; len(bars) == 3 && len(got) == 3 {
+				if filled {
+					Check(t, log.Put(t.Context(), 3, span(3, 6)))
+				}
+				close(complete)
+			}
+		}
+		if filled {
+			Check(t, failure)
+			Equal(t, got, span(0, 9))
+		} else {
+			Fails(t, failure, "row 3")
+		}
+	}
+}

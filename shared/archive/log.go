@@ -43,19 +43,19 @@ func (l Log[T]) Parts(ctx context.Context) iter.Seq2[[]T, error] {
 		var buffers [ahead.Buffers][]T
 		var failure error
 		turn := 0
-		for key, err := range l.keys(ctx) {
+		for part, err := range l.listed(ctx) {
 			if failure = err; err != nil {
 				break
 			}
-			if _, err := fmt.Sscanf(path.Base(key), partName, &first, &end); err != nil || first > next {
-				failure = fmt.Errorf("%s: expected the part with row %d", key, next)
+			if _, err := fmt.Sscanf(path.Base(part.key), partName, &first, &end); err != nil || first > next && part.final {
+				failure = fmt.Errorf("%s: expected the part with row %d", part.key, next)
 				break
 			}
-			if end <= next {
+			if end <= next || first > next {
 				continue
 			}
 			rows := &buffers[turn%len(buffers)]
-			if *rows, failure = get(ctx, l.Store, l.Schema, key, end-first, (*rows)[:0]); failure != nil {
+			if *rows, failure = get(ctx, l.Store, l.Schema, part.key, end-first, (*rows)[:0]); failure != nil {
 				break
 			}
 			if !yield((*rows)[next-first:], nil) {
@@ -69,17 +69,23 @@ func (l Log[T]) Parts(ctx context.Context) iter.Seq2[[]T, error] {
 	})
 }
 
-// keys names the parts in order, and does so again each time that it looks for more.
-func (l Log[T]) keys(ctx context.Context) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
+// An entry is a part in a listing. A listing that is not final may show a part and miss the one that was stored before it.
+type entry struct {
+	key   string
+	final bool
+}
+
+// listed names the parts in order, and does so again each time that it looks for more.
+func (l Log[T]) listed(ctx context.Context) iter.Seq2[entry, error] {
+	return func(yield func(entry, error) bool) {
 		for began, last := time.Now(), l.Complete == nil; ; {
 			keys, err := l.Store.List(ctx, l.Folder)
 			if err != nil {
-				yield("", err)
+				yield(entry{}, err)
 				return
 			}
 			for _, key := range keys {
-				if !yield(key, nil) {
+				if !yield(entry{key, last}, nil) {
 					return
 				}
 			}
@@ -91,7 +97,7 @@ func (l Log[T]) keys(ctx context.Context) iter.Seq2[string, error] {
 				last = true
 			case <-time.After(min(10*time.Millisecond+time.Since(began)/100, time.Second)):
 			case <-ctx.Done():
-				yield("", ctx.Err())
+				yield(entry{}, ctx.Err())
 				return
 			}
 		}
