@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"path"
 
 	"github.com/barcast/barcast/shared/agent"
+	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
@@ -34,7 +36,7 @@ type course struct {
 	given, latest *checkpoint.Checkpoint
 }
 
-func (c *course) take(ctx context.Context, progress *runner.Progress) error {
+func (c *course) take(ctx context.Context, progress *runner.Progress) (err error) {
 	s := c.run.Settings
 	spec, err := network.Named(s.Name, s.Size, s.Horizons)
 	if err != nil {
@@ -43,9 +45,9 @@ func (c *course) take(ctx context.Context, progress *runner.Progress) error {
 	if c.data, c.progress = newDataset(spec), progress; c.run.Trial != nil {
 		c.data.until = int64(c.run.Trial.From)
 	}
-	if err := c.gather(ctx, c.data); err != nil {
-		return err
-	}
+	// The device opens, and the encoder's step compiles, while the features arrive.
+	c.data.filled = ahead.Start(func() error { return c.gather(ctx, c.data) })
+	defer func() { err = cmp.Or(c.data.filled(), err) }()
 	if err := c.adopt(ctx, s.Checkpoint); err != nil {
 		return err
 	}
@@ -127,7 +129,7 @@ func (c *course) stage(ctx context.Context, name string) error {
 		return fault.Permanent(fmt.Errorf("there is no stage %q", name))
 	}
 	k := c.newKit(stage.samples)
-	if k.err != nil {
+	if k.err != nil || name != settings.Encoder && !k.await(c.data) {
 		return k.err
 	}
 	defer k.close()

@@ -29,7 +29,9 @@ type bar struct {
 
 // dataset is the bars of several series in one table, each after enough empty rows for a window.
 type dataset struct {
-	spec   network.Spec
+	spec network.Spec
+	// filled waits until the fields below may be read.
+	filled func() error
 	table  network.Table
 	spans  []checkpoint.Span
 	series [][]bar
@@ -46,7 +48,7 @@ type dataset struct {
 }
 
 func newDataset(spec network.Spec) *dataset {
-	return &dataset{spec: spec, from: math.MinInt64, until: math.MaxInt64}
+	return &dataset{spec: spec, filled: func() error { return nil }, from: math.MinInt64, until: math.MaxInt64}
 }
 
 func (d *dataset) begin(listing market.Listing) {

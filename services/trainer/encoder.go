@@ -10,6 +10,8 @@ import (
 type encoder struct {
 	step      backend.Program
 	validator *validator
+	// compiled waits for the validator, which the first steps do not need.
+	compiled func() error
 }
 
 // compileStep builds the encoder's training step and gives it its data and first weights.
@@ -17,15 +19,20 @@ func compileStep(k *kit, d *dataset, t settings.Training, start weights) backend
 	p := k.learning(d.spec.Training(t.DropInputs), backend.Config{
 		Batch: t.Batch, Seed: t.Seed, Rounded: t.Rounded(), Optimiser: network.Optimiser(t.LearningRate),
 	}, start)
-	k.load(p, d.walk(d.fitted, t.Batch))
+	if k.await(d) {
+		k.load(p, d.walk(d.fitted, t.Batch))
+	}
 	return p
 }
 
 func newEncoder(k *kit, d *dataset, t settings.Training, start weights) *encoder {
 	e := &encoder{}
-	join := k.beside(func(k *kit) { e.validator = newValidator(k, d, d.spec.Validation(), t.Rounded()) })
+	e.compiled = k.beside(func(k *kit) {
+		if k.await(d) {
+			e.validator = newValidator(k, d, d.spec.Validation(), t.Rounded())
+		}
+	})
 	e.step = compileStep(k, d, t, start)
-	join()
 	return e
 }
 
@@ -35,11 +42,11 @@ func (e *encoder) advance(first, wish, most int) ([]float64, error) {
 	return descend(e.step, first, min(wish, most))
 }
 
-func (e *encoder) score() (float64, weights, error) {
-	w, err := backend.GetWeights(e.step)
-	if err != nil {
-		return 0, nil, err
+func (e *encoder) weights() (weights, error) { return backend.GetWeights(e.step) }
+
+func (e *encoder) score(w weights) (float64, error) {
+	if err := e.compiled(); err != nil {
+		return 0, err
 	}
-	loss, err := e.validator.score(w)
-	return loss, w, err
+	return e.validator.score(w)
 }

@@ -3,25 +3,25 @@ package trainer
 import (
 	"cmp"
 	"maps"
-	"sync"
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/plan"
+	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/fault"
 )
 
 // A kit compiles programs and closes them together. After its first error it does nothing.
 type kit struct {
-	device backend.Device
-	owned  []backend.Program
-	err    error
+	device  backend.Device
+	closers []func()
+	err     error
 }
 
 // own takes a program that has just been made, or the reason why it was not.
 func own[P backend.Program](k *kit, make func() (P, error)) (p P) {
 	if k.err == nil {
 		if p, k.err = make(); k.err == nil {
-			k.owned = append(k.owned, p)
+			k.closers = append(k.closers, p.Close)
 		}
 	}
 	return p
@@ -47,20 +47,29 @@ func (k *kit) load(p backend.Program, data backend.Data) {
 	}
 }
 
-// beside starts to compile more programs at the same time. The kit has them, and any error, once join has returned.
-func (k *kit) beside(compile func(*kit)) (join func()) {
+// beside starts to compile more programs at the same time. They are ready once wait has returned no error.
+func (k *kit) beside(compile func(*kit)) (wait func() error) {
 	other := &kit{device: k.device, err: k.err}
-	var compiling sync.WaitGroup
-	compiling.Go(func() { compile(other) })
-	return func() {
-		compiling.Wait()
-		k.owned, k.err = append(k.owned, other.owned...), cmp.Or(k.err, other.err)
-	}
+	wait = ahead.Start(func() error {
+		compile(other)
+		return other.err
+	})
+	k.closers = append(k.closers, func() {
+		_ = wait() // whoever needed the programs has had the error
+		other.close()
+	})
+	return wait
+}
+
+// await waits for a data set, and reports whether the kit can go on.
+func (k *kit) await(d *dataset) bool {
+	k.err = cmp.Or(d.filled(), k.err)
+	return k.err == nil
 }
 
 func (k *kit) close() {
-	for _, p := range k.owned {
-		p.Close()
+	for _, closer := range k.closers {
+		closer()
 	}
 }
 

@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/plan"
+	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/store"
@@ -34,8 +36,9 @@ type learner interface {
 	// advance takes at least one step and no more than most, and gives the loss of each. How many it takes
 	// may follow the wish only if that changes no result.
 	advance(first, wish, most int) ([]float64, error)
-	// score judges the weights as they stand. Lower is better.
-	score() (float64, weights, error)
+	weights() (weights, error)
+	// score judges weights, while advance goes on. Lower is better.
+	score(weights) (float64, error)
 }
 
 // progress is all that an interrupted stage needs to go on exactly. Noise depends only on the seed and the step.
@@ -63,9 +66,12 @@ type loop struct {
 	// report is told of each burst of steps.
 	report func(step int, best checkpoint.Score) error
 	progress
+	// judging waits for the score that is being worked out, if any, and adds it to the progress.
+	judging func() error
 }
 
-func (l *loop) run(ctx context.Context) error {
+func (l *loop) run(ctx context.Context) (err error) {
+	defer func() { err = cmp.Or(l.settle(), err) }() // its failure came first
 	if err := l.resume(ctx); err != nil {
 		return err
 	}
@@ -81,6 +87,9 @@ func (l *loop) run(ctx context.Context) error {
 		burst = min(max(int(float64(len(losses))*float64(burstTime)/float64(time.Since(began)+1)), 1), 1000)
 		if err == nil && l.Step == scored {
 			err = l.judge()
+		}
+		if err == nil && l.Step == l.steps {
+			err = l.settle()
 		}
 		if err == nil {
 			err = l.report(l.Step, l.Best)
@@ -111,31 +120,49 @@ func finite(w weights) bool {
 	return true
 }
 
+// judge starts to score the weights as they stand.
 func (l *loop) judge() error {
-	validation, w, err := l.score()
-	if err != nil {
+	w, err := l.weights()
+	if err = cmp.Or(l.settle(), err); err != nil {
 		return err
 	}
-	score, since := checkpoint.Score{Step: l.Step, Validation: validation}, l.Step
+	score, since := checkpoint.Score{Step: l.Step}, l.Step
 	if len(l.Curve) > 0 {
 		since -= l.Curve[len(l.Curve)-1].Step
 	}
-	if score.Training, l.LossSum = l.LossSum/float64(max(since, 1)), 0; !finite(w) {
-		score.Training = math.NaN()
-	}
-	if err := diverged(max(score.Training, score.Validation), l.Step, l.rate); err != nil {
-		return err
-	}
-	if l.Curve = append(l.Curve, score); l.Weights == nil || score.Validation < l.Best.Validation {
-		l.Best, l.Weights = score, w
+	score.Training, l.LossSum = l.LossSum/float64(max(since, 1)), 0
+	wait := ahead.Start(func() (err error) {
+		if score.Validation, err = l.score(w); !finite(w) {
+			score.Training = math.NaN()
+		}
+		return cmp.Or(err, diverged(max(score.Training, score.Validation), score.Step, l.rate))
+	})
+	l.judging = func() error {
+		if err := wait(); err != nil {
+			return err
+		}
+		if l.Curve = append(l.Curve, score); l.Weights == nil || score.Validation < l.Best.Validation {
+			l.Best, l.Weights = score, w
+		}
+		return nil
 	}
 	return nil
+}
+
+func (l *loop) settle() (err error) {
+	if l.judging != nil {
+		err, l.judging = l.judging(), nil
+	}
+	return err
 }
 
 // save goes on for a while after the context has ended, so that a stopped trainer loses no steps.
 func (l *loop) save(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
+	if err := l.settle(); err != nil {
+		return err
+	}
 	saved := l.progress
 	saved.States = make([][backend.States][]float32, len(l.programs()))
 	for i, p := range l.programs() {

@@ -70,7 +70,7 @@ func (p *practice) newOffline(k *kit, start weights, stored map[int32][]agent.St
 		t.LearningRate = headsPace * p.OfflineRate
 		o.heads = compileStep(k, p.dataset, t, start)
 	}
-	o.examiner = p.newExaminer(k, o.actor)
+	o.examiner = p.newExaminer(k)
 	return o
 }
 
@@ -110,14 +110,7 @@ func (o *offline) weights() (weights, error) {
 	return merged(o.start, all, encoder), err
 }
 
-func (o *offline) score() (float64, weights, error) {
-	w, err := o.weights()
-	if err != nil {
-		return 0, nil, err
-	}
-	loss, err := o.examiner.score(w)
-	return loss, w, err
-}
+func (o *offline) score(w weights) (float64, error) { return o.examiner.score(w) }
 
 // A draw is one sample of a round.
 type draw struct {

@@ -96,8 +96,8 @@ type examiner struct {
 	actor   *agent.Actor
 }
 
-func (p *practice) newExaminer(k *kit, actor *agent.Actor) examiner {
-	return examiner{p, newValidator(k, p.dataset, p.spec.Inference(true), false), actor}
+func (p *practice) newExaminer(k *kit) examiner {
+	return examiner{p, newValidator(k, p.dataset, p.spec.Inference(true), false), p.newActor(k, validationStreams)}
 }
 
 func (x examiner) score(w weights) (float64, error) {

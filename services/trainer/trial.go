@@ -50,7 +50,7 @@ func (c *course) examine(data *dataset, entrant *checkpoint.Checkpoint) (float64
 	if err != nil {
 		return 0, err
 	}
-	if x := p.newExaminer(k, p.newActor(k, validationStreams)); k.err == nil {
+	if x := p.newExaminer(k); k.err == nil {
 		return x.score(entrant.Weights)
 	}
 	return 0, k.err

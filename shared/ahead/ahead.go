@@ -1,14 +1,25 @@
-// Package ahead lets the producer of a sequence work while its consumer does.
+// Package ahead lets a producer work while its consumer does.
 package ahead
 
 import (
 	"bufio"
 	"io"
 	"iter"
+	"sync"
 )
 
 // Buffers is how many values are alive at once, for a producer that reuses its storage in turn.
 const Buffers = 2
+
+// Start does some work in a goroutine of its own. Each call of wait gives its result, or repeats its panic.
+func Start(work func() error) (wait func() error) {
+	wait = sync.OnceValue(work)
+	go func() {
+		defer func() { _ = recover() }()
+		_ = wait()
+	}()
+	return wait
+}
 
 // Of runs a sequence in a goroutine of its own, one value ahead. That has ended when the loop over the result has.
 func Of[T any](values iter.Seq2[T, error]) iter.Seq2[T, error] {
