@@ -4,6 +4,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -167,6 +168,21 @@ func TestAForwardPassDoesNotDependOnTheBatch(t *testing.T) {
 					t.Errorf("with %d rows, the results of a batch of %d differ", rows, batch)
 				}
 			}
+		}
+	})
+}
+
+func TestProgramsOfOneSourceRunSideBySide(t *testing.T) {
+	EachDevice(t, func(t *testing.T, device backend.Device) {
+		for value := range 8 {
+			t.Run(strconv.Itoa(value), func(t *testing.T) {
+				t.Parallel()
+				g := graph.New(1)
+				p := start(t, device, only(g.Window(0, 1, 0, 1).Sub(g.Window(1, 1, 0, 1))), 1, backend.Data{Rows: []float32{float32(value), 1}, Positions: []int32{0}})
+				for step := range 50 {
+					Equal(t, Must(p.Run(step, 1))(t)[0], float32(value-1))
+				}
+			})
 		}
 	})
 }

@@ -1,93 +1,58 @@
 package opencl
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
-	"os"
-	"os/exec"
+	"crypto/sha256"
+	"fmt"
 	"runtime"
 	"slices"
-	"time"
+	"sync"
 
 	"github.com/barcast/barcast/kernels/cl"
 )
 
-// NVIDIA's driver builds one program at a time in a process, and caches what it builds for all processes. So
-// "helpers", which are copies of this process, build later legs meanwhile. If one fails, only time is lost.
+// keptBuilds bounds the builds that a process remembers.
+const keptBuilds = 32
 
-const (
-	helperVariable = "BARCAST_OPENCL_HELPER"
-	mostHelpers    = 7
-	// cachedTime is more than it takes to find a program in the cache.
-	cachedTime = 400 * time.Millisecond
-)
-
-// An errand is what a helper reads from its input.
-type errand struct {
-	Device, Options string
-	Sources         []string
+// A build is the programs of one plan. They are released once nothing refers to it.
+type build struct {
+	device   cl.Device
+	sum      [sha256.Size]byte
+	programs func() ([]cl.Program, error)
 }
 
-func init() {
-	if os.Getenv(helperVariable) == "" {
-		return
-	}
-	var e errand
-	if json.NewDecoder(os.Stdin).Decode(&e) == nil {
-		if i := slices.IndexFunc(Devices(), func(d Device) bool { return d.Info.Name == e.Device }); i >= 0 {
-			q := Devices()[i].Info.Open()
-			for _, source := range e.Sources {
-				q.Build(source, e.Options)
-			}
+// builds are the latest in use, oldest first.
+var builds struct {
+	sync.Mutex
+	latest []*build
+}
+
+// buildOnce gives all who ask for the same sources the same build, since even finding one in the driver's cache
+// takes longer than many steps. One that fails is forgotten.
+func (d Device) buildOnce(sources []string, options string) *build {
+	hash := sha256.New()
+	_, _ = fmt.Fprint(hash, options, sources) // a hash takes all
+	b := &build{device: d.Info, sum: [sha256.Size]byte(hash.Sum(nil))}
+	b.programs = sync.OnceValues(func() ([]cl.Program, error) {
+		q := d.Info.Open()
+		runtime.AddCleanup(b, (*cl.Queue).Close, q)
+		programs, err := d.buildAll(q, sources, options), q.Finish()
+		if err != nil {
+			builds.Lock()
+			defer builds.Unlock()
+			builds.latest = slices.DeleteFunc(builds.latest, func(other *build) bool { return other == b })
 		}
-	}
-	os.Exit(0)
-}
-
-// run waits for a helper to do the errand.
-func (e errand) run() {
-	self, err := os.Executable()
-	input, _ := json.Marshal(e) // strings always can be
-	if err == nil {
-		helper := exec.CommandContext(context.Background(), self)
-		helper.Env, helper.Stdin = append(os.Environ(), helperVariable+"=1"), bytes.NewReader(input)
-		_ = helper.Run()
-	}
-}
-
-// buildAll builds every source. If the first is not in the cache, helpers take their share of the others.
-func (d Device) buildAll(q *cl.Queue, sources []string, options string) []cl.Program {
-	builders := min(len(sources), runtime.GOMAXPROCS(0), mostHelpers+1)
-	if !d.PTX() {
-		builders = 1
-	}
-	shares, done := make([][]string, builders), make(chan struct{}, builders)
-	for i, source := range sources {
-		shares[i%builders] = append(shares[i%builders], source)
-	}
-	help := time.AfterFunc(cachedTime, func() {
-		for _, share := range shares[1:] {
-			go func() {
-				errand{d.Info.Name, options, share}.run()
-				done <- struct{}{}
-			}()
-		}
+		return programs, err
 	})
-	programs := make([]cl.Program, len(sources))
-	programs[0] = q.Build(sources[0], options)
-	if !help.Stop() {
-		for i := builders; i < len(sources); i += builders {
-			programs[i] = q.Build(sources[i], options)
-		}
-		for range shares[1:] {
-			<-done
-		}
+
+	builds.Lock()
+	defer builds.Unlock()
+	found := b
+	if i := slices.IndexFunc(builds.latest, func(other *build) bool { return other.device == b.device && other.sum == b.sum }); i >= 0 {
+		found = builds.latest[i]
+		builds.latest = slices.Delete(builds.latest, i, i+1)
+	} else if len(builds.latest) == keptBuilds {
+		builds.latest = slices.Delete(builds.latest, 0, 1)
 	}
-	for i, source := range sources {
-		if programs[i] == 0 {
-			programs[i] = q.Build(source, options)
-		}
-	}
-	return programs
+	builds.latest = append(builds.latest, found)
+	return found
 }

@@ -17,6 +17,7 @@ type program struct {
 	plan   *plan.Plan
 	config backend.Config
 	tuning
+	build                        *build
 	queue                        *cl.Queue
 	average, adamw, narrow, zero cl.Kernel
 	legs                         []*leg
@@ -30,11 +31,16 @@ type program struct {
 
 // Compile implements backend.Device.
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
-	p := &program{config: config, tuning: d.tune(source, config), queue: d.Info.Open()}
+	p := &program{config: config, tuning: d.tune(source, config)}
 	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize, Half: p.half, Parts: p.parts, Pool: config.Batch >= poolSize})
 	legs, sources, tasks := assemble(p.plan, p.tuning)
+	p.build = d.buildOnce(sources, p.options())
+	built, err := p.build.programs()
+	if err != nil {
+		return nil, err
+	}
+	p.queue = d.Info.Open()
 	q := p.queue
-	built := d.buildAll(q, sources, p.options())
 	for i, l := range legs {
 		l.kernel, p.legs = q.Kernel(built[i], "pass"), append(p.legs, l)
 	}

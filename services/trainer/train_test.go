@@ -3,6 +3,7 @@ package trainer
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"testing"
 
@@ -58,6 +59,29 @@ func TestAnInterruptedStageResumesExactly(t *testing.T) {
 				stop()
 			}
 		}
+	}
+}
+
+// unscored cannot be scored.
+type unscored struct{ learner }
+
+func (unscored) score(weights) (float64, error) { return 0, errors.New("no score") }
+
+func TestAFailedScoreEndsTheStageAndIsNotSaved(t *testing.T) {
+	for _, stopAt := range []int{4, 100} {
+		ctx, stop := context.WithCancel(t.Context())
+		l := newLoop(t, "ginar-tiny", settings.Encoder, store.Directory(t.TempDir()), unchanged)
+		l.learner, l.report = unscored{l.learner}, func(step int, _ checkpoint.Score) error {
+			if step == stopAt {
+				stop()
+			}
+			return nil
+		}
+		Fails(t, l.run(ctx), "no score")
+		Equal(t, l.Step <= 8, true)
+		_, err := l.store.Get(t.Context(), l.key)
+		Equal(t, errors.Is(err, fs.ErrNotExist), true)
+		stop()
 	}
 }
 

@@ -22,18 +22,20 @@ type entry struct {
 
 // Encode gives the same bytes for the same tensors.
 func Encode(tensors map[string]plan.Array) ([]byte, error) {
-	entries := map[string]entry{}
-	var body []byte
-	for _, name := range slices.Sorted(maps.Keys(tensors)) {
-		start := len(body)
-		for _, value := range tensors[name].Values {
-			body = binary.LittleEndian.AppendUint32(body, math.Float32bits(value))
-		}
-		entries[name] = entry{"F32", append([]int{}, tensors[name].Shape...), [2]int{start, len(body)}}
+	entries, names, size := map[string]entry{}, slices.Sorted(maps.Keys(tensors)), 0
+	for _, name := range names {
+		end := size + 4*len(tensors[name].Values)
+		entries[name], size = entry{"F32", append([]int{}, tensors[name].Shape...), [2]int{size, end}}, end
 	}
 	header, err := json.Marshal(entries)
 	header = append(header, strings.Repeat(" ", -len(header)&7)...)
-	return slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header, body), err
+	data := append(binary.LittleEndian.AppendUint64(make([]byte, 0, 8+len(header)+size), uint64(len(header))), header...)
+	for _, name := range names {
+		for _, value := range tensors[name].Values {
+			data = binary.LittleEndian.AppendUint32(data, math.Float32bits(value))
+		}
+	}
+	return data, err
 }
 
 // Decode checks every length and offset before it uses one.
