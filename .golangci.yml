@@ -23,7 +23,7 @@ linters:
       dot-import-whitelist:
         - github.com/mmcloughlin/avo/build
         - github.com/mmcloughlin/avo/operand
-        - github.com/barcast/barcast/kernels/testkit
+        - github.com/barcast/barcast/internal/testkit
     depguard:
       # Imports run one way: cmd -> services -> shared -> kernels. No service imports another.
       rules:

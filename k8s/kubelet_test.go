@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
-	"github.com/barcast/barcast/shared/servers"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 )
 
 // cluster is an API server with no nodes, whose namespace "trading" enforces the restricted level. It runs pods as processes.

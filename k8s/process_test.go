@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/simulate"
 )
 

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/kernels/plan"
-	. "github.com/barcast/barcast/kernels/testkit"
 )
 
 type (

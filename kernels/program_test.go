@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cpu"
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/kernels/plan"
-	. "github.com/barcast/barcast/kernels/testkit"
 )
 
 var adam = backend.AdamW{Rate: 0.01, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Decay: 0.1, Clip: 1}

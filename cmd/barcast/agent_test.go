@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/reference"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/services/inferencer"
 	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/reference"
 	"github.com/barcast/barcast/shared/report"
-	"github.com/barcast/barcast/shared/servers"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/simulate"
 )

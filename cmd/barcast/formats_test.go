@@ -11,10 +11,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
-	"github.com/barcast/barcast/shared/servers"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
@@ -44,10 +44,10 @@ func opens[T any](t *testing.T, b *bus.Bus, topic bus.Topic, schema wire.Schema[
 	columns := Must(ipc.NewReader(bytes.NewReader(message.Data)))(t).Schema().NumFields()
 	Equal(t, mark.Rows > 0 && columns <= len(schema), true)
 
-	message.Header.Set("Barcast-Format", "2")
+	message.Header.Set("Barcast-Format", "3")
 	Must(js.PublishMsg(t.Context(), &message))(t)
 	_, _, err = bus.Tail(t.Context(), b, topic, schema)
-	Fails(t, err, "has format 2, and this barcast reads format 1")
+	Fails(t, err, "has format 3, and this barcast reads formats 1 to 2")
 	Equal(t, Must(b.Aside(t.Context()))(t), 0)
 }
 
@@ -79,8 +79,8 @@ func TestACheckpointOfFormat1Opens(t *testing.T) {
 	Equal(t, s.Trading.Trades > 20, true)
 
 	manifest := filepath.Join(folder, checkpoint.ManifestName)
-	Check(t, os.WriteFile(manifest, bytes.Replace(Must(os.ReadFile(manifest))(t), []byte(`"format": 1`), []byte(`"format": 2`), 1), 0o600))
-	refused(t, "has format 2, and this barcast reads format 1: a later barcast wrote it", "run", file, "--checkpoint", folder, "--out", t.TempDir())
+	Check(t, os.WriteFile(manifest, bytes.Replace(Must(os.ReadFile(manifest))(t), []byte(`"format": 1`), []byte(`"format": 3`), 1), 0o600))
+	refused(t, "has format 3, and this barcast reads formats 1 to 2: a later barcast wrote it", "run", file, "--checkpoint", folder, "--out", t.TempDir())
 }
 
 func TestASnapshotOfALaterFormatIsRefused(t *testing.T) {
@@ -88,5 +88,5 @@ func TestASnapshotOfALaterFormatIsRefused(t *testing.T) {
 	sealed[0]++
 	Check(t, folder.Put(t.Context(), "snapshot", sealed))
 	_, err := store.GetSealed[int](t.Context(), folder, "snapshot")
-	Fails(t, err, "has format 2, and this barcast reads format 1")
+	Fails(t, err, "has format 3, and this barcast reads formats 1 to 2")
 }

@@ -7,9 +7,9 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/reference"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/reference"
 	"github.com/barcast/barcast/shared/report"
 )
 

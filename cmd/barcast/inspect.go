@@ -64,3 +64,12 @@ func describeCounts(c barfile.Counts) string {
 	}
 	return cmp.Or(strings.Join(parts, "; "), "none needed")
 }
+
+func readingNotes(set *barfile.Set) (notes []string) {
+	for _, series := range set.Series {
+		if notes = append(notes, series.Notes...); series.Counts != (barfile.Counts{}) {
+			notes = append(notes, fmt.Sprintf("%s: %s.", series.Series, describeCounts(series.Counts)))
+		}
+	}
+	return notes
+}

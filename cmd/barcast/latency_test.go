@@ -12,10 +12,10 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/servers"
 	"github.com/barcast/barcast/shared/wire"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	. "github.com/barcast/barcast/kernels/testkit"
-	"github.com/barcast/barcast/shared/reference"
+	"github.com/barcast/barcast/internal/reference"
+	. "github.com/barcast/barcast/internal/testkit"
 )
 
 var encoders = []string{"ginar", "timefound", "raft"}

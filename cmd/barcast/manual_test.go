@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	. "github.com/barcast/barcast/kernels/testkit"
-	"github.com/barcast/barcast/shared/servers"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/simulate"
 )
 

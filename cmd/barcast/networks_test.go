@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/barcast/barcast/internal/reference"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/opencl"
-	. "github.com/barcast/barcast/kernels/testkit"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/reference"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 )

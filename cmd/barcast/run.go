@@ -192,12 +192,3 @@ func (sys system) write(ctx context.Context, run bus.Run, output settings.Output
 	}
 	return tables.Write(ctx, output, summary)
 }
-
-func readingNotes(set *barfile.Set) (notes []string) {
-	for _, series := range set.Series {
-		if notes = append(notes, series.Notes...); series.Counts != (barfile.Counts{}) {
-			notes = append(notes, fmt.Sprintf("%s: %s.", series.Series, describeCounts(series.Counts)))
-		}
-	}
-	return notes
-}

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -52,4 +56,20 @@ func trainCommand() *cobra.Command {
 		settings.Live
 	}](c.Flags(), "hide-inputs")
 	return c
+}
+
+// train has a trainer take some series through the stages that the settings name.
+func (sys system) train(ctx context.Context, series []archive.History, s settings.Run) (bus.Job, error) {
+	run, err := sys.bus.Submit(ctx, bus.Training(series, s))
+	if err != nil {
+		return bus.Job{}, err
+	}
+	meter := sys.meter("Training "+s.Name+" until "+market.Stamp(int64(s.TrainUntil)), "steps", 1, "the ingest, features and trainer services")
+	defer meter.close()
+	return sys.bus.AwaitJob(ctx, run, func(status bus.Status, job bus.Job) {
+		if meter.trouble(status); status.Key == run.JobKey() && status.Total > 0 {
+			meter.resize(status.Total)
+			meter.set(status.Count, fmt.Sprintf("(%s) on %s", job.Stage, job.Device))
+		}
+	})
 }

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/settings"

@@ -5,8 +5,8 @@ import (
 	"math"
 	"testing"
 
+	"github.com/barcast/barcast/internal/reference"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/reference"
 )
 
 // walkForecasts are the random walk's.

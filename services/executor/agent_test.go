@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"

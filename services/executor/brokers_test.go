@@ -10,14 +10,14 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/oanda"
 	"github.com/barcast/barcast/shared/runner"
-	"github.com/barcast/barcast/shared/servers"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
 )

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"

@@ -3,7 +3,7 @@ package features
 import (
 	"testing"
 
-	"github.com/barcast/barcast/shared/reference"
+	"github.com/barcast/barcast/internal/reference"
 )
 
 func TestStoredStateOfFormat1OpensWhole(t *testing.T) {

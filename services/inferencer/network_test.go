@@ -6,10 +6,10 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/plan"
-	. "github.com/barcast/barcast/kernels/testkit"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"

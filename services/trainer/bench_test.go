@@ -3,8 +3,8 @@ package trainer
 import (
 	"testing"
 
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/cpu"
-	. "github.com/barcast/barcast/kernels/testkit"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
 )

@@ -3,8 +3,8 @@ package trainer
 import (
 	"testing"
 
+	"github.com/barcast/barcast/internal/reference"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/reference"
 )
 
 func TestStoredStateOfFormat1OpensWhole(t *testing.T) {

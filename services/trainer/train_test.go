@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cpu"
-	. "github.com/barcast/barcast/kernels/testkit"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"

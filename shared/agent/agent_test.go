@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"

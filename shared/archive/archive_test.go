@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"

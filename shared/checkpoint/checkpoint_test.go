@@ -5,8 +5,8 @@ import (
 	"math"
 	"testing"
 
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/plan"
-	. "github.com/barcast/barcast/kernels/testkit"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -36,7 +36,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 	for _, c := range []struct{ file, old, new, message string }{
 		{WeightsName, "F32", "F16", "corrupt"},
 		{ManifestName, `"seen_until": ""`, `"seen_until": "2020-01-01"`, "has been changed"},
-		{ManifestName, `"format": 1`, `"format": 2`, "has format 2"},
+		{ManifestName, `"format": 2`, `"format": 3`, "has format 3"},
 		{ManifestName, `{`, ``, "invalid character"},
 	} {
 		s, key := saved(t, sample(t)), Folder("x")+"/"+c.file

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cpu"
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/plan"
-	. "github.com/barcast/barcast/kernels/testkit"
 )
 
 var tinyDecider = Decider{Width: 8, Layers: 2, Hidden: 10}

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/barcast/barcast/internal/reference"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/plan"
-	. "github.com/barcast/barcast/kernels/testkit"
-	"github.com/barcast/barcast/shared/reference"
 	"github.com/barcast/barcast/shared/safetensors"
 )
 

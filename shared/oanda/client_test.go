@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/barcast/barcast/kernels/testkit"
-	"github.com/barcast/barcast/shared/servers"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/settings"
 )
 

@@ -3,8 +3,8 @@ package safetensors
 import (
 	"testing"
 
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/plan"
-	. "github.com/barcast/barcast/kernels/testkit"
 )
 
 func FuzzDecode(f *testing.F) {

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 )
 

@@ -24,14 +24,6 @@ type all struct {
 	Output
 }
 
-// Output is where a run's results go.
-type Output struct {
-	Out       string `json:"out" help:"directory for the results"`
-	Seeds     int    `json:"seeds" default:"1" range:"1 100" help:"run a network with this many seeds, from seed on, each into its own folder, and report the spread"`
-	Trials    int    `json:"trials" default:"1" range:"1 1e6" help:"how many models or settings you have tried on these bars, which the verdict allows for, as it does for seeds"`
-	WriteBars bool   `json:"write_bars" help:"also write a network's forecasts of the coming bars, to coming_bars.csv"`
-}
-
 // Bind declares a flag for each setting in a struct, and sets it to its default.
 func Bind[T any](flags *pflag.FlagSet, group *T) {
 	if flags.Lookup("config") == nil {

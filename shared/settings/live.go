@@ -34,9 +34,3 @@ type OANDA struct {
 	TokenFile string `json:"oanda_token_file" help:"file that holds the token, in place of BARCAST_OANDA_TOKEN; it is read for each request"`
 	RealMoney bool   `json:"real_money" help:"allow orders to a server other than OANDA's practice one"`
 }
-
-// Feed is the series that the ingest service takes from OANDA.
-type Feed struct {
-	Feeds    []string `json:"feed" help:"series to take from OANDA, such as EURUSD:H1,XAUUSD:M5"`
-	FeedFrom Time     `json:"feed_from" help:"UTC time from which a new series is backfilled (default: 20,000 bars' time ago)"`
-}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 )
 
 func resolve(t *testing.T, file string, args ...string) (r Run, err error) {

@@ -47,15 +47,18 @@ func DeleteAll(ctx context.Context, s Store, folder string) error {
 }
 
 // Format is the version of everything that this build stores or sends.
-const Format = 1
+const Format = 2
+
+// oldestFormat is that of the first release. Every format from it on opens.
+const oldestFormat = 1
 
 // ErrNewer marks data from a later release.
 var ErrNewer = errors.New("a later barcast wrote it")
 
-// CheckFormat refuses data of any other format.
+// CheckFormat refuses data of a format that this build cannot read.
 func CheckFormat(what string, format int) (err error) {
-	if format != Format {
-		err = fmt.Errorf("%s has format %d, and this barcast reads format %d", what, format, Format)
+	if format < oldestFormat || format > Format {
+		err = fmt.Errorf("%s has format %d, and this barcast reads formats %d to %d", what, format, oldestFormat, Format)
 	}
 	if format > Format {
 		err = fmt.Errorf("%w: %w", err, ErrNewer)
@@ -72,7 +75,7 @@ func PutJSON[T any](ctx context.Context, s Store, key string, value T) error {
 	return s.Put(ctx, key, append(data, '\n'))
 }
 
-// GetJSON reads a JSON object whose "format" is this build's.
+// GetJSON reads a JSON object whose "format" this build can read.
 func GetJSON[T any](ctx context.Context, s Store, key string) (value T, err error) {
 	data, err := s.Get(ctx, key)
 	if err != nil {
@@ -81,7 +84,7 @@ func GetJSON[T any](ctx context.Context, s Store, key string) (value T, err erro
 	return FromJSON[T](key, data)
 }
 
-// FromJSON decodes an object whose "format" is this build's.
+// FromJSON decodes an object whose "format" this build can read.
 func FromJSON[T any](what string, data []byte) (value T, err error) {
 	var version struct{ Format int }
 	if err = json.Unmarshal(data, &version); err == nil {

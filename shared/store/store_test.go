@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
-	"github.com/barcast/barcast/shared/servers"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -28,7 +28,7 @@ func keepsTheContract(t *testing.T, s store.Store) {
 
 	Check(t, store.PutSealed(ctx, s, "sealed", &[]float64{1, 2}))
 	Equal(t, Must(store.GetSealed[[]float64](ctx, s, "sealed"))(t), []float64{1, 2})
-	for at, message := range map[int]string{0: "has format 2", 12: "is corrupt"} {
+	for at, message := range map[int]string{0: "has format 3", 12: "is corrupt"} {
 		data := Must(s.Get(ctx, "sealed"))(t)
 		data[at]++
 		Check(t, s.Put(ctx, "changed", data))

@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/reference"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/reference"
 	"github.com/barcast/barcast/shared/settings"
 )
 

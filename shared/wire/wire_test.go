@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/settings"
 )
 

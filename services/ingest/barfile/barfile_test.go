@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	. "github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/reference"
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/reference"
-	"github.com/barcast/barcast/shared/servers"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/simulate"
 	"github.com/barcast/barcast/shared/store"

@@ -15,8 +15,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/barcast/barcast/kernels/testkit"
-	"github.com/barcast/barcast/shared/reference"
+	"github.com/barcast/barcast/internal/reference"
+	"github.com/barcast/barcast/internal/testkit"
 )
 
 type parameter struct {

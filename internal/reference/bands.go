@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
 )

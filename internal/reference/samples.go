@@ -8,7 +8,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/store"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/barcast/barcast/kernels/testkit"
+	"github.com/barcast/barcast/internal/testkit"
 )
 
 // Eventually waits for a condition, and fails the test if it does not come.
