@@ -2,6 +2,7 @@
 package testkit
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math"
@@ -11,30 +12,7 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"github.com/barcast/barcast/kernels/backend"
-	"github.com/barcast/barcast/kernels/cpu"
-	"github.com/barcast/barcast/kernels/cpu/simd"
-	"github.com/barcast/barcast/kernels/opencl"
 )
-
-// EachDevice runs a test on each instruction set and each OpenCL device, there with and without PTX.
-func EachDevice(t *testing.T, test func(t *testing.T, device backend.Device)) {
-	t.Helper()
-	run := func(name string, device backend.Device) { t.Run(name, func(t *testing.T) { test(t, device) }) }
-	for _, set := range simd.Supported() {
-		run(set.String(), cpu.Device{Set: set})
-	}
-	for _, device := range opencl.Devices() {
-		if device.PTX() {
-			run("PTX", device)
-		}
-		run("OpenCL", opencl.Device{Info: device.Info, PTX: func() bool { return false }})
-	}
-	if len(opencl.Devices()) == 0 {
-		t.Run("OpenCL", func(t *testing.T) { Lacks(t, "an OpenCL driver, such as PoCL") })
-	}
-}
 
 // Lacks skips a test that needs something this machine does not have. Under CI it fails.
 func Lacks(t testing.TB, what string) {
@@ -58,6 +36,42 @@ func Near(t testing.TB, what string, got, want, tolerance float64) {
 	t.Helper()
 	if !(math.Abs(got-want) <= tolerance) {
 		t.Errorf("%s is %v, want %v within %v", what, got, want, tolerance)
+	}
+}
+
+// AtLeast fails the test if a value is under a bound, or is NaN.
+func AtLeast[T cmp.Ordered](t testing.TB, what string, got, least T) {
+	t.Helper()
+	if !(got >= least) {
+		t.Errorf("%s is %v, want at least %v", what, got, least)
+	}
+}
+
+// AtMost fails the test if a value is over a bound, or is NaN.
+func AtMost[T cmp.Ordered](t testing.TB, what string, got, most T) {
+	t.Helper()
+	if !(got <= most) {
+		t.Errorf("%s is %v, want at most %v", what, got, most)
+	}
+}
+
+// Contains fails the test unless a text holds each of some parts.
+func Contains(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("%q is missing from:\n%.3000s", part, text)
+		}
+	}
+}
+
+// Omits fails the test if a text holds any of some parts.
+func Omits(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(text, part) {
+			t.Errorf("%q must not be in:\n%.3000s", part, text)
+		}
 	}
 }
 
