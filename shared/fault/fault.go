@@ -1,4 +1,4 @@
-// Package fault tells errors that will recur from those worth another try.
+// Package fault tells errors that will recur from those worth another try, and turns panics into errors.
 package fault
 
 import "errors"

@@ -6,9 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -94,7 +92,7 @@ func (h *Host) Attempt(ctx context.Context, work Work) error {
 	working, stop := context.WithCancel(ctx)
 	var publisher sync.WaitGroup
 	publisher.Go(func() { h.publish(working, work.Key, progress) })
-	err = guarded(working, work, progress)
+	err = fault.Scope(working, func(ctx context.Context) error { return work.Do(ctx, progress) })
 	stop()
 	publisher.Wait()
 
@@ -114,16 +112,6 @@ func (h *Host) Attempt(ctx context.Context, work Work) error {
 		status.Error = err.Error()
 	}
 	return errors.Join(err, h.update(ctx, status))
-}
-
-// guarded keeps one run's bad data from ending the service for all.
-func guarded(ctx context.Context, work Work, progress *Progress) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fault.Permanent(fmt.Errorf("%s: internal error: %v\n%s", work.Key, cause, debug.Stack()))
-		}
-	}()
-	return work.Do(ctx, progress)
 }
 
 // gauge shows a status to Prometheus. Work that is done has nothing more to show.
