@@ -4,57 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 )
-
-// Timeframe is the length of a bar in seconds.
-type Timeframe int64
-
-// Lengths of time, as timeframes.
-const (
-	Minute Timeframe = 60
-	Hour             = 60 * Minute
-	Day              = 24 * Hour
-	Week             = 7 * Day
-)
-
-var timeframeUnits = []struct {
-	letter string
-	length Timeframe
-}{{"W", Week}, {"D", Day}, {"H", Hour}, {"M", Minute}, {"S", 1}}
-
-// String is MetaTrader's name, such as M5 or H1.
-func (t Timeframe) String() string {
-	for _, unit := range timeframeUnits {
-		if t > 0 && t%unit.length == 0 {
-			return fmt.Sprint(unit.letter, int64(t/unit.length))
-		}
-	}
-	return ""
-}
-
-// MarshalText implements encoding.TextMarshaler.
-func (t Timeframe) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
-
-// UnmarshalText takes M5 or 5m, in either case. The empty text is no timeframe.
-func (t *Timeframe) UnmarshalText(text []byte) error {
-	*t = 0
-	name := strings.ToUpper(string(text))
-	for _, unit := range timeframeUnits {
-		count, err := strconv.ParseUint(strings.Trim(name, unit.letter), 10, 16)
-		if err == nil && count > 0 && strings.Count(name, unit.letter) == 1 {
-			*t = Timeframe(count) * unit.length
-		}
-	}
-	if *t == 0 && name != "" {
-		return fmt.Errorf("%q is not a timeframe such as M1, M5, H1 or D1", text)
-	}
-	return nil
-}
 
 // Series is a symbol at a timeframe.
 type Series struct {
@@ -66,7 +20,8 @@ type Series struct {
 func ParseSeries(text string) (Series, error) {
 	at := strings.LastIndexByte(text, ':')
 	s := Series{Symbol: text[:max(at, 0)]}
-	if at < 0 || s.Timeframe.UnmarshalText([]byte(text[at+1:])) != nil || s.Timeframe == 0 {
+	err := s.Timeframe.UnmarshalText([]byte(text[at+1:]))
+	if at < 0 || err != nil || s.Timeframe == 0 {
 		return s, fmt.Errorf("%q is not a series such as EURUSD:H1", text)
 	}
 	return s, CheckSymbol(s.Symbol)
@@ -112,7 +67,12 @@ func (s Series) Compare(other Series) int {
 }
 
 // Closes is when the bar that opened at a time closes.
-func (s Series) Closes(opened int64) int64 { return opened + int64(s.Timeframe) }
+func (s Series) Closes(opened int64) int64 {
+	if s.Timeframe%Month == 0 && s.Timeframe > 0 {
+		return monthsLater(opened, int(s.Timeframe/Month))
+	}
+	return opened + int64(s.Timeframe)
+}
 
 // Labelled is the Zone of a series whose source stated its own offsets.
 const Labelled = "as labelled"
@@ -124,6 +84,11 @@ type Listing struct {
 	Zone string `json:"zone"`
 	// Digits is the number of decimals in its first prices.
 	Digits int `json:"digits"`
+	// Tick is the step in which its first prices move, where that is more than one unit of the last digit. It is
+	// 0.25 for many futures on an index. Zero stands for one such unit.
+	Tick float64 `json:"tick,omitempty"`
+	// DatesOnly says that its source gave dates without a time of day, so that the hour of a bar means nothing.
+	DatesOnly bool `json:"dates_only,omitempty"`
 }
 
 // Phase is how far a time lies into its period, for times before 1970 too.

@@ -81,6 +81,20 @@ type Set struct {
 // Close deletes the spool.
 func (s *Set) Close() { s.spool.close() }
 
+// Options say how files are read.
+type Options struct {
+	settings.Reading
+	// Span is the bars that will be used. A fault in a row outside it refuses nothing.
+	Span settings.Span
+	S3   store.S3Settings
+}
+
+// Open parses and checks files, folders, globs, s3:// objects, or - for standard input. The series come
+// in order of symbol, then timeframe.
+func Open(ctx context.Context, locations []string, options Options) (*Set, error) {
+	return Read(ctx, locations, options.Reading, options.S3)
+}
+
 // Read parses and checks files, folders, globs, s3:// objects, or - for standard input. The series come
 // in order of symbol, then timeframe.
 func Read(ctx context.Context, locations []string, options settings.Reading, s3 store.S3Settings) (_ *Set, err error) {
