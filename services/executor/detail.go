@@ -23,7 +23,12 @@ type Detail struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Serial is that of the last command that it has obeyed.
 	Serial int64 `json:"serial,omitempty"`
+	// Unknown says why the rest may no longer be true.
+	Unknown string `json:"unknown,omitempty"`
 }
+
+// Exposed reports whether the account has, or may have, a position or an order.
+func (d Detail) Exposed() bool { return d.Unknown != "" || len(d.Positions)+d.Unsettled > 0 }
 
 // Holding is an open position.
 type Holding struct {

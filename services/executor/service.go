@@ -12,12 +12,20 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
 
 // Serve runs the service until the context ends.
-func Serve(ctx context.Context, h *runner.Host) error {
+func Serve(ctx context.Context, h *runner.Host) error { return serveRuns(ctx, h, settings.Brokers{}) }
+
+// ServeWith is Serve for an executor that can also reach real brokers.
+func ServeWith(access settings.Brokers) func(context.Context, *runner.Host) error {
+	return func(ctx context.Context, h *runner.Host) error { return serveRuns(ctx, h, access) }
+}
+
+func serveRuns(ctx context.Context, h *runner.Host, _ settings.Brokers) error {
 	return h.Serve(ctx, "executor", func(run bus.Run) []runner.Work {
 		if run.Trains {
 			return nil

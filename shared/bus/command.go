@@ -4,6 +4,10 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // The actions of a Command.
@@ -13,17 +17,77 @@ const (
 	Resume   = "resume"
 )
 
-// Command is an operator's latest to a run's account. Serial rises with each.
+// mostCommands is how many of a run's commands are kept, so that its log always fits in one message.
+const mostCommands = 10_000
+
+// Command is an operator's command to a run's account. The table of commands holds each run's latest, and that
+// carries the ones before it. So the value is a log, and an executor that was down misses nothing.
 type Command struct {
+	// Serial rises with each command to the run.
 	Serial int64  `json:"serial"`
 	Action string `json:"action"`
+	// Earlier lists the commands before this one, oldest first.
+	Earlier []Command `json:"earlier,omitempty"`
+}
+
+// Since lists the commands of the log that come after a serial, oldest first.
+func (c Command) Since(serial int64) []Command {
+	if c.Serial <= serial {
+		return nil
+	}
+	var commands []Command
+	for _, earlier := range c.Earlier {
+		if earlier.Serial > serial {
+			commands = append(commands, earlier)
+		}
+	}
+	return append(commands, Command{Serial: c.Serial, Action: c.Action})
+}
+
+// Then is the log with one more command at its end.
+func (c Command) Then(action string) Command {
+	earlier := c.Since(0)
+	earlier = slices.Delete(earlier, 0, max(len(earlier)-mostCommands, 0))
+	return Command{Serial: c.Serial + 1, Action: action, Earlier: earlier}
+}
+
+// AppendCommand adds a command to a run's log, and returns its serial.
+func (b *Bus) AppendCommand(ctx context.Context, run, action string) (int64, error) {
+	return b.appendCommand(ctx, run, action, 0)
+}
+
+// HaltRestored halts a run whose log of commands was lost. The serial is the time in seconds, which is above any
+// that the run's account can have obeyed.
+func (b *Bus) HaltRestored(ctx context.Context, run string) error {
+	_, err := b.appendCommand(ctx, run, Halt, time.Now().Unix())
+	return err
+}
+
+// appendCommand writes against the revision that it read. So after a stale read, or beside another operator, it
+// tries again and overwrites nothing.
+func (b *Bus) appendCommand(ctx context.Context, run, action string, leastSerial int64) (int64, error) {
+	attempt := func() (int64, error) {
+		log, revision, err := b.Commands.Get(ctx, run)
+		if err != nil {
+			return 0, backoff.Permanent(err)
+		}
+		log = log.Then(action)
+		log.Serial = max(log.Serial, leastSerial)
+		return log.Serial, b.Commands.Replace(ctx, run, revision, log)
+	}
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval = 10 * time.Millisecond
+	return backoff.Retry(ctx, attempt, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(15*time.Second))
 }
 
 var accountID = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)
 
-// Hold gives a run its broker account, unless another that has not been cancelled has it.
+// Hold gives a run the broker account that it names, if any, unless another run that has not been cancelled has it.
 func (b *Bus) Hold(ctx context.Context, run Run) error {
-	account := run.Settings.OANDAAccount
+	account := run.Settings.BrokerAccount()
+	if account == "" {
+		return nil
+	}
 	if !accountID.MatchString(account) {
 		return fmt.Errorf("%q is not the id of an account", account)
 	}
@@ -32,9 +96,11 @@ func (b *Bus) Hold(ctx context.Context, run Run) error {
 		return err
 	}
 	if revision != 0 {
-		if other, found, err := b.Runs.Get(ctx, holder); err != nil {
+		other, found, err := b.Runs.Get(ctx, holder)
+		if err != nil {
 			return err
-		} else if found != 0 && !other.Cancelled && other.Settings.OANDAAccount == account {
+		}
+		if found != 0 && !other.Cancelled && other.Settings.BrokerAccount() == account {
 			return fmt.Errorf("run %s holds the account %s: cancel that first", holder, account)
 		}
 	}

@@ -18,6 +18,9 @@ type Live struct {
 // Remote reports whether a real broker fills the orders.
 func (l Live) Remote() bool { return l.Broker == "oanda" }
 
+// BrokerAccount is the id of the account at a real broker, or empty.
+func (l Live) BrokerAccount() string { return l.OANDAAccount }
+
 func (r Run) checkBroker() error {
 	switch {
 	case r.Remote() != (r.OANDAAccount != ""):
@@ -26,6 +29,11 @@ func (r Run) checkBroker() error {
 		return errors.New("only the simulated broker may be used without the risk limits")
 	}
 	return nil
+}
+
+// Brokers is how to reach each real broker. It belongs to a process, and is never stored with a run.
+type Brokers struct {
+	OANDA
 }
 
 // OANDA is how to reach its API. The token is in BARCAST_OANDA_TOKEN, or in a file.

@@ -12,6 +12,7 @@ const (
 	Halted    EntryKind = "halt"      // only orders that reduce exposure pass from here on
 	Resumed   EntryKind = "resume"
 	Refused   EntryKind = "refusals" // Count forecasts since the last statement were not traded, for a Reason
+	Cut       EntryKind = "cuts"     // Count orders since the last statement were made smaller by the limit in Reason
 	Statement EntryKind = "account"  // the account at the end of a day, or of the run
 
 	// Only a live run has these.
@@ -19,6 +20,8 @@ const (
 	Skipped  EntryKind = "skip"    // the account goes on without a series
 	Rejoined EntryKind = "rejoin"  // and has it back
 	Unknown  EntryKind = "unknown" // an order may or may not have been carried out
+	Held     EntryKind = "held"    // a broker did not carry out an order, which still stands
+	Retried  EntryKind = "retry"   // a held order is sent again
 	Moved    EntryKind = "moved"   // a broker has set a trade's stop or target
 	Financed EntryKind = "swap"    // a broker has charged or paid a trade's swap
 )
@@ -37,6 +40,13 @@ const (
 
 // Move is the Reason of an order that sets a position's stop and target, which it gives as prices.
 const Move = "move"
+
+// Done is the Detail of an order that asks nothing of the broker. It tells whoever mirrors the orders to close what
+// the account has lost without one: to a stop, a target, a stop-out or a rejection, for example.
+const Done = "done"
+
+// Ruined is the Reason of a refusal where the account has lost so much that it cannot place the order.
+const Ruined = "ruined"
 
 // Entry is a row of an account's ledger. Fields that do not apply to its kind are zero.
 type Entry struct {
