@@ -1,55 +1,29 @@
 package k8s
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
-	"github.com/nats-io/nats.go"
-
-	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
-	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/wire"
 )
-
-// memoryCap is the limit that the tests give each service.
-const memoryCap = 256 << 20
 
 func (c *cluster) helm(args ...string) (string, error) {
 	return try(c.env, "", append([]string{"helm", "upgrade", "--install"}, args...)...)
 }
 
 func TestTheChart(t *testing.T) {
-	need(t, "nats-server", "minio")
+	need(t, "nats-server", "weed")
 	c := startCluster(t)
 
 	t.Run("with the user's servers", func(t *testing.T) {
-		own := []string{"own", "./barcast", "--set", "nats.url=tls://nats:4222,nats.monitoring=nats:8222,s3.store=s3://bucket/prod,s3.secret=keys",
-			"--set", "nats.secret=users,nats.auth=credentials,nats.tlsSecret=ca,nats.clientCertificate=true,oanda.secret=token,oanda.feeds={EURUSD:H1}"}
-		for value, cause := range map[string]string{"nats.url=": "set nats.url", "services.trainr.gpus=1": "trainr", "nats.url=nats://a:b@host": "does not match"} {
-			_, err := c.helm(append(own, "--set", value)...)
-			Fails(t, err, cause)
-		}
-		Must(c.helm(own...))(t)
-		for _, service := range services {
-			Check(t, c.admit("deployment", "own-barcast-"+service))
-		}
-		Fails(t, c.admit("deployment", "own-barcast-trainer", `"allowPrivilegeEscalation":false`, `"allowPrivilegeEscalation":true`), `violates PodSecurity "restricted`)
-		trainer := do(t, c.env, "kubectl", "get", "deployment", "own-barcast-trainer", "-o", "jsonpath={.spec.template.spec['tolerations','containers']}")
-		Equal(t, strings.Count(trainer, "nvidia.com/gpu") == 2 && strings.Contains(trainer, "--device=gpu"), true)
-		kinds := do(t, c.env, "kubectl", "get", "scaledobjects,servicemonitors,prometheusrules,networkpolicies,poddisruptionbudgets", "-o", "name")
-		Equal(t, len(strings.Fields(kinds)), 4+len(services))
+		own := ownServers{&cluster{T: t, env: c.env}}
+		own.refusesBadValues()
+		own.installs()
+		own.suitsGPUPods()
+		own.leavesMemoryOutsideTheHeap()
+		own.reachesCloudCredentialsOnlyWhenAsked()
 	})
 
 	t.Run("quick start", func(t *testing.T) {
@@ -63,187 +37,95 @@ func TestTheChart(t *testing.T) {
 	})
 }
 
-// quickStart is the chart's, with its own NATS and MinIO.
-type quickStart struct {
-	*cluster
-	nats, monitor, ca string
-	secrets           map[string][]byte
-	client            []string
-	pods              map[string]*process
-	http              map[string]string
-}
-
-func (q *quickStart) start() {
-	install := []string{"barcast", "./barcast", "--set", "quickStart.enabled=true,services.trainer.gpus=0"}
-	Must(q.helm(install...))(q)
-	q.secrets = q.secret("barcast-quick-start")
-	Must(q.helm(install...))(q)
-	Equal(q, q.secret("barcast-quick-start"), q.secrets)
-
-	ports := servers.FreePorts(q, 3+len(services))
-	q.nats, q.monitor, q.ca = loopback(ports[0]), loopback(ports[1]), filepath.Join(q.TempDir(), "ca.crt")
-	q.addresses = []string{"0.0.0.0:4222", q.nats, "barcast-nats:4222", q.nats, "0.0.0.0:8222", q.monitor, "0.0.0.0:9000", loopback(ports[2]), "barcast-minio:9000", loopback(ports[2])}
-	Check(q, os.WriteFile(q.ca, q.secrets["ca.crt"], 0o600))
-	q.client = []string{
-		"BARCAST_NATS=" + q.nats, "BARCAST_NATS_CA=" + q.ca, "BARCAST_NATS_USER=client", "BARCAST_NATS_PASSWORD=" + string(q.secrets["client"]),
-		"BARCAST_STORE=s3://barcast", "BARCAST_S3_ENDPOINT=http://" + loopback(ports[2]),
-		"AWS_ACCESS_KEY_ID=" + string(q.secrets["AWS_ACCESS_KEY_ID"]), "AWS_SECRET_ACCESS_KEY=" + string(q.secrets["AWS_SECRET_ACCESS_KEY"]),
-	}
-
-	// Services that start before their servers are live, and become ready.
-	q.pods, q.http = map[string]*process{}, map[string]string{}
-	var spec pod
-	for i, service := range services {
-		q.http[service] = "http://" + loopback(ports[3+i])
-		q.pods[service], spec = q.run("deployment", "barcast-"+service, "0.0.0.0:8080", loopback(ports[3+i]))
-	}
-	answers := func(p probe, want int) {
-		for _, service := range services {
-			servers.Eventually(q, service+p.HTTPGet.Path, func() bool {
-				status, _ := get(q.http[service] + p.HTTPGet.Path)
-				return status == want
-			})
+func TestTheImageIsBuiltFromEveryFolderThatTheProgramNeeds(t *testing.T) {
+	dockerfile := string(Must(os.ReadFile("Dockerfile"))(t))
+	for _, dependency := range strings.Fields(do(t, nil, "go", "list", "-deps", "../cmd/barcast")) {
+		path, ours := strings.CutPrefix(dependency, "github.com/barcast/barcast/")
+		if ours {
+			folder, _, _ := strings.Cut(path, "/")
+			Contains(t, dockerfile, "COPY "+folder+" "+folder+"\n")
 		}
 	}
-	answers(spec.Containers[0].LivenessProbe, http.StatusOK)
-	answers(spec.Containers[0].ReadinessProbe, http.StatusServiceUnavailable)
-	for _, server := range []string{"barcast-nats", "barcast-minio"} {
-		Check(q, q.admit("statefulset", server))
-		q.run("statefulset", server)
-	}
-	answers(spec.Containers[0].ReadinessProbe, http.StatusOK)
 }
 
-// queued is the depth of the queue as KEDA reads it.
-func (q *quickStart) queued() (jobs int) {
-	type consumer struct {
-		Name       string
-		Pending    int `json:"num_pending"`
-		AckPending int `json:"num_ack_pending"`
+// ownServers is the chart as installed with a NATS and an S3 that the user already has.
+type ownServers struct{ *cluster }
+
+// install installs or upgrades the release "own" with some more values, and returns Helm's notes.
+func (o ownServers) install(values ...string) (string, error) {
+	args := []string{"own", "./barcast"}
+	for _, value := range append([]string{
+		"nats.url=tls://nats:4222,nats.monitoring=nats-headless:8222,s3.store=s3://bucket/prod,s3.secret=keys",
+		"nats.secret=users,nats.auth=credentials,nats.tlsSecret=ca,nats.clientCertificate=true",
+		"oanda.secret=token,oanda.feeds={EURUSD:H1}",
+	}, values...) {
+		args = append(args, "--set", value)
 	}
-	var page struct {
-		Accounts []struct {
-			Streams []struct {
-				Consumers []consumer `json:"consumer_detail"`
-			} `json:"stream_detail"`
-		} `json:"account_details"`
-	}
-	trigger := fetch[struct {
-		Spec struct {
-			Triggers [1]struct{ Metadata map[string]string }
-		}
-	}](q.cluster, "scaledobject", "barcast-trainer").Spec.Triggers[0].Metadata
-	_, text := get("http://" + q.monitor + "/jsz?consumers=true&acc=" + trigger["account"])
-	Check(q, json.Unmarshal([]byte(text), &page))
-	for _, stream := range page.Accounts[0].Streams {
-		for _, c := range stream.Consumers {
-			if c.Name == trigger["consumer"] {
-				jobs += c.Pending + c.AckPending
-			}
-		}
-	}
-	return jobs
+	return o.helm(args...)
 }
 
-func (q *quickStart) replays() {
-	file, got, want := saveBars(q.T, "EURUSD", 2000, 1), q.TempDir(), q.TempDir()
-	network := []string{"--model", "ginar-tiny", "--steps", "300", "--batch", "16", "--learning-rate", "0.01", "--calibrate=false", "--min-z", "0.05"}
-	q.pods["trainer"].kill()
-	client := start(q.T, q.client, slices.Concat([]string{"barcast", "replay", file, "--out", got}, network)...)
-	servers.Eventually(q, "a job with no trainer", func() bool { return q.queued() == 1 })
-	q.pods["trainer"].start()
-	Check(q, client.running.Wait())
-	Equal(q, q.queued(), 0)
-	do(q.T, nil, slices.Concat([]string{"barcast", "run", file, "--out", want, "--device", "cpu"}, network)...)
-	sameFiles(q.T, got, want)
-
-	// The inferencer's rights are enough to retrain.
-	do(q.T, q.client, slices.Concat([]string{"barcast", "replay", "EURUSD:H1", "--name", "live", "--follow", "--train-until", "2021-03-01", "--retrain-every", "4w"}, network)...)
-	servers.Eventually(q, "a retraining", func() bool { return strings.Contains(do(q.T, q.client, "barcast", "status", "live"), "which scored") })
+// field reads a part of an installed object by its JSON path.
+func (o ownServers) field(kind, name, path string) string {
+	return do(o.T, o.env, "kubectl", "get", kind, name, "-o", "jsonpath={"+path+"}")
 }
 
-func (q *quickStart) connect(user string, refusals chan<- error) *nats.Conn {
-	conn := Must(nats.Connect(q.nats, nats.RootCAs(q.ca), nats.UserInfo(user, string(q.secrets[user])), nats.CustomInboxPrefix("_INBOX_"+user),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refusals <- err })))(q)
-	q.Cleanup(conn.Close)
-	return conn
+func (o ownServers) variable(service, name string) string {
+	path := `.spec.template.spec.containers[0].env[?(@.name=="` + name + `")].value`
+	return o.field("deployment", "own-barcast-"+service, path)
 }
 
-func (q *quickStart) guardsTheOrders() {
-	for _, user := range append(services[:5:5], "client") {
-		refusals := make(chan error, 2)
-		for _, subject := range []string{"barcast.live.orders", "barcast.live.ledger"} {
-			Check(q, q.connect(user, refusals).Publish(subject, nil))
-			Fails(q, <-refusals, `Permissions Violation for Publish to "`+subject)
-		}
+func (o ownServers) refusesBadValues() {
+	causes := map[string]string{
+		"nats.url=":                           "set nats.url",
+		"services.trainr.gpus=1":              "trainr",
+		"nats.url=nats://a:b@host":            "does not match",
+		"common.resources.limits.memory=2GiB": "needs a unit such as Mi",
 	}
-	for variable, cause := range map[string]string{"BARCAST_NATS_PASSWORD=wrong": "Authorization Violation", "BARCAST_NATS_CA=": "certificate", "BARCAST_NATS=nats://client:wrong@" + q.nats: "must hold no credentials"} {
-		_, err := try(append(q.client, variable), "", "barcast", "status")
-		Fails(q, err, cause)
-		Equal(q, strings.Contains(err.Error(), "wrong"), false)
+	for value, cause := range causes {
+		_, err := o.install(value)
+		Fails(o, err, cause)
 	}
 }
 
-func (q *quickStart) metric(service, name string) (sum float64) {
-	_, text := get(q.http[service] + "/metrics")
-	for _, match := range regexp.MustCompile(`(?m)^`+name+`(?:\{.*\})? (\S+)$`).FindAllStringSubmatch(text, -1) {
-		sum += Must(strconv.ParseFloat(match[1], 64))(q)
-	}
-	return sum
-}
-
-// setsJunkAside has a faulty features service write, beside its own messages, more junk than the subject has room for.
-func (q *quickStart) setsJunkAside() {
-	const junk = 60
-	conn, bars := q.connect("features", nil), Must(wire.Bars.Encode(nil, make([]market.Bar, 3)))(q)
-	headers := func(rows string) nats.Header {
-		return nats.Header{"Barcast-Format": {"1"}, "Barcast-Epoch": {"1"}, "Barcast-Row": {"2000"}, "Barcast-Rows": {rows}}
-	}
-	kinds := []nats.Msg{
-		{Data: []byte("no headers")}, {Header: headers("3"), Data: bars}, {Header: headers("3"), Data: bars[:len(bars)/2]},
-		{Header: headers("99999999999")}, {Header: headers("1"), Data: bytes.Repeat([]byte{0xff, 0xff, 0xff, 0x7f}, 250_000)},
-	}
-	for i := range junk {
-		kind := &kinds[i%len(kinds)]
-		servers.Eventually(q, "room", func() bool {
-			reply := Must(conn.RequestMsg(&nats.Msg{Subject: "barcast.live.features.EURUSD.H1", Header: kind.Header, Data: kind.Data}, time.Minute))(q)
-			return !bytes.Contains(reply.Data, []byte("error"))
-		})
-	}
-	do(q.T, q.client, "barcast", "ingest", saveBars(q.T, "EURUSD", 2001, 1))
-	servers.Eventually(q, "the next bar", func() bool {
-		status := do(q.T, q.client, "barcast", "status", "live")
-		return regexp.MustCompile(`live.ledger +running +2001`).MatchString(status) && strings.Contains(status, fmt.Sprint("set aside: ", junk))
-	})
-	Equal(q, q.metric("features", "barcast_set_aside_total")+q.metric("inferencer", "barcast_set_aside_total"), junk)
-	Near(q, "the inferencer's memory", q.metric("inferencer", "process_resident_memory_bytes"), 0, memoryCap)
-}
-
-func (q *quickStart) hasTheMetricsThatItsRulesRead() {
-	Equal(q, q.metric("executor", "barcast_equity") > 10000 && q.metric("trainer", "barcast_training_steps_total") > 300, true)
-	exported := ""
+func (o ownServers) installs() {
+	notes := Must(o.install("common.env[0].name=HTTPS_PROXY,common.env[0].value=proxy"))(o)
+	Contains(o, notes, "monitoring.labels.release")
 	for _, service := range services {
-		_, text := get(q.http[service] + "/metrics")
-		exported += text
+		Check(o, o.admit("deployment", "own-barcast-"+service))
 	}
-	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
-		for _, match := range regexp.MustCompile(`(barcast_\w+)\{`).FindAllSubmatch(Must(os.ReadFile(filepath.Join("barcast", "files", file)))(q), -1) {
-			if !strings.Contains(exported, "\n"+string(match[1])+"{") {
-				q.Errorf("%s reads %s, which no service has", file, match[1])
-			}
-		}
-	}
+	const escalation = `"allowPrivilegeEscalation":`
+	err := o.admit("deployment", "own-barcast-trainer", escalation+"false", escalation+"true")
+	Fails(o, err, `violates PodSecurity "restricted`)
+
+	const kinds = "scaledobjects,servicemonitors,prometheusrules,networkpolicies,poddisruptionbudgets"
+	objects := do(o.T, o.env, "kubectl", "get", kinds, "-o", "name")
+	Equal(o, len(strings.Fields(objects)), 4+len(services))
+	Equal(o, o.field("scaledobject", "own-barcast-trainer", ".spec.fallback.replicas"), "1")
+	Equal(o, o.variable("ingest", "HTTPS_PROXY"), "proxy")
 }
 
-// stops wants each service to end cleanly, with a log of JSON that holds no secret and no refusal.
-func (q *quickStart) stops() {
-	for service, p := range q.pods {
-		p.signal(syscall.SIGTERM)
-		Check(q, p.running.Wait())
-		for line := range strings.Lines(p.logged()) {
-			if !json.Valid([]byte(line)) || strings.Contains(line, "NATS refused") || strings.Contains(line, string(q.secrets[service])) || strings.Contains(line, string(q.secrets["AWS_SECRET_ACCESS_KEY"])) {
-				q.Errorf("%s logged %s", service, line)
-			}
-		}
-	}
+func (o ownServers) suitsGPUPods() {
+	trainer := o.field("deployment", "own-barcast-trainer", ".spec.template.spec['tolerations','containers']")
+	Equal(o, strings.Count(trainer, "nvidia.com/gpu"), 2)
+	Contains(o, trainer, "--device=gpu")
+	Contains(o, o.variable("trainer", "LD_LIBRARY_PATH"), "/usr/local/nvidia/lib64")
+
+	const surge = ".spec.strategy.rollingUpdate.maxSurge"
+	Equal(o, o.field("deployment", "own-barcast-trainer", surge), "0")
+	Equal(o, o.field("deployment", "own-barcast-executor", surge), "25%")
+}
+
+func (o ownServers) leavesMemoryOutsideTheHeap() {
+	Must(o.install("services.ingest.resources.limits.memory=1.5G"))(o)
+	Equal(o, o.variable("ingest", "GOMEMLIMIT"), "1200000000")
+	Equal(o, o.variable("executor", "GOMEMLIMIT"), fmt.Sprint(2<<30*80/100))
+	Equal(o, o.variable("trainer", "GOMEMLIMIT"), fmt.Sprint(4<<30))
+}
+
+func (o ownServers) reachesCloudCredentialsOnlyWhenAsked() {
+	Omits(o, o.field("networkpolicy", "own-barcast", ".spec.egress"), `"port":80,`)
+	notes := Must(o.install("s3.identity=true,monitoring.labels.release=prometheus"))(o)
+	Contains(o, o.field("networkpolicy", "own-barcast", ".spec.egress"), `"port":80,`, "169.254.170.23/32")
+	Omits(o, notes, "monitoring.labels.release")
+	Equal(o, o.field("servicemonitor", "own-barcast", ".metadata.labels.release"), "prometheus")
 }

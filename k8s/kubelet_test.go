@@ -14,7 +14,8 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 )
 
-// cluster is an API server with no nodes, whose namespace "trading" enforces the restricted level. It runs pods as processes.
+// cluster is an API server with no nodes, whose namespace "trading" enforces the restricted level. It runs pods as
+// processes.
 type cluster struct {
 	*testing.T
 	env []string
@@ -22,37 +23,66 @@ type cluster struct {
 	addresses []string
 }
 
+const kubeconfig = `{apiVersion: v1, kind: Config, current-context: test,
+  users: [{name: admin, user: {token: %q}}],
+  clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: %q}}],
+  contexts: [{name: test, context: {cluster: test, user: admin, namespace: trading}}]}`
+
+const restrictedNamespace = `{apiVersion: v1, kind: Namespace,
+  metadata: {name: trading, labels: {pod-security.kubernetes.io/enforce: restricted}}}`
+
+// standInDefinition takes the place of an operator's own definition of a resource, and accepts any fields.
+const standInDefinition = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
+  metadata: {name: %[1]ss.%[2]s},
+  spec: {group: %[2]s, scope: Namespaced, names: {kind: %[3]s, plural: %[1]ss},
+    versions: [{name: %[4]s, served: true, storage: true,
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
+
 func startCluster(t *testing.T) *cluster {
 	need(t, "etcd", "kube-apiserver", "kubectl", "helm", "openssl")
-	ports, folder, token := servers.FreePorts(t, 3), t.TempDir(), rand.Text()
-	in := func(name string) string { return filepath.Join(folder, name) }
-	etcd, peer := "http://"+loopback(ports[0]), "http://"+loopback(ports[1])
-	start(t, nil, "etcd", "--data-dir", in("etcd"), "--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", peer, "--unsafe-no-fsync")
-	do(t, nil, "openssl", "genrsa", "-out", in("key"))
-	Check(t, os.WriteFile(in("tokens"), []byte(token+",admin,1,system:masters\n"), 0o600))
-	start(t, nil, "kube-apiserver", "--etcd-servers", etcd, "--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none",
-		"--secure-port", fmt.Sprint(ports[2]), "--cert-dir", folder, "--token-auth-file", in("tokens"), "--service-cluster-ip-range", "10.0.0.0/24",
-		"--service-account-issuer", "test", "--service-account-key-file", in("key"), "--service-account-signing-key-file", in("key"))
-	Check(t, os.WriteFile(in("config"), fmt.Appendf(nil, `{apiVersion: v1, kind: Config, current-context: test, users: [{name: admin, user: {token: %q}}],
-  clusters: [{name: test, cluster: {server: "https://%s", certificate-authority: %q}}],
-  contexts: [{name: test, context: {cluster: test, user: admin, namespace: trading}}]}`, token, loopback(ports[2]), in("apiserver.crt")), 0o600))
-	c := &cluster{T: t, env: []string{"KUBECONFIG=" + in("config"), "HOME=" + folder}}
+	c := &cluster{T: t, env: startAPIServer(t)}
 	servers.Eventually(t, "the API server", func() bool {
 		_, err := try(c.env, "", "kubectl", "get", "--raw", "/readyz")
 		return err == nil
 	})
-	Check(t, c.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: trading, labels: {pod-security.kubernetes.io/enforce: restricted}}}`))
+	Check(t, c.apply(restrictedNamespace))
 	Check(t, c.apply(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}`))
-	// These stand in for the operators' own definitions, and take any fields.
-	for kind, version := range map[string]string{"ScaledObject": "keda.sh/v1alpha1", "ServiceMonitor": "monitoring.coreos.com/v1", "PrometheusRule": "monitoring.coreos.com/v1"} {
-		group, version, _ := strings.Cut(version, "/")
-		Check(t, c.apply(fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %[1]ss.%[2]s},
-  spec: {group: %[2]s, scope: Namespaced, names: {kind: %[3]s, plural: %[1]ss},
-  versions: [{name: %[4]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
-			strings.ToLower(kind), group, kind, version)))
+	for _, resource := range []struct{ kind, group, version string }{
+		{"ScaledObject", "keda.sh", "v1alpha1"},
+		{"ServiceMonitor", "monitoring.coreos.com", "v1"},
+		{"PrometheusRule", "monitoring.coreos.com", "v1"},
+	} {
+		singular := strings.ToLower(resource.kind)
+		Check(t, c.apply(fmt.Sprintf(standInDefinition, singular, resource.group, resource.kind, resource.version)))
 	}
 	do(t, c.env, "kubectl", "wait", "--for=condition=Established", "crd", "--all")
 	return c
+}
+
+// startAPIServer starts etcd and the API server, and returns the variables with which clients reach them.
+func startAPIServer(t *testing.T) (env []string) {
+	ports := servers.FreePorts(t, 3)
+	folder := t.TempDir()
+	in := func(name string) string { return filepath.Join(folder, name) }
+
+	etcd := "http://" + loopback(ports[0])
+	start(t, nil, "etcd", "--data-dir", in("etcd"), "--unsafe-no-fsync",
+		"--listen-client-urls", etcd,
+		"--advertise-client-urls", etcd,
+		"--listen-peer-urls", "http://"+loopback(ports[1]))
+
+	token := rand.Text()
+	do(t, nil, "openssl", "genrsa", "-out", in("key"))
+	Check(t, os.WriteFile(in("tokens"), []byte(token+",admin,1,system:masters\n"), 0o600))
+	start(t, nil, "kube-apiserver", "--etcd-servers", etcd,
+		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--secure-port", fmt.Sprint(ports[2]),
+		"--endpoint-reconciler-type", "none", "--service-cluster-ip-range", "10.0.0.0/24",
+		"--cert-dir", folder, "--token-auth-file", in("tokens"), "--service-account-issuer", "test",
+		"--service-account-key-file", in("key"), "--service-account-signing-key-file", in("key"))
+
+	config := fmt.Appendf(nil, kubeconfig, token, loopback(ports[2]), in("apiserver.crt"))
+	Check(t, os.WriteFile(in("config"), config, 0o600))
+	return []string{"KUBECONFIG=" + in("config"), "HOME=" + folder}
 }
 
 func (c *cluster) apply(object string, more ...string) error {
@@ -83,10 +113,12 @@ func (c *cluster) admit(kind, name string, change ...string) error {
 	if kind == "statefulset" {
 		var volumes []json.RawMessage
 		_ = json.Unmarshal(pod["volumes"], &volumes) // it may have none
-		pod["volumes"] = Must(json.Marshal(append(volumes, json.RawMessage(`{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}`))))(c)
+		claim := json.RawMessage(`{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}`)
+		pod["volumes"] = Must(json.Marshal(append(volumes, claim)))(c)
 	}
 	spec := strings.NewReplacer(change...).Replace(string(Must(json.Marshal(pod))(c)))
-	return c.apply(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": `+spec+"}", "--dry-run=server")
+	return c.apply(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}, "spec": `+spec+"}",
+		"--dry-run=server")
 }
 
 type keyRef struct{ Name, Key string }
@@ -107,10 +139,7 @@ type pod struct {
 		Command, Args []string
 		Env           []struct {
 			Name, Value string
-			ValueFrom   struct {
-				SecretKeyRef     *keyRef
-				ResourceFieldRef *struct{}
-			}
+			ValueFrom   struct{ SecretKeyRef *keyRef }
 		}
 		LivenessProbe, ReadinessProbe probe
 		VolumeMounts                  []struct{ Name, MountPath string }
@@ -120,8 +149,10 @@ type pod struct {
 
 // run starts a workload's container as it was rendered. Only its mount points and its addresses become local ones.
 func (c *cluster) run(kind, name string, addresses ...string) (*process, pod) {
-	p, root := fetch[workload[pod]](c, kind, name).Spec.Template.Spec, c.TempDir()
-	container, pairs := p.Containers[0], slices.Concat(addresses, c.addresses)
+	p := fetch[workload[pod]](c, kind, name).Spec.Template.Spec
+	root := c.TempDir()
+	container := p.Containers[0]
+	pairs := slices.Concat(addresses, c.addresses)
 	for _, mount := range container.VolumeMounts {
 		pairs = append(pairs, mount.MountPath, root+mount.MountPath)
 		Check(c, os.MkdirAll(root+mount.MountPath, 0o700))
@@ -139,8 +170,6 @@ func (c *cluster) run(kind, name string, addresses ...string) (*process, pod) {
 		value := local(variable.Value)
 		if from := variable.ValueFrom; from.SecretKeyRef != nil {
 			value = string(c.secret(from.SecretKeyRef.Name)[from.SecretKeyRef.Key])
-		} else if from.ResourceFieldRef != nil {
-			value = fmt.Sprint(memoryCap)
 		}
 		env = append(env, variable.Name+"="+value)
 	}

@@ -17,19 +17,34 @@ func addCompletion(root *cobra.Command) {
 	completion, _, _ := root.Find([]string{"completion"}) // it was just added
 	completion.Example = "  source <(barcast completion bash)"
 	for _, shell := range completion.Commands() {
-		shell.Example = "  " + shell.CommandPath() + " > barcast." + strings.Replace(shell.Name(), "powershell", "ps1", 1)
+		extension := strings.Replace(shell.Name(), "powershell", "ps1", 1)
+		shell.Example = "  " + shell.CommandPath() + " > barcast." + extension
 	}
-	var offer func(c *cobra.Command)
-	offer = func(c *cobra.Command) {
-		c.Flags().VisitAll(func(flag *pflag.Flag) {
-			choices := map[string][]string{"model": append([]string{market.Naive, market.GP}, network.Names()...), "stages": settings.Stages}[flag.Name]
-			if choices = append(choices, settings.Choices(flag)...); len(choices) > 0 {
-				_ = c.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag is there
-			}
-		})
-		for _, child := range c.Commands() {
-			offer(child)
+	offerChoices(root)
+}
+
+// offerChoices registers the completions of a command's flags, and of those of the commands under it.
+func offerChoices(c *cobra.Command) {
+	c.Flags().VisitAll(func(flag *pflag.Flag) {
+		choices := choicesOf(flag)
+		if len(choices) == 0 {
+			return
 		}
+		complete := cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)
+		_ = c.RegisterFlagCompletionFunc(flag.Name, complete) // It fails only for a flag that does not exist.
+	})
+	for _, child := range c.Commands() {
+		offerChoices(child)
 	}
-	offer(root)
+}
+
+func choicesOf(flag *pflag.Flag) []string {
+	switch flag.Name {
+	case "model":
+		return append([]string{market.Naive, market.GP}, network.Names()...)
+	case "stages":
+		return settings.Stages
+	default:
+		return settings.Choices(flag)
+	}
 }

@@ -32,6 +32,7 @@ func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	cobra.EnableCommandSorting = false
 	err := root().ExecuteContext(ctx)
 	switch {
 	case err == nil:
@@ -46,18 +47,35 @@ func execute() int {
 }
 
 func root() *cobra.Command {
+	const purpose = "Calibrated forecasts and risk-limited orders from price bars"
 	c := &cobra.Command{
-		Use: "barcast", Short: "Calibrated forecasts and risk-limited orders from price bars",
-		Long:    "Calibrated forecasts and risk-limited orders from price bars.\n\nEvery setting is also a key in the file given by --config, and a BARCAST_* variable.",
-		Example: "  barcast demo\n  barcast run EURUSD_H1.csv --model ginar --out out/ginar", Version: version(),
-		SilenceErrors: true, SilenceUsage: true,
+		Use:     "barcast",
+		Short:   purpose,
+		Long:    purpose + ".\n\nEvery setting is also a key in the file given by --config, and a BARCAST_* variable.",
+		Example: "  barcast demo\n  barcast run EURUSD_H1.csv --model ginar --out out/ginar",
+		Version: version(),
+
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return settings.Resolve(c.Flags()) },
 	}
 	c.SetFlagErrorFunc(explainFlag)
-	c.AddCommand(demoCommand(), runCommand(), inspectCommand(), serveCommand(), ingestCommand(), trainCommand(), replayCommand(),
-		tradeCommand(), haltCommand(), resumeCommand(), statusCommand(), runsCommand(), reportCommand(), modelsCommand(), devicesCommand(), benchCommand(), versionCommand())
+	addGroup(c, "Study files on this machine:", demoCommand(), inspectCommand(), runCommand(), reportCommand())
+	addGroup(c, "Use a running system:",
+		serveCommand(), ingestCommand(), trainCommand(), replayCommand(), modelsCommand(), runsCommand())
+	addGroup(c, "Trade live:", tradeCommand(), statusCommand(), haltCommand(), resumeCommand())
+	c.AddCommand(devicesCommand(), benchCommand(), versionCommand())
 	addCompletion(c)
 	return c
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(parent *cobra.Command, title string, commands ...*cobra.Command) {
+	parent.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		parent.AddCommand(command)
+	}
 }
 
 func explainFlag(c *cobra.Command, err error) error {

@@ -37,7 +37,10 @@ type process struct {
 // launch starts a command, which ends with the test at the latest.
 func launch(t testing.TB, args ...string) *process {
 	p := &process{Cmd: exec.Command(Must(os.Executable())(t), args...)}
-	p.Env, p.Dir, p.Stdout, p.Stderr = append(os.Environ(), asProgram+"=1"), t.TempDir(), &p.stdout, &p.stderr
+	p.Env = append(os.Environ(), asProgram+"=1")
+	p.Dir = t.TempDir()
+	p.Stdout = &p.stdout
+	p.Stderr = &p.stderr
 	Check(t, p.Start())
 	t.Cleanup(p.kill)
 	return p

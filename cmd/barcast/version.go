@@ -27,7 +27,8 @@ func version() string {
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "version", Short: "Print the release, and the format of what it stores", Example: "  barcast version", Args: cobra.NoArgs,
+		Use: "version", Short: "Print the release, and the format of what it stores", Example: "  barcast version",
+		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(c.OutOrStdout(), "barcast", version())
 			return err

@@ -19,6 +19,7 @@ nats:
   tlsSecret: ""
   clientCertificate: false
   # HOST:PORT of the servers' monitoring, and the account, from which KEDA reads the queue's depth.
+  # NATS's own chart serves it on its headless service, such as nats-headless.nats:8222.
   monitoring: ""
   account: "$G"
 
@@ -29,7 +30,7 @@ s3:
   region: ""
   # A Secret with AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
   secret: ""
-  # Take credentials from the cloud instead, by the service account's annotations.
+  # Take credentials from the cloud instead, by the service account. It opens port 80 to the cloud's credential services.
   identity: false
 
 oanda:
@@ -53,6 +54,8 @@ common:
   tolerations: []
   affinity: {}
   podAnnotations: {}
+  # More variables, as in a container: [{name: HTTPS_PROXY, value: "http://proxy:3128"}].
+  env: []
   runtimeClassName: ""
   priorityClassName: ""
   # GPUs for each replica. With any, it must find one, and it tolerates their taint.
@@ -73,6 +76,8 @@ services:
       limits: {memory: 8Gi}
 
 gpuResource: nvidia.com/gpu
+# Where pods with a GPU look for its driver first. GKE mounts it here; elsewhere the folders are absent and do no harm.
+gpuLibraryPath: /usr/local/nvidia/lib64:/usr/local/nvidia/lib
 
 # Trainers scale from zero, one for each job, where KEDA is installed.
 autoscaling:
@@ -95,13 +100,14 @@ networkPolicy:
 # The ServiceMonitor and the alert rules need the Prometheus operator, and are left out without it.
 monitoring:
   enabled: true
+  # Prometheus takes only what its selectors match. kube-prometheus-stack needs {release: NAME_OF_ITS_RELEASE}.
   labels: {}
   dashboardLabels: {grafana_dashboard: "1"}
 
-# One NATS server and one MinIO, with generated passwords and certificates. They replace nats and s3 above.
+# One NATS server and one SeaweedFS for S3, with generated passwords and certificates. They replace nats and s3 above.
 quickStart:
   enabled: false
   natsImage: nats:2.15-alpine
-  minioImage: minio/minio:RELEASE.2025-09-07T16-13-09Z
+  s3Image: chrislusf/seaweedfs:4.18
   storage: 10Gi
   storageClassName: ""

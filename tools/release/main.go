@@ -1,4 +1,5 @@
-// Command release builds an archive for each platform, and their checksums, into dist. Run it from the repository's root.
+// Command release builds an archive for each platform, and their checksums, into dist. Run it from the repository's
+// root.
 package main
 
 import (
@@ -31,15 +32,19 @@ func release() error {
 	if err != nil {
 		return err
 	}
-	version, sums := regexp.MustCompile(`## (\S+)`).FindSubmatch(changes)[1], ""
+	if err := os.MkdirAll("dist", 0o777); err != nil {
+		return err
+	}
+	version := regexp.MustCompile(`## (\d\S+)`).FindSubmatch(changes)[1]
+	sums := ""
 	for _, platform := range platforms {
 		system, processor, _ := strings.Cut(platform, "/")
 		name, data, err := build(fmt.Sprintf("barcast-%s-%s-%s", version, system, processor), system, processor)
-		if err == nil {
-			err = errors.Join(os.MkdirAll("dist", 0o777), os.WriteFile(filepath.Join("dist", name), data, 0o666))
-		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", platform, err)
+		}
+		if err := os.WriteFile(filepath.Join("dist", name), data, 0o666); err != nil {
+			return err
 		}
 		fmt.Println(filepath.Join("dist", name))
 		sums += fmt.Sprintf("%x  %s\n", sha256.Sum256(data), name)
@@ -55,8 +60,10 @@ func build(folder, system, processor string) (name string, data []byte, err erro
 	}
 	defer os.RemoveAll(stage)
 	inside := filepath.Join(stage, folder)
-	compile := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", inside+string(filepath.Separator), "./cmd/barcast")
-	compile.Env, compile.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS="+system, "GOARCH="+processor), os.Stderr
+	compile := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", inside+string(filepath.Separator),
+		"./cmd/barcast")
+	compile.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOOS="+system, "GOARCH="+processor)
+	compile.Stderr = os.Stderr
 	err = compile.Run()
 	for _, tree := range []string{"docs", "examples", "experiments"} {
 		err = errors.Join(err, os.CopyFS(filepath.Join(inside, tree), os.DirFS(tree)))

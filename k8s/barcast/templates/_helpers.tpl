@@ -25,7 +25,7 @@ nats:
   tlsSecret: {{ $name }}-quick-start
   monitoring: {{ $name }}-nats.{{ .Release.Namespace }}.svc:8222
   account: "$G"
-s3: {store: "s3://barcast", endpoint: "http://{{ $name }}-minio:9000", region: us-east-1, secret: {{ $name }}-quick-start, identity: false}
+s3: {store: "s3://barcast", endpoint: "http://{{ $name }}-s3:9000", region: us-east-1, secret: {{ $name }}-quick-start, identity: false}
 {{- else -}}
 {{- $_ := required "set nats.url, or quickStart.enabled" .Values.nats.url -}}
 {{- $_ := required "set s3.store, or quickStart.enabled" .Values.s3.store -}}
@@ -57,6 +57,14 @@ feed: {{ toJson .Values.oanda.feeds }}
 {{/* Not empty where KEDA scales the trainers. */}}
 {{- define "barcast.scaled" -}}
 {{- if and .Values.autoscaling.enabled (.Capabilities.APIVersions.Has "keda.sh/v1alpha1") }}true{{ end -}}
+{{- end -}}
+
+{{/* A Kubernetes quantity, such as 2Gi or 500M, in bytes. */}}
+{{- define "barcast.bytes" -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{- $unit := regexFind "[A-Za-z]*$" (toString .) -}}
+{{- if not (hasKey $units $unit) }}{{ fail (printf "the memory limit %v needs a unit such as Mi or Gi" .) }}{{ end -}}
+{{- mulf (trimSuffix $unit (toString .)) (get $units $unit) | int64 -}}
 {{- end -}}
 
 {{/* What the restricted pod security level asks of a pod, and of a container. */}}

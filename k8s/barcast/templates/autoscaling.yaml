@@ -11,8 +11,11 @@ spec:
   maxReplicaCount: {{ .Values.autoscaling.maxTrainers }}
   pollingInterval: 10
   cooldownPeriod: {{ .Values.autoscaling.cooldownSeconds }}
+  # Jobs still get a trainer while KEDA cannot read the queue.
+  fallback: {failureThreshold: 3, replicas: 1}
   triggers:
     - type: nats-jetstream
+      metricType: AverageValue
       metadata:
         natsServerMonitoringEndpoint: {{ required "set nats.monitoring, or autoscaling.enabled=false" $nats.monitoring | quote }}
         account: {{ $nats.account | quote }}

@@ -17,6 +17,14 @@ spec:
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
     - to: [{podSelector: {{ toJson $servers }}}]
+    {{- if (include "barcast.servers" . | fromYaml).s3.identity }}
+    # EKS Pod Identity's agent and the instance's metadata service give credentials on port 80.
+    - ports: [{port: 80}]
+      to:
+        - ipBlock: {cidr: 169.254.170.23/32}
+        - ipBlock: {cidr: 169.254.169.254/32}
+        - ipBlock: {cidr: "fd00:ec2::23/128"}
+    {{- end }}
     {{- range .Values.networkPolicy.egress }}
     - {{ toJson . }}
     {{- end }}
@@ -32,5 +40,6 @@ spec:
   policyTypes: [Ingress, Egress]
   ingress:
     - from: {{ prepend .Values.networkPolicy.clientsFrom (dict "podSelector" $services) | toJson }}
+      ports: [{port: client}, {port: monitor}, {port: api}]
 {{- end }}
 {{- end }}

@@ -42,10 +42,9 @@ data:
 {{- $passwords := dict }}
 {{- range keys $permissions.users }}{{ $_ := set $passwords (printf "PASSWORD_%s" (upper .)) . }}{{ end }}
 {{- $nats := dict "image" .Values.quickStart.natsImage "command" (list "nats-server" "--config" "/etc/nats/config/nats.conf") "secrets" $passwords "ports" (dict "client" 4222 "monitor" 8222) "probe" (dict "path" "/healthz" "port" "monitor") }}
-{{- $minio := dict "image" .Values.quickStart.minioImage "command" (list "sh" "-c" "mkdir -p /data/s3/barcast && exec minio server /data/s3 --address 0.0.0.0:9000 --certs-dir /data/certs") "ports" (dict "api" 9000) "probe" (dict "path" "/minio/health/cluster" "port" "api") }}
-{{- $_ := set $minio "secrets" (dict "MINIO_ROOT_USER" "AWS_ACCESS_KEY_ID" "MINIO_ROOT_PASSWORD" "AWS_SECRET_ACCESS_KEY") }}
-{{- $_ := set $minio "plain" (dict "MINIO_UPDATE" "off" "MINIO_BROWSER" "off" "MINIO_CALLHOME_ENABLE" "off" "HOME" "/data") }}
-{{- range $server, $s := dict "nats" $nats "minio" $minio }}
+{{- $s3 := dict "image" .Values.quickStart.s3Image "command" (list "sh" "-c" (.Files.Get "files/seaweedfs.sh")) "ports" (dict "api" 9000) "probe" (dict "path" "/healthz" "port" "api") }}
+{{- $_ := set $s3 "secrets" (dict "AWS_ACCESS_KEY_ID" "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" "AWS_SECRET_ACCESS_KEY") }}
+{{- range $server, $s := dict "nats" $nats "s3" $s3 }}
 {{- $selector := printf "%s\napp.kubernetes.io/component: %s" (include "barcast.selector" $) $server }}
 ---
 apiVersion: v1
@@ -82,9 +81,6 @@ spec:
             {{- range $variable, $key := $s.secrets }}
             - {name: {{ $variable }}, valueFrom: {secretKeyRef: {name: {{ $secret }}, key: {{ $key }}}}}
             {{- end }}
-            {{- range $variable, $value := $s.plain }}
-            - {name: {{ $variable }}, value: {{ quote $value }}}
-            {{- end }}
           ports:
             {{- range $port, $number := $s.ports }}
             - {name: {{ $port }}, containerPort: {{ $number }}}
@@ -100,6 +96,10 @@ spec:
       volumes:
         - {name: config, configMap: {name: {{ $name }}-nats}}
         - {name: tls, secret: {secretName: {{ $secret }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}}
+            {{- else }}
+            - {name: scratch, mountPath: /tmp}
+      volumes:
+        - {name: scratch, emptyDir: {}}
             {{- end }}
   volumeClaimTemplates:
     - metadata: {name: data}

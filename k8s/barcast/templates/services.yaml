@@ -18,6 +18,10 @@ spec:
   {{- if not (and (eq $service "trainer") (include "barcast.scaled" $)) }}
   replicas: {{ $s.replicas }}
   {{- end }}
+  {{- if $s.gpus }}
+  # The old pod goes first, since the new one may need its GPU.
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  {{- end }}
   selector:
     matchLabels: {{- $selector | nindent 6 }}
   template:
@@ -59,13 +63,22 @@ spec:
             - --oanda-token-file=/etc/barcast/oanda/token
             {{- end }}
           env:
-            - name: GOMEMLIMIT
-              valueFrom: {resourceFieldRef: {resource: limits.memory}}
+            {{- with dig "resources" "limits" "memory" "" $s }}
+            # Go's heap leaves room for the rest of the process. A GPU's driver and its compilers need more.
+            {{- $percent := ternary 50 80 (gt (int $s.gpus) 0) }}
+            - {name: GOMEMLIMIT, value: "{{ div (mul (include "barcast.bytes" .) $percent) 100 }}"}
+            {{- end }}
+            {{- if and $s.gpus $.Values.gpuLibraryPath }}
+            - {name: LD_LIBRARY_PATH, value: {{ quote $.Values.gpuLibraryPath }}}
+            {{- end }}
             {{- if $servers.s3.secret }}
             {{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" }}
             - name: {{ . }}
               valueFrom: {secretKeyRef: {name: {{ $servers.s3.secret }}, key: {{ . }}}}
             {{- end }}
+            {{- end }}
+            {{- range $s.env }}
+            - {{ toJson . }}
             {{- end }}
           ports: [{name: http, containerPort: 8080}]
           livenessProbe: {httpGet: {path: /livez, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
