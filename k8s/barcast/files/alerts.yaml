@@ -5,6 +5,11 @@ groups:
         expr: max by (namespace, run) (barcast_halted{namespace="NAMESPACE"}) == 1
         labels: {severity: critical}
         annotations: {summary: "Run {{ $labels.run }} is halted. `barcast status` says why."}
+      - alert: BarcastFeedStopped
+        expr: max by (namespace, run) (barcast_stale_series{namespace="NAMESPACE"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "Run {{ $labels.run }} gets no bars while its market is open. `barcast status` names the series."}
       - alert: BarcastStageFailed
         expr: barcast_trouble{namespace="NAMESPACE"} == 2
         labels: {severity: critical}
