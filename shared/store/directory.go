@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +13,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -32,14 +35,23 @@ func (d Directory) path(key string) (string, error) {
 
 // Put implements Store.
 func (d Directory) Put(_ context.Context, key string, data []byte) error {
-	return d.Write(key, func(w io.Writer) error {
+	return d.Write(key, whole(data))
+}
+
+func whole(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
-	})
+	}
 }
 
 // Write is Put for an object that is produced in pieces.
 func (d Directory) Write(key string, produce func(io.Writer) error) error {
+	return d.write(key, produce, os.Rename)
+}
+
+// write produces a file under a temporary name, and has rename give it the name of the key.
+func (d Directory) write(key string, produce func(io.Writer) error, rename func(from, to string) error) error {
 	path, err := d.path(key)
 	if err != nil {
 		return err
@@ -51,19 +63,23 @@ func (d Directory) Write(key string, produce func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	w := &syncer{file: file}
-	w.syncing.SetLimit(1)
-	if err = produce(w); err == nil {
-		err = file.Sync()
+	if err := errors.Join(fill(file, produce), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
 	}
-	err = errors.Join(err, w.syncing.Wait())
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
+	if err := rename(file.Name(), path); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
 	return syncFolder(filepath.Dir(path))
+}
+
+// fill returns once all that was produced is on the disk.
+func fill(file *os.File, produce func(io.Writer) error) error {
+	w := &syncer{file: file}
+	w.syncing.SetLimit(1)
+	if err := produce(w); err != nil {
+		return errors.Join(err, w.syncing.Wait())
+	}
+	return errors.Join(file.Sync(), w.syncing.Wait())
 }
 
 // syncer has the disk take a long file while it is still being produced, so that little is left for the last sync.
@@ -76,7 +92,12 @@ type syncer struct {
 func (s *syncer) Write(data []byte) (int, error) {
 	const stretch = 8 << 20
 	n, err := s.file.Write(data)
-	if s.unsynced += n; s.unsynced >= stretch && s.syncing.TryGo(s.file.Sync) {
+	s.unsynced += n
+	if s.unsynced < stretch {
+		return n, err
+	}
+	started := s.syncing.TryGo(s.file.Sync)
+	if started {
 		s.unsynced = 0
 	}
 	return n, err
@@ -120,10 +141,13 @@ func (d Directory) Get(_ context.Context, key string) ([]byte, error) {
 func (d Directory) List(_ context.Context, folder string) ([]string, error) {
 	var keys []string
 	err := fs.WalkDir(os.DirFS(string(d)), folder, func(key string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !strings.HasSuffix(key, PartialSuffix) {
+		if err != nil {
+			return UnlessMissing(err)
+		}
+		if !entry.IsDir() && !strings.HasSuffix(key, PartialSuffix) && entry.Name() != lockName {
 			keys = append(keys, key)
 		}
-		return UnlessMissing(err)
+		return nil
 	})
 	slices.Sort(keys)
 	return keys, err
@@ -138,10 +162,39 @@ func (d Directory) Delete(_ context.Context, key string) error {
 	return UnlessMissing(os.Remove(path))
 }
 
-// UnlessMissing drops an error that says only that an object is not there.
-func UnlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+// GetVersion implements Store. A version is the hash of the content.
+func (d Directory) GetVersion(ctx context.Context, key string) ([]byte, Version, error) {
+	data, err := d.Get(ctx, key)
+	if err != nil {
+		return nil, Absent, err
 	}
-	return err
+	return data, hashOf(data), nil
+}
+
+func hashOf(data []byte) Version { return Version(fmt.Sprintf("%x", sha256.Sum256(data))) }
+
+// lockName is a file in each folder that PutIf has written to. It is no object.
+const lockName = ".lock"
+
+// PutIf implements Store. It locks the key's folder only while it compares and renames.
+func (d Directory) PutIf(ctx context.Context, key string, data []byte, was Version) (Version, error) {
+	err := d.write(key, whole(data), func(from, to string) error {
+		lock := flock.New(filepath.Join(filepath.Dir(to), lockName), flock.SetPermissions(0o666))
+		defer lock.Close()
+		if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
+			return err
+		}
+		_, version, err := d.GetVersion(ctx, key)
+		if UnlessMissing(err) != nil {
+			return err
+		}
+		if version != was {
+			return fmt.Errorf("%s: %w", to, ErrChanged)
+		}
+		return os.Rename(from, to)
+	})
+	if err != nil {
+		return Absent, err
+	}
+	return hashOf(data), nil
 }

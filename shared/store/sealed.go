@@ -41,6 +41,11 @@ func GetSealed[T any](ctx context.Context, s Store, key string) (value T, err er
 	if err != nil {
 		return value, err
 	}
+	return Unseal[T](key, data)
+}
+
+// Unseal decodes what Seal encoded. Its errors are permanent.
+func Unseal[T any](key string, data []byte) (value T, err error) {
 	if len(data) < sealSize || binary.LittleEndian.Uint32(data[4:]) != crc32.ChecksumIEEE(data[sealSize:]) {
 		return value, fault.Permanent(fmt.Errorf("%s is corrupt", key))
 	}

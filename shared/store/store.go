@@ -3,9 +3,8 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
+	"io/fs"
 	"strings"
 
 	"github.com/barcast/barcast/shared/fault"
@@ -21,13 +20,28 @@ type Store interface {
 	List(ctx context.Context, folder string) ([]string, error)
 	// Delete succeeds if the object is already gone.
 	Delete(ctx context.Context, key string) error
+	// GetVersion is Get that also gives the object's version, which is Absent if there is no such object.
+	GetVersion(ctx context.Context, key string) ([]byte, Version, error)
+	// PutIf is Put for an object that is still at a version, and returns the new one. If the object has changed, it
+	// writes nothing and returns an error that matches ErrChanged. Of several writers with one version, one succeeds.
+	PutIf(ctx context.Context, key string, data []byte, was Version) (Version, error)
 }
+
+// Version stands for an object's content. It means something only to the store that gave it.
+type Version string
+
+// Absent is the version of an object that does not exist.
+const Absent Version = ""
+
+// ErrChanged means that someone else has written an object since it was read.
+var ErrChanged = errors.New("it has changed since it was read")
 
 // Open takes s3://BUCKET/PREFIX, or a directory.
 func Open(ctx context.Context, location string, s3 S3Settings) (Store, error) {
 	if path, ok := strings.CutPrefix(location, "s3://"); ok {
 		if strings.Contains(path, "@") {
-			return nil, fault.Permanent(errors.New("store must hold no credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"))
+			const advice = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+			return nil, fault.Permanent(errors.New("store must hold no credentials: " + advice))
 		}
 		return openS3(ctx, path, s3)
 	}
@@ -40,61 +54,21 @@ func Open(ctx context.Context, location string, s3 S3Settings) (Store, error) {
 // DeleteAll deletes the objects anywhere below a folder.
 func DeleteAll(ctx context.Context, s Store, folder string) error {
 	keys, err := s.List(ctx, folder)
-	for i := 0; i < len(keys) && err == nil; i++ {
-		err = s.Delete(ctx, keys[i])
-	}
-	return err
-}
-
-// Format is the version of everything that this build stores or sends.
-const Format = 2
-
-// oldestFormat is that of the first release. Every format from it on opens.
-const oldestFormat = 1
-
-// ErrNewer marks data from a later release.
-var ErrNewer = errors.New("a later barcast wrote it")
-
-// CheckFormat refuses data of a format that this build cannot read.
-func CheckFormat(what string, format int) (err error) {
-	if format < oldestFormat || format > Format {
-		err = fmt.Errorf("%s has format %d, and this barcast reads formats %d to %d", what, format, oldestFormat, Format)
-	}
-	if format > Format {
-		err = fmt.Errorf("%w: %w", err, ErrNewer)
-	}
-	return fault.Permanent(err)
-}
-
-// PutJSON stores a value as indented JSON.
-func PutJSON[T any](ctx context.Context, s Store, key string, value T) error {
-	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
-	return s.Put(ctx, key, append(data, '\n'))
-}
-
-// GetJSON reads a JSON object whose "format" this build can read.
-func GetJSON[T any](ctx context.Context, s Store, key string) (value T, err error) {
-	data, err := s.Get(ctx, key)
-	if err != nil {
-		return value, err
-	}
-	return FromJSON[T](key, data)
-}
-
-// FromJSON decodes an object whose "format" this build can read.
-func FromJSON[T any](what string, data []byte) (value T, err error) {
-	var version struct{ Format int }
-	if err = json.Unmarshal(data, &version); err == nil {
-		if err := CheckFormat(what, version.Format); err != nil {
-			return value, err
+	for _, key := range keys {
+		if err := s.Delete(ctx, key); err != nil {
+			return err
 		}
-		err = json.Unmarshal(data, &value)
 	}
-	if err != nil {
-		return value, fault.Permanent(fmt.Errorf("%s: %w", what, err))
+	return nil
+}
+
+// UnlessMissing drops an error that says only that an object is not there.
+func UnlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	return value, nil
+	return err
 }
