@@ -2,6 +2,7 @@
 package wire
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unsafe"
@@ -20,6 +21,40 @@ type Column[T any] struct {
 	// write may leave the values to be filled in, a block at a time.
 	write func(rows []T, arena *Arena) (_ arrow.ArrayData, fill func(first int, block []T))
 	read  func(values arrow.Array, first int, block []T)
+	// optional is set for a column that a record may lack.
+	optional bool
+}
+
+// Optional makes a column one that a message or a Parquet file may lack, as those of an earlier format do. Its field
+// is then zero.
+func Optional[T any](column Column[T]) Column[T] {
+	column.optional = true
+	return column
+}
+
+// find gives the column's values in a record.
+func (c Column[T]) find(record arrow.Record) (arrow.Array, error) {
+	found := record.Schema().FieldIndices(c.field.Name)
+	if len(found) == 0 && c.optional {
+		return c.zeros(int(record.NumRows())), nil
+	}
+	if len(found) != 1 {
+		return nil, fmt.Errorf("column %s is missing", c.field.Name)
+	}
+	values := record.Column(found[0])
+	if values.DataType().Fingerprint() != c.field.Type.Fingerprint() {
+		return nil, fmt.Errorf("column %s is %s, not %s", c.field.Name, values.DataType(), c.field.Type)
+	}
+	if values.NullN() != 0 {
+		return nil, fmt.Errorf("column %s has nulls", c.field.Name)
+	}
+	return values, nil
+}
+
+func (c Column[T]) zeros(count int) arrow.Array {
+	builder := array.NewBuilder(memory.DefaultAllocator, c.field.Type)
+	builder.AppendEmptyValues(count)
+	return builder.NewArray()
 }
 
 type number interface{ int64 | float32 | float64 }

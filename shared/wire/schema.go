@@ -55,16 +55,9 @@ func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
 	rows = slices.Grow(rows, int(record.NumRows()))[:first+int(record.NumRows())]
 	reads := make([]func(int, []T), len(s))
 	for i, column := range s {
-		found := record.Schema().FieldIndices(column.field.Name)
-		if len(found) != 1 {
-			return nil, fmt.Errorf("column %s is missing", column.field.Name)
-		}
-		values := record.Column(found[0])
-		if values.DataType().Fingerprint() != column.field.Type.Fingerprint() {
-			return nil, fmt.Errorf("column %s is %s, not %s", column.field.Name, values.DataType(), column.field.Type)
-		}
-		if values.NullN() != 0 {
-			return nil, fmt.Errorf("column %s has nulls", column.field.Name)
+		values, err := column.find(record)
+		if err != nil {
+			return nil, err
 		}
 		reads[i] = func(first int, block []T) { column.read(values, first, block) }
 	}
