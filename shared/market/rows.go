@@ -112,6 +112,12 @@ type Model struct {
 	Horizons []int `json:"horizons"`
 	// Latent is the number of values in a Forecast's, or 0 where no agent needs it.
 	Latent int `json:"latent"`
+	// ReadsInputs is set for a model that reads the Inputs of its features.
+	ReadsInputs bool `json:"reads_inputs"`
+	// ReportsFit is set for a model whose forecasts have a Fit.
+	ReportsFit bool `json:"reports_fit"`
+	// Trained is set for a model that forecasts from a checkpoint. Its forecasts have Checkpoint, Bars and Earlier.
+	Trained bool `json:"trained"`
 }
 
 // IsNetwork reports whether the model is trained.
