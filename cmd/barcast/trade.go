@@ -92,7 +92,7 @@ func (r *recipe) adoptTerms(ctx context.Context, run *bus.Run, account oanda.Acc
 	if err != nil {
 		return err
 	}
-	offered, err := account.Instruments(ctx, names)
+	offered, err := account.Instruments(ctx)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/barcast/barcast/shared/retry"
 )
 
 // The actions of a Command.
@@ -66,18 +66,19 @@ func (b *Bus) HaltRestored(ctx context.Context, run string) error {
 // appendCommand writes against the revision that it read. So after a stale read, or beside another operator, it
 // tries again and overwrites nothing.
 func (b *Bus) appendCommand(ctx context.Context, run, action string, leastSerial int64) (int64, error) {
-	attempt := func() (int64, error) {
+	var serial int64
+	patience := retry.Policy{First: 10 * time.Millisecond, Longest: time.Second, GiveUpAfter: 15 * time.Second}
+	err := patience.Do(ctx, func() error {
 		log, revision, err := b.Commands.Get(ctx, run)
 		if err != nil {
-			return 0, backoff.Permanent(err)
+			return err
 		}
 		log = log.Then(action)
 		log.Serial = max(log.Serial, leastSerial)
-		return log.Serial, b.Commands.Replace(ctx, run, revision, log)
-	}
-	pauses := backoff.NewExponentialBackOff()
-	pauses.InitialInterval = 10 * time.Millisecond
-	return backoff.Retry(ctx, attempt, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(15*time.Second))
+		serial = log.Serial
+		return b.Commands.Replace(ctx, run, revision, log)
+	})
+	return serial, err
 }
 
 var accountID = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)

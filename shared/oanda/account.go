@@ -1,23 +1,45 @@
 package oanda
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
-	"time"
 )
 
-// Account is one of the token's.
+// Account is one of the token's accounts.
 type Account struct {
 	*Client
 	ID string
+}
+
+// get reads something that belongs to an account.
+func get[Reply any](ctx context.Context, a Account, query url.Values, path ...string) (Reply, error) {
+	return call[Reply](ctx, a.Client, http.MethodGet, query, nil, append([]string{"accounts", a.ID}, path...)...)
+}
+
+// Properties name an account of the token.
+type Properties struct {
+	ID string
+	// MT4AccountID is set for an account that is linked to MetaTrader 4, on which a client must not mark its orders.
+	MT4AccountID int64
+}
+
+// Accounts lists the token's accounts. A client asks once.
+func (c *Client) Accounts(ctx context.Context) ([]Properties, error) {
+	c.mutex.Lock()
+	accounts := c.accounts
+	c.mutex.Unlock()
+	if accounts != nil {
+		return accounts, nil
+	}
+	reply, err := call[struct{ Accounts []Properties }](ctx, c, http.MethodGet, nil, nil, "accounts")
+	if err != nil {
+		return nil, err
+	}
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.accounts = reply.Accounts
+	return reply.Accounts, nil
 }
 
 // Summary is how an account stands.
@@ -25,26 +47,19 @@ type Summary struct {
 	Currency          string
 	Balance           float64 `json:",string"`
 	LastTransactionID int64   `json:",string"`
+	// MarginRate is the margin that the owner has chosen for the whole account, or zero.
+	MarginRate float64 `json:",string"`
+	// HedgingEnabled is false for an account that nets its trades. In the United States it must also close them first
+	// in, first out.
+	HedgingEnabled bool
+	// GuaranteedStopLossOrderMode is DISABLED, ALLOWED or REQUIRED.
+	GuaranteedStopLossOrderMode string
 }
 
-// Summary reads it.
+// Summary reads how the account stands.
 func (a Account) Summary(ctx context.Context) (Summary, error) {
-	reply, err := call[struct{ Account Summary }](ctx, a.Client, http.MethodGet, nil, nil, "accounts", a.ID, "summary")
+	reply, err := get[struct{ Account Summary }](ctx, a, nil, "summary")
 	return reply.Account, err
-}
-
-// Instrument is an account's terms for one. Sizes are in units.
-type Instrument struct {
-	Name                                            string
-	DisplayPrecision, TradeUnitsPrecision           int
-	MinimumTradeSize, MaximumOrderUnits, MarginRate float64 `json:",string"`
-}
-
-// Instruments reads those with some names.
-func (a Account) Instruments(ctx context.Context, names []string) ([]Instrument, error) {
-	query := url.Values{"instruments": {strings.Join(names, ",")}}
-	reply, err := call[struct{ Instruments []Instrument }](ctx, a.Client, http.MethodGet, query, nil, "accounts", a.ID, "instruments")
-	return reply.Instruments, err
 }
 
 // Extensions are a client's own marks on an order or a trade.
@@ -53,13 +68,14 @@ type Extensions struct {
 	Tag string `json:"tag,omitempty"`
 }
 
-// Trade is an open one. Units are negative for a short.
+// Trade is an open trade. Units are negative for a short.
 type Trade struct {
 	ID               int64 `json:",string"`
 	Instrument       string
 	CurrentUnits     float64 `json:",string"`
 	ClientExtensions Extensions
-	StopLossOrder    *struct{}
+	// These are nil where the trade has no such order.
+	StopLossOrder, GuaranteedStopLossOrder *struct{}
 }
 
 // Holdings are an account's open trades as they stood after a transaction.
@@ -68,84 +84,7 @@ type Holdings struct {
 	LastTransactionID int64 `json:",string"`
 }
 
-// Holdings reads them.
+// Holdings reads the account's open trades.
 func (a Account) Holdings(ctx context.Context) (Holdings, error) {
-	return call[Holdings](ctx, a.Client, http.MethodGet, nil, nil, "accounts", a.ID, "openTrades")
-}
-
-// Part is what a transaction did to one trade.
-type Part struct {
-	TradeID                                             int64   `json:",string"`
-	Units, Price, RealizedPL, Financing, HalfSpreadCost float64 `json:",string"`
-}
-
-// The types of transaction that concern barcast.
-const (
-	OrderFill         = "ORDER_FILL"
-	OrderCancel       = "ORDER_CANCEL"
-	MarketOrderReject = "MARKET_ORDER_REJECT"
-	StopLossOrder     = "STOP_LOSS_ORDER"
-	TakeProfitOrder   = "TAKE_PROFIT_ORDER"
-	DailyFinancing    = "DAILY_FINANCING"
-)
-
-// Transaction is an entry of an account's history. Fields that its type lacks are zero.
-type Transaction struct {
-	ID                         int64 `json:",string"`
-	Time                       time.Time
-	Type, Reason, RejectReason string
-	Instrument, ClientOrderID  string
-	ClientExtensions           Extensions
-	TradeID                    json.Number
-	Price, Units, Commission   float64 `json:",string"`
-	TradeOpened, TradeReduced  *Part
-	TradesClosed               []Part
-	PositionFinancings         []struct{ OpenTradeFinancings []Part }
-}
-
-// Since reads the history after a transaction, page by page. Each comes once, in order.
-func (a Account) Since(ctx context.Context, last int64) (all []Transaction, err error) {
-	for {
-		reply, err := call[struct {
-			Transactions      []Transaction
-			LastTransactionID int64 `json:",string"`
-		}](ctx, a.Client, http.MethodGet, url.Values{"id": {fmt.Sprint(last)}}, nil, "accounts", a.ID, "transactions", "sinceid")
-		if err != nil {
-			return nil, err
-		}
-		before := last
-		slices.SortStableFunc(reply.Transactions, func(a, b Transaction) int { return cmp.Compare(a.ID, b.ID) })
-		for _, t := range reply.Transactions {
-			if t.ID > last {
-				all, last = append(all, t), t.ID
-			}
-		}
-		if last == before || last >= reply.LastTransactionID {
-			return all, nil
-		}
-	}
-}
-
-// ErrSilent means that a stream has sent nothing, not even its heartbeat of every five seconds.
-var ErrSilent = errors.New("OANDA's stream has gone silent")
-
-// Watch calls changed whenever the account's history has grown. It ends only with an error.
-func (a Account) Watch(ctx context.Context, silence time.Duration, changed func()) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	watchdog := time.AfterFunc(silence, func() { stop(ErrSilent) })
-	defer watchdog.Stop()
-	body, err := a.send(ctx, http.MethodGet, locate(a.stream, "accounts", a.ID, "transactions", "stream"), nil)
-	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	defer body.Close()
-	lines := bufio.NewScanner(body)
-	for lines.Buffer(nil, 1<<22); lines.Scan(); {
-		var line struct{ Type string }
-		if watchdog.Reset(silence); json.Unmarshal(lines.Bytes(), &line) != nil || line.Type != "HEARTBEAT" {
-			changed()
-		}
-	}
-	return cmp.Or(context.Cause(ctx), lines.Err(), errors.New("OANDA closed its stream"))
+	return get[Holdings](ctx, a, nil, "openTrades")
 }

@@ -1,4 +1,5 @@
-// Package oanda is the part of OANDA's v20 API that barcast uses. It reads replies leniently, and never sends an order twice.
+// Package oanda is the part of OANDA's v20 API that barcast uses. It reads replies leniently, and never repeats a
+// request by itself.
 package oanda
 
 import (
@@ -21,6 +22,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -30,6 +32,9 @@ const (
 	requestsPerSecond = 20
 	requestTimeout    = 10 * time.Second
 	mostReplyBytes    = 1 << 26
+	// The pause after a 429 doubles from firstPause with each one in a row, up to longestPause.
+	firstPause   = 250 * time.Millisecond
+	longestPause = time.Minute
 )
 
 // Client is safe for concurrent use.
@@ -40,28 +45,47 @@ type Client struct {
 	limiter      *rate.Limiter
 
 	mutex sync.Mutex
-	// After a 429, nothing is sent before resume. pause doubles with each one in a row.
+	// After a 429, nothing is sent before resume.
 	resume time.Time
 	pause  time.Duration
+	// accounts is the list of the token, once it has been read, and offered has the instruments of each account.
+	accounts []Properties
+	offered  map[string][]Instrument
 }
 
 func isLoopback(u *url.URL) bool {
 	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }
 
+// isSafe reports whether a token may be sent to an address.
+func isSafe(u *url.URL) bool {
+	encrypted := u.Scheme == "https"
+	local := u.Scheme == "http" && isLoopback(u)
+	return u.Host != "" && u.User == nil && (encrypted || local)
+}
+
 // NewClient checks the settings. It contacts nobody.
 func NewClient(s settings.OANDA) (*Client, error) {
 	rest, err := url.Parse(s.URL)
-	if err != nil || rest.Host == "" || rest.User != nil || rest.Scheme != "https" && (rest.Scheme != "http" || !isLoopback(rest)) {
-		return nil, fault.Permanent(errors.New("oanda-url must be a URL such as https://" + practiceHost + ", with no credentials"))
+	if err != nil || !isSafe(rest) {
+		advice := "oanda-url must be a URL such as https://" + practiceHost + ", with no credentials"
+		return nil, fault.Permanent(errors.New(advice))
 	}
 	stream := *rest
 	if host, ok := strings.CutPrefix(rest.Host, "api-"); ok {
 		stream.Host = "stream-" + host
 	}
+	web := &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	if !isLoopback(rest) {
+		web.Transport = boundedTransport
+	}
 	return &Client{
-		OANDA: s, rest: rest, stream: &stream, limiter: rate.NewLimiter(requestsPerSecond, requestsPerSecond),
-		http: &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		OANDA:   s,
+		rest:    rest,
+		stream:  &stream,
+		http:    web,
+		limiter: rate.NewLimiter(requestsPerSecond, requestsPerSecond),
+		offered: map[string][]Instrument{},
 	}, nil
 }
 
@@ -70,10 +94,12 @@ func (c *Client) MayTrade() error {
 	if c.RealMoney || c.rest.Host == practiceHost || isLoopback(c.rest) {
 		return nil
 	}
-	return fmt.Errorf("%s may trade real money: that needs --real-money, on both the command and the executor", c.rest.Host)
+	return fmt.Errorf("%s may trade real money: that needs --real-money, on both the command and the executor",
+		c.rest.Host)
 }
 
-// Refusal is an answer which says that a request was not carried out. After any other error, an order's fate is unknown.
+// Refusal is an answer which says that a request was not carried out. After any other error, an order's fate is
+// unknown.
 type Refusal struct {
 	// Reason is in lower case, such as market_halted, insufficient_margin or rate_limited.
 	Reason, Message string
@@ -81,51 +107,59 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return strings.TrimSuffix("OANDA: "+r.Reason+": "+r.Message, ": ") }
 
+// Reason is one of OANDA's codes as a ledger has it.
+func Reason(code string) string {
+	return fmt.Sprintf("%.48s", strings.ToLower(cmp.Or(code, "refused")))
+}
+
 // token is read for each request, so that an expired one can be replaced while the service runs.
 func (c *Client) token() (string, error) {
-	token, err := []byte(os.Getenv("BARCAST_OANDA_TOKEN")), error(nil)
+	missing := &Refusal{"unauthorized", "set BARCAST_OANDA_TOKEN, or --oanda-token-file, to a token"}
+	token := os.Getenv("BARCAST_OANDA_TOKEN")
 	if c.TokenFile != "" {
-		token, err = os.ReadFile(c.TokenFile)
+		text, err := os.ReadFile(c.TokenFile)
+		if err != nil {
+			return "", missing
+		}
+		token = string(text)
 	}
-	if token = bytes.TrimSpace(token); err != nil || len(token) == 0 || bytes.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", &Refusal{"unauthorized", "set BARCAST_OANDA_TOKEN, or --oanda-token-file, to a token"}
+	token = strings.TrimSpace(token)
+	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", missing
 	}
-	return string(token), nil
+	return token, nil
 }
 
 func (c *Client) awaitTurn(ctx context.Context) error {
 	c.mutex.Lock()
 	wait := time.Until(c.resume)
 	c.mutex.Unlock()
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	if err := c.limiter.Wait(ctx); err != nil {
+	if retry.Sleep(ctx, wait) != nil || c.limiter.Wait(ctx) != nil {
 		return &Refusal{"expired", "its time was up before it could be sent"}
 	}
 	return nil
 }
 
-func (c *Client) heed(response *http.Response) {
+// pace makes later requests wait after a 429.
+func (c *Client) pace(response *http.Response) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if response.StatusCode != http.StatusTooManyRequests {
 		c.pause = 0
 		return
 	}
-	asked, _ := strconv.Atoi(response.Header.Get("Retry-After")) // it may be missing
-	c.pause = min(max(2*c.pause, 250*time.Millisecond, time.Duration(asked)*time.Second), time.Minute)
+	asked, _ := strconv.Atoi(response.Header.Get("Retry-After")) // The header may be missing.
+	c.pause = min(max(2*c.pause, firstPause, time.Duration(asked)*time.Second), longestPause)
 	c.resume = time.Now().Add(c.pause)
 }
 
 // send makes one request. The caller closes the body of a reply that succeeded.
 func (c *Client) send(ctx context.Context, method string, address *url.URL, body []byte) (io.ReadCloser, error) {
 	token, err := c.token()
-	if err == nil {
-		err = c.awaitTurn(ctx)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := c.awaitTurn(ctx); err != nil {
 		return nil, err
 	}
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
@@ -137,25 +171,36 @@ func (c *Client) send(ctx context.Context, method string, address *url.URL, body
 	if err != nil {
 		return nil, fmt.Errorf("OANDA: %w", err)
 	}
-	if c.heed(response); response.StatusCode/100 == 2 {
+	c.pace(response)
+	if response.StatusCode/100 == 2 {
 		return response.Body, nil
 	}
 	defer response.Body.Close()
+	return nil, failure(response, token)
+}
+
+var reasonsByStatus = map[int]string{
+	http.StatusUnauthorized:    "unauthorized",
+	http.StatusForbidden:       "forbidden",
+	http.StatusTooManyRequests: "rate_limited",
+}
+
+// failure is the error of a reply that did not succeed. It never repeats the token.
+func failure(response *http.Response, token string) error {
 	if response.StatusCode/100 != 4 || response.StatusCode == http.StatusRequestTimeout {
-		return nil, fmt.Errorf("OANDA: %s", response.Status)
+		return fmt.Errorf("OANDA: %s", response.Status)
 	}
 	var reply struct{ ErrorCode, ErrorMessage string }
-	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&reply) // the status says enough
-	known := map[int]string{http.StatusUnauthorized: "unauthorized", http.StatusForbidden: "forbidden", http.StatusTooManyRequests: "rate_limited"}
-	return nil, &Refusal{cmp.Or(known[response.StatusCode], Reason(reply.ErrorCode)), fmt.Sprintf("%.200s", strings.ReplaceAll(reply.ErrorMessage, token, "..."))}
+	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&reply) // Without a body, the status says enough.
+	return &Refusal{
+		Reason:  cmp.Or(reasonsByStatus[response.StatusCode], Reason(reply.ErrorCode)),
+		Message: fmt.Sprintf("%.200s", strings.ReplaceAll(reply.ErrorMessage, token, "...")),
+	}
 }
 
-// Reason is one of OANDA's codes as a ledger has it.
-func Reason(code string) string {
-	return fmt.Sprintf("%.48s", strings.ToLower(cmp.Or(code, "refused")))
-}
-
-func call[Reply any](ctx context.Context, c *Client, method string, query url.Values, body []byte, path ...string) (reply Reply, err error) {
+func call[Reply any](
+	ctx context.Context, c *Client, method string, query url.Values, body []byte, path ...string,
+) (reply Reply, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	address := locate(c.rest, path...)

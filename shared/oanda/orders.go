@@ -25,11 +25,15 @@ func change[Body any](ctx context.Context, a Account, method string, body Body, 
 	if err != nil {
 		return err
 	}
-	reply, err := call[struct{ OrderFillTransaction, OrderCancelTransaction *Transaction }](ctx, a.Client, method, nil, data, append([]string{"accounts", a.ID}, path...)...)
-	if err == nil && reply.OrderCancelTransaction != nil && reply.OrderFillTransaction == nil {
+	type outcome struct{ OrderFillTransaction, OrderCancelTransaction *Transaction }
+	reply, err := call[outcome](ctx, a.Client, method, nil, data, append([]string{"accounts", a.ID}, path...)...)
+	if err != nil {
+		return err
+	}
+	if reply.OrderCancelTransaction != nil && reply.OrderFillTransaction == nil {
 		return &Refusal{Reason: Reason(reply.OrderCancelTransaction.Reason)}
 	}
-	return err
+	return nil
 }
 
 // Open sends an order. It never reduces a trade, which may be someone else's.
@@ -47,7 +51,19 @@ func (a Account) Open(ctx context.Context, o Order) error {
 		Target       Level      `json:"takeProfitOnFill"`
 	}
 	marks := Extensions{o.ClientID, "barcast"}
-	return change(ctx, a, http.MethodPost, map[string]request{"order": {"MARKET", o.Instrument, o.Units, "FOK", "OPEN_ONLY", o.Bound, marks, marks, o.Stop, o.Target}}, "orders")
+	order := request{
+		Type:         "MARKET",
+		Instrument:   o.Instrument,
+		Units:        o.Units,
+		TimeInForce:  "FOK",
+		PositionFill: "OPEN_ONLY",
+		Bound:        o.Bound,
+		Order:        marks,
+		Trade:        marks,
+		Stop:         o.Stop,
+		Target:       o.Target,
+	}
+	return change(ctx, a, http.MethodPost, map[string]request{"order": order}, "orders")
 }
 
 // Close closes some of a trade's units.
@@ -57,5 +73,6 @@ func (a Account) Close(ctx context.Context, trade int64, units string) error {
 
 // Move sets the prices of a trade's stop and target.
 func (a Account) Move(ctx context.Context, trade int64, stop, target string) error {
-	return change(ctx, a, http.MethodPut, map[string]Level{"stopLoss": {Price: stop}, "takeProfit": {Price: target}}, "trades", fmt.Sprint(trade), "orders")
+	levels := map[string]Level{"stopLoss": {Price: stop}, "takeProfit": {Price: target}}
+	return change(ctx, a, http.MethodPut, levels, "trades", fmt.Sprint(trade), "orders")
 }
