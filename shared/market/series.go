@@ -87,6 +87,10 @@ type Listing struct {
 	// Tick is the step in which its first prices move, where that is more than one unit of the last digit. It is
 	// 0.25 for many futures on an index. Zero stands for one such unit.
 	Tick float64 `json:"tick,omitempty"`
+	// Provisional says that Digits and Tick come from fewer than WarmUp bars, so that later bars may still change them.
+	Provisional bool `json:"provisional,omitempty"`
+	// FirstPrice is the close of its first bar, which tells how large its prices are. Zero stands for unknown.
+	FirstPrice float64 `json:"first_price,omitempty"`
 	// DatesOnly says that its source gave dates without a time of day, so that the hour of a bar means nothing.
 	DatesOnly bool `json:"dates_only,omitempty"`
 }
