@@ -105,3 +105,6 @@ func (b *Bus) Trim(ctx context.Context, t Topic, needed func() (uint64, error)) 
 	}
 	return persist(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSequence(keep)) })
 }
+
+// IsGone reports whether an error says that a stream does not exist, as a finished run's do not.
+func IsGone(err error) bool { return errors.Is(err, jetstream.ErrStreamNotFound) }

@@ -25,6 +25,15 @@ type Directory string
 // PartialSuffix ends the name of a file that is still being written, or whose writer was killed.
 const PartialSuffix = ".partial"
 
+// String names the store in messages. It gives the whole path, since a wrong working directory is a common mistake.
+func (d Directory) String() string {
+	path, err := filepath.Abs(string(d))
+	if err != nil {
+		return string(d)
+	}
+	return path
+}
+
 func (d Directory) path(key string) (string, error) {
 	local, err := filepath.Localize(key)
 	if err != nil {

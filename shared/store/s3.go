@@ -77,6 +77,9 @@ func openS3(ctx context.Context, location string, settings S3Settings) (Store, e
 	return s, nil
 }
 
+// String names the store in messages.
+func (s *s3Store) String() string { return "s3://" + path.Join(s.bucket, s.prefix) }
+
 // do makes one request about a key, and gives the action the object's full name.
 func (s *s3Store) do(ctx context.Context, key string, action func(ctx context.Context, name string) error) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
