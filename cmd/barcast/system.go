@@ -20,19 +20,43 @@ type system struct {
 	log io.Writer
 }
 
-// withSystem connects a client command.
-func withSystem(s *settings.Connection, do func(c *cobra.Command, sys system, args []string) error) func(*cobra.Command, []string) error {
-	return func(c *cobra.Command, args []string) (err error) {
-		sys := system{log: c.ErrOrStderr()}
-		if sys.store, err = store.Open(c.Context(), s.Store, s.S3Settings); err != nil {
+// A clientAction is the body of a command that talks to the services.
+type clientAction func(c *cobra.Command, sys system, args []string) error
+
+// withBus connects a command that must work whatever has become of the store. Its system has none.
+func withBus(s *settings.Connection, action clientAction) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		b, err := bus.Connect(c.Context(), s.Bus)
+		if err != nil {
 			return err
 		}
-		if sys.bus, err = bus.Connect(c.Context(), s.Bus); err != nil {
-			return err
-		}
-		defer sys.bus.Close()
-		return do(c, sys, args)
+		defer b.Close()
+		return action(c, system{bus: b, log: c.ErrOrStderr()}, args)
 	}
+}
+
+// withAnyStore connects a command to the bus and to the store that it was given, right or wrong.
+func withAnyStore(s *settings.Connection, action clientAction) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		opened, err := store.Open(c.Context(), s.Store, s.S3Settings)
+		if err != nil {
+			return err
+		}
+		return withBus(s, func(c *cobra.Command, sys system, args []string) error {
+			sys.store = opened
+			return action(c, sys, args)
+		})(c, args)
+	}
+}
+
+// withSystem connects a command to the bus and to the store, and refuses a store that is not the installation's.
+func withSystem(s *settings.Connection, action clientAction) func(*cobra.Command, []string) error {
+	return withAnyStore(s, func(c *cobra.Command, sys system, args []string) error {
+		if err := sys.bus.CheckStore(c.Context(), sys.store); err != nil {
+			return err
+		}
+		return action(c, sys, args)
+	})
 }
 
 // replay waits for a run that has been started, and returns what its services have to say.
@@ -40,7 +64,8 @@ func (sys system) replay(ctx context.Context, run bus.Run) (report.Summary, erro
 	meter := sys.meter("Replaying", "bars", int64(run.Bars()), "the services; see `barcast status`")
 	defer meter.close()
 	statuses, err := sys.bus.Await(ctx, run.Name, bus.Keys(run.Topics()), func(status bus.Status) {
-		if meter.trouble(status); status.Key == run.Account(bus.Ledger).Key() {
+		meter.trouble(status)
+		if status.Key == run.Account(bus.Ledger).Key() {
 			meter.set(status.Count, "")
 		}
 	})

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
+)
+
+// identity is all that decides the results in an --out folder.
+type identity struct {
+	Format   int              `json:"format"`
+	Bars     []string         `json:"bars"`
+	Settings identitySettings `json:"settings"`
+}
+
+type identitySettings struct {
+	settings.Run
+	settings.Compute
+	WriteBars bool `json:"write_bars"`
+	// Trials counts the seeds too.
+	Trials int `json:"trials"`
+}
+
+// storedIdentity is an identity as some release stored it, with just the settings that it had.
+type storedIdentity struct {
+	Format   int           `json:"format"`
+	Bars     []string      `json:"bars"`
+	Settings settingValues `json:"settings"`
+}
+
+// settingValues holds each setting's JSON by its name.
+type settingValues map[string]json.RawMessage
+
+func (s identitySettings) values() (values settingValues, err error) {
+	data, err := json.Marshal(s)
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(data, &values)
+	return values, err
+}
+
+// text gives a setting's JSON on one line.
+func (v settingValues) text(name string) string {
+	data, err := json.Marshal(v[name])
+	if err != nil || v[name] == nil {
+		return "not set"
+	}
+	return string(data)
+}
+
+func identify(set *barfile.Set, r recipe, s runSettings) identity {
+	id := identity{
+		Format:   store.Format,
+		Settings: identitySettings{Run: r.Run, Compute: s.Compute, WriteBars: s.WriteBars, Trials: s.Trials * s.Seeds},
+	}
+	for _, series := range set.Series {
+		id.Bars = append(id.Bars, fmt.Sprint(series.Series, " ", series.Zone, " ", series.SHA256))
+	}
+	return id
+}
+
+// difference names something in which a run differs from an earlier one, or is empty. A setting that the earlier
+// release lacked makes no difference while it is left at its default.
+func (id identity) difference(earlier storedIdentity) (string, error) {
+	if !slices.Equal(id.Bars, earlier.Bars) {
+		return "other bars", nil
+	}
+	values, err := id.Settings.values()
+	if err != nil {
+		return "", err
+	}
+	defaults, err := identitySettings{Run: settings.Defaults[settings.Run]()}.values()
+	if err != nil {
+		return "", err
+	}
+	// The model and the preset come first, since many other differences follow from them.
+	names := slices.Concat(
+		[]string{"model", "preset"}, slices.Sorted(maps.Keys(values)), slices.Sorted(maps.Keys(earlier.Settings)),
+	)
+	for _, name := range names {
+		is := values.text(name)
+		was := earlier.Settings.text(name)
+		isNew := earlier.Format < store.Format && earlier.Settings[name] == nil
+		switch {
+		case is == was || isNew && is == defaults.text(name):
+		case isNew:
+			return fmt.Sprintf("other settings (it is from a release that had no %s)", name), nil
+		default:
+			return fmt.Sprintf("other settings (%s is %s there, not %s)", name, was, is), nil
+		}
+	}
+	return "", nil
+}
