@@ -1,0 +1,158 @@
+package columnar
+
+import (
+	"cmp"
+	"encoding/binary"
+	"io"
+)
+
+// The shapes and the slots in this file are those of Arrow's Schema.fbs, Message.fbs and File.fbs.
+
+const (
+	schemaMessage     = 1
+	dictionaryMessage = 2
+	batchMessage      = 3
+	// continuation stands before the length of each message.
+	continuation = 0xffffffff
+)
+
+var (
+	oneByte  = scalar(1)
+	timeUnit = choice(2, 3)
+	metadata = tables(func() shape { return shape{text, text} })
+	integer  = shape{scalar(4), oneByte}
+
+	typeShapes = map[int64]shape{
+		2:  integer,
+		3:  {choice(2, 2)},                    // FloatingPoint
+		7:  {precision, scalar(4), scalar(4)}, // Decimal
+		8:  {choice(2, 1)},                    // Date
+		9:  {timeUnit, scalar(4)},             // Time
+		10: {timeUnit, text},                  // Timestamp
+		11: {choice(2, 2)},                    // Interval
+		14: {choice(2, 1), scalars(4)},        // Union
+		15: {scalar(4)},                       // FixedSizeBinary
+		16: {scalar(4)},                       // FixedSizeList
+		17: {oneByte},                         // Map
+		18: {timeUnit},                        // Duration
+	}
+	batchShape = shape{scalar(8), scalars(16), scalars(16), table(shape{choice(1, 1), choice(1, 0)}), scalars(8)}
+)
+
+// precision is the first field of a decimal type, whose third is its width.
+func precision(decimal flatTable, slot int) {
+	bits := cmp.Or(decimal.integer(2, 4), 128)
+	digits := decimal.integer(slot, 4)
+	require(digits >= 1 && digits <= int64(decimalDigits(int(bits/8))), badMetadata)
+}
+
+func fieldShape() shape {
+	dictionary := shape{scalar(8), table(integer), oneByte, scalar(2)}
+	return shape{text, oneByte, oneByte, union(typeShapes), table(dictionary), tables(fieldShape), metadata}
+}
+
+func schemaShape() shape { return shape{choice(2, 1), tables(fieldShape), metadata, scalars(8)} }
+
+func messageShape() shape {
+	headers := map[int64]shape{
+		schemaMessage:     schemaShape(),
+		dictionaryMessage: {scalar(8), table(batchShape), oneByte},
+		batchMessage:      batchShape,
+	}
+	return shape{scalar(2), oneByte, union(headers), scalar(8), metadata}
+}
+
+func footerShape() shape {
+	return shape{scalar(2), table(schemaShape()), scalars(24), scalars(24), metadata}
+}
+
+func checkVersion(root flatTable) {
+	const version4, version5 = 3, 4
+	version := root.integer(0, 2)
+	require(version == version4 || version == version5, "its version of the Arrow format is unknown")
+}
+
+// checkMessage checks the message at an offset, and gives the lengths of its two parts. Both are 0 at a stream's end.
+func checkMessage(data *io.SectionReader, offset int64) (head, body int64) {
+	const kindSlot, headerSlot, bodySlot = 1, 2, 3
+	prefix := readAt(data, offset, 8)
+	require(binary.LittleEndian.Uint32(prefix) == continuation, "a message does not start where it should")
+	length := int64(binary.LittleEndian.Uint32(prefix[4:]))
+	if length == 0 {
+		return 0, 0
+	}
+	message := verify(readAt(data, offset+8, length), messageShape())
+	checkVersion(message)
+	head = 8 + length
+	body = message.integer(bodySlot, 8)
+	require(body >= 0 && body <= data.Size()-offset-head, "it is cut off")
+	header := message.child(headerSlot)
+	switch message.integer(kindSlot, 1) {
+	case schemaMessage:
+		require(body == 0, "its schema has a body")
+	case dictionaryMessage:
+		checkBatch(header.child(1), body)
+	case batchMessage:
+		checkBatch(header, body)
+	default:
+		panic("it has a message of an unknown kind")
+	}
+	return head, body
+}
+
+func checkBatch(batch flatTable, body int64) {
+	const nodesSlot, buffersSlot, viewsSlot = 1, 2, 4
+	for _, node := range batch.elements(nodesSlot, 16) {
+		values := int64At(node, 0)
+		nulls := int64At(node, 8)
+		require(nulls >= 0 && nulls <= values, "a column has more nulls than values")
+	}
+	buffers := batch.elements(buffersSlot, 16)
+	end := int64(0)
+	for _, buffer := range buffers {
+		offset := int64At(buffer, 0)
+		length := int64At(buffer, 8)
+		require(offset >= 0 && length >= 0 && length <= body-offset, "a buffer lies outside its message")
+		if length > 0 {
+			require(offset >= end && offset%8 == 0, "its buffers overlap")
+			end = offset + length
+		}
+	}
+	for _, count := range batch.elements(viewsSlot, 8) {
+		require(uint64(int64At(count, 0)) <= uint64(len(buffers)), "a column has more buffers than its message")
+	}
+}
+
+func int64At(bytes []byte, offset int) int64 {
+	return int64(binary.LittleEndian.Uint64(bytes[offset:]))
+}
+
+func checkArrowStream(data *io.SectionReader) {
+	for offset := int64(0); offset < data.Size(); {
+		head, body := checkMessage(data, offset)
+		offset += head + body
+		if head == 0 {
+			require(offset+8 == data.Size(), "it goes on after its end")
+			return
+		}
+	}
+}
+
+func checkArrowFile(data *io.SectionReader) {
+	const magic = "ARROW1"
+	const dictionariesSlot, batchesSlot, blockBytes = 2, 3, 24
+	end := data.Size() - int64(len(magic)) - 4
+	trailer := readAt(data, end, data.Size()-end)
+	require(string(trailer[4:]) == magic, "it is cut off")
+	length := int64(binary.LittleEndian.Uint32(trailer))
+	footer := verify(readAt(data, end-length, length), footerShape())
+	checkVersion(footer)
+	for _, slot := range []int{dictionariesSlot, batchesSlot} {
+		for _, block := range footer.elements(slot, blockBytes) {
+			head, body := checkMessage(data, int64At(block, 0))
+			listedHead := int64(binary.LittleEndian.Uint32(block[8:]))
+			require(head > 0 && head == listedHead && body == int64At(block, 16),
+				"its index does not match its messages")
+		}
+	}
+}
