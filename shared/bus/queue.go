@@ -1,38 +1,43 @@
 package bus
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/store"
 )
 
-// ackWait is how long a silent worker keeps its job.
-const ackWait = 6 * time.Second
-
-var (
-	jobsStream = jetstream.StreamConfig{
-		Name: "barcast-jobs", Subjects: []string{"barcast-jobs.*.*"}, Retention: jetstream.WorkQueuePolicy,
-		MaxMsgsPerSubject: 1, DiscardNewPerSubject: true,
-	}
-	// An upload is only a step on the way to the store, and one that was abandoned must not stay.
-	uploadsStream = jetstream.StreamConfig{Name: "barcast-uploads", Subjects: []string{"barcast-uploads.*"}, MaxAge: 7 * 24 * time.Hour}
+const (
+	// ackWait is how long a silent worker keeps its job.
+	ackWait = 6 * time.Second
+	// fetchWait is how long a worker waits for a job before it asks again.
+	fetchWait = 5 * time.Second
 )
 
-// Upload is the log in which a client hands bars to the ingest service.
-func Upload(name string) Topic { return Topic{uploadsStream.Name, uploadsStream.Name + "." + name} }
+var jobsStream = jetstream.StreamConfig{
+	Name:                 "barcast-jobs",
+	Subjects:             []string{"barcast-jobs.*.*"},
+	Retention:            jetstream.WorkQueuePolicy,
+	MaxMsgsPerSubject:    1,
+	DiscardNewPerSubject: true,
+}
 
-// Drop deletes a topic's messages.
-func (b *Bus) Drop(ctx context.Context, t Topic) error {
-	stream, err := b.stream(ctx, t)
-	if err != nil {
-		return err
-	}
-	return persist(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSubject(t.Subject)) })
+// uploadsStream has an age limit, since an upload is only a step on the way to the store, and may be abandoned.
+var uploadsStream = jetstream.StreamConfig{
+	Name:     "barcast-uploads",
+	Subjects: []string{"barcast-uploads.*"},
+	MaxAge:   7 * 24 * time.Hour,
+}
+
+// Upload is the log in which a client hands bars to the ingest service.
+func Upload(name string) Topic {
+	return Topic{Stream: uploadsStream.Name, Subject: uploadsStream.Name + "." + name}
 }
 
 // Queue is a work queue of jobs of type T. A job stays in it until a worker has finished it.
@@ -46,17 +51,26 @@ type Queue[T interface{ Check() error }] struct {
 
 func (q Queue[T]) subject(job string) string { return jobsStream.Name + "." + q.Name + "." + job }
 
+// config is that of the consumer that all workers share.
+func (q Queue[T]) config() jetstream.ConsumerConfig {
+	config := jetstream.ConsumerConfig{Durable: q.Name, FilterSubject: q.subject("*")}
+	if q.Serial {
+		config.MaxAckPending = 1
+	}
+	return config
+}
+
 // Submit adds a job, unless one of that name is waiting or running.
 func (q Queue[T]) Submit(ctx context.Context, b *Bus, name string, job T) error {
-	data, err := marshal(job)
-	if err == nil {
-		// An autoscaler reads the queue's depth from its consumer, which must be there even while no worker is.
-		_, err = b.consumer(ctx, jobsStream.Name, q.config())
-	}
+	data, err := encodeRecord(ctx, b, job)
 	if err != nil {
 		return err
 	}
-	err = persist(ctx, func(ctx context.Context) error {
+	// An autoscaler reads the queue's depth from its consumer, which must be there even while no worker is.
+	if _, err := b.consumer(ctx, jobsStream.Name, q.config()); err != nil {
+		return err
+	}
+	err = request(ctx, func(ctx context.Context) error {
 		_, err := b.js.Publish(ctx, q.subject(name), data)
 		return err
 	})
@@ -66,15 +80,40 @@ func (q Queue[T]) Submit(ctx context.Context, b *Bus, name string, job T) error 
 	return err
 }
 
-// config is that of the consumer that all workers share.
-func (q Queue[T]) config() jetstream.ConsumerConfig {
-	return jetstream.ConsumerConfig{Durable: q.Name, FilterSubject: q.subject("*"), MaxAckPending: map[bool]int{true: 1}[q.Serial]}
+// Work takes jobs one at a time. If do fails, the job goes back to the queue and Work returns the error.
+func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) error) error {
+	return b.work(ctx, jobsStream.Name, q.config(), func(delivery jetstream.Msg) error {
+		job, err := decodeRecord[T](ctx, b, delivery.Subject(), delivery.Data())
+		if errors.Is(err, store.ErrNewer) || errors.As(err, &bulkError{}) {
+			return err
+		}
+		if err != nil {
+			return malformed{err}
+		}
+		if err := job.Check(); err != nil {
+			return malformed{err}
+		}
+		if err := do(ctx, job); err != nil {
+			return err
+		}
+		if q.Tidy == nil {
+			return nil
+		}
+		if err := request(ctx, delivery.DoubleAck); err != nil {
+			return err
+		}
+		return q.Tidy(ctx, b, job)
+	})
 }
 
-func (b *Bus) consumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (consumer jetstream.Consumer, err error) {
-	config.AckPolicy, config.AckWait = jetstream.AckExplicitPolicy, ackWait
-	err = persist(ctx, func(ctx context.Context) (err error) {
-		if consumer, err = b.js.Consumer(ctx, stream, config.Durable); errors.Is(err, jetstream.ErrConsumerNotFound) {
+// consumer gives a work queue's durable consumer, and creates it if it is missing.
+func (b *Bus) consumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+	config.AckPolicy = jetstream.AckExplicitPolicy
+	config.AckWait = ackWait
+	var consumer jetstream.Consumer
+	err := request(ctx, func(ctx context.Context) (err error) {
+		consumer, err = b.js.Consumer(ctx, stream, config.Durable)
+		if errors.Is(err, jetstream.ErrConsumerNotFound) {
 			consumer, err = b.js.CreateConsumer(ctx, stream, config)
 		}
 		return err
@@ -82,60 +121,70 @@ func (b *Bus) consumer(ctx context.Context, stream string, config jetstream.Cons
 	return consumer, err
 }
 
-// Work takes jobs one at a time. If do fails, the job goes back to the queue and Work returns the error.
-func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) error) error {
-	return b.work(ctx, jobsStream.Name, q.config(), func(message jetstream.Msg) error {
-		job, err := unmarshal[T](message.Subject(), message.Data())
-		if errors.Is(err, store.ErrNewer) {
-			return err
-		} else if err = cmp.Or(err, job.Check()); err != nil {
-			return malformed{err}
+// work takes a work queue's messages until one fails.
+func (b *Bus) work(
+	ctx context.Context, stream string, config jetstream.ConsumerConfig, do func(jetstream.Msg) error,
+) error {
+	consumer, err := b.consumer(ctx, stream, config)
+	if err != nil {
+		return err
+	}
+	for {
+		waiting, cancel := context.WithTimeout(ctx, fetchWait)
+		delivery, err := consumer.Next(jetstream.FetchContext(waiting))
+		cancel()
+		switch {
+		case err == nil:
+			err = b.take(ctx, stream, delivery, do)
+		case errors.Is(err, nats.ErrNoResponders):
+			// The consumer may be gone, so the caller must start again.
+		case unanswered(err) || errors.Is(err, jetstream.ErrNoMessages):
+			err = retry.Sleep(ctx, doubtPause)
 		}
-		if err := do(ctx, job); err != nil || q.Tidy == nil {
+		if err != nil {
 			return err
 		}
-		if err := persist(ctx, message.DoubleAck); err != nil {
-			return err
-		}
-		return q.Tidy(ctx, b, job)
-	})
+	}
 }
 
-// work takes a work queue's messages until one fails, and sends heartbeats while it does one.
-func (b *Bus) work(ctx context.Context, stream string, config jetstream.ConsumerConfig, do func(jetstream.Msg) error) error {
-	consumer, err := b.consumer(ctx, stream, config)
-	for err == nil {
-		wait, cancel := context.WithTimeout(ctx, 5*time.Second)
-		var message jetstream.Msg
-		message, err = consumer.Next(jetstream.FetchContext(wait))
-		cancel()
-		if err == nil {
-			err = b.take(ctx, stream, message, do)
-		} else if unanswered(err) || errors.Is(err, jetstream.ErrNoMessages) {
-			err = Sleep(ctx, 10*time.Millisecond)
-		}
+// take does a message, and then acknowledges it or hands it back.
+func (b *Bus) take(ctx context.Context, stream string, delivery jetstream.Msg, do func(jetstream.Msg) error) error {
+	err := whileHolding(delivery, do)
+	if isMalformed(err) {
+		err = b.deadLetter(ctx, stream, delivery.Subject(), delivery.Data(), err)
+	}
+	if errors.Is(err, store.ErrNewer) || errors.As(err, &bulkError{}) {
+		// A later release will understand it, or the store will be back. The jobs behind it go first.
+		return errors.Join(err, delivery.NakWithDelay(time.Minute))
+	}
+	if err != nil {
+		return errors.Join(err, delivery.Nak())
+	}
+	err = request(ctx, delivery.DoubleAck)
+	if errors.Is(err, jetstream.ErrMsgAlreadyAckd) {
+		return nil
 	}
 	return err
 }
 
-func (b *Bus) take(ctx context.Context, stream string, message jetstream.Msg, do func(jetstream.Msg) error) error {
-	beating, stop := context.WithCancel(context.WithoutCancel(ctx))
-	go func() {
-		for Sleep(beating, ackWait/4) == nil {
-			_ = message.InProgress() // if these are lost, the job goes to another worker as well, with the same result
+// whileHolding calls do, and meanwhile tells the server that the message is in hand. A message that causes a panic
+// counts as malformed, since it would cause one again.
+func whileHolding(delivery jetstream.Msg, do func(jetstream.Msg) error) error {
+	holding, stop := context.WithCancel(context.Background())
+	defer stop()
+	fault.Go(holding, func() {
+		for retry.Sleep(holding, ackWait/4) == nil {
+			// If these are lost, the job goes to another worker as well, with the same result.
+			_ = delivery.InProgress()
 		}
-	}()
-	err := do(message)
-	if stop(); isMalformed(err) {
-		err = b.keepAside(ctx, stream, message.Subject(), message.Data(), err)
+	})
+	var err error
+	panicked := fault.Guard(func() error {
+		err = do(delivery)
+		return nil
+	})
+	if panicked != nil {
+		return malformed{panicked}
 	}
-	if errors.Is(err, store.ErrNewer) {
-		return errors.Join(err, message.NakWithDelay(time.Minute)) // a later release will understand it
-	} else if err != nil {
-		return errors.Join(err, message.Nak())
-	}
-	if err := persist(ctx, message.DoubleAck); !errors.Is(err, jetstream.ErrMsgAlreadyAckd) {
-		return err
-	}
-	return nil
+	return err
 }

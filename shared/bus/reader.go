@@ -1,18 +1,18 @@
 package bus
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/wire"
 )
+
+// ErrGap means that rows are missing from a log.
+var ErrGap = fault.Permanent(errors.New("the log has a gap"))
 
 // Cursor is a place in a log: the next row to read, and a sequence at or before its message.
 type Cursor struct {
@@ -24,8 +24,9 @@ type Cursor struct {
 type Batch[T any] struct {
 	Rows     []T
 	Sequence uint64
-	// Stored is when the message was, and Behind is how many waited after it as it was read.
+	// Stored is when the message was stored.
 	Stored time.Time
+	// Behind is how many more messages of this one's size were known to wait after it, when it was read.
 	Behind uint64
 	// Inputs is the writer's position, as in a Mark.
 	Inputs []int64
@@ -37,94 +38,115 @@ type Batch[T any] struct {
 type Reader[T any] struct {
 	// Batches ends with one that has End or Err set. Its rows are valid until the next is received.
 	Batches <-chan Batch[T]
+	bus     *Bus
 	topic   Topic
-	stream  jetstream.Stream
 }
 
-// Follow reads and decodes ahead from a cursor until the context ends. It sets malformed messages aside, and
-// stops at a gap in the row numbers.
+// Follow reads and decodes ahead from a cursor until the context ends. It moves malformed messages to the dead
+// letters, and stops at a gap in the row numbers.
 func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor) (*Reader[T], error) {
-	stream, err := b.stream(ctx, t)
+	messages, err := b.follow(t, from.Sequence)
 	if err != nil {
 		return nil, err
 	}
-	var consumer jetstream.Consumer
-	err = persist(ctx, func(ctx context.Context) error {
-		consumer, err = stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-			FilterSubjects: []string{t.Subject}, DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
-			OptStartSeq: max(from.Sequence, 1), InactiveThreshold: 5 * time.Minute,
-		})
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(3), jetstream.PullHeartbeat(2*time.Second), jetstream.PullExpiry(10*time.Second))
-	if err != nil {
-		return nil, err
-	}
+	d := &decoder[T]{messages: messages, schema: schema, nextRow: from.Row}
 	batches := make(chan Batch[T], 1)
-	go func() {
-		defer messages.Stop()
-		var buffers [3][]T // one with the receiver, one in the channel, one being filled
-		for next, turn := from.Row, 0; ; turn++ {
-			batch, err := Batch[T]{}, error(malformed{})
-			for isMalformed(err) {
-				var message jetstream.Msg
-				if message, err = receive(ctx, messages); err == nil {
-					batch, err = open(message, schema, next, &buffers[turn%len(buffers)])
-				}
-				if isMalformed(err) {
-					err = cmp.Or(b.setAside(ctx, stream, t, batch.Sequence, message.Data(), err), err)
-				}
-			}
-			batch.Err, next = err, next+int64(len(batch.Rows))
+	fault.Go(ctx, func() {
+		defer messages.close()
+		for {
+			batch := d.nextBatch(ctx)
 			select {
 			case batches <- batch:
 			case <-ctx.Done():
 				return
 			}
-			if batch.End || err != nil {
+			if batch.End || batch.Err != nil {
 				return
 			}
 		}
-	}()
-	return &Reader[T]{batches, t, stream}, nil
+	})
+	return &Reader[T]{Batches: batches, bus: b, topic: t}, nil
 }
 
-// receive waits in two goes. If a request's messages are all taken before the client has marked it as sent, the client makes
-// no further request until it is called again or misses its heartbeats. One long wait must follow, or it would never miss them.
-func receive(ctx context.Context, messages jetstream.MessagesContext) (jetstream.Msg, error) {
-	brief, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
-	defer cancel()
-	message, err := messages.Next(jetstream.NextContext(brief))
-	if errors.Is(err, context.DeadlineExceeded) {
-		return messages.Next(jetstream.NextContext(ctx))
-	}
-	return message, err
+// decoder turns a log's messages into batches.
+type decoder[T any] struct {
+	messages *follower
+	schema   wire.Schema[T]
+	nextRow  int64
+	// buffers are used in turn: one is with the receiver, one is in the channel, and one is being filled.
+	buffers [3][]T
+	turn    int
+	// tailRow is the number of rows that the log was last seen to have. It is 0 until the log has been asked.
+	tailRow int64
 }
 
-func open[T any](message jetstream.Msg, schema wire.Schema[T], next int64, buffer *[]T) (batch Batch[T], err error) {
-	metadata, err := message.Metadata()
-	if err != nil {
+func (d *decoder[T]) nextBatch(ctx context.Context) Batch[T] {
+	var batch Batch[T]
+	err := fault.Guard(func() (err error) {
+		batch, err = d.read(ctx)
+		return err
+	})
+	batch.Err = err
+	return batch
+}
+
+func (d *decoder[T]) read(ctx context.Context) (Batch[T], error) {
+	for {
+		found, err := d.messages.next(ctx)
+		if err != nil {
+			return Batch[T]{}, err
+		}
+		batch, err := d.decode(found)
+		if isMalformed(err) {
+			if err := d.messages.bus.removeMalformed(ctx, d.messages.topic, found, err); err != nil {
+				return Batch[T]{}, err
+			}
+			continue
+		}
+		if err != nil {
+			return Batch[T]{}, err
+		}
+		batch.Behind, err = d.behind(ctx, len(batch.Rows))
 		return batch, err
 	}
-	batch = Batch[T]{Sequence: metadata.Sequence.Stream, Stored: metadata.Timestamp, Behind: metadata.NumPending}
-	mark, rows, err := unpack(message.Subject(), message.Headers(), message.Data(), schema, next, (*buffer)[:0])
+}
+
+func (d *decoder[T]) decode(found *message) (Batch[T], error) {
+	buffer := &d.buffers[d.turn]
+	mark, rows, err := unpack(found, d.schema, d.nextRow, (*buffer)[:0])
 	if err != nil {
-		return batch, err
+		return Batch[T]{}, err
 	}
-	if mark.Row > next {
-		return batch, fmt.Errorf("%s: %w: rows %d to %d", message.Subject(), ErrGap, next, mark.Row-1)
+	if mark.Row > d.nextRow {
+		return Batch[T]{}, fmt.Errorf("%s: %w: rows %d to %d", found.Subject, ErrGap, d.nextRow, mark.Row-1)
 	}
-	if batch.End, batch.Inputs = mark.End, mark.Inputs; rows != nil {
-		batch.Rows, *buffer = rows[next-mark.Row:], rows
+	batch := Batch[T]{Sequence: found.Sequence, Stored: found.Time, Inputs: mark.Inputs, End: mark.End}
+	if rows != nil {
+		*buffer = rows
+		batch.Rows = rows[d.nextRow-mark.Row:]
 	}
+	d.nextRow += int64(len(batch.Rows))
+	d.turn = (d.turn + 1) % len(d.buffers)
 	return batch, nil
 }
 
-// ErrGap means that rows are missing from a log.
-var ErrGap = fault.Permanent(errors.New("the log has a gap"))
+// behind estimates the messages after one of some rows. Notices say how long the log is. A reader that has had none,
+// as when the writer is waiting for room, asks once.
+func (d *decoder[T]) behind(ctx context.Context, rows int) (uint64, error) {
+	if rows == 0 {
+		return 0, nil
+	}
+	d.tailRow = max(d.tailRow, d.messages.latest.nextRow)
+	if d.tailRow == 0 {
+		tail, _, err := Tail(ctx, d.messages.bus, d.messages.topic, d.schema)
+		if err != nil {
+			return 0, err
+		}
+		d.tailRow = tail.Next()
+	}
+	waiting := max(d.tailRow-d.nextRow, 0)
+	return uint64((waiting + int64(rows) - 1) / int64(rows)), nil
+}
 
 // Next waits for a batch.
 func (r *Reader[T]) Next(ctx context.Context) Batch[T] {
@@ -136,15 +158,9 @@ func (r *Reader[T]) Next(ctx context.Context) Batch[T] {
 	}
 }
 
-// Release drops the subject's messages before a sequence, which makes room for its writer. The message
-// at the sequence stays, so the subject always has a tail.
+// Release is Bus.Release for the reader's topic.
 func (r *Reader[T]) Release(ctx context.Context, sequence uint64) error {
-	if sequence == 0 {
-		return nil // to the server, 0 means everything
-	}
-	return persist(ctx, func(ctx context.Context) error {
-		return r.stream.Purge(ctx, jetstream.WithPurgeSubject(r.topic.Subject), jetstream.WithPurgeSequence(sequence))
-	})
+	return r.bus.Release(ctx, r.topic, sequence)
 }
 
 // Batches gives a log's messages from a cursor, up to one with End or Err set.
@@ -158,7 +174,8 @@ func Batches[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T],
 			return
 		}
 		for {
-			if batch := r.Next(ctx); !yield(batch) || batch.Err != nil || batch.End {
+			batch := r.Next(ctx)
+			if !yield(batch) || batch.Err != nil || batch.End {
 				return
 			}
 		}
@@ -166,10 +183,15 @@ func Batches[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T],
 }
 
 // Read gives a log's rows from a cursor, up to its end or to the message at the sequence until, if that is not 0.
-func Read[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor, until uint64) iter.Seq2[[]T, error] {
+func Read[T any](
+	ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor, until uint64,
+) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {
 		for batch := range Batches(ctx, b, t, schema, from) {
-			if !yield(batch.Rows, batch.Err) || until != 0 && batch.Sequence >= until {
+			if !yield(batch.Rows, batch.Err) {
+				return
+			}
+			if until != 0 && batch.Sequence >= until {
 				return
 			}
 		}

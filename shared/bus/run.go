@@ -78,18 +78,29 @@ func CheckName(name string) error {
 	return nil
 }
 
+// MostSeries bounds the series of a run. The account's position in all of them must fit in a message's headers.
+const MostSeries = 10_000
+
 // Check refuses a run that no client could have made, whose names might lead out of its subjects and its folder.
-func (r Run) Check() error {
-	err := CheckName(r.Name)
-	if s := r.Settings; err == nil && (len(r.Series) == 0 || len(s.Horizons) == 0 || len(s.Horizons) > market.MaxHorizons || s.BatchRows < 1) {
-		err = fmt.Errorf("run %s lacks series or settings", r.Name)
+func (r Run) Check() error { return fault.Permanent(r.check()) }
+
+func (r Run) check() error {
+	if err := CheckName(r.Name); err != nil {
+		return err
+	}
+	horizons := len(r.Settings.Horizons)
+	if len(r.Series) == 0 || horizons == 0 || horizons > market.MaxHorizons || r.Settings.BatchRows < 1 {
+		return fmt.Errorf("run %s lacks series or settings", r.Name)
+	}
+	if len(r.Series) > MostSeries {
+		return fmt.Errorf("a run takes at most %d series, not %d: divide them among several", MostSeries, len(r.Series))
 	}
 	for _, history := range r.Series {
-		if err == nil {
-			_, err = market.ParseSeries(history.String())
+		if _, err := market.ParseSeries(history.String()); err != nil {
+			return err
 		}
 	}
-	return fault.Permanent(err)
+	return nil
 }
 
 // Folder holds all that the store has of the run.

@@ -1,18 +1,16 @@
 package bus
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
-	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/barcast/barcast/shared/store"
 )
+
+// ErrConflict means that a key was not at the revision that its writer had read.
+var ErrConflict = errors.New("someone else changed it at the same time")
 
 // Table is a key-value bucket of JSON values.
 type Table[T any] struct {
@@ -20,144 +18,101 @@ type Table[T any] struct {
 	kv  jetstream.KeyValue
 }
 
-type stored[T any] struct {
-	Format int `json:"format"`
-	Value  T   `json:"value"`
-}
+func bucketStream(bucket string) string { return "KV_" + bucket }
 
-func openTable[T any](ctx context.Context, b *Bus, name string) (t Table[T], err error) {
+// open creates the table's bucket if it is missing.
+func (t *Table[T]) open(ctx context.Context, b *Bus, bucket string) error {
 	t.bus = b
-	err = persist(ctx, func(ctx context.Context) error {
-		if t.kv, err = b.js.KeyValue(ctx, name); errors.Is(err, jetstream.ErrBucketNotFound) {
-			t.kv, err = b.js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: name, Replicas: b.replicas})
+	config := jetstream.KeyValueConfig{Bucket: bucket, Replicas: b.limits.replicas, MaxBytes: b.limits.maxBytes}
+	return request(ctx, func(ctx context.Context) (err error) {
+		t.kv, err = b.js.KeyValue(ctx, bucket)
+		if errors.Is(err, jetstream.ErrBucketNotFound) {
+			t.kv, err = b.js.CreateKeyValue(ctx, config)
 		}
 		return err
 	})
-	return t, err
 }
 
-func marshal[T any](value T) ([]byte, error) { return json.Marshal(stored[T]{store.Format, value}) }
-
-func unmarshal[T any](what string, data []byte) (T, error) {
-	s, err := store.FromJSON[stored[T]](what, data)
-	return s.Value, err
+// topic is where the bucket keeps a key, or the keys that match a subject pattern.
+func (t Table[T]) topic(key string) Topic {
+	return Topic{Stream: bucketStream(t.kv.Bucket()), Subject: "$KV." + t.kv.Bucket() + "." + key}
 }
 
-// Get gives the zero value and revision 0 for a missing key.
+// Get gives a key's value and revision, which are never stale. It gives the zero value and 0 for a missing key.
 func (t Table[T]) Get(ctx context.Context, key string) (value T, revision uint64, err error) {
-	var entry jetstream.KeyValueEntry
-	err = persist(ctx, func(ctx context.Context) error {
-		entry, err = t.kv.Get(ctx, key)
-		return err
-	})
-	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return value, 0, nil
-	} else if err != nil {
+	last, err := t.bus.last(ctx, t.topic(key))
+	if last == nil || deleted(last) {
 		return value, 0, err
 	}
-	value, err = unmarshal[T](key, entry.Value())
-	return value, entry.Revision(), err
+	value, err = decodeRecord[T](ctx, t.bus, key, last.Data)
+	return value, last.Sequence, err
 }
+
+// deleted reports whether a bucket's message marks the removal of its key.
+func deleted(m *message) bool { return m.Header.Get("KV-Operation") != "" }
 
 // Put sets a key.
 func (t Table[T]) Put(ctx context.Context, key string, value T) error {
-	data, err := marshal(value)
+	data, err := encodeRecord(ctx, t.bus, value)
 	if err != nil {
 		return err
 	}
-	return persist(ctx, func(ctx context.Context) error {
-		_, err := t.kv.Put(ctx, key, data)
+	var revision uint64
+	err = t.bus.access(t.topic(key)).request(ctx, func(ctx context.Context) (err error) {
+		revision, err = t.kv.Put(ctx, key, data)
 		return err
 	})
+	t.notify(key, revision)
+	return err
 }
 
-// Replace sets a key if it is still at a revision that Get returned.
+// Replace sets a key if it is still at a revision that Get returned. Otherwise its error matches ErrConflict.
 func (t Table[T]) Replace(ctx context.Context, key string, revision uint64, value T) error {
-	data, err := marshal(value)
-	if err == nil && revision == 0 {
-		_, err = t.kv.Create(ctx, key, data) // also where the key was deleted
-	} else if err == nil {
-		_, err = t.kv.Update(ctx, key, data, revision)
+	data, err := encodeRecord(ctx, t.bus, value)
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, jetstream.ErrKeyExists) {
-		return fmt.Errorf("someone else changed %s at the same time", key)
+	err = t.update(ctx, key, revision, data)
+	if revision != 0 || !errors.Is(err, ErrConflict) {
+		return err
 	}
-	return err
+	// Get shows a deleted key as missing, but its mark has a revision.
+	last, failure := t.bus.last(ctx, t.topic(key))
+	if failure != nil {
+		return failure
+	}
+	if last == nil || !deleted(last) {
+		return err
+	}
+	return t.update(ctx, key, last.Sequence, data)
+}
+
+func (t Table[T]) update(ctx context.Context, key string, revision uint64, data []byte) error {
+	var next uint64
+	err := t.bus.access(t.topic(key)).once(ctx, func(ctx context.Context) (err error) {
+		next, err = t.kv.Update(ctx, key, data, revision)
+		return err
+	})
+	if wrongSequence(err) || errors.Is(err, jetstream.ErrKeyExists) {
+		return fmt.Errorf("%s: %w", key, ErrConflict)
+	}
+	t.notify(key, next)
+	return explain(err)
 }
 
 // Delete removes a key, and tells those who watch it.
 func (t Table[T]) Delete(ctx context.Context, key string) error {
-	return persist(ctx, func(ctx context.Context) error { return t.kv.Delete(ctx, key) })
+	err := request(ctx, func(ctx context.Context) error { return t.kv.Delete(ctx, key) })
+	t.notify(key, 0)
+	return err
 }
 
 // Erase removes the keys that match a subject pattern, and leaves no trace of them.
 func (t Table[T]) Erase(ctx context.Context, pattern string) error {
-	return t.bus.Drop(ctx, Topic{"KV_" + t.kv.Bucket(), "$KV." + t.kv.Bucket() + "." + pattern})
+	return t.bus.Drop(ctx, t.topic(pattern))
 }
 
-// Change is what a key has become. Err is set where its value cannot be read.
-type Change[T any] struct {
-	Key      string
-	Revision uint64
-	Deleted  bool
-	Value    T
-	Err      error
-}
-
-// Watch gives the values of Changes, without what was deleted.
-func (t Table[T]) Watch(ctx context.Context, pattern string, follow bool) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for change, err := range t.Changes(ctx, pattern, follow) {
-			if !change.Deleted && !yield(change.Value, cmp.Or(err, change.Err)) {
-				return
-			}
-		}
-	}
-}
-
-// Follow shows a key's value, and each later one, until the context ends. It gets over any trouble by itself.
-func (t Table[T]) Follow(ctx context.Context, key string, see func(T)) {
-	for ; ctx.Err() == nil; _ = Sleep(ctx, 200*time.Millisecond) {
-		for value, err := range t.Watch(ctx, key, true) {
-			if err == nil {
-				see(value)
-			}
-		}
-	}
-}
-
-// Changes gives the latest of each key that matches a subject pattern. If it is to follow, it goes on with
-// every later one, and ends only with an error.
-func (t Table[T]) Changes(ctx context.Context, pattern string, follow bool) iter.Seq2[Change[T], error] {
-	return func(yield func(Change[T], error) bool) {
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-		var watcher jetstream.KeyWatcher
-		err := persist(ctx, func(context.Context) (err error) {
-			watcher, err = t.kv.Watch(ctx, pattern)
-			return err
-		})
-		if err != nil {
-			yield(Change[T]{}, err)
-			return
-		}
-		for entry := range watcher.Updates() {
-			if entry == nil && !follow || entry != nil && !yield(changeOf[T](entry), nil) {
-				stop()
-				for range watcher.Updates() { // lets the watcher's goroutine finish
-					continue
-				}
-				return
-			}
-		}
-		yield(Change[T]{}, cmp.Or(ctx.Err(), errors.New("the connection to NATS was closed")))
-	}
-}
-
-func changeOf[T any](entry jetstream.KeyValueEntry) Change[T] {
-	change := Change[T]{Key: entry.Key(), Revision: entry.Revision(), Deleted: entry.Operation() != jetstream.KeyValuePut}
-	if !change.Deleted {
-		change.Value, change.Err = unmarshal[T](entry.Key(), entry.Value())
-	}
-	return change
+// notify wakes those who watch a key. The revision is 0 where it is not known, as after a write in doubt.
+func (t Table[T]) notify(key string, revision uint64) {
+	t.bus.notifyStored(&nats.Msg{Subject: t.topic(key).Subject}, notice{sequence: revision})
 }

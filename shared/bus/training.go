@@ -21,6 +21,13 @@ type Trial struct {
 	Incumbent string        `json:"incumbent"`
 }
 
+// Score is the state of a training after a step.
+type Score struct {
+	Step       int     `json:"step"`
+	Training   float64 `json:"training_loss"`
+	Validation float64 `json:"validation_loss"`
+}
+
 // Job is what a training's status says beside the step of its stage.
 type Job struct {
 	Device string           `json:"device"`

@@ -6,14 +6,15 @@ import (
 
 // Bus is how to reach NATS. No secret is a setting: each is in a file or a variable.
 type Bus struct {
-	NATS         string `json:"nats" help:"URLs of the NATS servers (default: nats://127.0.0.1:4222)"`
-	User         string `json:"nats_user" help:"user name; the password is in BARCAST_NATS_PASSWORD or in nats-password-file"`
-	PasswordFile string `json:"nats_password_file" help:"file that holds the user's password"`
-	Credentials  string `json:"nats_credentials" help:"NATS credentials file, with a JWT and its seed"`
-	CA           string `json:"nats_ca" help:"PEM file of the authority that signed the servers' certificates; it makes TLS compulsory"`
-	Certificate  string `json:"nats_certificate" help:"PEM file of this client's certificate"`
-	Key          string `json:"nats_key" help:"PEM file of that certificate's key"`
-	Replicas     int    `json:"replicas" default:"1" range:"1 5" help:"copies of each stream that this process creates"`
+	NATS            string `json:"nats" help:"URLs of the NATS servers (default: nats://127.0.0.1:4222)"`
+	User            string `json:"nats_user" help:"user name; the password is in BARCAST_NATS_PASSWORD or in nats-password-file"`
+	PasswordFile    string `json:"nats_password_file" help:"file that holds the user's password"`
+	Credentials     string `json:"nats_credentials" help:"NATS credentials file, with a JWT and its seed"`
+	CA              string `json:"nats_ca" help:"PEM file of the authority that signed the servers' certificates; it makes TLS compulsory"`
+	Certificate     string `json:"nats_certificate" help:"PEM file of this client's certificate"`
+	Key             string `json:"nats_key" help:"PEM file of that certificate's key"`
+	Replicas        int    `json:"replicas" range:"0 5" help:"copies of each new stream, and never fewer than the system has (default: as the system has, or 3 for a new one on a cluster)"`
+	StreamMegabytes int    `json:"stream_megabytes" range:"0 1e9" help:"size limit of each new stream, which some NATS accounts require (default: as the system has, or none)"`
 }
 
 // Connection is how a service or a client reaches the system.
