@@ -74,7 +74,7 @@ func (s runSettings) run(ctx context.Context, files []string, stdout, stderr io.
 	if !r.Forecaster().IsNetwork() && os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < leastThreads {
 		runtime.GOMAXPROCS(leastThreads)
 	}
-	set, err := barfile.Read(ctx, files, s.Reading, s.S3Settings)
+	set, err := barfile.Open(ctx, files, barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings})
 	if err != nil {
 		return err
 	}
@@ -125,6 +125,7 @@ func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, 
 	if host.Bus, err = bus.Embed(ctx, w.busPath(), ""); err != nil {
 		return summary, cmp.Or(storing.Wait(), err)
 	}
+	host.Bus.Store = host.Store
 	sys, run := system{host.Bus, host.Store, log}, bus.Run{Name: "local"}
 	var tables report.Tables
 	finished := errors.New("finished")
@@ -137,7 +138,7 @@ func (s runSettings) work(ctx context.Context, w *workspace, host *runner.Host, 
 		if run.Series, err = sys.histories(working, all, r.Span); err != nil {
 			return err
 		}
-		if run, err = sys.start(working, run, r); err != nil {
+		if run, err = sys.startOrResume(working, run, r); err != nil {
 			return err
 		}
 		if summary, tables, err = sys.tabulate(working, run, s.Output); err != nil {

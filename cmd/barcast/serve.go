@@ -121,7 +121,7 @@ func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []str
 			return err
 		}
 		defer unlock()
-		if host.Bus, err = bus.Embed(ctx, s.BusData, onLoopback(s.Listen)); err != nil {
+		if host.Bus, err = bus.EmbedWith(ctx, s.BusData, onLoopback(s.Listen), s.Bus); err != nil {
 			return err
 		}
 	}
@@ -146,6 +146,10 @@ func (s serveSettings) reach(ctx context.Context, host *runner.Host) (failure er
 	err := host.Persevere(ctx, "connecting", func() (err error) {
 		if host.Store, err = store.Open(ctx, s.Store, s.S3Settings); err == nil && host.Bus == nil {
 			host.Bus, err = bus.Connect(ctx, s.Bus)
+		}
+		if err == nil {
+			host.Bus.Store = host.Store
+			err = host.Bus.AdoptStore(ctx, host.Store)
 		}
 		if fault.IsPermanent(err) {
 			failure, err = err, nil

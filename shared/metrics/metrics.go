@@ -43,6 +43,8 @@ var (
 	Halted   = gauge("halted", "1 while an account, or one of its series, may only reduce its positions.")
 
 	Steps    = counter("training_steps_total", "Training steps taken.", "stage")
+	LateBars = counter("late_bars_total",
+		"Bars that were stored after a later bar of their series, so that runs which follow it never saw them.", "series")
 	SetAside = counter("set_aside_total", "Malformed or oversized messages that were set aside.", "stream")
 
 	Latency = prometheus.NewHistogramVec(prometheus.HistogramOpts{

@@ -25,7 +25,7 @@ func (r *runner[In, Out, State]) open() bool {
 
 // fetch commits before it waits, so a lone live bar goes out at once and a backlog goes in large messages.
 func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error {
-	due := in.held >= r.Flow.Backlog/2
+	due := in.held >= r.snapshotPeriod()
 	if due || len(in.Batches) == 0 {
 		if err := r.commit(ctx); err != nil {
 			return err
@@ -47,14 +47,11 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 }
 
 // A machine that has waited idleFor with idleRows not yet archived takes a snapshot, so that reports see them.
-const (
-	idleFor  = time.Second
-	idleRows = 256
-)
+const idleFor = time.Second
 
 func (r *runner[In, Out, State]) await(ctx context.Context, in *input[In]) (got bool, _ error) {
 	var idle <-chan time.Time
-	if !r.dirty && r.pending >= idleRows && len(in.Batches) == 0 {
+	if !r.dirty && r.pending >= r.idleRows() && len(in.Batches) == 0 {
 		idle = time.After(time.Until(r.fetched.Add(idleFor)))
 	}
 	select {
@@ -79,9 +76,5 @@ func (r *runner[In, Out, State]) explain(ctx context.Context, err error) error {
 	if err := r.writer.Check(ctx); err != nil {
 		return err
 	}
-	latest, listErr := latestSnapshot(ctx, r.host.Store, r.Output)
-	if listErr != nil || latest > r.snapshotKey() {
-		return errors.Join(errors.New("the input has moved on to a later snapshot"), listErr)
-	}
-	return err
+	return r.explainGap(ctx, err)
 }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/barcast/barcast/shared/archive"
@@ -38,7 +36,8 @@ type runner[In, Out, State any] struct {
 	// arrived is when the newest input was stored, if it was a lone row that nothing waited behind.
 	arrived time.Time
 	// saving stores a snapshot. If that fails it stops the machine, which may be waiting for input.
-	saving errgroup.Group
+	saving fault.Group
+	saved  savedState
 	stop   context.CancelFunc
 	notes  string
 

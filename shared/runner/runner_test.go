@@ -190,7 +190,7 @@ func TestAWriterWaitsForItsReader(t *testing.T) {
 		Check(t, r.sums(never).Do(t.Context(), &Progress{}))
 		Check(t, feeder.Wait())
 		r.check(t, count)
-		Equal(t, r.stream(t, r.in).CachedInfo().State.Msgs, 1)
+		AtMost(t, "messages kept", r.stream(t, r.in).CachedInfo().State.Msgs, backlog)
 	})
 }
 
