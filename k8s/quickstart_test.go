@@ -164,7 +164,8 @@ func (q *quickStart) connect(user string, refusals chan<- error) *nats.Conn {
 func (q *quickStart) guardsTheOrders() {
 	for _, user := range append(services[:5:5], "client") {
 		refusals := make(chan error, 2)
-		for _, subject := range []string{"barcast.live.orders", "barcast.live.ledger"} {
+		subjects := []string{"barcast.live.orders", "barcast.live.ledger", "barcast-stored.barcast.live.orders"}
+		for _, subject := range subjects {
 			Check(q, q.connect(user, refusals).Publish(subject, nil))
 			Fails(q, <-refusals, `Permissions Violation for Publish to "`+subject)
 		}

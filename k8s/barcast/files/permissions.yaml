@@ -1,6 +1,15 @@
-# What each NATS user may publish to. Each may also subscribe to _INBOX_USER.>, barcast-news.*.* and barcast-members.USER,
-# and publish to the last. Only the executor has the orders.
+# What each NATS user may do. Only the executor may publish orders. Beside these lists, a user
+# - subscribes to _INBOX_USER.> and barcast-members.USER, and publishes to the latter;
+# - publishes to barcast-stored.X for each X of its own that starts with "barcast." or "barcast-uploads.".
+#   That is the notice of a message, and it may carry the message itself.
+subscribe:
+  - barcast-news.*.*
+  - barcast-stored.>
+  - barcast-freed.>
+# What every user may publish to, and then what each may.
 all:
+  - barcast-stored.$KV.>
+  - barcast-freed.>
   - $JS.API.INFO
   - $JS.API.STREAM.INFO.*
   - $JS.API.STREAM.PURGE.*

@@ -33,9 +33,13 @@ data:
     authorization { users: [
       {{- range $user, $own := $permissions.users }}
       {{- $members := printf "barcast-members.%s" $user }}
+      {{- $publish := concat $permissions.all $own (list $members) }}
+      {{- range $own }}
+      {{- if regexMatch "^barcast(-uploads)?[.]" . }}{{ $publish = append $publish (printf "barcast-stored.%s" .) }}{{ end }}
+      {{- end }}
       { user: {{ $user }}, password: $PASSWORD_{{ upper $user }}, permissions: {
-          publish: {{ concat $permissions.all $own (list $members) | toRawJson }}
-          subscribe: {{ list (printf "_INBOX_%s.>" $user) $members "barcast-news.*.*" | toRawJson }} } }
+          publish: {{ toRawJson $publish }}
+          subscribe: {{ concat $permissions.subscribe (list (printf "_INBOX_%s.>" $user) $members) | toRawJson }} } }
       {{- end }}
     ] }
 {{- $secret := printf "%s-quick-start" $name }}
