@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/simulate"
 	"github.com/barcast/barcast/shared/store"
@@ -24,7 +25,7 @@ func demoCommand() *cobra.Command {
 			const symbol, file = "SIMULATED", "SIMULATED_H1.csv"
 			s := runSettings{Output: given.Output, Compute: given.Compute, Run: settings.Defaults[settings.Run](), Reading: settings.Defaults[settings.Reading](), simulated: true}
 			s.Out, s.Name = cmp.Or(s.Out, filepath.Join("out", "demo")), "ginar"
-			s.Instruments = map[string]settings.Instrument{symbol: {ContractSize: new(100000.0), LotStep: new(0.01)}}
+			s.Instruments = map[string]settings.Instrument{symbol: {Class: new(market.CurrencyPair)}}
 			bars := simulate.Market{Bars: 15000, Seed: 1, Edge: 0.3}.Generate()
 			if err := store.Directory(s.Out).Put(c.Context(), file, simulate.CSV(bars)); err != nil {
 				return err

@@ -53,8 +53,37 @@ func twoThirds(ctx context.Context, s store.Store, series []archive.History) (se
 	return settings.Time(times[len(times)*2/3]), nil
 }
 
+// completeListings adds what a run's terms need to the listings that lack it: those that 0.1.0 stored, and those whose
+// first bars are left out.
+func completeListings(ctx context.Context, s store.Store, series []archive.History) error {
+	for i := range series {
+		history := &series[i]
+		if history.Span == nil && history.Count() < market.WarmUp {
+			history.Provisional = true
+		}
+		if history.Span == nil && history.FirstPrice != 0 {
+			continue
+		}
+		for bars, err := range history.After(ctx, s, math.MinInt64) {
+			if err != nil {
+				return err
+			}
+			if len(bars) > 0 {
+				history.FirstPrice = bars[0].Close
+				break
+			}
+		}
+	}
+	return nil
+}
+
 // settle does what must come before any training: it stores the given checkpoint and trajectories, and fixes the cut-off.
 func (sys system) settle(ctx context.Context, series []archive.History, r recipe) (_ recipe, err error) {
+	if !r.Original() {
+		if err := completeListings(ctx, sys.store, series); err != nil {
+			return r, err
+		}
+	}
 	if r.given != nil {
 		for _, history := range series {
 			if err := r.given.Reads(history.Listing); err != nil {
@@ -74,7 +103,11 @@ func (sys system) settle(ctx context.Context, series []archive.History, r recipe
 
 // admits refuses a run that could not be traded or scored.
 func (r recipe) admits(run bus.Run) error {
-	_, err := trading.NewTerms(run.Listings(), r.Account)
+	terms, err := trading.NewTerms(run.Listings(), r.Account)
+	if err == nil && terms.RoughRate && r.Remote() {
+		err = fmt.Errorf("the account is kept in %s, and no rate from %s is known: set --rates %[2]s=VALUE",
+			terms.Currency, terms.Instruments[0].Quote)
+	}
 	for _, history := range run.Series {
 		if err == nil && !run.Follows {
 			err = r.admit(history)

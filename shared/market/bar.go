@@ -12,14 +12,14 @@ type Bar struct {
 	Open, High, Low, Close float64
 	// Volume is NaN where the feed has none.
 	Volume float64
-	// Spread is in points, and 0 where the feed has none.
+	// Spread is in points, and 0 where the feed has none. A point is one unit of the instrument's last digit.
 	Spread float64
 }
 
 // The prices that exact money can be counted in.
 const (
-	minPrice = 1e-7
-	maxPrice = 1e9
+	minPrice = 1e-15
+	maxPrice = 1e13
 )
 
 // Check refuses a bar that no market could have made.
@@ -40,14 +40,23 @@ func (b Bar) Check() error {
 	return nil
 }
 
-// Decimals is how many a price needs, short of the noise of binary fractions.
+// SmallPrice is the price under which nine decimals hold too few of its digits.
+const SmallPrice = 1e-4
+
+// Decimals is how many a price needs, short of the noise of binary fractions. It is at most nine, or for a small
+// price as many as hold ten significant digits.
 func Decimals(price float64) int {
-	for digits := range 9 {
-		if scaled := price * math.Pow10(digits); math.Abs(scaled-math.Round(scaled)) <= 1e-12*scaled {
+	most := 9
+	if price < SmallPrice && price >= minPrice {
+		most -= int(math.Floor(math.Log10(price)))
+	}
+	for digits := range most {
+		scaled := price * math.Pow10(digits)
+		if math.Abs(scaled-math.Round(scaled)) <= 1e-12*scaled {
 			return digits
 		}
 	}
-	return 9
+	return most
 }
 
 // Digits is the most Decimals of its prices.
@@ -58,7 +67,8 @@ func (b Bar) Digits() int {
 // Same is equality, under which a missing volume equals a missing volume.
 func (b Bar) Same(other Bar) bool {
 	if math.IsNaN(b.Volume) && math.IsNaN(other.Volume) {
-		b.Volume, other.Volume = 0, 0
+		b.Volume = 0
+		other.Volume = 0
 	}
 	return b == other
 }

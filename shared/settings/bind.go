@@ -79,7 +79,7 @@ func Resolve(flags *pflag.FlagSet) error {
 		}
 		source, text := f.variable(), os.Getenv(f.variable())
 		if text == "" {
-			source, text = path+": "+f.tag.Get("json"), file[f.name()]
+			source, text = path+": "+f.key(), file[f.name()]
 		}
 		if text == "" {
 			unset = append(unset, f)

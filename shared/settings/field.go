@@ -34,9 +34,15 @@ func fields(group reflect.Value) []*field {
 
 func flagName(key string) string { return strings.ReplaceAll(key, "_", "-") }
 
-func (f *field) name() string { return flagName(f.tag.Get("json")) }
+// key is the setting's name in a YAML file.
+func (f *field) key() string {
+	key, _, _ := strings.Cut(f.tag.Get("json"), ",")
+	return key
+}
 
-func (f *field) variable() string { return "BARCAST_" + strings.ToUpper(f.tag.Get("json")) }
+func (f *field) name() string { return flagName(f.key()) }
+
+func (f *field) variable() string { return "BARCAST_" + strings.ToUpper(f.key()) }
 
 func (f *field) help() string {
 	if choices := f.tag.Get("oneof"); choices != "" {

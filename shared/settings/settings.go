@@ -3,12 +3,9 @@
 package settings
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strings"
 )
 
 // Run is all that decides what a run computes.
@@ -50,12 +47,14 @@ func (r Run) Check() error {
 		return errors.New("a GP with several inputs takes time cubic in gp-window, which must be at most 2000")
 	case r.Retention < 4*r.Backlog:
 		return errors.New("retention must be at least four times the backlog")
-	case math.Abs(r.Deposit*100-math.Round(r.Deposit*100)) > 1e-3:
-		return fmt.Errorf("deposit %v has more than two decimals", r.Deposit)
-	case len(r.Currency) < 3 || len(r.Currency) > 8 || strings.Trim(r.Currency, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "":
-		return fmt.Errorf("currency %q is not a code such as USD", r.Currency)
 	case len(r.Horizons) > 0 && r.TradeHorizon != 0 && !slices.Contains(r.Horizons, r.TradeHorizon):
 		return fmt.Errorf("trade-horizon %d is not one of the model's horizons %v", r.TradeHorizon, r.Horizons)
 	}
-	return cmp.Or(r.checkStages(), r.checkBroker())
+	if err := r.Account.check(); err != nil {
+		return err
+	}
+	if err := r.checkStages(); err != nil {
+		return err
+	}
+	return r.checkBroker()
 }

@@ -78,7 +78,7 @@ func markdown() string {
 	table := "| Key | Default | Published | Meaning |\n|---|---|---|---|\n"
 	code := func(text string) string { return strings.TrimPrefix("`"+text+"`", "``") }
 	for _, f := range fields(reflect.ValueOf(&all{}).Elem()) {
-		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", f.tag.Get("json"), code(f.tag.Get("default")), code(f.tag.Get("published")), f.help())
+		table += fmt.Sprintf("| `%s` | %s | %s | %s |\n", f.key(), code(f.tag.Get("default")), code(f.tag.Get("published")), f.help())
 	}
 	return table
 }

@@ -1,6 +1,10 @@
 package trading
 
-import "github.com/barcast/barcast/shared/market"
+import (
+	"github.com/quagmt/udecimal"
+
+	"github.com/barcast/barcast/shared/market"
+)
 
 // Order asks to open a position at the next bar's open, with a stop and a target at distances from the fill.
 // One that adds to a position leaves its stop and target where they are.
@@ -9,7 +13,7 @@ type Order struct {
 	Side            Side
 	Lots            Lots
 	Stop, Target    Price
-	// For a real broker: the price that is expected, and the worst that may be paid.
+	// For a real broker, Expected is the price that is expected, and Bound the worst that may be paid.
 	Expected, Bound Price
 }
 
@@ -23,15 +27,43 @@ type Position struct {
 	Spread, Slippage, Commission, Swap Money
 }
 
+// Add merges a fill into a position, at their average price.
+func (p *Position) Add(fill *Position) {
+	p.Lots += fill.Lots
+	p.OpenPrice += prorate(fill.OpenPrice-p.OpenPrice, fill.Lots, p.Lots)
+	p.Spread += fill.Spread
+	p.Slippage += fill.Slippage
+	p.Commission += fill.Commission
+	p.Swap += fill.Swap
+}
+
+// Split takes some lots out of a position, with their share of its costs.
+func (p *Position) Split(lots Lots) Position {
+	part := *p
+	part.Lots = lots
+	part.Spread = prorate(p.Spread, lots, p.Lots)
+	part.Slippage = prorate(p.Slippage, lots, p.Lots)
+	part.Commission = prorate(p.Commission, lots, p.Lots)
+	part.Swap = prorate(p.Swap, lots, p.Lots)
+
+	p.Lots -= part.Lots
+	p.Spread -= part.Spread
+	p.Slippage -= part.Slippage
+	p.Commission -= part.Commission
+	p.Swap -= part.Swap
+	return part
+}
+
 // Book is one series' part of an account.
 type Book struct {
 	Clock Clock
-	// Bar is the latest; its Time and Close are zero before the first.
+	Grid  Grid
+	// Bar is the latest. Its Time and Close are zero before the first.
 	Bar market.Bar
 	// Bid is the latest price, and Spread what a fill in that bar pays.
 	Bid, Spread Price
 	Position    *Position
-	// The orders that wait for the next open. Closing is how much to close, for a Reason.
+	// Closing and Opening are the orders that wait for the next open. Closing is how much to close, for a Reason.
 	Closing Lots
 	Reason  string
 	Opening *Order
@@ -53,6 +85,14 @@ func (book Book) Clone() Book {
 	return book
 }
 
+// exit is the price at which a position closes, given the bid. Shorts buy back at the ask.
+func (book *Book) exit(bid Price) Price {
+	if book.Position.Side == Sell {
+		return bid + book.Spread
+	}
+	return bid
+}
+
 // Account is the simulated broker's state.
 type Account struct {
 	Balance Money
@@ -62,9 +102,10 @@ type Account struct {
 
 // Open starts an account.
 func (t *Terms) Open() Account {
-	a := Account{Balance: MoneyOf(t.Deposit)}
-	for _, in := range t.Instruments {
-		a.Books = append(a.Books, Book{Clock: Clock{Zoned: in.Zone != ""}})
+	a := Account{Balance: MoneyOf(t.Deposit), Books: make([]Book, len(t.Instruments))}
+	for i := range t.Instruments {
+		in := &t.Instruments[i]
+		a.Books[i] = Book{Clock: Clock{Zoned: in.Zone != ""}, Grid: newGrid(in)}
 	}
 	return a
 }
@@ -83,19 +124,12 @@ type Broker struct {
 	Placed int
 }
 
-// rate converts a series' quote currency. If that takes the series' own price, it is the one given.
-func (b *Broker) rate(series int, own Price) Rate {
-	c := b.conversions[series]
-	if c.fixed != 0 {
-		return Rate{c.fixed, unitPrice}
+// units is how many shares, coins or ounces some lots are.
+func (in *Instrument) units(lots Lots) udecimal.Decimal {
+	if in.ContractSize == 1 {
+		return lots.decimal()
 	}
-	if c.series != series {
-		own = b.Books[c.series].Bid
-	}
-	if c.inverse && own != 0 {
-		return Rate{unitPrice, own}
-	}
-	return Rate{own, unitPrice}
+	return lots.decimal().Mul(decimalOf(in.ContractSize, 6))
 }
 
 // worth is what a move of the price earns a long position, when the price stands at some level.
@@ -103,21 +137,13 @@ func (b *Broker) worth(series int, move Price, lots Lots, at Price) Money {
 	if move == 0 {
 		return 0
 	}
-	units := lots.decimal().Mul(LotsOf(b.Instruments[series].ContractSize).decimal())
-	return b.rate(series, at).convert(move.decimal().Mul(units))
+	return b.rate(series, at).convert(move.decimal().Mul(b.Instruments[series].units(lots)))
 }
 
 // PerLot is what a move of the price is worth to one lot now. It is 0 while no rate is known.
 func (b *Broker) PerLot(series int, move Price) float64 {
-	return move.Float() * b.Instruments[series].ContractSize * b.rate(series, b.Books[series].Bid).Float()
-}
-
-// exit is the price at which a position closes, given the bid: shorts buy back at the ask.
-func (book *Book) exit(bid Price) Price {
-	if book.Position.Side == Sell {
-		return bid + book.Spread
-	}
-	return bid
+	in := &b.Instruments[series]
+	return in.PriceFloat(move) * in.ContractSize * b.rate(series, b.Books[series].Bid).float()
 }
 
 // profit is net of the costs so far.
@@ -127,26 +153,37 @@ func (b *Broker) profit(series int, p *Position, price Price) Money {
 
 // Floating is the profit of a series' position at its latest price, if it has one.
 func (b *Broker) Floating(series int) Money {
-	if book := &b.Books[series]; book.Position != nil {
-		return b.profit(series, book.Position, book.exit(book.Bid))
+	book := &b.Books[series]
+	if book.Position == nil {
+		return 0
 	}
-	return 0
+	return b.profit(series, book.Position, book.exit(book.Bid))
 }
 
-// Equity is the balance with the open positions marked at their latest prices.
+// Equity is the balance with the open positions marked at their latest prices. It visits every series.
 func (b *Broker) Equity() Money {
 	equity := b.Balance
 	for i := range b.Books {
-		equity += b.Floating(i)
+		if b.Books[i].Position != nil {
+			equity += b.Floating(i)
+		}
 	}
 	return equity
 }
 
-func (b *Broker) margin(series int, lots Lots) float64 {
-	return b.PerLot(series, b.Books[series].Bid) * lots.Float() * b.Instruments[series].Margin
+// MarginPerLot is the margin that one lot needs now.
+func (b *Broker) MarginPerLot(series int) float64 {
+	return b.PerLot(series, b.Books[series].Bid) * b.Instruments[series].Margin
 }
 
-func (b *Broker) usedMargin() (used float64) {
+func (b *Broker) margin(series int, lots Lots) float64 {
+	in := &b.Instruments[series]
+	return b.PerLot(series, b.Books[series].Bid) * in.LotsFloat(lots) * in.Margin
+}
+
+// usedMargin is that of all the positions.
+func (b *Broker) usedMargin() float64 {
+	used := 0.0
 	for i := range b.Books {
 		if p := b.Books[i].Position; p != nil {
 			used += b.margin(i, p.Lots)
@@ -155,29 +192,13 @@ func (b *Broker) usedMargin() (used float64) {
 	return used
 }
 
-// wideFactor multiplies the spread's floor near a rollover, when the bid sags and real spreads are wide.
-const wideFactor = 5
-
-// NextSpread is the least that a fill will pay in a bar that opens at a time: the latest bar's recorded
-// spread, or the floor. MetaTrader records a bar's lowest spread, which is often zero.
-func (b *Broker) NextSpread(series int, opens int64) Price {
-	in, book := &b.Instruments[series], &b.Books[series]
-	floor := in.Points(in.SpreadFloor)
-	if in.SpreadFloor < 0 {
-		floor = book.Bid / 10000
-	}
-	if book.Clock.Wide(opens) {
-		floor *= wideFactor
-	}
-	return max(floor, in.Points(book.Bar.Spread))
-}
-
 // Note adds an entry about a series to the ledger.
 func (b *Broker) Note(series int, e Entry) {
 	if b.Quiet {
 		return
 	}
 	in := &b.Instruments[series]
-	e.Symbol, e.Timeframe = in.Symbol, in.Timeframe.String()
+	e.Symbol = in.Symbol
+	e.Timeframe = in.Timeframe.String()
 	b.Ledger = append(b.Ledger, e)
 }

@@ -91,12 +91,13 @@ func TestProfitIsConverted(t *testing.T) {
 	Equal(t, play(newBroker(t, account, hourly("USDJPY")...), 150, order, move).Profit.String(), "662.25") // 100,000 yen at 151
 
 	cross := newBroker(t, account, hourly("EURJPY")...)
-	Equal(t, []string{cross.Currency, cross.Notes[0]}, []string{"JPY", "No rate from JPY to USD is known, so the account is kept in JPY."})
+	Equal(t, cross.Currency, "USD")
 	_, err := NewTerms(hourly("EURJPY", "EURUSD"), account)
-	Fails(t, err, "EURJPY pays in JPY")
+	Fails(t, err, "JPY (for EURJPY)")
 
 	both := newBroker(t, account, hourly("EURJPY", "USDJPY")...)
 	both.Books[1].Bid = PriceOf(100)
+	both.Books[1].Bar.Time = at("2024-01-09 08:00")
 	Equal(t, play(both, 150, order, bar{149.985, 151, 149.985, 151}).Profit.String(), "1000.00") // a floor of one basis point
 	account.Rates = map[string]float64{"JPY": 0.005}
 	Equal(t, play(newBroker(t, account, hourly("EURJPY")...), 150, order, bar{149.985, 151, 149.985, 151}).Profit.String(), "500.00")
@@ -112,8 +113,8 @@ func TestInstruments(t *testing.T) {
 		inferred        bool
 	}
 	for symbol, want := range map[string]terms{
-		"EURUSD": {5, 1e5, 10, "USD", false}, "usd/jpy": {3, 1e5, 10, "JPY", false}, "GBPUSD.pro": {5, 1e5, 10, "USD", false}, "EURGBP": {5, 1e5, -1, "GBP", false},
-		"GOLD": {2, 100, 20, "USD", false}, "BTCUSDT": {2, 1, -1, "USDT", true}, "SPX": {2, 1, -1, "USD", true}, "US500": {1, 10, -1, "USD", false},
+		"EURUSD": {5, 1e5, 10, "USD", false}, "usd/jpy": {3, 1e5, 10, "JPY", false}, "GBPUSD.pro": {5, 1e5, 10, "USD", false}, "EURGBP": {5, 1e5, 0, "GBP", false},
+		"GOLD": {2, 100, 20, "USD", false}, "BTCUSDT": {2, 1, 0, "USDT", true}, "SPX": {2, 1, 0, "USD", true}, "US500": {1, 10, 0, "USD", false},
 	} {
 		in := newBroker(t, account, hourly(symbol)...).Instruments[0]
 		Equal(t, terms{in.Digits, in.ContractSize, in.SpreadFloor, in.Quote, in.Inferred}, want)

@@ -46,8 +46,8 @@ func (c *Clock) See(in *Instrument, previous, opened int64) {
 	if c.Zoned || in.Timeframe >= market.Day || opened-previous < weekend {
 		return
 	}
-	start := floorTo(opened-in.OpensAfter, hour)
-	if start -= floorTo(start, day); c.Weeks == 0 || start == c.Candidate {
+	start := market.Phase(floorTo(opened-in.opensAfter, hour), day)
+	if c.Weeks == 0 || start == c.Candidate {
 		c.Offset = start
 	}
 	c.Candidate = start
@@ -66,7 +66,8 @@ func (c *Clock) Day(t int64) (from, until int64) {
 		if local.Hour() < 17 {
 			date--
 		}
-		c.from, c.until = time.Date(year, month, date, 17, 0, 0, 0, NewYork()).Unix(), time.Date(year, month, date+1, 17, 0, 0, 0, NewYork()).Unix()
+		c.from = time.Date(year, month, date, 17, 0, 0, 0, NewYork()).Unix()
+		c.until = time.Date(year, month, date+1, 17, 0, 0, 0, NewYork()).Unix()
 	}
 	return c.from, c.until
 }
@@ -77,13 +78,16 @@ func (c *Clock) Wide(t int64) bool {
 	return t-from < wideAfter || until-t <= wideBefore
 }
 
-// Nights counts the swaps between two times: one for each weekday that ends, and three for the named one.
-func (c *Clock) Nights(after, upTo int64, triple string) (nights int64) {
+// Nights counts the swaps between two times: one for each weekday that ends, and three for the named one. With no day
+// named, every night of the week counts once.
+func (c *Clock) Nights(after, upTo int64, tripleDay string) int64 {
+	var nights int64
 	for _, rollover := c.Day(after); rollover <= upTo; _, rollover = c.Day(rollover) {
-		switch weekday := time.Unix(rollover-day/2, 0).UTC().Weekday(); {
-		case weekday.String() == triple:
+		weekday := time.Unix(rollover-day/2, 0).UTC().Weekday()
+		switch {
+		case weekday.String() == tripleDay:
 			nights += 3
-		case weekday != time.Saturday && weekday != time.Sunday:
+		case tripleDay == "" || weekday != time.Saturday && weekday != time.Sunday:
 			nights++
 		}
 	}

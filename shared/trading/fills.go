@@ -1,6 +1,11 @@
 package trading
 
-import "github.com/barcast/barcast/shared/market"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/barcast/barcast/shared/market"
+)
 
 // Arrival is a series' next bar.
 type Arrival struct {
@@ -8,71 +13,99 @@ type Arrival struct {
 	Bar    market.Bar
 }
 
-// Advance plays bars that close at the same time: exits at the open, then entries, then stops and
-// targets, and at the close any stop-out.
+// Advance plays bars that close at the same time: exits at the open, then entries in the order of the arrivals, then
+// stops and targets, and at the close any stop-out.
 func (b *Broker) Advance(arrivals []Arrival) {
-	for _, a := range arrivals {
-		if b.arrive(a.Series, a.Bar); b.Remote {
-			b.Books[a.Series].mark()
-		}
+	quotes := make([]quote, 0, 1) // One series, as in training, needs no allocation.
+	for i := range arrivals {
+		quotes = append(quotes, b.arrive(arrivals[i].Series, &arrivals[i].Bar))
 	}
-	if b.Remote {
-		return
+	if !b.Remote {
+		b.fill(arrivals, quotes)
 	}
-	for _, a := range arrivals {
-		if book := &b.Books[a.Series]; book.Position != nil && !b.trigger(a.Series, book.Bid, book.Bid, true) && book.Closing > 0 {
-			b.close(a.Series, a.Bar.Time, book.exit(book.Bid), book.Closing, book.Reason)
-		}
-	}
-	for _, a := range arrivals {
-		if b.Books[a.Series].Opening != nil {
-			b.open(a.Series)
-		}
-	}
-	for _, a := range arrivals {
-		book := &b.Books[a.Series]
-		if book.Position != nil && !b.trigger(a.Series, PriceOf(a.Bar.Low), PriceOf(a.Bar.High), false) {
+	for i := range arrivals {
+		book := &b.Books[arrivals[i].Series]
+		book.Bid = quotes[i].close
+		book.Grid.see(&b.Instruments[arrivals[i].Series], &quotes[i])
+		if book.Position != nil {
 			book.Position.Bars++
 		}
 	}
-	for _, a := range arrivals {
-		b.Books[a.Series].Bid = PriceOf(a.Bar.Close)
-	}
-	b.stopOut(b.Instruments[arrivals[0].Series].Closes(arrivals[0].Bar.Time))
-}
-
-func (book *Book) mark() {
-	if book.Bid = PriceOf(book.Bar.Close); book.Position != nil {
-		book.Position.Bars++
+	if !b.Remote {
+		b.stopOut(b.Instruments[arrivals[0].Series].Closes(arrivals[0].Bar.Time))
 	}
 }
 
-func (b *Broker) arrive(series int, bar market.Bar) {
-	in, book := &b.Instruments[series], &b.Books[series]
-	previous := book.Bar
-	if previous.Close != 0 {
-		book.Clock.See(in, previous.Time, bar.Time)
+// arrive moves a book to the open of its next bar.
+func (b *Broker) arrive(series int, bar *market.Bar) quote {
+	in := &b.Instruments[series]
+	book := &b.Books[series]
+	previousTime := book.Bar.Time
+	if book.Bar.Close != 0 {
+		book.Clock.See(in, previousTime, bar.Time)
 	}
-	book.Bid = PriceOf(bar.Open)
-	book.Spread, book.Bar = max(b.NextSpread(series, bar.Time), in.Points(bar.Spread)), bar
+	q := in.quote(bar)
+	q.previous = book.Bid
+	book.Bid = q.open
+	book.Spread = b.spreadAtOpen(series, bar)
+	book.Bar = *bar
 	if p := book.Position; p != nil && !b.Remote {
-		points := b.SwapLong
-		if p.Side == Sell {
-			points = b.SwapShort
+		p.Swap += b.swap(series, p, previousTime, bar.Time)
+	}
+	return q
+}
+
+// spreadAtOpen is what fills pay in a bar: its own recorded spread, or what was expected if that is more.
+func (b *Broker) spreadAtOpen(series int, bar *market.Bar) Price {
+	in := &b.Instruments[series]
+	grid := &b.Books[series].Grid
+	recorded := b.RecordedSpread(series, bar.Spread)
+	if recorded != 0 && !in.original {
+		// The ask is a price too, so a recorded spread shows the tick, unless that is fixed.
+		if in.onGrain {
+			recorded = roundUp(recorded, in.exactGrain)
 		}
-		p.Swap += b.worth(series, in.Points(points)*Price(book.Clock.Nights(previous.Time, bar.Time, b.TripleSwap)), p.Lots, book.Bid)
+		grid.Tick = greatestCommonDivisor(recorded, grid.Tick)
+	}
+	return max(b.NextSpread(series, bar.Time), recorded)
+}
+
+// fill carries out the waiting orders at the open, and then the stops and targets within the bars.
+func (b *Broker) fill(arrivals []Arrival, quotes []quote) {
+	opens := false
+	for i := range arrivals {
+		series := arrivals[i].Series
+		book := &b.Books[series]
+		if book.Position != nil {
+			b.trigger(series, book.Bid, book.Bid, true)
+		}
+		if book.Position != nil && book.Closing > 0 {
+			b.close(series, book.Bar.Time, book.exit(book.Bid), book.Closing, book.Reason)
+		}
+		opens = opens || book.Opening != nil
+	}
+	if opens {
+		b.openAll(arrivals)
+	}
+	for i := range arrivals {
+		if series := arrivals[i].Series; b.Books[series].Position != nil {
+			b.trigger(series, quotes[i].low, quotes[i].high, false)
+		}
 	}
 }
 
 // trigger closes a position whose stop or target lies in a range of bids. The stop wins if both do.
-// A gap through the stop fills at the open; a target never fills better than it asks.
-func (b *Broker) trigger(series int, low, high Price, atOpen bool) bool {
+// A gap through the stop fills at the open, and a target never fills better than it asks.
+func (b *Broker) trigger(series int, low, high Price, atOpen bool) {
 	book := &b.Books[series]
-	p, worst, best := book.Position, book.exit(low), book.exit(high)
+	p := book.Position
+	worst := book.exit(low)
+	best := book.exit(high)
 	if p.Side == Sell {
 		worst, best = best, worst
 	}
-	switch side := Price(p.Side); {
+	side := Price(p.Side)
+	switch {
 	case side*worst <= side*p.Stop && atOpen:
 		b.close(series, book.Bar.Time, worst, p.Lots, ByStop)
 	case side*worst <= side*p.Stop:
@@ -80,108 +113,154 @@ func (b *Broker) trigger(series int, low, high Price, atOpen bool) bool {
 	case side*best >= side*p.Target:
 		b.close(series, book.Bar.Time, p.Target, p.Lots, ByTarget)
 	}
-	return book.Position == nil
 }
 
-func (b *Broker) commission(lots Lots) Money {
-	return -round(PriceOf(b.Commission).decimal().Mul(lots.decimal()))
+// openAll fills or rejects the orders that open. It adds up the account once, and keeps the sums as orders fill.
+func (b *Broker) openAll(arrivals []Arrival) {
+	equity := b.Equity()
+	used := b.usedMargin()
+	filled := noSeries // The last fill, whose profit is not yet in the equity.
+	for i := range arrivals {
+		series := arrivals[i].Series
+		book := &b.Books[series]
+		if book.Opening == nil {
+			continue
+		}
+		if filled != noSeries {
+			equity += b.Floating(filled)
+			filled = noSeries
+		}
+		order := *book.Opening
+		book.Opening = nil
+		needed := b.margin(series, order.Lots)
+		if reason := b.rejection(series, order, used+needed <= equity.Float()); reason != "" {
+			b.Note(series, order.entry(Rejected, book.Bar.Time, reason))
+			continue
+		}
+		equity -= b.Floating(series)
+		b.open(series, order)
+		used += needed
+		filled = series
+	}
 }
 
-// StopsFit reports whether a stop and a target are far enough from a fill that pays a spread.
-func (b *Broker) StopsFit(series int, order Order, spread Price) bool {
+// rejection says why an order cannot be filled at the open. It is empty if it can.
+func (b *Broker) rejection(series int, order Order, hasMargin bool) string {
+	const leastPrice = 100 // Units of a Price, under which too few digits are left.
 	in := &b.Instruments[series]
-	least := spread + in.Points(b.Slippage+in.StopLevel)
-	return order.Stop > least && order.Target > least
-}
-
-func (b *Broker) open(series int) {
 	book := &b.Books[series]
-	order, side, slip := *book.Opening, Price(book.Opening.Side), b.Instruments[series].Points(b.Slippage)
-	book.Opening = nil
-	refusal := ""
 	switch {
 	case book.Position != nil && book.Position.Side != order.Side:
-		refusal = "position_open"
+		return "position_open"
 	case !b.StopsFit(series, order, book.Spread):
-		refusal = "stops_in_spread"
-	case b.usedMargin()+b.margin(series, order.Lots) > b.Equity().Float():
-		refusal = "margin"
+		return "stops_in_spread"
+	case !hasMargin:
+		return "margin"
+	case in.original:
+		return ""
+	case book.Bid < leastPrice || book.Bid > maxPrice/2:
+		return "price_range"
+	case in.sessionsGiven && in.Timeframe < market.Day && !in.Sessions.IsOpen(book.Bar.Time):
+		return "market_closed"
+	default:
+		return b.RateRefusal(series)
 	}
-	if refusal != "" {
-		b.Note(series, order.entry(Rejected, book.Bar.Time, refusal))
-		return
-	}
-	p := &Position{Order: order, OpenTime: book.Bar.Time, OpenPrice: book.Bid + side*slip, Commission: b.commission(order.Lots)}
+}
+
+func (b *Broker) open(series int, order Order) {
+	book := &b.Books[series]
+	side := Price(order.Side)
+	slip := b.Slip(series)
+	p := &Position{Order: order, OpenTime: book.Bar.Time, OpenPrice: book.Bid + side*slip}
 	if p.Side == Buy {
 		p.OpenPrice += book.Spread
 		p.Spread = -b.worth(series, book.Spread, p.Lots, p.OpenPrice)
 	}
-	p.Stop, p.Target, p.Slippage = p.OpenPrice-side*order.Stop, p.OpenPrice+side*order.Target, -b.worth(series, slip, p.Lots, p.OpenPrice)
+	p.Stop = p.OpenPrice - side*order.Stop
+	p.Target = p.OpenPrice + side*order.Target
+	p.Slippage = -b.worth(series, slip, p.Lots, p.OpenPrice)
+	p.Commission = b.commission(series, p.Lots, p.OpenPrice)
 	if held := book.Position; held != nil {
 		held.Add(p)
-		p.Stop, p.Target = held.Stop, held.Target
+		p.Stop = held.Stop
+		p.Target = held.Target
 	} else {
 		book.Position = p
+	}
+	if b.Quiet {
+		return
 	}
 	fill := p.entry(Opened, p.OpenTime, "")
 	fill.Price = p.OpenPrice
 	b.Note(series, fill)
 }
 
-// Add merges a fill into a position, at their average price.
-func (p *Position) Add(fill *Position) {
-	p.Lots += fill.Lots
-	p.OpenPrice += prorate(fill.OpenPrice-p.OpenPrice, fill.Lots, p.Lots)
-	p.Spread, p.Slippage, p.Commission = p.Spread+fill.Spread, p.Slippage+fill.Slippage, p.Commission+fill.Commission
-	p.Swap += fill.Swap
-}
-
-// Split takes some lots out of a position, with their share of its costs.
-func (p *Position) Split(lots Lots) Position {
-	part := *p
-	for _, cost := range [...][2]*Money{{&p.Spread, &part.Spread}, {&p.Slippage, &part.Slippage}, {&p.Commission, &part.Commission}, {&p.Swap, &part.Swap}} {
-		*cost[1] = prorate(*cost[0], lots, p.Lots)
-		*cost[0] -= *cost[1]
-	}
-	part.Lots, p.Lots = lots, p.Lots-lots
-	return part
-}
-
+// close books the profit of some or all of a series' position.
 func (b *Broker) close(series int, time int64, price Price, lots Lots, reason string) {
 	book := &b.Books[series]
 	p := book.Position.Split(lots)
 	if reason != ByTarget {
-		slip := b.Instruments[series].Points(b.Slippage)
+		slip := b.Slip(series)
 		price -= Price(p.Side) * slip
 		p.Slippage -= b.worth(series, slip, p.Lots, price)
 	}
-	if p.Side == Sell {
-		p.Spread = -b.worth(series, book.Spread, p.Lots, price)
-	}
-	p.Commission += b.commission(p.Lots)
-	fill := p.entry(Closed, time, reason)
-	fill.Price, fill.OpenTime, fill.OpenPrice, fill.Profit = price, p.OpenTime, p.OpenPrice, b.profit(series, &p, price)
-	fill.Spread, fill.Slippage, fill.Commission, fill.Swap = p.Spread, p.Slippage, p.Commission, p.Swap
-	if b.Balance += fill.Profit; !b.Quiet {
-		fill.Value = b.worth(series, p.OpenPrice, p.Lots, price)
-	}
-	if fill.Balance, book.Closing, book.Reason = b.Balance, 0, ""; book.Position.Lots == 0 {
+	p.Commission += b.commission(series, p.Lots, price)
+	profit := b.profit(series, &p, price)
+	b.Balance += profit
+	book.Closing = 0
+	book.Reason = ""
+	if book.Position.Lots == 0 {
 		book.Position = nil
 	}
+	if b.Quiet {
+		return
+	}
+
+	fill := p.entry(Closed, time, reason)
+	fill.Price = price
+	fill.OpenTime = p.OpenTime
+	fill.OpenPrice = p.OpenPrice
+	fill.Spread = p.Spread
+	if p.Side == Sell {
+		fill.Spread = -b.worth(series, book.Spread, p.Lots, price)
+	}
+	fill.Slippage = p.Slippage
+	fill.Commission = p.Commission
+	fill.Swap = p.Swap
+	fill.Profit = profit
+	fill.Balance = b.Balance
+	fill.Value = b.worth(series, p.OpenPrice, p.Lots, price)
 	b.Note(series, fill)
 }
 
 // stopOut closes positions, the worst first, while equity is under its share of the margin.
 func (b *Broker) stopOut(time int64) {
-	for used := b.usedMargin(); used > 0 && b.Equity().Float() < b.StopOut*used; used = b.usedMargin() {
-		worst, loss := -1, Money(0)
-		for i := range b.Books {
-			if profit := b.Floating(i); b.Books[i].Position != nil && (worst < 0 || profit < loss) {
-				worst, loss = i, profit
-			}
+	used := b.usedMargin()
+	if used == 0 {
+		return
+	}
+	equity := b.Equity()
+	if equity.Float() >= b.StopOut*used {
+		return
+	}
+	var held []int
+	profits := make([]Money, len(b.Books))
+	for i := range b.Books {
+		if b.Books[i].Position != nil {
+			held = append(held, i)
+			profits[i] = b.Floating(i)
 		}
-		book := &b.Books[worst]
-		b.close(worst, time, book.exit(book.Bid), book.Position.Lots, ByStopOut)
+	}
+	slices.SortStableFunc(held, func(i, j int) int { return cmp.Compare(profits[i], profits[j]) })
+	for _, series := range held {
+		if equity.Float() >= b.StopOut*used {
+			return
+		}
+		book := &b.Books[series]
+		used -= b.margin(series, book.Position.Lots)
+		before := b.Balance + profits[series]
+		b.close(series, time, book.exit(book.Bid), book.Position.Lots, ByStopOut)
+		equity += b.Balance - before
 	}
 }
 

@@ -1,136 +1,83 @@
 package trading
 
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 )
 
-// Instrument is the terms on which a series trades.
+// Instrument is the terms on which a series trades. A point is one unit of the last of its Digits, and its Tick is the
+// step in which prices move, as far as its first bars show.
 type Instrument struct {
 	market.Listing
-	Base         string  `json:"base"`
-	Quote        string  `json:"quote"`
-	ContractSize float64 `json:"contract_size"`
-	LotStep      float64 `json:"lot_step"`
-	MinLots      float64 `json:"min_lots"`
-	MaxLots      float64 `json:"max_lots"`
-	// StopLevel and SpreadFloor are in points. A negative floor stands for one basis point of the price.
-	StopLevel   float64 `json:"stop_level"`
+	Scale        `json:"scale,omitempty"`
+	Class        market.Class `json:"class"`
+	Base         string       `json:"base"`
+	Quote        string       `json:"quote"`
+	Sessions     Sessions     `json:"sessions"`
+	ContractSize float64      `json:"contract_size"`
+	LotStep      float64      `json:"lot_step"`
+	MinLots      float64      `json:"min_lots"`
+	MaxLots      float64      `json:"max_lots"`
+	// StopLevel is the least distance of a stop or a target beyond the spread, in points.
+	StopLevel float64 `json:"stop_level"`
+	// SpreadFloor and SpreadBPS are the least spread, in points and in basis points of the price.
 	SpreadFloor float64 `json:"spread_floor"`
+	SpreadBPS   float64 `json:"spread_bps"`
+	// Commission is for each lot, in the account's currency, and FeeBPS is of a fill's value. Each side pays both.
+	Commission float64 `json:"commission"`
+	FeeBPS     float64 `json:"fee_bps"`
+	// Slippage and the swaps are in points.
+	Slippage  float64 `json:"slippage"`
+	SwapLong  float64 `json:"swap_long"`
+	SwapShort float64 `json:"swap_short"`
 	// Margin is a share of a position's value.
 	Margin float64 `json:"margin"`
-	// Inferred is set where the terms are neither built in nor given.
+	// Rollover says that spreads widen at the end of each trading day.
+	Rollover bool `json:"rollover"`
+	// Inferred is set where the size of a lot is neither built in nor given.
 	Inferred bool `json:"inferred"`
 
-	// OpensAfter is how long after rollover its week begins.
-	OpensAfter int64 `json:"-"`
+	// original says that these are the terms of version 0.1.0.
+	original bool
+	// opensAfter is how long after rollover its week begins.
+	opensAfter int64
+	// quoteAssumed says that neither the symbol nor the settings gave Quote, so it is the account's currency.
+	quoteAssumed bool
+	// The settings that a user gave, where that changes how the broker treats them.
+	spreadGiven, sessionsGiven bool
+	// digitsKnown says that Digits are customary or given, and so do not depend on the bars.
+	digitsKnown bool
+	// Prices are read to the nearest grain: always if onGrain is set, and otherwise where that removes only noise.
+	grain      float64
+	exactGrain Price
+	onGrain    bool
 }
-
-var (
-	majors     = strings.Fields("USD EUR GBP JPY CHF CAD AUD NZD")
-	currencies = append(strings.Fields("SEK NOK DKK PLN CZK HUF TRY ZAR MXN SGD HKD CNH"), majors...)
-	metals     = map[string]struct {
-		digits int
-		ounces float64
-	}{"XAU": {2, 100}, "XAG": {3, 5000}, "XPT": {2, 100}, "XPD": {2, 100}}
-	aliases = map[string]string{"GOLD": "XAUUSD", "SILVER": "XAGUSD"}
-)
-
-// Pair splits a symbol into its base and its quote currency, ignoring case, separators and a broker's
-// suffix. The quote is empty if the symbol shows none.
-func Pair(symbol string) (base, quote string) {
-	name := strings.NewReplacer("/", "", "_", "", "-", "").Replace(strings.ToUpper(symbol))
-	name = cmp.Or(aliases[name], name)
-	for _, quote := range append([]string{"USDT", "USDC"}, currencies...) {
-		if base, ok := strings.CutSuffix(name, quote); ok && len(base) >= 3 {
-			return base, quote
-		}
-	}
-	if len(name) > 6 && isBuiltIn(name[:3], name[3:6]) {
-		return name[:3], name[3:6]
-	}
-	return name, ""
-}
-
-// SamePair reports whether two symbols name one instrument, as Pair reads them.
-func SamePair(a, b string) bool {
-	baseA, quoteA := Pair(a)
-	baseB, quoteB := Pair(b)
-	return baseA == baseB && quoteA == quoteB
-}
-
-// Digits is the number of decimals of a series' point, unless the settings say otherwise.
-func Digits(listing market.Listing) int { return newInstrument(listing, settings.Account{}).Digits }
 
 // IsPair reports whether it is a currency pair or a metal, whose market rests at weekends.
-func (in *Instrument) IsPair() bool { return isBuiltIn(in.Base, in.Quote) }
-
-func isBuiltIn(base, quote string) bool {
-	_, metal := metals[base]
-	return (metal || slices.Contains(currencies, base)) && slices.Contains(currencies, quote)
+func (in *Instrument) IsPair() bool {
+	return in.Class == market.CurrencyPair || in.Class == market.Metal
 }
 
-func newInstrument(listing market.Listing, account settings.Account) Instrument {
-	in := Instrument{Listing: listing, ContractSize: 1, LotStep: 0.0001, MaxLots: 1e12, SpreadFloor: -1, Margin: 1 / account.Leverage, Inferred: true}
-	if in.Base, in.Quote = Pair(listing.Symbol); isBuiltIn(in.Base, in.Quote) {
-		in.Digits, in.ContractSize, in.LotStep, in.MaxLots, in.Inferred = 5, 100000, 0.01, 100, false
-		if metal, ok := metals[in.Base]; ok {
-			in.Digits, in.ContractSize, in.OpensAfter = metal.digits, metal.ounces, int64(market.Hour)
-		} else if in.Quote == "JPY" || in.Quote == "HUF" {
-			in.Digits = 3
-		}
-		if in.Base == "XAU" && in.Quote == "USD" {
-			in.SpreadFloor = 20
-		} else if (in.Base == "USD" || in.Quote == "USD") && slices.Contains(majors, in.Base) && slices.Contains(majors, in.Quote) {
-			in.SpreadFloor = 10
-		}
-		// Some brokers quote one digit more, and count their spreads in it.
-		if listing.Digits == in.Digits+1 {
-			in.setDigits(listing.Digits)
-		}
-	}
-	if given, ok := account.Instruments[listing.Symbol]; ok {
-		in.override(given)
-	}
-	in.MinLots = max(in.MinLots, in.LotStep)
-	return in
+// Currencies gives the base and the quote under the codes by which exposures add up. A dollar stablecoin is USD.
+func (in *Instrument) Currencies() (base, quote string) {
+	return plainCurrency(in.Base), plainCurrency(in.Quote)
 }
 
-func (in *Instrument) setDigits(digits int) {
-	if in.SpreadFloor > 0 {
-		in.SpreadFloor *= math.Pow10(digits - in.Digits)
-	}
-	in.Digits = digits
-}
-
-func (in *Instrument) override(given settings.Instrument) {
-	if given.Digits != nil {
-		in.setDigits(*given.Digits)
-	}
-	if given.Quote != nil {
-		in.Quote = *given.Quote
-	}
-	in.Inferred = in.Inferred && given.ContractSize == nil
-	for field, value := range map[*float64]*float64{
-		&in.ContractSize: given.ContractSize, &in.LotStep: given.LotStep, &in.MinLots: given.MinLots, &in.MaxLots: given.MaxLots,
-		&in.StopLevel: given.StopLevel, &in.SpreadFloor: given.SpreadFloor, &in.Margin: given.Margin,
-	} {
-		if value != nil {
-			*field = *value
-		}
-	}
+// OpenSeconds is for how long its market is open between two times.
+func (in *Instrument) OpenSeconds(from, until int64) int64 {
+	return in.Sessions.OpenSeconds(from, until)
 }
 
 // Points is a distance in points as a price.
-func (in *Instrument) Points(points float64) Price {
-	return Price(math.Round(points * math.Pow10(9-in.Digits)))
-}
+func (in *Instrument) Points(points float64) Price { return Price(math.Round(points * in.point())) }
+
+// point is the size of a point in the units of a Price.
+func (in *Instrument) point() float64 { return math.Pow10(priceDecimals + int(in.Scale) - in.Digits) }
 
 // Distance rounds a difference of prices to whole points.
 func (in *Instrument) Distance(distance float64) Price {
@@ -142,85 +89,126 @@ func (in *Instrument) Size(lots float64) Lots {
 	if !(lots > 0) {
 		return 0
 	}
-	size := Lots(min(lots, in.MaxLots)/in.LotStep+1e-9) * LotsOf(in.LotStep)
-	if size < LotsOf(in.MinLots) {
+	steps := Lots(min(lots, in.MaxLots)/in.LotStep + 1e-9)
+	size := steps * in.Lots(in.LotStep)
+	if size < in.Lots(in.MinLots) {
 		return 0
 	}
 	return size
 }
 
-// Terms are everything about an account that does not change.
-type Terms struct {
-	settings.Account
-	Instruments []Instrument
-	// Notes say what was assumed.
-	Notes       []string
-	conversions []conversion
+// newInstrument starts from the defaults of the symbol's class. The account's own costs override those, then the
+// settings for the class, and last the settings for the symbol.
+func newInstrument(listing market.Listing, account *settings.Account) (Instrument, error) {
+	own := account.Instruments[listing.Symbol]
+	var in Instrument
+	if account.Original() {
+		in = originalInstrument(listing)
+	} else {
+		in = retailInstrument(listing, own.Class)
+	}
+	in.Margin = max(in.Margin, 1/account.Leverage)
+	in.Commission = account.Commission
+	in.Slippage = account.Slippage
+	in.SwapLong = account.SwapLong
+	in.SwapShort = account.SwapShort
+	for _, key := range []string{string(in.Class), listing.Symbol} {
+		if err := in.override(account.Instruments[key]); err != nil {
+			return in, fmt.Errorf("instruments: %s: %w", key, err)
+		}
+	}
+	if in.Quote == "" {
+		in.Quote = account.Currency
+		in.quoteAssumed = true
+	}
+	in.exactGrain = max(in.Price(in.grain), 1)
+	in.LotStep = max(in.LotStep, in.LotsFloat(1))
+	in.MinLots = max(in.MinLots, in.LotStep)
+	in.MaxLots = min(in.MaxLots, in.LotsFloat(mostLots))
+	return in, nil
 }
 
-// A conversion is a fixed rate, or else the price of a series or its inverse.
-type conversion struct {
-	fixed   Price
-	series  int
-	inverse bool
+// mostLots is the largest size of one order.
+const mostLots = Lots(1e18)
+
+func (in *Instrument) override(given settings.Instrument) error {
+	if given.Digits != nil {
+		in.setDigits(*given.Digits)
+	}
+	if given.Tick != nil {
+		if in.Price(*given.Tick) == 0 {
+			return fmt.Errorf("tick %v is too small for prices near %v", *given.Tick, in.FirstPrice)
+		}
+		in.setTick(*given.Tick)
+	}
+	if given.Quote != nil {
+		in.Quote = *given.Quote
+	}
+	if given.Sessions != nil {
+		if err := in.setSessions(*given.Sessions); err != nil {
+			return fmt.Errorf("sessions: %w", err)
+		}
+	}
+	if given.SpreadFloor != nil || given.SpreadBPS != nil {
+		in.SpreadFloor = 0
+		in.SpreadBPS = 0
+		// A share of the price cannot know the tick, so only points, or no spread at all, may go under one.
+		in.spreadGiven = given.SpreadBPS == nil || *given.SpreadBPS == 0
+	}
+	if given.ContractSize != nil {
+		in.Inferred = false
+	}
+	take(&in.ContractSize, given.ContractSize)
+	take(&in.LotStep, given.LotStep)
+	take(&in.MinLots, given.MinLots)
+	take(&in.MaxLots, given.MaxLots)
+	take(&in.StopLevel, given.StopLevel)
+	take(&in.SpreadFloor, given.SpreadFloor)
+	take(&in.SpreadBPS, given.SpreadBPS)
+	take(&in.Commission, given.Commission)
+	take(&in.FeeBPS, given.FeeBPS)
+	take(&in.Slippage, given.Slippage)
+	take(&in.SwapLong, given.SwapLong)
+	take(&in.SwapShort, given.SwapShort)
+	take(&in.Margin, given.Margin)
+	return nil
 }
 
-// NewTerms finds each series' instrument and how its profit reaches the account's currency.
-func NewTerms(listings []market.Listing, account settings.Account) (*Terms, error) {
-	t := &Terms{Account: account}
-	for symbol := range account.Instruments {
-		if !slices.ContainsFunc(listings, func(l market.Listing) bool { return l.Symbol == symbol }) {
-			t.Notes = append(t.Notes, fmt.Sprintf("The terms given for %s were not used: the run has no such symbol.", symbol))
-		}
+// take sets a term, if it was given.
+func take(term, given *float64) {
+	if given != nil {
+		*term = *given
 	}
-	slices.Sort(t.Notes)
-	for _, listing := range listings {
-		in := newInstrument(listing, account)
-		if in.Quote = cmp.Or(in.Quote, account.Currency); in.Inferred {
-			t.Notes = append(t.Notes, fmt.Sprintf("%s is not built in: taken as %d digits, one unit a lot, quoted in %s. Set --instruments to change that.", in.Symbol, in.Digits, in.Quote))
-		}
-		t.Instruments = append(t.Instruments, in)
-	}
-	oneSymbol := !slices.ContainsFunc(listings, func(l market.Listing) bool { return l.Symbol != listings[0].Symbol })
-	for i, in := range t.Instruments {
-		c, ok := t.findConversion(i)
-		if !ok && !oneSymbol {
-			return nil, fmt.Errorf("%s pays in %s, and no rate to %s is known: add that pair's bars, or set --rates %[2]s=VALUE", in.Symbol, in.Quote, t.Currency)
-		}
-		if !ok {
-			t.Notes = append(t.Notes, fmt.Sprintf("No rate from %s to %s is known, so the account is kept in %[1]s.", in.Quote, t.Currency))
-			t.Currency, c = in.Quote, conversion{fixed: unitPrice}
-		}
-		t.conversions = append(t.conversions, c)
-	}
-	return t, nil
 }
 
-// Alone is the terms of an account with only one of the series. A rate that another gives is fixed at that one's price.
-func (t *Terms) Alone(series int, price func(series int) float64) *Terms {
-	c := t.conversions[series]
-	if c.fixed == 0 && c.series != series {
-		if c.fixed = PriceOf(price(c.series)); c.inverse {
-			c.fixed = PriceOf(1 / price(c.series))
-		}
+// setDigits changes the size of a point, and keeps a built-in spread the same in price.
+func (in *Instrument) setDigits(digits int) {
+	if !in.spreadGiven {
+		in.SpreadFloor *= math.Pow10(digits - in.Digits)
 	}
-	c.series = 0
-	return &Terms{Account: t.Account, Instruments: t.Instruments[series : series+1], conversions: []conversion{c}}
+	if in.original || in.onGrain && in.grain == math.Pow10(-in.Digits) {
+		in.setTick(math.Pow10(-digits))
+	}
+	in.Digits = digits
+	in.digitsKnown = true
 }
 
-func (t *Terms) findConversion(series int) (conversion, bool) {
-	own := t.Instruments[series]
-	if own.Quote == t.Currency {
-		return conversion{fixed: unitPrice}, true
+// setTick fixes the tick, whatever the bars show.
+func (in *Instrument) setTick(tick float64) {
+	in.Tick = tick
+	in.grain = tick
+	in.onGrain = true
+}
+
+func (in *Instrument) setSessions(text string) error {
+	sessions, err := ParseSessions(strings.TrimSpace(text))
+	if err != nil {
+		return err
 	}
-	if own.Base == t.Currency {
-		return conversion{series: series, inverse: true}, true
+	if in.Zone == "" && sessions.zone != nil {
+		sessions.zone = time.UTC // The series' times stand as they were written, and so do the hours.
 	}
-	for i, in := range t.Instruments {
-		if inverse := in.Base == t.Currency && in.Quote == own.Quote; inverse || in.Base == own.Quote && in.Quote == t.Currency {
-			return conversion{series: i, inverse: inverse}, true
-		}
-	}
-	rate, ok := t.Rates[own.Quote]
-	return conversion{fixed: PriceOf(rate)}, ok
+	in.Sessions = sessions
+	in.sessionsGiven = true
+	return nil
 }
