@@ -9,7 +9,7 @@ import (
 type Actor struct {
 	backend.Program
 	batch int
-	// The questions asked since the last answer.
+	// rows and positions hold the questions asked since the last answer.
 	rows      []float32
 	positions []int32
 }
@@ -22,7 +22,8 @@ func NewActor(device backend.Device, a network.Agent, batch int) (*Actor, error)
 
 // Ask adds an account to act on.
 func (a *Actor) Ask(account network.Account, latent []float32) {
-	a.rows, a.positions = network.AppendActing(a.rows, &account, latent), append(a.positions, int32(len(a.positions)))
+	a.rows = network.AppendActing(a.rows, &account, latent)
+	a.positions = append(a.positions, int32(len(a.positions)))
 }
 
 // Answer gives an action for each account asked about since the last answer.
@@ -30,16 +31,22 @@ func (a *Actor) Answer() ([]network.Action, error) {
 	count := len(a.positions)
 	steps := (count + a.batch - 1) / a.batch
 	data := backend.Data{Rows: a.rows, Positions: a.positions, Stride: steps, Streams: (count + steps - 1) / steps}
-	a.rows, a.positions = a.rows[:0], a.positions[:0]
+	a.rows = a.rows[:0]
+	a.positions = a.positions[:0]
 	if err := a.Load(data); err != nil {
 		return nil, err
 	}
 	outputs, err := a.Run(0, steps)
-	actions := make([]network.Action, count)
-	for i := 0; i < count && err == nil; i++ {
-		copy(actions[i][:], outputs[(i%steps*data.Streams+i/steps)*a.Plan().Outputs.Size:])
+	if err != nil {
+		return nil, err
 	}
-	return actions, err
+	// Question i went to stream i/steps at step i%steps, and the outputs are in order of step.
+	actions := make([]network.Action, count)
+	for i := range actions {
+		row := i%steps*data.Streams + i/steps
+		copy(actions[i][:], outputs[row*a.Plan().Outputs.Size:])
+	}
+	return actions, nil
 }
 
 // Act is Ask and Answer for one account.

@@ -19,25 +19,40 @@ const tuesdayMorning, atr = 1704787200, 0.00125
 
 func newMarket(t testing.TB, bars []market.Bar) *Market {
 	s := settings.Defaults[settings.Run]()
-	terms := Must(trading.NewTerms([]market.Listing{{Series: market.Series{Symbol: "EURUSD", Timeframe: market.Hour}}}, s.Account))(t)
+	terms := Must(trading.NewTerms([]market.Listing{
+		{Series: market.Series{Symbol: "EURUSD", Timeframe: market.Hour}},
+	}, s.Account))(t)
 	var contexts []market.Context
 	for _, bar := range bars {
 		contexts = append(contexts, market.Context{Bar: bar, ATR: atr})
 	}
-	return NewMarket(terms, Rules{Scale: NewScale(s.Agent, s.Limits), Limits: s.Limits, Reach: 3, Discount: 0.5}, contexts)
+	return NewMarket(terms, Rules{
+		Scale:    NewScale(s.Agent, s.Limits),
+		Limits:   s.Limits,
+		Reach:    3,
+		Discount: 0.5,
+	}, contexts)
 }
 
 // through is bars that go straight from each close to the next, given in points above 1.1.
 func through(t *testing.T, closes ...float64) *Market {
 	var bars []market.Bar
 	for i, points := range closes {
-		from, to := 1.1+closes[max(i-1, 0)]/1e5, 1.1+points/1e5
-		bars = append(bars, market.Bar{Time: tuesdayMorning + 3600*int64(i), Open: from, High: max(from, to), Low: min(from, to), Close: to})
+		from := 1.1 + closes[max(i-1, 0)]/1e5
+		to := 1.1 + points/1e5
+		bars = append(bars, market.Bar{
+			Time:  tuesdayMorning + 3600*int64(i),
+			Open:  from,
+			High:  max(from, to),
+			Low:   min(from, to),
+			Close: to,
+		})
 	}
 	return newMarket(t, bars)
 }
 
-// These are a tenth of a lot, with 1,000 points to the stop and to the target. A point is then a thousandth of the budget.
+// These are a tenth of a lot, with 1,000 points to the stop and to the target. A point is then a thousandth of the
+// budget.
 var long, short = network.Action{1, 1, 1, 0, 0, 0}, network.Action{0, 0, 0, 1, 1, 1}
 
 func TestTheRewardIsFromTheVeryNextBarToTheLongestHorizon(t *testing.T) {
@@ -74,11 +89,14 @@ func TestTheOracleReadsTheFutureForwards(t *testing.T) {
 func TestNoActionBeatsTheOracle(t *testing.T) {
 	m := newMarket(t, simulate.Market{Bars: 500, Seed: 1}.Generate())
 	Property(t, func(t *rapid.T) {
-		at, random := rapid.IntRange(0, 490).Draw(t, "bar"), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		at := rapid.IntRange(0, 490).Draw(t, "bar")
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		e := m.Flat(at)
 		best := e.Reward(m.Oracle(at))
 		for range 200 {
-			action := network.Action{0, random.Float32() / 3, random.Float32() / 3, 0, random.Float32() / 3, random.Float32() / 3}
+			action := network.Action{
+				0, random.Float32() / 3, random.Float32() / 3, 0, random.Float32() / 3, random.Float32() / 3,
+			}
 			action[sideValues*random.IntN(2)] = min(2*random.Float32(), 1)
 			// Spreads change within a trade and lots come in steps, which the oracle does not exploit.
 			if reward := e.Reward(action); reward > 1.03*best+0.005 {
@@ -89,7 +107,8 @@ func TestNoActionBeatsTheOracle(t *testing.T) {
 }
 
 func TestSampledAccountsAreOfOrderOne(t *testing.T) {
-	m, random := newMarket(t, simulate.Market{Bars: 9000, Seed: 1}.Generate()), rand.New(rand.NewPCG(1, 1))
+	m := newMarket(t, simulate.Market{Bars: 9000, Seed: 1}.Generate())
+	random := rand.New(rand.NewPCG(1, 1))
 	var squares [network.AccountValues]float64
 	for at := range m.Bars {
 		for i, value := range m.Sampled(at, random).Observe() {
@@ -117,5 +136,5 @@ func TestATradersDealsCountFromTheNextOpen(t *testing.T) {
 	Equal(t, got, []float32{1, 1, 0, -0.5, 0})
 	Equal(t, steps[0].Time, at(1))
 	Equal(t, steps[0].Action, network.Action{1, 0.25, 0.5, 0, 0.25, 0.5})
-	Equal(t, steps[1].Account[longSize] > 0, true)
+	AtLeast(t, "the long size that the second step sees", steps[1].Account[longSize], 0.01)
 }

@@ -30,10 +30,11 @@ type Market struct {
 
 // NewMarket takes the terms of an account with one series.
 func NewMarket(terms *trading.Terms, rules Rules, bars []market.Context) *Market {
-	m, b := &Market{Rules: rules, Bars: bars, terms: terms}, trading.Broker{Terms: terms, Account: new(terms.Open()), Quiet: true}
+	m := &Market{Rules: rules, Bars: bars, terms: terms, books: make([]trading.Book, len(bars))}
+	b := trading.Broker{Terms: terms, Account: new(terms.Open()), Quiet: true}
 	for i := range bars {
 		b.Advance([]trading.Arrival{{Bar: bars[i].Bar}})
-		m.books = append(m.books, b.Books[0])
+		m.books[i] = b.Books[0]
 	}
 	return m
 }
@@ -73,15 +74,7 @@ func (m *Market) Sampled(at int, random *rand.Rand) *Episode {
 
 // Observe is what the actor sees of the account.
 func (e *Episode) Observe() network.Account {
-	return Observe(&e.broker, 0, e.past, e.Bars[e.At].ATR, e.Reach)
-}
-
-// Undate replaces the phases of the year and the month by random ones. A training span holds few of
-// either, so all that they could teach is which way the price went that month.
-func Undate(account *network.Account, random *rand.Rand) {
-	for _, place := range []int{yearPhase, monthPhase} {
-		account[place] = float32(math.Sin(2 * math.Pi * random.Float64()))
-	}
+	return ObserveAccount(&e.broker, 0, e.broker.Equity(), e.past, e.Bars[e.At].ATR, e.Reach)
 }
 
 // Ruined reports whether the account has lost so much that it no longer resembles one that trades.
@@ -89,17 +82,22 @@ func (e *Episode) Ruined() bool { return e.broker.Equity().Float() < 0.2*e.terms
 
 // order places what an action asks for, as the executor does, and returns the equity.
 func (e *Episode) order(action network.Action) trading.Money {
-	b, equity := &e.broker, e.broker.Equity()
-	aim, _ := e.Aim(b, 0, action, e.Bars[e.At].ATR, equity)
+	b := &e.broker
+	equity := b.Equity()
+	aim, _ := e.Aim(b, 0, action, e.Bars[e.At].ATR, equity) // A refused aim has no lots, which means flat.
 	b.Trim(0, aim)
-	if order := b.Shortfall(0, aim); order.Lots > 0 {
-		if order.Lots = b.Allowed(0, order, &e.Limits, equity); order.Lots > 0 {
-			b.Place(0, order)
-		}
+	order := b.Shortfall(0, aim)
+	if order.Lots == 0 {
+		return equity
+	}
+	order.Lots = b.Allowed(0, order, &e.Limits, equity)
+	if order.Lots > 0 {
+		b.Place(0, order)
 	}
 	return equity
 }
 
+// advance plays the next bar, and returns the equity at its close.
 func (e *Episode) advance() trading.Money {
 	e.At++
 	e.broker.Advance([]trading.Arrival{{Bar: e.Bars[e.At].Bar}})
@@ -109,21 +107,26 @@ func (e *Episode) advance() trading.Money {
 // Step acts, plays the next bar, and returns the change of equity in budgets.
 func (e *Episode) Step(action network.Action) float64 {
 	equity := e.order(action)
-	e.past = Past{e.broker.Balance, equity}
-	return (e.advance() - equity).Float() / (budget * max(equity, 1).Float())
+	e.past = Past{Balance: e.broker.Balance, Equity: equity}
+	return inBudgets((e.advance() - equity).Float(), equity)
 }
 
 // Reward is what an action would earn if it were left alone: the discounted changes of equity, in budgets,
 // from the very next bar on. The account stays as it is.
 func (e *Episode) Reward(action network.Action) float64 {
 	trial := e.episode(e.At, e.broker.Balance, e.broker.Books[0])
-	book, start := &trial.broker.Books[0], trial.order(action)
-	reward, weight, last := 0.0, 1.0, start
+	book := &trial.broker.Books[0]
+	start := trial.order(action)
+	reward := 0.0
+	weight := 1.0
+	last := start
 	for trial.At < min(e.At+e.Reach, len(e.Bars)-1) && (book.Position != nil || book.Opening != nil) {
 		equity := trial.advance()
-		reward, weight, last = reward+weight*(equity-last).Float(), weight*e.Discount, equity
+		reward = reward + weight*(equity-last).Float()
+		weight = weight * e.Discount
+		last = equity
 	}
-	return reward / (budget * max(start, 1).Float())
+	return inBudgets(reward, start)
 }
 
 // Explore adds noise to the logit of each of an action's values.

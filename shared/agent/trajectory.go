@@ -24,7 +24,7 @@ type Step struct {
 	Account       network.Account
 	Action        network.Action
 	Reward        float64
-	// Fixed is the Scale's. SeenUntil is that of the policy that acted.
+	// Fixed says which Scale the action is on. SeenUntil is the end of the bars that the acting policy was trained on.
 	Fixed     bool
 	SeenUntil int64
 	// Shown marks a trader's action, which is imitated in place of the oracle's. It is not stored.
@@ -40,15 +40,16 @@ type Trade struct {
 	Stop, Target float64
 }
 
-// A Shelf is one kind of stored trajectory. Each is a Parquet object that is named by its content.
-type Shelf[T any] struct {
-	kind   string
+// A TrajectoryKind reads and writes one kind of trajectory. Each trajectory is a Parquet object that is named by
+// its content.
+type TrajectoryKind[T any] struct {
+	name   string
 	schema wire.Schema[T]
 }
 
 // The two kinds of trajectory.
 var (
-	Rollouts = Shelf[Step]{"rollouts", wire.Schema[Step]{
+	Rollouts = TrajectoryKind[Step]{"rollouts", wire.Schema[Step]{
 		wire.Text("symbol", 64, func(s *Step) *string { return &s.Symbol }),
 		wire.Text("timeframe", 8, func(s *Step) *string { return &s.Timeframe }),
 		wire.Number("rollout", func(s *Step) *int64 { return &s.Rollout }),
@@ -59,7 +60,7 @@ var (
 		wire.Flag("fixed_scale", func(s *Step) *bool { return &s.Fixed }),
 		wire.Time("seen_until", func(s *Step) *int64 { return &s.SeenUntil }),
 	}}
-	Deals = Shelf[Trade]{"deals", wire.Schema[Trade]{
+	Deals = TrajectoryKind[Trade]{"deals", wire.Schema[Trade]{
 		wire.Text("symbol", 64, func(t *Trade) *string { return &t.Symbol }),
 		wire.Number("side", func(t *Trade) *int64 { return (*int64)(&t.Side) }),
 		wire.Number("lots", func(t *Trade) *float64 { return &t.Lots }),
@@ -79,26 +80,29 @@ func IsID(name string) bool { return trajectoryID.MatchString(name) }
 func Key(id string) string { return path.Join("trajectories", id+".parquet") }
 
 // Holds reports whether an id is of this kind.
-func (s Shelf[T]) Holds(id string) bool { return strings.HasPrefix(id, s.kind+"-") }
+func (k TrajectoryKind[T]) Holds(id string) bool { return strings.HasPrefix(id, k.name+"-") }
 
 // Encode gives a trajectory's id and its file.
-func (s Shelf[T]) Encode(rows []T) (id string, data []byte, err error) {
-	data, err = archive.Encode(s.schema, rows)
+func (k TrajectoryKind[T]) Encode(rows []T) (id string, data []byte, err error) {
+	data, err = archive.Encode(k.schema, rows)
+	if err != nil {
+		return "", nil, err
+	}
 	sum := sha256.Sum256(data)
-	return fmt.Sprintf("%s-%x", s.kind, sum[:6]), data, err
+	return fmt.Sprintf("%s-%x", k.name, sum[:6]), data, nil
 }
 
 // Decode reads a trajectory's file.
-func (s Shelf[T]) Decode(ctx context.Context, data []byte) ([]T, error) {
-	rows, err := archive.Decode(ctx, s.schema, data, nil)
+func (k TrajectoryKind[T]) Decode(ctx context.Context, data []byte) ([]T, error) {
+	rows, err := archive.Decode(ctx, k.schema, data, nil)
 	return rows, fault.Permanent(err)
 }
 
 // Load reads a stored trajectory.
-func (s Shelf[T]) Load(ctx context.Context, from store.Store, id string) ([]T, error) {
+func (k TrajectoryKind[T]) Load(ctx context.Context, from store.Store, id string) ([]T, error) {
 	data, err := from.Get(ctx, Key(id))
 	if err != nil {
 		return nil, err
 	}
-	return s.Decode(ctx, data)
+	return k.Decode(ctx, data)
 }
