@@ -63,6 +63,8 @@ type Entry struct {
 	Price, StopLoss, TakeProfit Price
 	OpenTime                    int64
 	OpenPrice                   Price
+	// Scale gives the units of the entry's prices and lots.
+	Scale Scale
 	// Costs are negative, and Profit is net of them. Spread and Slippage are already in the prices.
 	Spread, Slippage, Commission, Swap, Profit Money
 	Balance, Equity                            Money
