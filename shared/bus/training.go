@@ -8,7 +8,6 @@ import (
 	"fmt"
 
 	"github.com/barcast/barcast/shared/archive"
-	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -21,8 +20,8 @@ type Trial struct {
 	Incumbent string        `json:"incumbent"`
 }
 
-// Score is the state of a training after a step.
-type Score struct {
+// Score is the state of a training after a step. It is an alias, so that a trainer may assign its own type to it.
+type Score = struct {
 	Step       int     `json:"step"`
 	Training   float64 `json:"training_loss"`
 	Validation float64 `json:"validation_loss"`
@@ -30,9 +29,9 @@ type Score struct {
 
 // Job is what a training's status says beside the step of its stage.
 type Job struct {
-	Device string           `json:"device"`
-	Stage  string           `json:"stage"`
-	Best   checkpoint.Score `json:"best"`
+	Device string `json:"device"`
+	Stage  string `json:"stage"`
+	Best   Score  `json:"best"`
 	// Checkpoint is the result of the stages that are done, and Rollouts any trajectories that they collected.
 	Checkpoint string `json:"checkpoint,omitempty"`
 	Rollouts   string `json:"rollouts,omitempty"`

@@ -3,68 +3,109 @@ package runner
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 )
 
+const (
+	// A machine that has waited idleFor with idleRows not yet archived takes a snapshot, so that reports see them.
+	idleFor = time.Second
+	// A message with no rows follows the one before by at least emptySpacing for each input. Its cost grows with the
+	// inputs, so without that a bar for each of them would take time with the square of their number.
+	emptySpacing = 20 * time.Microsecond
+)
+
 type input[In any] struct {
 	*bus.Reader[In]
 	place
+	// batch is what is left of the last message.
 	batch bus.Batch[In]
-	// held counts the messages read since the last purge, and lone says that the last had one row.
+	// held counts the messages read since the last snapshot, and lone says that the last had one row.
 	held int
 	lone bool
 }
 
-func (r *runner[In, Out, State]) open() bool {
-	return slices.ContainsFunc(r.inputs, func(in input[In]) bool { return !in.Ended })
-}
-
-// fetch commits before it waits, so a lone live bar goes out at once and a backlog goes in large messages.
+// fetch takes an input's next message, or does what falls due while it waits for that. It commits before it waits, so
+// a lone live bar goes out at once, and a backlog goes in large messages.
 func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error {
-	due := in.held >= r.snapshotPeriod()
-	if due || len(in.Batches) == 0 {
-		if err := r.commit(ctx); err != nil {
-			return err
-		}
+	if r.snapshotDue || !r.dirty && r.pending >= archive.PartRows {
+		return r.commitAndSnapshot(ctx)
 	}
-	if due || !r.dirty && r.pending >= archive.PartRows {
-		if err := r.snapshot(ctx); err != nil {
-			return err
-		}
+	if r.receiveAtHand(in) {
+		return nil
 	}
-	if got, err := r.await(ctx, in); !got || err != nil {
+	var commitDue, snapshotDue <-chan time.Time
+	if r.dirty {
+		delay := time.Until(r.sent.Add(emptySpacing * time.Duration(len(r.inputs))))
+		if r.uncommittedRows() > 0 || delay <= 0 {
+			return r.commit(ctx)
+		}
+		commitDue = time.After(delay)
+	}
+	if err := r.flush(); err != nil {
 		return err
 	}
-	in.Sequence, in.held, in.lone = in.batch.Sequence, in.held+1, len(in.batch.Rows) == 1
-	if in.lone && in.batch.Behind == 0 {
-		r.arrived = in.batch.Stored
-	}
-	return nil
-}
-
-// A machine that has waited idleFor with idleRows not yet archived takes a snapshot, so that reports see them.
-const idleFor = time.Second
-
-func (r *runner[In, Out, State]) await(ctx context.Context, in *input[In]) (got bool, _ error) {
-	var idle <-chan time.Time
-	if !r.dirty && r.pending >= r.idleRows() && len(in.Batches) == 0 {
-		idle = time.After(time.Until(r.fetched.Add(idleFor)))
+	if !r.dirty && r.pending >= r.idleRows() {
+		snapshotDue = time.After(time.Until(r.fetched.Add(idleFor)))
 	}
 	select {
-	case in.batch = <-in.Batches:
-		r.fetched = time.Now()
-		return true, in.batch.Err
+	case batch := <-in.Batches:
+		r.accept(in, batch)
+		return nil
+	case <-r.Events.Wake:
+		return r.report()
+	case <-commitDue:
+		return r.commit(ctx)
+	case <-snapshotDue:
+		return r.commitAndSnapshot(ctx)
 	case <-ctx.Done():
-		return false, ctx.Err()
-	case <-r.Wake:
-		return false, r.report()
-	case <-idle:
-		return false, r.snapshot(ctx)
+		return ctx.Err()
 	}
+}
+
+// receiveAtHand takes an input's next message if that needs no wait.
+func (r *runner[In, Out, State]) receiveAtHand(in *input[In]) bool {
+	select {
+	case batch := <-in.Batches:
+		r.accept(in, batch)
+		return true
+	default:
+		return false
+	}
+}
+
+func (r *runner[In, Out, State]) accept(in *input[In], batch bus.Batch[In]) {
+	in.batch = batch
+	if batch.Err != nil {
+		return
+	}
+	r.fetched = time.Now()
+	in.Sequence = batch.Sequence
+	in.held++
+	if in.held >= r.snapshotPeriod() {
+		r.snapshotDue = true
+	}
+	in.lone = len(batch.Rows) == 1
+	if in.lone && batch.Behind == 0 {
+		r.arrived = batch.Stored
+	}
+}
+
+// rowAtHand reports whether an input has a row, its end or an error to give with no wait. It passes over messages
+// that have none of those, such as a new owner's epoch record.
+func (r *runner[In, Out, State]) rowAtHand(index int) bool {
+	in := &r.inputs[index]
+	if in.Ended {
+		return false
+	}
+	for len(in.batch.Rows) == 0 && !in.batch.End && in.batch.Err == nil {
+		if !r.receiveAtHand(in) {
+			return false
+		}
+	}
+	return true
 }
 
 // explain tells lost rows from rows that another owner has read and purged: a later one, or an

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -29,51 +28,135 @@ type Machine[In, Out, State any] struct {
 
 	// The rest are optional.
 
-	// Want says which input the machine needs next, of those that have not ended.
-	Want func() int
-	// End is told that an input has no more rows.
-	End func(input int, out []Out) ([]Out, error)
-	// Bulky marks a row that is far larger than its schema allows for. The step that makes one ends its message.
-	Bulky func(row *Out) bool
-	// Sync brings State up to date before a snapshot is taken. By then the previous one has been stored.
-	Sync func() error
-	// Recall is given the output that was committed after the snapshot, before the machine reads its input again.
-	Recall func(committed []Out)
-	// Remind is given the last notes that were committed, at the same point.
-	Remind func(notes string) error
-	// Decide is called before each new message, and never while the machine is catching up. There it may
-	// act on what is outside its inputs. It returns notes from which it could act the same way again.
-	Decide func(ctx context.Context) (notes string, _ error)
-	// Hear is called before each step and each wait. It may append output that no input row causes, given which inputs
-	// have rows at hand. While the machine is catching up, it must append what it did at that position before.
-	Hear func(catching bool, has func(input int) bool, out []Out) ([]Out, error)
-	// Wake ends a wait for input, so that Hear is called.
-	Wake <-chan struct{}
-	// Committed is given the rows of each message once they are on the log. Those from before a restart never come.
-	Committed func(rows []Out)
-	// Report publishes a status, given the number of rows read.
+	// Merge is for a machine with several inputs, and Events for one that also acts on what is outside them.
+	Merge  Merge[Out]
+	Events Events[Out]
+	// Restore is called once State has been loaded, before any step.
+	Restore func(Recovery[Out]) error
+	// BeginMessage is called before each new message, and never while the machine is catching up. There it may act on
+	// what is outside its inputs. It returns notes from which Restore can have it act the same way again.
+	BeginMessage func(ctx context.Context) (notes string, _ error)
+	// EndsMessage marks a row that is far larger than its schema allows for. The step that makes one ends its message.
+	EndsMessage func(row *Out) bool
+	// BeforeSnapshot brings State up to date. By then the previous snapshot has been stored.
+	BeforeSnapshot func() error
+	// Report publishes a status, given the number of rows read. It is called after each commit, and each Events.Wake.
 	Report func(progress *Progress, count int64) error
 	// Close frees what the machine holds.
 	Close func()
+
+	// These are the former names.
+	Want      func() int
+	End       func(input int, out []Out) ([]Out, error)
+	Bulky     func(row *Out) bool
+	Sync      func() error
+	Recall    func(committed []Out)
+	Remind    func(notes string) error
+	Decide    func(ctx context.Context) (notes string, _ error)
+	Hear      func(catching bool, has func(input int) bool, out []Out) ([]Out, error)
+	Wake      <-chan struct{}
+	Committed func(rows []Out)
+}
+
+// Merge is how a machine takes turns among its inputs.
+type Merge[Out any] struct {
+	// Next says which input the machine needs, of those that have not ended. It is asked before each step.
+	Next func() int
+	// End is told that an input has no more rows.
+	End func(input int, out []Out) ([]Out, error)
+}
+
+// Events is how a machine takes in what no input row causes, such as a command or the time.
+type Events[Out any] struct {
+	// Poll is called before each step and each wait, and may append output. It can ask whether an input has a row, or
+	// its end, at hand. While the machine is catching up, Poll must append what it did at that position before.
+	Poll func(catchingUp bool, hasRow func(input int) bool, out []Out) ([]Out, error)
+	// Wake ends a wait for input, so that Poll is called.
+	Wake <-chan struct{}
+	// Committed is given the rows of each message once they are on the log. Those from before a restart never come.
+	Committed func(rows []Out)
+}
+
+// Recovery is what a machine's log holds beyond its snapshot.
+type Recovery[Out any] struct {
+	// CatchingUp says that the machine will read some of its input again. Output is what it committed for that input.
+	CatchingUp bool
+	Output     []Out
+	// Notes are the last that were committed.
+	Notes string
+}
+
+// reconcileNames makes the former names of the hooks and the present ones mean the same.
+func (m *Machine[In, Out, State]) reconcileNames() {
+	if m.Want != nil {
+		m.Merge.Next = m.Want
+	}
+	if m.End != nil {
+		m.Merge.End = m.End
+	}
+	if m.Bulky != nil {
+		m.EndsMessage = m.Bulky
+	}
+	if m.Decide != nil {
+		m.BeginMessage = m.Decide
+	}
+	if m.Hear != nil || m.Committed != nil {
+		m.Events = Events[Out]{Poll: m.Hear, Wake: m.Wake, Committed: m.Committed}
+	}
+	if m.Sync != nil {
+		m.BeforeSnapshot = m.Sync
+	}
+	m.Hear = m.Events.Poll
+	m.Sync = m.BeforeSnapshot
+	recall := m.Recall
+	remind := m.Remind
+	if recall != nil || remind != nil {
+		m.Restore = func(r Recovery[Out]) error {
+			if r.CatchingUp && recall != nil {
+				recall(r.Output)
+			}
+			if remind != nil {
+				return remind(r.Notes)
+			}
+			return nil
+		}
+	} else if m.Restore != nil {
+		var r Recovery[Out]
+		m.Recall = func(committed []Out) {
+			r.CatchingUp = true
+			r.Output = append(r.Output, committed...)
+		}
+		m.Remind = func(notes string) error {
+			r.Notes = notes
+			return m.Restore(r)
+		}
+	}
 }
 
 // Run is the work of running the machine that build makes, from its last snapshot. Each attempt builds a new one, and
 // its context ends with the attempt.
-func Run[In, Out, State any](h *Host, output bus.Topic, build func(context.Context) (Machine[In, Out, State], error)) Work {
-	return Work{output.Key(), func(ctx context.Context, progress *Progress) error {
+func Run[In, Out, State any](
+	h *Host, output bus.Topic, build func(context.Context) (Machine[In, Out, State], error),
+) Work {
+	do := func(ctx context.Context, progress *Progress) error {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
 		m, err := build(ctx)
 		if err != nil {
 			return err
 		}
-		if m.Output = output; m.Close != nil {
+		if m.Close != nil {
 			defer m.Close()
 		}
-		r := &runner[In, Out, State]{Machine: m, host: h, progress: progress, lag: metrics.Lag.WithLabelValues(metrics.Labels(output.Key())...)}
+		m.Output = output
+		m.reconcileNames()
+		r := newRunner(h, m, progress)
 		if err := r.recover(ctx); err != nil {
 			return err
 		}
 		return r.explain(ctx, r.run(ctx))
-	}}
+	}
+	return Work{Key: output.Key(), Do: do}
 }
 
 // Each makes a Step from a function that maps every row to one.

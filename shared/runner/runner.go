@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,71 +18,105 @@ import (
 // one more. Every message it commits names its position. After a restart it loads a snapshot and
 // "catches up": it reads on to the position that the log's tail names, and drops the output, which is
 // already there. Starting is the same with no snapshot and an empty log.
+//
+// A machine may have thousands of inputs, so nothing that is done for each row goes through them all.
 
 type runner[In, Out, State any] struct {
 	Machine[In, Out, State]
 	host     *Host
 	progress *Progress
+	lag      prometheus.Gauge
 
-	inputs   []input[In]
-	writer   *bus.Writer[Out]
-	maxRows  int
-	catching bool
-	// committed is the position that the tail named at the start.
-	committed []int64
-	fetched   time.Time
-	lag       prometheus.Gauge
+	inputs []input[In]
+	// open counts the inputs that have not ended.
+	open int
+	// hasRow is rowAtHand, bound once so that each poll of the events allocates nothing.
+	hasRow func(input int) bool
+	// fetched is when the last message was received.
+	fetched time.Time
 	// arrived is when the newest input was stored, if it was a lone row that nothing waited behind.
 	arrived time.Time
-	// saving stores a snapshot. If that fails it stops the machine, which may be waiting for input.
-	saving fault.Group
-	saved  savedState
-	stop   context.CancelFunc
-	notes  string
 
-	// rows is the output since the last snapshot, if it is archived; from pending on it is not yet committed.
+	// catching says that the machine is catching up, to the position committed. It has stepsBehind still to go.
+	catching    bool
+	committed   []int64
+	stepsBehind int64
+
+	writer  *bus.Writer[Out]
+	maxRows int
+	notes   string
+	// rows is the output since the last snapshot, if it is archived. From the index pending on, it is not committed.
 	rows, spare []Out
 	pending     int
 	// next is the first uncommitted row of the output, and dirty says that the position has moved since.
 	next  bus.Cursor
 	dirty bool
+	// sent is when the last message was.
+	sent time.Time
+
+	// snapshotDue says that some input needs purging, which only a snapshot allows.
+	snapshotDue bool
+	// saving stores a snapshot. If that fails it calls stop, since the machine may be waiting for input.
+	saving fault.Group
+	saved  savedState
+	stop   context.CancelFunc
+}
+
+func newRunner[In, Out, State any](h *Host, m Machine[In, Out, State], progress *Progress) *runner[In, Out, State] {
+	r := &runner[In, Out, State]{
+		Machine:  m,
+		host:     h,
+		progress: progress,
+		lag:      metrics.Lag.WithLabelValues(metrics.Labels(m.Output.Key())...),
+		maxRows:  min(m.Flow.BatchRows, h.Bus.MaxRows(m.Out.RowBytes())),
+	}
+	r.hasRow = r.rowAtHand
+	return r
 }
 
 func (r *runner[In, Out, State]) position() []int64 {
 	position := make([]int64, len(r.inputs))
-	for i, in := range r.inputs {
-		if position[i] = in.Row; in.Ended {
-			position[i]++
-		}
+	for i := range r.inputs {
+		position[i] = r.inputs[i].position()
 	}
 	return position
 }
 
+// run takes a machine that has recovered to the end of its inputs.
 func (r *runner[In, Out, State]) run(ctx context.Context) error {
-	working, stop := context.WithCancel(ctx)
-	defer stop()
-	r.stop = stop
-	err := r.loop(working)
-	err = cmp.Or(r.saving.Wait(), err)
-	stop()
-	_ = r.writer.Settle() // a message is left in flight only by a failure, which comes first
+	for i := range r.inputs {
+		r.stepsBehind += r.committed[i] - r.inputs[i].position()
+		if !r.inputs[i].Ended {
+			r.open++
+		}
+	}
+	ctx, r.stop = context.WithCancel(ctx)
+	defer func() {
+		r.stop()
+		_ = r.saving.Wait()  // Only a panic leaves a snapshot under way.
+		_ = r.writer.Flush() // Only a failure leaves a message in flight, and that failure comes first.
+	}()
+	err := r.loop(ctx)
+	// A snapshot that fails stops the loop, and is the cause of its error.
+	if failure := r.saving.Wait(); failure != nil {
+		return failure
+	}
 	return err
 }
 
 func (r *runner[In, Out, State]) loop(ctx context.Context) error {
-	r.maxRows = min(r.Flow.BatchRows, r.host.Bus.MaxRows(r.Out.RowBytes()))
 	for {
-		err := r.hear(ctx)
+		if err := r.pollEvents(ctx); err != nil {
+			return err
+		}
+		var err error
 		switch {
-		case err != nil:
-		case r.catching && slices.Equal(r.position(), r.committed):
+		case r.catching && r.stepsBehind <= 0:
 			err = r.caughtUp(ctx)
-		case r.open():
+		case r.open > 0:
 			err = r.advance(ctx)
 		default:
-			if err = r.commit(ctx); err == nil {
-				return r.snapshot(ctx)
-			}
+			return r.commitAndSnapshot(ctx)
 		}
 		if err != nil {
 			return err
@@ -93,32 +126,41 @@ func (r *runner[In, Out, State]) loop(ctx context.Context) error {
 
 func (r *runner[In, Out, State]) advance(ctx context.Context) error {
 	wanted := 0
-	if r.Want != nil {
-		wanted = r.Want()
+	if r.Merge.Next != nil {
+		wanted = r.Merge.Next()
 	}
-	if in := &r.inputs[wanted]; len(in.batch.Rows) == 0 && !in.batch.End {
+	in := &r.inputs[wanted]
+	if in.batch.Err != nil {
+		return in.batch.Err
+	}
+	if len(in.batch.Rows) == 0 && !in.batch.End {
 		return r.fetch(ctx, in)
 	}
 	return r.step(ctx, wanted)
 }
 
-func (r *runner[In, Out, State]) decide(ctx context.Context) (err error) {
-	if !r.dirty && !r.catching && r.Decide != nil {
-		r.notes, err = r.Decide(ctx)
+func (r *runner[In, Out, State]) beginMessage(ctx context.Context) error {
+	if r.dirty || r.catching || r.BeginMessage == nil {
+		return nil
 	}
+	var err error
+	r.notes, err = r.BeginMessage(ctx)
 	return err
 }
 
-func (r *runner[In, Out, State]) hear(ctx context.Context) (err error) {
-	if r.Hear == nil {
+func (r *runner[In, Out, State]) pollEvents(ctx context.Context) error {
+	if r.Events.Poll == nil {
 		return nil
 	}
-	if err := r.decide(ctx); err != nil {
+	if err := r.beginMessage(ctx); err != nil {
 		return err
 	}
 	before := len(r.rows)
-	r.rows, err = r.Hear(r.catching, func(i int) bool { return len(r.inputs[i].batch.Rows)+len(r.inputs[i].Batches) > 0 }, r.rows)
-	r.dirty = r.dirty || len(r.rows) > before
+	var err error
+	r.rows, err = r.Events.Poll(r.catching, r.hasRow, r.rows)
+	if len(r.rows) > before {
+		r.dirty = true
+	}
 	return err
 }
 
@@ -126,108 +168,73 @@ func (r *runner[In, Out, State]) caughtUp(ctx context.Context) error {
 	if err := r.commit(ctx); err != nil {
 		return err
 	}
-	if r.next.Row != r.writer.Tail.Next() {
+	if !slices.Equal(r.position(), r.committed) || r.next.Row != r.writer.Tail.Next() {
 		return r.diverged()
 	}
-	r.catching, r.next.Sequence = false, r.writer.Sequence
+	r.catching = false
+	r.next.Sequence = r.writer.Sequence
 	return nil
 }
 
-func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) (err error) {
-	if err := r.decide(ctx); err != nil {
+func (r *runner[In, Out, State]) diverged() error {
+	const problem = "reading the input again does not give the output that was committed"
+	return fault.Permanent(fmt.Errorf("%s: %s", r.Output.Subject, problem))
+}
+
+// step gives the machine some rows of an input, or its end, and sends the message if that is now full.
+func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) error {
+	if err := r.beginMessage(ctx); err != nil {
 		return err
 	}
 	r.dirty = true
+	before := len(r.rows)
+	if err := r.feed(ctx, wanted); err != nil {
+		return err
+	}
+	if !r.messageFull(before) {
+		return ctx.Err()
+	}
+	if err := r.sendFull(ctx); err != nil {
+		return err
+	}
+	if r.pending >= archive.PartRows {
+		return r.commitAndSnapshot(ctx)
+	}
+	return nil
+}
+
+func (r *runner[In, Out, State]) feed(ctx context.Context, wanted int) error {
 	in := &r.inputs[wanted]
-	room := min(len(in.batch.Rows), max(r.maxRows-(len(r.rows)-r.pending), 1))
+	count := min(len(in.batch.Rows), max(r.maxRows-r.uncommittedRows(), 1))
 	if r.catching {
 		left := r.committed[wanted] - in.Row
 		if left <= 0 {
 			return r.diverged()
 		}
-		room = min(room, int(left))
+		count = min(count, int(left))
 	}
-	before := len(r.rows)
-	if room > 0 {
-		taken := 0
-		if taken, r.rows, err = r.Step(ctx, wanted, in.batch.Rows[:room], r.rows); err != nil {
-			return err
-		}
-		in.batch.Rows, in.Row = in.batch.Rows[taken:], in.Row+int64(taken)
-	} else if in.Ended = true; r.End != nil {
-		if r.rows, err = r.End(wanted, r.rows); err != nil {
-			return err
-		}
+	if count == 0 {
+		return r.endInput(wanted)
 	}
-	full := len(r.rows)-r.pending >= r.maxRows
-	for i := before; i < len(r.rows) && r.Bulky != nil; i++ {
-		full = full || r.Bulky(&r.rows[i])
-	}
-	if !full {
-		return ctx.Err()
-	}
-	// A machine that only maps its input has no need to wait for its message.
-	send := r.commit
-	if r.Decide == nil && r.Hear == nil && r.Committed == nil {
-		send = func(ctx context.Context) error { return r.send(ctx, r.writer.Start) }
-	}
-	if err := send(ctx); err != nil || r.pending < archive.PartRows {
+	taken, rows, err := r.Step(ctx, wanted, in.batch.Rows[:count], r.rows)
+	if err != nil {
 		return err
 	}
-	return r.snapshot(ctx)
+	r.rows = rows
+	in.batch.Rows = in.batch.Rows[taken:]
+	in.Row += int64(taken)
+	r.stepsBehind -= int64(taken)
+	return nil
 }
 
-func (r *runner[In, Out, State]) diverged() error {
-	return fault.Permanent(fmt.Errorf("%s: reading the input again does not give the output that was committed", r.Output.Subject))
-}
-
-// commit returns once all output so far is on the log.
-func (r *runner[In, Out, State]) commit(ctx context.Context) error {
-	return cmp.Or(r.send(ctx, r.writer.Append), r.settle())
-}
-
-func (r *runner[In, Out, State]) settle() error {
-	err := r.writer.Settle()
-	if !r.catching {
-		r.next.Sequence = r.writer.Sequence
-	}
-	return err
-}
-
-func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Context, []Out, bus.Mark) error) error {
-	if !r.dirty {
+func (r *runner[In, Out, State]) endInput(index int) error {
+	r.inputs[index].Ended = true
+	r.open--
+	r.stepsBehind--
+	if r.Merge.End == nil {
 		return nil
 	}
-	rows, position := r.rows[r.pending:], r.position()
-	r.next.Row += int64(len(rows))
-	if !r.catching {
-		if err := write(ctx, rows, bus.Mark{Inputs: position, Notes: r.notes, End: !r.open()}); err != nil {
-			return err
-		}
-		if r.Committed != nil {
-			r.Committed(rows)
-		}
-	}
-	if !r.arrived.IsZero() {
-		metrics.Latency.WithLabelValues(metrics.Labels(r.Output.Key())[1]).Observe(time.Since(r.arrived).Seconds())
-		r.arrived = time.Time{}
-	}
-	if r.Archived == nil {
-		r.rows = r.rows[:0]
-	}
-	r.pending, r.dirty = len(r.rows), false
-	return r.report()
-}
-
-func (r *runner[In, Out, State]) report() error {
-	count, behind := int64(0), uint64(0)
-	for _, in := range r.inputs {
-		count, behind = count+in.Row, behind+in.batch.Behind
-	}
-	r.lag.Set(float64(behind))
-	if r.Report != nil {
-		return r.Report(r.progress, count)
-	}
-	r.progress.Count(count)
-	return nil
+	var err error
+	r.rows, err = r.Merge.End(index, r.rows)
+	return err
 }
