@@ -31,7 +31,7 @@ func TestHonestyBandsHoldForEveryModel(t *testing.T) {
 						scored = append(scored, reference.Scored{Time: at, Forecast: d, Walk: walk[at], Outcome: row.Number(t, "realized_move")})
 					}
 				}
-				reference.CheckBands(t, file, 20000, scored)
+				reference.CheckBands(t, out.summary(t).Series[0].Timeframe, 20000, scored)
 			})
 		}
 	}

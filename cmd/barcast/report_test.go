@@ -129,9 +129,9 @@ func TestSeedsAndRunsGoSideBySide(t *testing.T) {
 	Equal(t, []int{s.Evidence.Trials, s.Symbols[1].Evidence.Trials, s.Symbols[0].Trades + s.Symbols[1].Trades}, []int{2, 4, s.Trading.Trades})
 	page := openPage(t, string(first))
 	page.shows("#symbols", "GBPUSD")
-	Equal(t, len(page.picture("lessons")) > 2000, true)
+	Equal(t, len(page.picture("training")) > 2000, true)
 	openPage(t, string(seeds)).shows("#verdict", "2 of 2 show evidence of an edge")
-	openPage(t, string(naive)).shows("#verdict", "too few trades")
+	openPage(t, string(naive)).shows("#verdict", "no proven direction")
 
 	barcast(t, "report", string(seeds), string(naive), "--trials", "5", "--out", all)
 	page = openPage(t, all)

@@ -20,8 +20,11 @@ func (r recipe) withSeeds(count int) (recipes []recipe) {
 	return recipes
 }
 
+// runFunc does one run into a folder.
+type runFunc func(settings.Output, recipe) (report.Summary, error)
+
 // eachSeed does a run and prints its summary, or does one for each seed and reports their spread.
-func eachSeed(ctx context.Context, output settings.Output, r recipe, w io.Writer, run func(settings.Output, recipe) (report.Summary, error)) error {
+func eachSeed(ctx context.Context, output settings.Output, r recipe, w io.Writer, run runFunc) error {
 	var summaries []report.Summary
 	var folders []string
 	for _, seeded := range r.withSeeds(output.Seeds) {
@@ -33,23 +36,36 @@ func eachSeed(ctx context.Context, output settings.Output, r recipe, w io.Writer
 		if err != nil {
 			return err
 		}
-		summaries, folders = append(summaries, summary), append(folders, own.Out)
+		if summary.IsFormat1() { // the folder held it already
+			data, err := report.ReadData(ctx, own.Out)
+			if err != nil {
+				return err
+			}
+			summary = data.Summary
+		}
+		summaries = append(summaries, summary)
+		folders = append(folders, own.Out)
 	}
 	text := summaries[0].Text()
 	if output.Seeds > 1 {
 		spread := report.NewSpread(summaries)
-		if err := store.PutJSON(ctx, store.Directory(output.Out), report.SeedsName, spread); err != nil {
-			return err
-		}
-		dossiers, err := readDossiers(ctx, folders)
-		if err == nil {
-			err = report.WritePage(output.Out, 1, dossiers...)
-		}
-		if err != nil {
+		if err := writeSeeds(ctx, output.Out, spread, folders); err != nil {
 			return err
 		}
 		text = spread.Text()
 	}
-	_, err := fmt.Fprintf(w, "%s\nResults are in %s; open %s\n", text, output.Out, filepath.Join(output.Out, report.PageName))
+	page := filepath.Join(output.Out, report.PageName)
+	_, err := fmt.Fprintf(w, "%s\nResults are in %s; open %s\n", text, output.Out, page)
 	return err
+}
+
+func writeSeeds(ctx context.Context, out string, spread report.Spread, folders []string) error {
+	if err := store.PutJSON(ctx, store.Directory(out), report.SeedsName, spread); err != nil {
+		return err
+	}
+	runs, err := readFolders(ctx, folders)
+	if err != nil {
+		return err
+	}
+	return report.WritePage(out, 1, runs...)
 }

@@ -3,13 +3,10 @@ package report
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
-	"iter"
 	"math"
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/trading"
@@ -18,7 +15,7 @@ import (
 const (
 	// mostPoints bounds the bars that a page draws. Beyond it, every so many are.
 	mostPoints = 400_000
-	// stretches is about how many points coverage and the GP's fit are drawn with, each of at least leastStretch forecasts.
+	// Coverage and a GP's fit are drawn with about this many points, each of at least leastStretch forecasts.
 	stretches    = 150
 	leastStretch = 200
 )
@@ -32,7 +29,8 @@ type Chart struct {
 	// Bars are packed rows of: the time, the close, and the forecast that was made for that close as its
 	// mean less the close, and the half-widths of its bands. Prices are in points.
 	Bars []byte `json:"bars"`
-	// Trades are packed rows of: opening time, opening price, closing time, closing price, side, and profit in hundredths.
+	// Trades are packed rows of: the opening time and price, the closing time and price, the side,
+	// and the profit in hundredths.
 	Trades    []byte    `json:"trades"`
 	Stretches []Stretch `json:"stretches"`
 }
@@ -54,142 +52,139 @@ type packer struct {
 
 func (p *packer) add(row ...int64) {
 	for i, value := range row {
-		p.data, p.last[i] = binary.AppendVarint(p.data, value-p.last[i]), value
+		p.data = binary.AppendVarint(p.data, value-p.last[i])
+		p.last[i] = value
 	}
 }
 
 func (p *packer) packed() ([]byte, error) {
 	var out bytes.Buffer
-	w, _ := gzip.NewWriterLevel(&out, gzip.HuffmanOnly) // the level is valid
-	_, err := w.Write(p.data)
-	err = errors.Join(err, w.Close())
+	w, err := gzip.NewWriterLevel(&out, gzip.HuffmanOnly)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := w.Write(p.data); err != nil {
+		return nil, err
+	}
+	err = w.Close()
 	return out.Bytes(), err
 }
 
-// survey gathers a series' Chart, and its first and last price, from its calibrated rows.
-type survey struct {
+// chartBuilder makes a series' Chart from its calibrated rows.
+type chartBuilder struct {
 	Chart
-	prices
-	horizon int
-	// from is when the first bar that counts opens, if the run trades only from some time.
-	from   int64
+	// points is the number of points in a unit of price.
 	points float64
-
-	bars, usable, length int
-	packer               packer
+	bars   int
+	packer packer
 	// waiting holds the forecasts of the last bars, by their number modulo the horizon.
-	waiting []waiting
-	sum     Stretch
-	summed  int
+	waiting []drawnForecast
+	// stretch adds up the forecasts until there are stretchLength of them.
+	stretch               Stretch
+	summed, stretchLength int
 	// jittered counts the forecasts whose fit needed jitter.
 	jittered int
 }
 
-type waiting struct {
-	close           float64 // 0 where there is no forecast
+// drawnForecast has a close of 0 where none was made.
+type drawnForecast struct {
+	close           float64
 	calibrated, raw market.Distribution
 }
 
-func newSurvey(in *trading.Instrument, run bus.Run, bars int) *survey {
-	horizon, allBars, from := run.Settings.Horizons[0], run.Bars(), int64(math.MinInt64)
-	if t := run.Settings.TradeFrom; t != 0 {
-		from, allBars, bars = int64(t)-int64(in.Timeframe), map[bool]int{false: allBars}[run.Live], map[bool]int{false: bars}[run.Live]
-	}
-	return &survey{
-		Chart:   Chart{Name: in.String(), Digits: in.Digits, Every: max((allBars+mostPoints-1)/mostPoints, 1), Stretches: []Stretch{}},
-		horizon: horizon, from: from, points: math.Pow10(in.Digits), length: max(bars/stretches, leastStretch), waiting: make([]waiting, horizon),
+func newChartBuilder(in *trading.Instrument, horizon, bars, runBars int) chartBuilder {
+	every := max((runBars+mostPoints-1)/mostPoints, 1)
+	return chartBuilder{
+		Chart:         Chart{Name: in.String(), Digits: in.Digits, Every: every, Stretches: []Stretch{}},
+		points:        math.Pow10(in.Digits),
+		stretchLength: max(bars/stretches, leastStretch),
+		waiting:       make([]drawnForecast, horizon),
 	}
 }
 
-func (s *survey) inPoints(price float64) int64 { return int64(math.Floor(price*s.points + 0.5)) }
+func (c *chartBuilder) inPoints(price float64) int64 { return int64(math.Floor(price*c.points + 0.5)) }
 
-func (s *survey) see(row *market.Calibrated) {
-	s.bars++
-	if s.usable == 0 && (!row.Usable() || row.Time < s.from) {
+func (c *chartBuilder) see(row *market.Calibrated) {
+	slot := &c.waiting[c.bars%len(c.waiting)]
+	then := *slot
+	*slot = drawnForecast{}
+	if row.Usable() {
+		*slot = drawnForecast{row.Close, row.Horizons[0], scores.Gaussian(row.Raw[0])}
+	}
+	if c.bars%c.Every == 0 {
+		c.draw(&then, row)
+	}
+	if then.close != 0 {
+		c.addToStretch(&then, row)
+	}
+	c.bars++
+}
+
+func (c *chartBuilder) draw(then *drawnForecast, row *market.Calibrated) {
+	if then.close == 0 {
+		c.packer.add(row.Time, c.inPoints(row.Close), 0, -1, -1)
 		return
 	}
-	if len(s.closes) == 2 {
-		s.times, s.closes = s.times[:1], s.closes[:1]
-	}
-	s.times, s.closes = append(s.times, row.Time), append(s.closes, row.Close)
-	slot := &s.waiting[s.usable%s.horizon]
-	then := *slot
-	if *slot = (waiting{}); row.Usable() {
-		*slot = waiting{row.Close, row.Horizons[0], scores.Gaussian(row.Raw[0])}
-	}
-	if d := then.calibrated; s.usable%s.Every == 0 && then.close == 0 {
-		s.packer.add(row.Time, s.inPoints(row.Close), 0, -1, -1)
-	} else if s.usable%s.Every == 0 {
-		s.packer.add(row.Time, s.inPoints(row.Close), s.inPoints(then.close*(1+d.Mean)-row.Close), s.inPoints(then.close*d.Narrow), s.inPoints(then.close*d.Wide))
-	}
-	if s.usable++; then.close != 0 {
-		s.score(&then, row)
-	}
+	d := &then.calibrated
+	c.packer.add(row.Time, c.inPoints(row.Close),
+		c.inPoints(then.close*(1+d.Mean)-row.Close), c.inPoints(then.close*d.Narrow), c.inPoints(then.close*d.Wide))
 }
 
-// readPrices fills in those between the first and the last, which only trades are measured against.
-func (s *survey) readPrices(parts iter.Seq2[[]market.Calibrated, error]) error {
-	if len(s.times) < 2 {
-		return nil
-	}
-	first, last := s.times[0], s.times[1]
-	s.prices = prices{make([]int64, 0, s.usable), make([]float64, 0, s.usable)}
-	for rows, err := range parts {
-		if err != nil {
-			return err
-		}
-		for i := range rows {
-			if row := &rows[i]; row.Time >= first && row.Time <= last {
-				s.times, s.closes = append(s.times, row.Time), append(s.closes, row.Close)
-			}
-		}
-	}
-	return nil
-}
-
-func (s *survey) score(then *waiting, row *market.Calibrated) {
+func (c *chartBuilder) addToStretch(then *drawnForecast, row *market.Calibrated) {
 	outcome := math.Log(row.Close / then.close)
-	miss, rawMiss := math.Abs(outcome-then.calibrated.Mean), math.Abs(outcome-then.raw.Mean)
-	for i, covered := range [...]bool{miss <= then.calibrated.Narrow, miss <= then.calibrated.Wide, rawMiss <= then.raw.Narrow, rawMiss <= then.raw.Wide} {
-		if covered {
-			s.sum.Coverage[i]++
+	for i, d := range [...]*market.Distribution{&then.calibrated, &then.raw} {
+		miss := math.Abs(outcome - d.Mean)
+		if miss <= d.Narrow {
+			c.stretch.Coverage[2*i]++
+		}
+		if miss <= d.Wide {
+			c.stretch.Coverage[2*i+1]++
 		}
 	}
 	if row.LengthScale > 0 {
 		for i, value := range [...]float64{row.LengthScale, row.SignalVariance, row.NoiseVariance + row.Jitter} {
-			s.sum.Fit[i] += math.Log(max(value, 1e-12))
+			c.stretch.Fit[i] += math.Log(max(value, 1e-12))
 		}
 	}
 	if row.Jitter > 0 {
-		s.jittered++
+		c.jittered++
 	}
-	if s.sum.Time, s.summed = row.Time, s.summed+1; s.summed == s.length {
-		s.endStretch()
+	c.stretch.Time = row.Time
+	c.summed++
+	if c.summed == c.stretchLength {
+		c.endStretch()
 	}
 }
 
-func (s *survey) endStretch() {
-	for i := range s.sum.Coverage {
-		s.sum.Coverage[i] /= float64(s.summed)
+func (c *chartBuilder) endStretch() {
+	for i := range c.stretch.Coverage {
+		c.stretch.Coverage[i] /= float64(c.summed)
 	}
-	for i := range s.sum.Fit {
-		s.sum.Fit[i] = math.Exp(s.sum.Fit[i] / float64(s.summed))
+	for i := range c.stretch.Fit {
+		c.stretch.Fit[i] = math.Exp(c.stretch.Fit[i] / float64(c.summed))
 	}
-	s.Stretches, s.sum, s.summed = append(s.Stretches, s.sum), Stretch{}, 0
+	c.Stretches = append(c.Stretches, c.stretch)
+	c.stretch = Stretch{}
+	c.summed = 0
 }
 
-func (s *survey) finish(series int, trades []trade) (err error) {
-	if s.summed >= leastStretch/2 {
-		s.endStretch()
+// finish packs the bars.
+func (c *chartBuilder) finish() (err error) {
+	if c.summed >= leastStretch/2 {
+		c.endStretch()
 	}
+	c.Bars, err = c.packer.packed()
+	c.packer = packer{}
+	return err
+}
+
+// withTrades is the finished chart.
+func (c *chartBuilder) withTrades(trades []trade) (chart Chart, err error) {
 	var p packer
 	for _, t := range trades {
-		if t.series == series {
-			p.add(t.opened, s.inPoints(t.openPrice), t.closed, s.inPoints(t.closePrice), int64(t.side), int64(t.profit))
-		}
+		p.add(t.opened, c.inPoints(t.openPrice), t.closed, c.inPoints(t.closePrice), int64(t.side), int64(t.profit))
 	}
-	if s.Bars, err = s.packer.packed(); err == nil {
-		s.Trades, err = p.packed()
-	}
-	return err
+	chart = c.Chart
+	chart.Trades, err = p.packed()
+	return chart, err
 }

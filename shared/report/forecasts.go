@@ -2,136 +2,166 @@ package report
 
 import (
 	"context"
+	"errors"
 	"io"
+	"iter"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
 
-// appendNumbers writes each number after a comma, with the fewest digits that read back the same. NaN is an empty cell.
-func appendNumbers[N float32 | float64](text []byte, bits int, numbers ...N) []byte {
-	start := 0
-	for i, n := range numbers {
-		previous := text[start:]
-		text = append(text, ',')
-		switch start = len(text); {
-		case i > 0 && n > 0 && n == -numbers[i-1] && n < math.MaxFloat32: // as are a band's ends about a mean of zero
-			text = append(text, previous[1:]...)
-		case math.Float64bits(float64(n)) == 0:
-			text = append(text, '0')
-		case !math.IsNaN(float64(n)):
-			text = strconv.AppendFloat(text, float64(n), 'g', -1, bits)
+// visitor is given some rows in order. The first ready of them are new, and the rest hold their outcomes.
+type visitor func(rows []market.Calibrated, ready int) error
+
+// readSeries shows see every row once, and meanwhile gives visit each row with the reach rows that follow it.
+func readSeries(
+	parts iter.Seq2[[]market.Calibrated, error], reach int, see func(*market.Calibrated), visit visitor,
+) error {
+	var seam []market.Calibrated // only the rows around the end of a part are copied
+	visitPart := func(part []market.Calibrated) error {
+		seam = append(seam, part[:min(reach, len(part))]...)
+		ready := max(len(seam)-reach, 0)
+		if err := visit(seam, ready); err != nil {
+			return err
 		}
+		seam = slices.Delete(seam, 0, ready)
+		if len(part) <= reach {
+			return nil
+		}
+		seam = append(seam[:0], part[len(part)-reach:]...)
+		return visit(part, len(part)-reach)
 	}
-	return text
-}
-
-// prefix is the cells that name a forecast: its bar, series and model, and a horizon.
-type prefix string
-
-func newPrefix(run bus.Run, series market.Series) prefix {
-	return prefix("," + textCell(series.Symbol) + "," + series.Timeframe.String() + "," + run.Settings.Name + ",")
-}
-
-func (p prefix) append(text []byte, bar int64, horizon int) []byte {
-	return strconv.AppendInt(append(time.Unix(bar, 0).UTC().AppendFormat(text, time.RFC3339), p...), int64(horizon), 10)
-}
-
-// calibrated gives a series' rows, and lets a survey see each once. The last rows of a visit come again with the
-// next, which holds their outcomes: of each visit, only the first ready are new and complete.
-func calibrated(ctx context.Context, from Source, run bus.Run, series market.Series, s *survey, visit func(rows []market.Calibrated, ready int) error) error {
-	reach := run.Settings.Forecaster().Reach()
-	var seam []market.Calibrated         // only the rows around the end of a part are copied
-	ctx, stop := context.WithCancel(ctx) // or a failure would wait for the next part
-	defer stop()
-	for part, err := range from.calibrated(ctx, run, series) {
+	for part, err := range parts {
 		if err != nil {
 			return err
 		}
-		var seeing sync.WaitGroup
-		seeing.Go(func() {
+		var seeing fault.Group
+		seeing.Go(func() error {
 			for i := range part {
-				s.see(&part[i])
+				see(&part[i])
 			}
+			return nil
 		})
-		seam = append(seam, part[:min(reach, len(part))]...)
-		ready := max(len(seam)-reach, 0)
-		err = visit(seam, ready)
-		if seam = slices.Delete(seam, 0, ready); err == nil && len(part) > reach {
-			seam, err = append(seam[:0], part[len(part)-reach:]...), visit(part, len(part)-reach)
-		}
-		if seeing.Wait(); err != nil {
-			stop()
+		err = visitPart(part)
+		if err := errors.Join(err, seeing.Wait()); err != nil {
 			return err
 		}
 	}
 	return visit(seam, len(seam))
 }
 
-func writeForecasts(ctx context.Context, from Source, run bus.Run, book *reading, surveys []*survey, to io.Writer) (err error) {
-	model := run.Settings.Forecaster()
-	header := "bar_time,symbol,timeframe,model,horizon,raw_mean,raw_variance,pred_mean,pred_variance,lower_68,upper_68,lower_95,upper_95," +
-		"realized_move,atr,traded,direction,edge_points"
-	if model.Name == market.GP {
-		header += ",latent_variance,length_scale,signal_var,noise_var,jitter"
-	} else if model.IsNetwork() {
-		header += ",checkpoint"
-	}
-	w := newLineWriter(to, header+",bands")
-	defer w.finish(&err)
-	tradedIndex := max(slices.Index(model.Horizons, run.Settings.TradeHorizon), 0)
-	for series, in := range book.terms.Instruments {
-		name, timeframe, points := newPrefix(run, in.Series), in.Timeframe.String(), math.Pow10(in.Digits)
-		var rows []market.Calibrated
+// readForecasts surveys each series in turn, and writes forecasts.csv.
+func (t *Tables) readForecasts(ctx context.Context, from Source, book *ledgerReader, csv io.Writer) (err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	model := t.run.Settings.Forecaster()
+	w := newLineWriter(csv, forecastsHeader(model))
+	defer func() { err = w.finish(err) }()
+	runBars := t.run.Bars()
+	for series, history := range t.run.Series {
+		lines := t.newForecastLines(series)
 		written := int64(0)
-		format := func(text []byte, i int) []byte {
-			row := &rows[i]
-			for h, horizon := range model.Horizons {
-				if !row.Usable() || i+horizon >= len(rows) {
-					break
-				}
-				d := &row.Horizons[h]
-				text = appendNumbers(name.append(text, row.Time, horizon), 64, row.Raw[h].Mean, row.Raw[h].Variance, d.Mean+0, d.Variance,
-					d.Mean-d.Narrow, d.Mean+d.Narrow, d.Mean-d.Wide, d.Mean+d.Wide, math.Log(rows[i+horizon].Close/row.Close), row.ATR)
-				text = strconv.AppendBool(append(text, ','), h == tradedIndex && book.traded[forecastID{in.Symbol, timeframe, row.Time}])
-				text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*points)
-				if model.Name == market.GP {
-					text = appendNumbers(text, 64, row.LatentVariance, row.LengthScale, row.SignalVariance, row.NoiseVariance, row.Jitter)
-				} else if model.IsNetwork() {
-					text = append(append(text, ','), row.Checkpoint...)
-				}
-				if d.Conformal {
-					text = append(text, ",conformal\n"...)
-				} else {
-					text = append(text, ",gaussian\n"...)
-				}
-			}
-			return text
-		}
-		err := calibrated(ctx, from, run, in.Series, surveys[series], func(all []market.Calibrated, ready int) error {
-			if rows = all; to == io.Discard {
+		visit := func(rows []market.Calibrated, ready int) error {
+			if csv == io.Discard {
 				return nil
 			}
 			written += int64(ready)
-			if err := book.past(series, written); err != nil {
-				return err
+			err := book.readPast(series, written)
+			if err == nil {
+				err = w.write(ready, func(text []byte, i int) []byte { return lines.append(text, rows[i:]) })
 			}
-			return w.write(ready, format)
-		})
-		if err != nil {
+			if err != nil {
+				stop() // or the failure would wait for the part that is being read ahead
+			}
 			return err
 		}
+		s := t.newSurvey(series, runBars)
+		if err := readSeries(from.calibrated(ctx, t.run, history), model.Reach(), s.see, visit); err != nil {
+			return err
+		}
+		if err := s.finish(); err != nil {
+			return err
+		}
+		t.surveys = append(t.surveys, s)
 	}
 	return nil
+}
+
+func forecastsHeader(model market.Model) string {
+	header := "bar_time,symbol,timeframe,model,horizon,raw_mean,raw_variance,pred_mean,pred_variance," +
+		"lower_68,upper_68,lower_95,upper_95,realized_move,atr,traded,direction,edge_points"
+	if model.Name == market.GP {
+		header += ",latent_variance,length_scale,signal_var,noise_var,jitter"
+	}
+	if model.IsNetwork() {
+		header += ",checkpoint"
+	}
+	return header + ",bands"
+}
+
+// forecastLines formats a series' lines of forecasts.csv.
+type forecastLines struct {
+	model  market.Model
+	prefix prefix
+	series int
+	// points is the number of points in a unit of price.
+	points float64
+	// tradedHorizon is the index of the horizon that is traded.
+	tradedHorizon int
+	traded        map[forecastID]bool
+}
+
+func (t *Tables) newForecastLines(series int) *forecastLines {
+	in := &t.ledger.terms.Instruments[series]
+	s := &t.run.Settings
+	return &forecastLines{
+		model:         s.Forecaster(),
+		prefix:        newPrefix(t.run, in.Series),
+		series:        series,
+		points:        math.Pow10(in.Digits),
+		tradedHorizon: max(slices.Index(s.Horizons, s.TradeHorizon), 0),
+		traded:        t.ledger.traded,
+	}
+}
+
+// append writes a line for each forecast of the first row whose outcome is among the rest.
+func (f *forecastLines) append(text []byte, rows []market.Calibrated) []byte {
+	row := &rows[0]
+	for h, horizon := range f.model.Horizons {
+		if !row.Usable() || horizon >= len(rows) {
+			break
+		}
+		d := &row.Horizons[h]
+		text = f.prefix.append(text, row.Time, horizon)
+		text = appendNumbers(text, 64, row.Raw[h].Mean, row.Raw[h].Variance,
+			d.Mean+0, d.Variance, // adding zero turns -0 into 0
+			d.Mean-d.Narrow, d.Mean+d.Narrow, d.Mean-d.Wide, d.Mean+d.Wide,
+			math.Log(rows[horizon].Close/row.Close), row.ATR)
+		traded := h == f.tradedHorizon && f.traded[forecastID{f.series, row.Time}]
+		text = strconv.AppendBool(append(text, ','), traded)
+		text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*f.points)
+		if f.model.Name == market.GP {
+			text = appendNumbers(text, 64,
+				row.LatentVariance, row.LengthScale, row.SignalVariance, row.NoiseVariance, row.Jitter)
+		}
+		if f.model.IsNetwork() {
+			text = append(append(text, ','), row.Checkpoint...)
+		}
+		if d.Conformal {
+			text = append(text, ",conformal\n"...)
+		} else {
+			text = append(text, ",gaussian\n"...)
+		}
+	}
+	return text
 }
 
 func sign(x float64) float64 {
@@ -141,24 +171,31 @@ func sign(x float64) float64 {
 	return math.Copysign(1, x)
 }
 
-func writeComingBars(ctx context.Context, from store.Store, run bus.Run, to io.Writer) (err error) {
-	w := newLineWriter(to, "bar_time,symbol,timeframe,model,horizon,"+strings.Join(market.ComingValues[:], ","))
-	defer w.finish(&err)
+func writeComingBars(ctx context.Context, from store.Store, run bus.Run, csv io.Writer) (err error) {
+	w := newLineWriter(csv, "bar_time,symbol,timeframe,model,horizon,"+strings.Join(market.ComingValues[:], ","))
+	defer func() { err = w.finish(err) }()
+	schema := wire.Forecasts(run.Settings.Forecaster())
 	for _, history := range run.Series {
 		name := newPrefix(run, history.Series)
-		for rows, err := range runner.Archive(from, run.Topic(bus.Forecasts, history.Series), wire.Forecasts(run.Settings.Forecaster())).Parts(ctx) {
-			if err == nil {
-				err = w.write(len(rows), func(text []byte, i int) []byte {
-					for horizon, values := range slices.Collect(slices.Chunk(rows[i].Bars, len(market.ComingValues))) {
-						text = append(appendNumbers(name.append(text, rows[i].Time, horizon+1), 32, values...), '\n')
-					}
-					return text
-				})
-			}
+		for rows, err := range runner.Archive(from, run.Topic(bus.Forecasts, history.Series), schema).Parts(ctx) {
 			if err != nil {
+				return err
+			}
+			format := func(text []byte, i int) []byte { return appendComingBars(text, name, &rows[i]) }
+			if err := w.write(len(rows), format); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func appendComingBars(text []byte, name prefix, row *market.Forecast) []byte {
+	horizon := 0
+	for values := range slices.Chunk(row.Bars, len(market.ComingValues)) {
+		horizon++
+		text = name.append(text, row.Time, horizon)
+		text = append(appendNumbers(text, 32, values...), '\n')
+	}
+	return text
 }

@@ -5,36 +5,54 @@ import (
 	"testing"
 
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 func TestEachRowComesOnceWithItsOutcomesHoweverItsArchiveIsCut(t *testing.T) {
 	const reach = 3
-	random, series, run := rand.New(rand.NewPCG(1, 1)), market.Series{Symbol: "EURUSD", Timeframe: market.Hour}, bus.Run{Name: "cut"}
-	run.Settings.Name, run.Settings.Horizons = market.Naive, []int{reach}
-	from, total := Source{Store: store.Directory(t.TempDir())}, 0
-	log := runner.Archive(from.Store, run.Topic(bus.Calibrated, series), wire.Calibrated(run.Settings.Forecaster()))
-	for range 40 {
-		part := make([]market.Calibrated, 1+random.IntN(2*reach))
-		for i := range part {
-			part[i].Time = int64(total + i)
+	const total = 150
+	random := rand.New(rand.NewPCG(1, 1))
+	parts := func(yield func([]market.Calibrated, error) bool) {
+		for first := 0; first < total; {
+			part := make([]market.Calibrated, min(1+random.IntN(2*reach), total-first))
+			for i := range part {
+				part[i].Time = int64(first + i)
+			}
+			first += len(part)
+			if !yield(part, nil) {
+				return
+			}
 		}
-		Check(t, log.Put(t.Context(), int64(total), part))
-		total += len(part)
 	}
-	next := 0
-	Check(t, calibrated(t.Context(), from, run, series, &survey{}, func(rows []market.Calibrated, ready int) error {
+	var seen, next int
+	Check(t, readSeries(parts, reach, func(*market.Calibrated) { seen++ }, func(rows []market.Calibrated, ready int) error {
 		for i, row := range rows {
 			Equal(t, row.Time, int64(next+i))
 		}
-		if next += ready; ready > 0 {
+		next += ready
+		if ready > 0 {
 			Equal(t, len(rows)-ready, min(reach, total-next))
 		}
 		return nil
 	}))
 	Equal(t, next, total)
+	Equal(t, seen, total)
+}
+
+func TestAFinishedRunThatTheStoreLacksIsAnError(t *testing.T) {
+	listing := market.Listing{Series: market.Series{Symbol: "EURUSD", Timeframe: market.Hour}, Digits: 5}
+	run := bus.Run{Name: "lost", Series: []archive.History{{Listing: listing}}, Settings: runSettings(market.Naive, 1)}
+	_, err := Gather(t.Context(), Source{Store: store.Directory(t.TempDir())}, run)
+	Fails(t, err, "the store lacks lost.ledger from row 0 on")
+}
+
+func TestTextStaysTextInACell(t *testing.T) {
+	for text, want := range map[string]string{
+		"EURUSD": "EURUSD", "=1+1": "'=1+1", `a,"b"`: `"a,""b"""`, "@x y": `"'@x y"`,
+	} {
+		Equal(t, textCell(text), want)
+	}
 }

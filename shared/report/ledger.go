@@ -1,17 +1,10 @@
 package report
 
 import (
-	"bufio"
-	"context"
-	"fmt"
-	"io"
-	"iter"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/trading"
 )
@@ -29,7 +22,7 @@ type Trading struct {
 	Drawdown       float64           `json:"max_drawdown"`
 	// RecoveryFactor is the net profit over the equity's maximal drawdown.
 	RecoveryFactor float64 `json:"recovery_factor"`
-	// Sharpe is the mean of the daily returns over their standard deviation, times the root of the trading days in a year.
+	// Sharpe is the mean of the daily returns over their standard deviation, times the root of their number in a year.
 	Sharpe float64 `json:"sharpe"`
 
 	Spread     trading.Money `json:"spread"`
@@ -39,18 +32,17 @@ type Trading struct {
 
 	// Refusals counts the forecasts that were not traded, by reason. The broker's begin with "broker_".
 	Refusals map[string]int64 `json:"refusals"`
-	Halts    []Halt           `json:"halts"`
+	// Cuts counts the orders that were made smaller than the policy asked, by the limit that did it.
+	Cuts  map[string]int64 `json:"cuts"`
+	Halts []Halt           `json:"halts"`
 }
 
-// Halt is when a risk limit stopped trading.
+// Halt is when a risk limit or an operator stopped trading.
 type Halt struct {
 	Time   string `json:"time"`
 	Reason string `json:"reason"`
-}
-
-type forecastID struct {
-	symbol, timeframe string
-	bar               int64
+	// Resumed says that trading went on later.
+	Resumed bool `json:"resumed"`
 }
 
 // Curve is the account at each statement.
@@ -60,126 +52,136 @@ type Curve struct {
 	Equity  []float64 `json:"equity"`
 }
 
+// seriesName is how the ledger names a series.
+type seriesName struct{ symbol, timeframe string }
+
+type forecastID struct {
+	series int
+	bar    int64
+}
+
 // ledger adds up an account's entries.
 type ledger struct {
 	Trading
 	terms  *trading.Terms
-	series map[forecastID]int // by symbol and timeframe alone
+	series map[seriesName]int
 	traded map[forecastID]bool
 	trades []trade
 	curve  Curve
-	// account's returns are of equity, from each statement to the next. A symbol's are of its trades.
-	account Trial
-	symbols map[string]*Trial
+	// returns are of equity, from each statement to the next. equity is that of the last statement.
+	returns []float64
 	equity  trading.Money
 }
 
 func newLedger(terms *trading.Terms) *ledger {
 	deposit := trading.MoneyOf(terms.Deposit)
 	l := &ledger{
-		Trading: Trading{Currency: terms.Currency, Deposit: deposit, Balance: deposit, Refusals: map[string]int64{}, Halts: []Halt{}},
-		terms:   terms, series: map[forecastID]int{}, traded: map[forecastID]bool{}, symbols: map[string]*Trial{}, equity: deposit,
+		Trading: Trading{
+			Currency: terms.Currency,
+			Deposit:  deposit,
+			Balance:  deposit,
+			Refusals: map[string]int64{},
+			Cuts:     map[string]int64{},
+			Halts:    []Halt{},
+		},
+		terms:  terms,
+		series: map[seriesName]int{},
+		traded: map[forecastID]bool{},
+		equity: deposit,
 	}
 	for i, in := range terms.Instruments {
-		l.series[forecastID{in.Symbol, in.Timeframe.String(), 0}], l.symbols[in.Symbol] = i, &Trial{}
+		l.series[seriesName{in.Symbol, in.Timeframe.String()}] = i
 	}
 	return l
 }
 
-// A reading takes entries into a ledger as they are needed, and writes trades.csv.
-type reading struct {
-	*ledger
-	next func() (bus.Batch[trading.Entry], bool)
-	// played is how many rows of each series the entries so far answer for, if that is known.
-	played []int64
-	to     *bufio.Writer // keeps the first error for Flush
-}
+func (l *ledger) seriesOf(e *trading.Entry) int { return l.series[seriesName{e.Symbol, e.Timeframe}] }
 
-// read gives a function the ledger to read as far as it needs, and then reads the rest.
-func (l *ledger) read(ctx context.Context, from Source, run bus.Run, to io.Writer, meanwhile func(*reading) error) error {
-	next, stop := iter.Pull(from.ledger(ctx, run))
-	defer stop()
-	r := &reading{ledger: l, next: next, to: bufio.NewWriter(to)}
-	fmt.Fprintln(r.to, "symbol,side,lots,open_time,open_price,close_time,close_price,stop_loss,take_profit,reason,commission,swap,profit")
-	if err := meanwhile(r); err != nil {
-		return err
-	}
-	if err := r.past(0, math.MaxInt64); err != nil {
-		return err
-	}
-	if l.finish(); l.Deposit+l.NetProfit != l.Balance {
-		return fmt.Errorf("the ledger is incomplete: its trades make %s, and its balance is %s", l.NetProfit, l.Balance)
-	}
-	return r.to.Flush()
-}
-
-// past reads until it is known which of a series' first rows were traded. The executor may hold the last
-// row that it took, and fills an order at the bar after its own.
-func (r *reading) past(series int, rows int64) error {
-	for len(r.played) == 0 || r.played[series]-2 < rows {
-		batch, more := r.next()
-		if !more || batch.Err != nil {
-			return batch.Err
-		}
-		for _, e := range batch.Rows {
-			if r.add(e); e.Kind == trading.Closed {
-				fmt.Fprintf(r.to, "%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n", textCell(e.Symbol), e.Side, e.Lots, market.Stamp(e.OpenTime), e.OpenPrice,
-					market.Stamp(e.Time), e.Price, e.StopLoss, e.TakeProfit, e.Reason, e.Commission, e.Swap, e.Profit)
-			}
-		}
-		r.played = batch.Inputs
-	}
-	return nil
-}
-
-func (l *ledger) add(e trading.Entry) {
+func (l *ledger) add(e *trading.Entry) {
 	switch e.Kind {
 	case trading.Opened:
-		l.traded[forecastID{e.Symbol, e.Timeframe, e.BarTime}], l.Deals = true, l.Deals+1
+		l.traded[forecastID{l.seriesOf(e), e.BarTime}] = true
+		l.Deals++
 	case trading.Closed:
-		l.Spread, l.Slippage, l.Commission, l.Swap = l.Spread+e.Spread, l.Slippage+e.Slippage, l.Commission+e.Commission, l.Swap+e.Swap
-		t := trade{
-			series: l.series[forecastID{e.Symbol, e.Timeframe, 0}], side: e.Side, opened: e.OpenTime, closed: e.Time, openPrice: e.OpenPrice.Float(),
-			closePrice: e.Price.Float(), value: e.Value, costs: e.Spread + e.Slippage + e.Commission + min(e.Swap, 0), profit: e.Profit,
-		}
-		if t.held = t.closed - t.opened; l.terms.Instruments[t.series].IsPair() {
-			t.held = weekdays(t.opened, t.closed)
-		}
-		l.trades, l.Balance, l.Deals = append(l.trades, t), e.Balance, l.Deals+1
-		l.account.count(t)
-		own := l.symbols[e.Symbol]
-		own.count(t)
-		own.Returns = grown(own.Returns, len(l.account.Returns)+1)
-		own.Returns[len(l.account.Returns)] += e.Profit.Float() / max(l.equity, 1).Float()
+		l.addTrade(e)
 	case trading.Refused:
 		l.Refusals[e.Reason] += e.Count
 	case trading.Rejected:
 		l.Refusals["broker_"+e.Reason]++
+	case trading.Cut:
+		l.Cuts[e.Reason] += e.Count
 	case trading.Halted:
-		l.Halts = append(l.Halts, Halt{market.Stamp(e.Time), e.Reason})
+		l.Halts = append(l.Halts, Halt{Time: market.Stamp(e.Time), Reason: e.Reason})
+	case trading.Resumed:
+		l.resume(e.Reason)
 	case trading.Statement:
-		if l.equity > 0 {
-			l.account.Returns = append(l.account.Returns, e.Equity.Float()/l.equity.Float()-1)
-		}
-		l.Balance, l.equity, l.EquityDrawdown = e.Balance, e.Equity, e.Drawdowns
-		l.curve = Curve{append(l.curve.Times, e.Time), append(l.curve.Balance, e.Balance.Float()), append(l.curve.Equity, e.Equity.Float())}
+		l.addStatement(e)
 	default:
 	}
 }
 
-func grown(values []float64, length int) []float64 {
-	return slices.Grow(values, max(length-len(values), 0))[:max(length, len(values))]
+// dailyLoss is the reason of a halt that ends by itself with the day, and of the entry that ends it.
+const dailyLoss = "daily_loss"
+
+func (l *ledger) resume(reason string) {
+	for i := range l.Halts {
+		if reason != dailyLoss || l.Halts[i].Reason == dailyLoss {
+			l.Halts[i].Resumed = true
+		}
+	}
+}
+
+func (l *ledger) addTrade(e *trading.Entry) {
+	series := l.seriesOf(e)
+	in := &l.terms.Instruments[series]
+	t := trade{
+		series:     series,
+		side:       e.Side,
+		opened:     e.OpenTime,
+		closed:     e.Time,
+		held:       e.Time - e.OpenTime,
+		openPrice:  in.PriceFloat(e.OpenPrice),
+		closePrice: in.PriceFloat(e.Price),
+		value:      e.Value,
+		costs:      e.Spread + e.Slippage + e.Commission + min(e.Swap, 0),
+		profit:     e.Profit,
+		day:        len(l.returns),
+		equity:     l.equity,
+		balance:    e.Balance - e.Profit,
+	}
+	if in.IsPair() {
+		t.held = weekdays(t.opened, t.closed)
+	}
+	l.trades = append(l.trades, t)
+	l.Spread += e.Spread
+	l.Slippage += e.Slippage
+	l.Commission += e.Commission
+	l.Swap += e.Swap
+	l.Balance = e.Balance
+	l.Deals++
+}
+
+func (l *ledger) addStatement(e *trading.Entry) {
+	if l.equity > 0 {
+		l.returns = append(l.returns, e.Equity.Float()/l.equity.Float()-1)
+	}
+	l.Balance = e.Balance
+	l.equity = e.Equity
+	l.EquityDrawdown = e.Drawdowns
+	l.curve.Times = append(l.curve.Times, e.Time)
+	l.curve.Balance = append(l.curve.Balance, e.Balance.Float())
+	l.curve.Equity = append(l.curve.Equity, e.Equity.Float())
 }
 
 func (l *ledger) finish() {
 	const year = 365.25 * float64(market.Day)
-	l.Tester, l.Drawdown = test(l.Deposit, l.trades), l.EquityDrawdown.Relative.Share
+	l.Tester = newTester(l.Deposit, l.trades)
+	l.Drawdown = l.EquityDrawdown.Relative.Share
 	l.RecoveryFactor = finite(l.NetProfit.Float() / l.EquityDrawdown.Maximal.Amount.Float())
-	if days := l.curve.Times; len(days) > 2 && len(l.account.Returns) > 2 {
-		mean, std := stat.MeanStdDev(l.account.Returns, nil)
-		l.Sharpe = finite(mean / std * math.Sqrt(float64(len(days)-1)*year/float64(days[len(days)-1]-days[0])))
-	}
-	for _, own := range l.symbols {
-		own.Returns = grown(own.Returns, len(l.account.Returns))
+	if len(l.returns) > 2 {
+		times := l.curve.Times
+		perYear := float64(len(times)-1) * year / float64(times[len(times)-1]-times[0])
+		mean, std := stat.MeanStdDev(l.returns, nil)
+		l.Sharpe = finite(mean / std * math.Sqrt(perYear))
 	}
 }

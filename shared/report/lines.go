@@ -1,26 +1,28 @@
 package report
 
 import (
-	"cmp"
 	"io"
+	"math"
 	"runtime"
-	"sync"
+	"strconv"
+	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/market"
 )
 
 // lineWriter formats lines on all cores, and writes them in order while the next are being formatted.
 type lineWriter struct {
-	to      io.Writer
-	texts   [2][][]byte
-	writing errgroup.Group
+	to io.Writer
+	// Each core has a buffer in both: it fills one while the other is written.
+	filling, written [][]byte
+	writing          fault.Group
 }
 
 func newLineWriter(to io.Writer, header string) *lineWriter {
-	w := &lineWriter{to: to}
-	for i := range w.texts {
-		w.texts[i] = make([][]byte, runtime.GOMAXPROCS(0))
-	}
+	cores := runtime.GOMAXPROCS(0)
+	w := &lineWriter{to: to, filling: make([][]byte, cores), written: make([][]byte, cores)}
 	w.writing.Go(func() error {
 		_, err := io.WriteString(to, header+"\n")
 		return err
@@ -29,30 +31,72 @@ func newLineWriter(to io.Writer, header string) *lineWriter {
 }
 
 func (w *lineWriter) write(rows int, format func(text []byte, row int) []byte) error {
-	texts := w.texts[0]
-	var group sync.WaitGroup
+	texts := w.filling
+	var formatting fault.Group
 	for part := range texts {
-		group.Go(func() {
+		formatting.Go(func() error {
 			text := texts[part][:0]
 			for row := part * rows / len(texts); row < (part+1)*rows/len(texts); row++ {
 				text = format(text, row)
 			}
 			texts[part] = text
+			return nil
 		})
 	}
-	group.Wait()
+	if err := formatting.Wait(); err != nil {
+		return err
+	}
 	if err := w.writing.Wait(); err != nil {
 		return err
 	}
-	w.texts[0], w.texts[1] = w.texts[1], texts
-	w.writing.Go(func() (err error) {
-		for i := 0; i < len(texts) && err == nil; i++ {
-			_, err = w.to.Write(texts[i])
+	w.filling, w.written = w.written, w.filling
+	w.writing.Go(func() error {
+		for _, text := range texts {
+			if _, err := w.to.Write(text); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 	return nil
 }
 
-// finish waits for the last write, and adds its error to one that there may be already.
-func (w *lineWriter) finish(err *error) { *err = cmp.Or(*err, w.writing.Wait()) }
+// finish waits for the last write. It gives the earlier error if there is one, and else that write's.
+func (w *lineWriter) finish(earlier error) error {
+	err := w.writing.Wait()
+	if earlier != nil {
+		return earlier
+	}
+	return err
+}
+
+// appendNumbers writes each number after a comma, with the fewest digits that read back the same. NaN is an empty cell.
+func appendNumbers[N float32 | float64](text []byte, bits int, numbers ...N) []byte {
+	start := 0
+	for i, n := range numbers {
+		previous := text[start:]
+		text = append(text, ',')
+		start = len(text)
+		switch {
+		case i > 0 && n > 0 && n == -numbers[i-1] && n < math.MaxFloat32:
+			text = append(text, previous[1:]...) // the ends of a band about zero have the same digits
+		case math.Float64bits(float64(n)) == 0:
+			text = append(text, '0')
+		case !math.IsNaN(float64(n)):
+			text = strconv.AppendFloat(text, float64(n), 'g', -1, bits)
+		}
+	}
+	return text
+}
+
+// prefix is the cells that name a forecast, between its bar and its horizon.
+type prefix string
+
+func newPrefix(run bus.Run, series market.Series) prefix {
+	return prefix("," + textCell(series.Symbol) + "," + series.Timeframe.String() + "," + run.Settings.Name + ",")
+}
+
+func (p prefix) append(text []byte, bar int64, horizon int) []byte {
+	text = time.Unix(bar, 0).UTC().AppendFormat(text, time.RFC3339)
+	return strconv.AppendInt(append(text, p...), int64(horizon), 10)
+}

@@ -20,11 +20,16 @@ type trade struct {
 	openPrice, closePrice float64
 	// value is what the position was worth, and costs all that it paid. profit is net of them.
 	value, costs, profit trading.Money
+	// day counts the statements before it closed, and equity is that of the last. balance is that just before it closed.
+	day             int
+	equity, balance trading.Money
 }
 
 // weekdays is the time between two moments, less two days for each Saturday noon between them.
 func weekdays(from, until int64) int64 {
-	const day, week, firstSaturdayNoon = int64(market.Day), int64(market.Week), int64(60 * market.Hour)
+	const day = int64(market.Day)
+	const week = int64(market.Week)
+	const firstSaturdayNoon = int64(60 * market.Hour) // of 1970
 	saturdays := (until - from + market.Phase(from-firstSaturdayNoon, week)) / week
 	return max(until-from-2*day*saturdays, 0)
 }
@@ -92,7 +97,8 @@ func (o *Outcome) add(profit trading.Money, streak Streak) {
 	if larger(profit, o.Largest) {
 		o.Largest = profit
 	}
-	if streak.Trades > o.Longest.Trades || streak.Trades == o.Longest.Trades && larger(streak.Profit, o.Longest.Profit) {
+	if streak.Trades > o.Longest.Trades ||
+		streak.Trades == o.Longest.Trades && larger(streak.Profit, o.Longest.Profit) {
 		o.Longest = streak
 	}
 	if larger(streak.Profit, o.Greatest.Profit) {
@@ -101,57 +107,93 @@ func (o *Outcome) add(profit trading.Money, streak Streak) {
 }
 
 func (o *Outcome) finish(trades int, total trading.Money) {
-	o.Average, o.AverageStreak = total.Float()/float64(max(trades, 1)), float64(trades)/float64(max(o.streaks, 1))
+	o.Average = total.Float() / float64(max(trades, 1))
+	o.AverageStreak = float64(trades) / float64(max(o.streaks, 1))
 }
 
 // finite is 0 for a figure that has no value, such as the spread of one trade.
 func finite(x float64) float64 {
-	if math.IsNaN(x - x) {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
 		return 0
 	}
 	return x
 }
 
-func test(deposit trading.Money, trades []trade) (t Tester) {
+func newTester(deposit trading.Money, trades []trade) (t Tester) {
 	if len(trades) == 0 {
 		return t
 	}
-	balance, peak, streak, held := deposit, deposit, Streak{}, int64(0)
-	steps, balances := []float64{0}, []float64{deposit.Float()}
-	t.Trades, t.LeastHolding = len(trades), math.MaxInt64
+	t.Trades = len(trades)
+	t.countOutcomes(trades)
+	t.followBalance(deposit, trades)
+	t.timeTrades(trades)
+	return t
+}
+
+func (t *Tester) countOutcomes(trades []trade) {
+	var streak Streak
 	for i, each := range trades {
-		won, side, outcome := each.profit >= 0, &t.Long, &t.Losing
-		if each.side == trading.Sell {
-			side = &t.Short
-		}
-		if side.Trades++; won {
-			t.Wins, side.Wins, outcome = t.Wins+1, side.Wins+1, &t.Winning
-		}
+		won := each.profit >= 0
 		if i > 0 && won != (trades[i-1].profit >= 0) {
 			streak = Streak{}
 		}
 		streak = Streak{streak.Trades + 1, streak.Profit + each.profit}
-		outcome.add(each.profit, streak)
-
-		t.GrossProfit, t.GrossLoss = t.GrossProfit+max(each.profit, 0), t.GrossLoss+min(each.profit, 0)
-		t.AHPR += finite((balance+each.profit).Float()/balance.Float()) / float64(len(trades))
-		balance += each.profit
-		t.BalanceDrawdown.Mark(balance, deposit, &peak)
-		steps, balances = append(steps, float64(i+1)), append(balances, balance.Float())
-		t.LeastHolding, t.MostHolding, held = min(t.LeastHolding, each.held), max(t.MostHolding, each.held), held+each.held
+		side := &t.Long
+		if each.side == trading.Sell {
+			side = &t.Short
+		}
+		side.Trades++
+		if won {
+			t.Wins++
+			side.Wins++
+			t.GrossProfit += each.profit
+			t.Winning.add(each.profit, streak)
+		} else {
+			t.GrossLoss += each.profit
+			t.Losing.add(each.profit, streak)
+		}
 	}
 	n := float64(len(trades))
-	if t.NetProfit = balance - deposit; t.GrossLoss < 0 {
+	t.NetProfit = t.GrossProfit + t.GrossLoss
+	t.ExpectedPayoff = t.NetProfit.Float() / n
+	if t.GrossLoss < 0 {
 		t.ProfitFactor = new(-t.GrossProfit.Float() / t.GrossLoss.Float())
 	}
-	t.ExpectedPayoff, t.AverageHolding, t.GHPR = t.NetProfit.Float()/n, held/int64(len(trades)), finite(math.Pow(balance.Float()/deposit.Float(), 1/n))
 	t.Winning.finish(t.Wins, t.GrossProfit)
 	t.Losing.finish(t.Trades-t.Wins, t.GrossLoss)
+	streaks := float64(t.Winning.streaks + t.Losing.streaks)
 	pairs := 2 * float64(t.Wins) * float64(t.Trades-t.Wins)
-	t.ZScore = finite((n*(float64(t.Winning.streaks+t.Losing.streaks)-0.5) - pairs) / math.Sqrt(pairs*(pairs-n)/(n-1)))
+	t.ZScore = finite((n*(streaks-0.5) - pairs) / math.Sqrt(pairs*(pairs-n)/(n-1)))
+}
+
+func (t *Tester) followBalance(deposit trading.Money, trades []trade) {
+	n := float64(len(trades))
+	balance := deposit
+	peak := deposit
+	steps := []float64{0}
+	balances := []float64{deposit.Float()}
+	for i, each := range trades {
+		t.AHPR += finite((balance+each.profit).Float()/balance.Float()) / n
+		balance += each.profit
+		t.BalanceDrawdown.Mark(balance, deposit, &peak)
+		steps = append(steps, float64(i+1))
+		balances = append(balances, balance.Float())
+	}
+	t.GHPR = finite(math.Pow(balance.Float()/deposit.Float(), 1/n))
 	t.LRCorrelation = finite(stat.Correlation(steps, balances, nil))
-	t.LRStandardError = finite(math.Sqrt(stat.Variance(balances, nil) * n * (1 - t.LRCorrelation*t.LRCorrelation) / (n - 1)))
-	return t
+	unexplained := 1 - t.LRCorrelation*t.LRCorrelation
+	t.LRStandardError = finite(math.Sqrt(stat.Variance(balances, nil) * n * unexplained / (n - 1)))
+}
+
+func (t *Tester) timeTrades(trades []trade) {
+	total := int64(0)
+	t.LeastHolding = math.MaxInt64
+	for _, each := range trades {
+		t.LeastHolding = min(t.LeastHolding, each.held)
+		t.MostHolding = max(t.MostHolding, each.held)
+		total += each.held
+	}
+	t.AverageHolding = total / int64(len(trades))
 }
 
 // ZConfidence is the chance that a ZScore as far from zero is no accident.

@@ -18,7 +18,8 @@ import (
 
 // cells are the texts of each row of a page's tables.
 func cells(page string) (rows [][]string) {
-	cell, tag := regexp.MustCompile(`(?s)<td[^>]*>(.*?)</td>`), regexp.MustCompile(`<[^>]*>`)
+	cell := regexp.MustCompile(`(?s)<td[^>]*>(.*?)</td>`)
+	tag := regexp.MustCompile(`<[^>]*>`)
 	for row := range strings.SplitSeq(page, "</tr>") {
 		var texts []string
 		for _, match := range cell.FindAllStringSubmatch(row, -1) {
@@ -31,9 +32,11 @@ func cells(page string) (rows [][]string) {
 
 func TestTheFiguresAreThoseOfMetaTradersTester(t *testing.T) {
 	file := Must(os.ReadFile(reference.Path(t, "data", "oracles", "tester_GBPUSD_H1.html")))(t)
-	printed, got := map[string]string{}, Trading{Deposit: trading.MoneyOf(3000)}
+	printed := map[string]string{}
+	got := Trading{Deposit: trading.MoneyOf(3000)}
 	var open, trades []trade
-	for _, row := range cells(string(Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Bytes(file))(t))) {
+	for _, row := range cells(string(Must(unicode.UTF16(unicode.LittleEndian,
+		unicode.UseBOM).NewDecoder().Bytes(file))(t))) {
 		for i, text := range row[:max(len(row)-1, 0)] {
 			printed[strings.TrimSuffix(text, ":")] = row[i+1]
 		}
@@ -41,17 +44,27 @@ func TestTheFiguresAreThoseOfMetaTradersTester(t *testing.T) {
 			continue
 		}
 		when := Must(time.Parse("2006.01.02 15:04:05", row[0]))(t).Unix()
-		price, profit := Must(strconv.ParseFloat(row[6], 64))(t), trading.MoneyOf(Must(strconv.ParseFloat(row[10], 64))(t))
-		if got.Deals++; row[4] == "in" {
-			open = append(open, trade{side: map[string]trading.Side{"buy": trading.Buy, "sell": trading.Sell}[row[3]], opened: when, openPrice: price})
+		price := Must(strconv.ParseFloat(row[6], 64))(t)
+		profit := trading.MoneyOf(Must(strconv.ParseFloat(row[10], 64))(t))
+		got.Deals++
+		if row[4] == "in" {
+			opened := trade{side: trading.Buy, opened: when, openPrice: price}
+			if row[3] == "sell" {
+				opened.side = trading.Sell
+			}
+			open = append(open, opened)
 			continue
 		}
 		// Positions overlap, and each is a tenth of a lot: the profit shows which one a deal closes.
-		at := slices.IndexFunc(open, func(o trade) bool { return trading.MoneyOf(1e4*float64(o.side)*(price-o.openPrice)) == profit })
-		trades, open = append(trades, trade{side: open[at].side, held: weekdays(open[at].opened, when), profit: profit}), slices.Delete(open, at, at+1)
+		at := slices.IndexFunc(open, func(o trade) bool {
+			return trading.MoneyOf(1e4*float64(o.side)*(price-o.openPrice)) == profit
+		})
+		trades = append(trades, trade{side: open[at].side, held: weekdays(open[at].opened, when), profit: profit})
+		open = slices.Delete(open, at, at+1)
 	}
-	got.Tester = test(got.Deposit, trades)
-	plain, compared := strings.NewReplacer(" ", "", ",", ""), 0
+	got.Tester = newTester(got.Deposit, trades)
+	plain := strings.NewReplacer(" ", "", ",", "")
+	compared := 0
 	for _, g := range got.figures() {
 		for _, l := range g.Lines {
 			// Deals do not show the equity between them.
@@ -60,9 +73,11 @@ func TestTheFiguresAreThoseOfMetaTradersTester(t *testing.T) {
 			}
 			// MetaTrader looks the Z-score's confidence up from the rounded score.
 			if l.Name == "Z-Score" {
-				l.Value, printed[l.Name] = strings.Fields(l.Value)[0], strings.Fields(printed[l.Name])[0]
+				l.Value = strings.Fields(l.Value)[0]
+				printed[l.Name] = strings.Fields(printed[l.Name])[0]
 			}
-			if compared++; plain.Replace(l.Value) != plain.Replace(printed[l.Name]) {
+			compared++
+			if plain.Replace(l.Value) != plain.Replace(printed[l.Name]) {
 				t.Errorf("%s is %s, and the tester prints %q", l.Name, l.Value, printed[l.Name])
 			}
 		}

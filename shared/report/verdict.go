@@ -2,12 +2,11 @@ package report
 
 import (
 	"fmt"
-	"math"
-	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/floats"
 
+	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -21,39 +20,70 @@ const (
 	significance = 0.01
 	minTrades    = 30
 	minDays      = 20
-	// A bootstrap draws at least leastResamples, and enough for a p-value of a quarter of what is significant.
-	leastResamples = 4000
 )
 
-// Trial is what a verdict is passed on: an account, or one of its symbols.
-type Trial struct {
+// Performance is what a verdict is passed on: an account, or one of its symbols.
+type Performance struct {
 	Trades int           `json:"trades"`
 	Profit trading.Money `json:"profit"`
 	Costs  trading.Money `json:"costs"`
-	// Returns are daily.
+	// Returns are daily. With bars longer than a day, each bar counts as one day.
 	Returns []float64 `json:"returns"`
+	// DriftProfit is what the same trades would be expected to make at random times, before costs.
+	// DriftReturns is its part in each of the Returns.
+	DriftProfit  trading.Money  `json:"drift_profit"`
+	DriftReturns []float64      `json:"drift_returns"`
+	Random       *RandomEntries `json:"random_entries"`
 }
 
-func (t *Trial) count(each trade) {
-	t.Trades, t.Profit, t.Costs = t.Trades+1, t.Profit+each.profit, t.Costs+each.costs
+func newPerformance(trades []trade, returns []float64, series []prices) Performance {
+	p := Performance{Trades: len(trades), Returns: returns}
+	drift := func(t *trade) float64 { return series[t.series].driftProfit(t) }
+	driftProfit := 0.0
+	for i := range trades {
+		p.Profit += trades[i].profit
+		p.Costs += trades[i].costs
+		driftProfit += drift(&trades[i])
+	}
+	p.DriftProfit = trading.MoneyOf(driftProfit)
+	p.DriftReturns = byDay(trades, len(returns), drift)
+	return p
+}
+
+// byDay adds up an amount for the trades that closed on each day, as a share of the equity when the day began.
+// It leaves out the trades since the last statement.
+func byDay(trades []trade, days int, amount func(*trade) float64) []float64 {
+	shares := make([]float64, days)
+	for i := range trades {
+		if t := &trades[i]; t.day < days {
+			shares[t.day] += amount(t) / max(t.equity, 1).Float()
+		}
+	}
+	return shares
 }
 
 // Evidence is what a verdict rests on.
 type Evidence struct {
+	// Cause names what stands in the way of an edge, for a program. Reason says it to a person.
+	Cause  Cause  `json:"cause,omitempty"`
 	Reason string `json:"reason"`
 	Days   int    `json:"days"`
 	// Trials is how many runs or symbols were tried. PValue is how often the best of that many would look as good
-	// with no drift, by Šidák's rule. It is null with too few trades or days.
+	// by luck. It is null with too few trades or days.
 	Trials int      `json:"trials"`
 	PValue *float64 `json:"p_value"`
+	// DriftProfit is the part of the profit that the market's drift gives the same trades at any time.
+	// DriftFreePValue is PValue with that part taken out, where it is a gain.
+	DriftProfit     trading.Money `json:"drift_profit"`
+	DriftFreePValue *float64      `json:"p_value_without_drift"`
 	// Return is over all the days, after costs. Interval holds it with 95% confidence, and is null as PValue is.
-	Return   float64     `json:"return"`
-	Interval *[2]float64 `json:"return_interval"`
+	Return   float64          `json:"return"`
+	Interval *scores.Interval `json:"return_interval"`
 	// StressedProfit is the net profit at one and a half times the costs.
 	StressedProfit trading.Money `json:"stressed_profit"`
 }
 
-// Judged is a verdict on one of several.
+// Judged is the verdict on one of several symbols.
 type Judged struct {
 	Name      string        `json:"name"`
 	Trades    int           `json:"trades"`
@@ -62,57 +92,102 @@ type Judged struct {
 	Evidence  Evidence      `json:"evidence"`
 }
 
-func (t Trial) judge(name string, trials int) Judged {
-	j := Judged{name, t.Trades, t.Profit, NoEvidence, Evidence{Days: len(t.Returns), Trials: trials, StressedProfit: t.Profit + t.Costs/2}}
-	e, growth := &j.Evidence, 1.0
-	for _, r := range t.Returns {
+func significant(pValue *float64) bool { return pValue != nil && *pValue < significance }
+
+// test gives the figures of the evidence, for one of some trials.
+func (p *Performance) test(trials int) Evidence {
+	growth := 1.0
+	for _, r := range p.Returns {
 		growth *= 1 + r
 	}
-	if e.Return = growth - 1; t.Trades < minTrades || e.Days < minDays {
-		e.Reason = "there are too few trades or days to judge"
-		return j
+	e := Evidence{
+		Days:           len(p.Returns),
+		Trials:         trials,
+		DriftProfit:    p.DriftProfit,
+		Return:         growth - 1,
+		StressedProfit: p.Profit + p.Costs/2,
 	}
-	alone, interval := bootstrap(t.Returns, max(leastResamples, int(4*float64(min(trials, 250))/significance)))
-	switch e.PValue, e.Interval = new(1-math.Pow(1-alone, float64(trials))), &interval; {
-	case t.Profit <= 0:
-		e.Reason = "the account made no profit"
-	case *e.PValue >= significance:
-		e.Reason = "a profit like this could well be luck"
-	case e.StressedProfit <= 0:
-		e.Reason = "the profit would be gone at 1.5 times the costs"
-	default:
-		j.Verdict, e.Reason = Edge, "the daily returns are significant at the 1% level, and the profit survives 1.5 times the costs"
+	if p.Trades < minTrades || e.Days < minDays {
+		return e
 	}
-	if trials > 1 {
-		e.Reason += fmt.Sprintf(" (corrected for %d trials)", trials)
+	pValue, interval := testReturns(p.Returns, trials)
+	e.PValue = &pValue
+	e.Interval = &interval
+	e.DriftFreePValue = e.PValue
+	if floats.Sum(p.DriftReturns) > 0 {
+		rest := slices.Clone(p.Returns)
+		floats.Sub(rest, p.DriftReturns)
+		driftFree, _ := testReturns(rest, trials)
+		e.DriftFreePValue = &driftFree
 	}
-	return j
+	return e
 }
 
-// bootstrap draws circular blocks of the returns. It gives the one-sided p-value of their t statistic, with
-// their mean taken out, and the central 95% of their compounded totals.
-func bootstrap(returns []float64, resamples int) (pValue float64, interval [2]float64) {
-	type sums struct{ x, squares, logs float64 }
-	n := len(returns)
-	mean, std := stat.MeanStdDev(returns, nil)
-	block, random, asGood := int(math.Ceil(math.Cbrt(float64(n)))), rand.New(rand.NewPCG(1, 1)), 1
-	before := make([]sums, n+block+1)
-	for i := range n + block {
-		x := returns[i%n] - mean
-		before[i+1] = sums{before[i].x + x, before[i].squares + x*x, before[i].logs + math.Log(max(1+returns[i%n], 1e-9))}
+// decide gives the verdict, and adds its cause and reason to the evidence.
+func (p *Performance) decide(e *Evidence) (verdict string) {
+	e.Cause, e.Reason = p.obstacle(e)
+	verdict = NoEvidence
+	if e.Cause == "" {
+		verdict = Edge
+		e.Reason = "the returns are significant at the 1% level, beat the same trades at random times, " +
+			"and survive 1.5 times the costs"
 	}
-	totals := make([]float64, resamples)
-	for i := range totals {
-		var s sums
-		for left := n; left > 0; left -= block {
-			at := random.IntN(n)
-			from, to := &before[at], &before[at+min(block, left)]
-			s = sums{s.x + to.x - from.x, s.squares + to.squares - from.squares, s.logs + to.logs - from.logs}
-		}
-		if totals[i] = math.Expm1(s.logs); !(s.x/float64(n)/math.Sqrt(max(s.squares-s.x*s.x/float64(n), 0)/float64(n-1)) < mean/std) {
-			asGood++
-		}
+	if e.Trials > 1 && (e.Cause == "" || e.Cause == Luck) {
+		e.Reason += fmt.Sprintf(" (corrected for %d trials)", e.Trials)
 	}
-	slices.Sort(totals)
-	return float64(asGood) / float64(resamples+1), [2]float64{totals[resamples/40], totals[resamples-1-resamples/40]}
+	return verdict
+}
+
+// obstacle is the first thing that stands in the way of an edge, or empty.
+func (p *Performance) obstacle(e *Evidence) (Cause, string) {
+	beatsRandom := p.Random == nil || p.Random.AsGood < significance
+	beatsDrift := beatsRandom && significant(e.DriftFreePValue)
+	switch {
+	case p.Trades < minTrades:
+		return FewTrades, fmt.Sprintf("a verdict needs %d trades, and there were %d", minTrades, p.Trades)
+	case p.Profit <= 0:
+		return p.explainLoss()
+	case !beatsDrift && p.mostlyDrift(e):
+		return Drift, "the market's drift explains the profit" + p.randomRemark()
+	case e.Days < minDays:
+		return FewDays, fmt.Sprintf("a verdict needs returns for %d days, or for as many longer bars, and there were %d",
+			minDays, e.Days)
+	case !significant(e.PValue):
+		return Luck, "a profit like this could well be luck"
+	case !significant(e.DriftFreePValue):
+		return Drift, "the market's drift explains " + money(p.DriftProfit) + " of the profit, and the rest could be luck"
+	case !beatsRandom:
+		return Luck, "the timing could well be luck" + p.randomRemark()
+	case e.StressedProfit <= 0:
+		return Costs, "the profit would be gone at 1.5 times the costs"
+	}
+	return "", ""
+}
+
+// mostlyDrift reports whether the same trades at random times would make half of the profit or more.
+func (p *Performance) mostlyDrift(e *Evidence) bool {
+	if p.DriftReturns == nil && p.Random != nil { // format 1 kept only the random entries
+		return p.Random.Median >= e.Return/2
+	}
+	return p.DriftProfit >= p.Profit/2 && p.DriftProfit > 0
+}
+
+func (p *Performance) randomRemark() string {
+	if p.Random == nil {
+		return ""
+	}
+	return fmt.Sprintf(": the same trades at random times return %s, and %.0f%% of such draws do as well",
+		signedPercent(p.Random.Median), 100*p.Random.AsGood)
+}
+
+func (p *Performance) explainLoss() (Cause, string) {
+	gross := p.Profit - p.Costs
+	switch {
+	case gross > 0:
+		return Costs, fmt.Sprintf("costs of %s took all of the %s that the trades made", money(-p.Costs), money(gross))
+	case p.Costs < gross:
+		return Costs, fmt.Sprintf("the trades paid %s in costs, and lost %s even before those", money(-p.Costs), money(-gross))
+	default:
+		return Loss, fmt.Sprintf("the trades lost %s even before their costs of %s", money(-gross), money(-p.Costs))
+	}
 }

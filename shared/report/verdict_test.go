@@ -3,68 +3,147 @@ package report
 import (
 	"math"
 	"math/rand/v2"
-	"strings"
+	"slices"
 	"testing"
 
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/trading"
 )
 
-func returns(seed uint64, drift float64) []float64 {
-	random, daily := rand.New(rand.NewPCG(seed, 0)), make([]float64, 120)
+// returns are daily, with fat tails. Their mean is in units of about their standard deviation.
+func returns(seed uint64, mean float64) []float64 {
+	random := rand.New(rand.NewPCG(seed, 0))
+	daily := make([]float64, 120)
 	for i := range daily {
-		daily[i] = 0.01 * (drift + random.NormFloat64()*random.ExpFloat64())
+		daily[i] = 0.01 * (mean + random.NormFloat64()*random.ExpFloat64())
 	}
 	return daily
+}
+
+func judged(p Performance, trials int) (string, Evidence) {
+	evidence := p.test(trials)
+	return p.decide(&evidence), evidence
+}
+
+func hasEdge(daily []float64, trials int) bool {
+	verdict, _ := judged(Performance{Trades: 100, Profit: 1, Returns: daily}, trials)
+	return verdict == Edge
 }
 
 func TestLuckIsRarelyCalledAnEdge(t *testing.T) {
 	edges := 0
 	for seed := range uint64(200) {
-		if (Trial{Trades: 100, Profit: 1, Returns: returns(seed, 0)}).judge("", 1).Verdict == Edge {
+		if hasEdge(returns(seed, 0), 1) {
 			edges++
 		}
 	}
-	if edges > 6 {
-		t.Errorf("%d of 200 markets with no drift", edges)
+	AtMost(t, "the edges in 200 markets that have none", edges, 6)
+}
+
+func TestWhatStandsInTheWayOfAnEdge(t *testing.T) {
+	drifting := func(share float64) func(*Performance) {
+		return func(p *Performance) {
+			p.DriftProfit = trading.Money(share * float64(p.Profit))
+			p.DriftReturns = slices.Repeat([]float64{share * 0.007}, len(p.Returns))
+		}
+	}
+	for _, c := range []struct {
+		change func(*Performance)
+		cause  Cause
+		reason string
+	}{
+		{func(*Performance) {}, "", "beat the same trades at random times"},
+		{drifting(0.1), "", "beat the same trades at random times"},
+		{drifting(-1), "", "beat the same trades at random times"},
+		{drifting(0.9), Drift, "the market's drift explains the profit"},
+		{func(p *Performance) { p.Random = &RandomEntries{AsGood: 0.44} }, Luck, "44% of such draws do as well"},
+		{func(p *Performance) { p.Trades = 29 }, FewTrades, "needs 30 trades, and there were 29"},
+		{func(p *Performance) { p.Returns = p.Returns[:19] }, FewDays, "there were 19"},
+		{func(p *Performance) { p.Returns = returns(1, 0) }, Luck, "could well be luck"},
+		{func(p *Performance) { p.Costs = -2000 }, Costs, "gone at 1.5 times the costs"},
+		{func(p *Performance) { p.Profit = -400 }, Costs, "costs of 10.00 took all of the 6.00"},
+		{func(p *Performance) { p.Profit = -1200 }, Costs, "paid 10.00 in costs, and lost 2.00"},
+		{func(p *Performance) { p.Profit = -5000 }, Loss, "lost 40.00 even before their costs"},
+	} {
+		p := Performance{Trades: 100, Profit: 1000, Costs: -1000, Returns: returns(1, 0.7)}
+		c.change(&p)
+		verdict, evidence := judged(p, 1)
+		Contains(t, evidence.Reason, c.reason)
+		Equal(t, evidence.Cause, c.cause)
+		if (verdict == Edge) != (c.cause == "") {
+			t.Errorf("the verdict is %s, with the cause %q", verdict, c.cause)
+		}
 	}
 }
 
-func TestAnEdgeNeedsTradesAndRoomForCosts(t *testing.T) {
+func TestTheTrueCauseIsNamed(t *testing.T) {
+	type counts = map[string]int64
+	halted := []Halt{{Time: "2024-03-05T10:00:00Z", Reason: "drawdown"}}
+	resumed := []Halt{{Reason: "drawdown", Resumed: true}, {Reason: dailyLoss}}
 	for _, c := range []struct {
-		trades int
-		spread trading.Money
-		want   string
-	}{{100, -100, Edge}, {29, -100, NoEvidence}, {100, -200, NoEvidence}} {
-		Equal(t, Trial{c.trades, 100, c.spread, returns(1, 0.7)}.judge("", 1).Verdict, c.want)
+		trading Trading
+		policy  string
+		proven  bool
+		cause   Cause
+		reason  string
+	}{
+		{Trading{Refusals: counts{weakSignal: 900, calibrating: 99}}, "gate", false, NoDirection, "no proven direction"},
+		{Trading{Refusals: counts{weakSignal: 900, belowCost: 40}}, "gate", false, NoDirection, "940 forecasts"},
+		{Trading{Refusals: counts{weakSignal: 900}, Halts: resumed}, "gate", false, NoDirection, "no proven direction"},
+		{Trading{Refusals: counts{weakSignal: 900}}, "gate", true, WeakDirection, "real, but too weak"},
+		{Trading{Refusals: counts{weakSignal: 900, belowCost: 200}}, "gate", true, Costs, "under the cost"},
+		{Trading{Refusals: counts{weakSignal: 900, "under_least_lot": 355}}, "gate", true, Refused, "raise --deposit"},
+		{Trading{Refusals: counts{"broker_stale_rate": 50}}, "gate", false, Refused, "set --rates"},
+		{Trading{Refusals: counts{calibrating: 80}}, "gate", false, NoForecasts, "being calibrated"},
+		{Trading{Refusals: counts{"halted": 900}, Halts: halted}, "gate", false, Halted, "on 2024-03-05 (drawdown)"},
+		{Trading{Balance: -900, Halts: halted}, "gate", false, Ruined, "ended with 1.00 of its 10.00"},
+		{Trading{}, "none", false, NoPolicy, "--policy none"},
+	} {
+		d := Data{Summary: Summary{Trading: c.trading}}
+		s := &d.Summary
+		s.Settings.Policy = c.policy
+		s.Trading.Deposit = 1000
+		s.Trading.Balance += s.Trading.Deposit
+		d.Measures.LogRatio.Forecasts = 1000
+		if c.proven {
+			d.Measures.RankCorrelation = d.Measures.LogRatio
+			d.Measures.RankCorrelation.Value = 0.04
+			d.Measures.RankCorrelation.Blocks = 30
+		}
+		d.judge(1)
+		Contains(t, s.Evidence.Reason, c.reason)
+		Equal(t, s.Evidence.Cause, c.cause)
 	}
 }
 
 func TestTheBestOfManyTrialsIsRarelyCalledAnEdge(t *testing.T) {
 	const trials = 30
-	var lucky [2]int // alone, and corrected
+	var luckyAlone, luckyCorrected int
 	for group := range uint64(20) {
-		var edge [2]bool
+		var lucky [][]float64
 		for seed := range uint64(trials) {
-			if trial := (Trial{Trades: 100, Profit: 1, Returns: returns(1000*group+seed, 0)}); trial.judge("", 1).Verdict == Edge {
-				edge[0], edge[1] = true, edge[1] || trial.judge("", trials).Verdict == Edge
+			if daily := returns(1000*group+seed, 0); hasEdge(daily, 1) {
+				lucky = append(lucky, daily)
 			}
 		}
-		for i := range lucky {
-			lucky[i] += map[bool]int{true: 1}[edge[i]]
+		if lucky != nil {
+			luckyAlone++
+		}
+		if slices.ContainsFunc(lucky, func(daily []float64) bool { return hasEdge(daily, trials) }) {
+			luckyCorrected++
 		}
 	}
-	if lucky[0] < 3 || lucky[1] > 1 {
-		t.Errorf("of 20 groups, %d have an edge when each is judged alone, and %d when corrected", lucky[0], lucky[1])
-	}
-	Equal(t, strings.HasSuffix(Trial{100, 100, 0, returns(1, 1)}.judge("", trials).Evidence.Reason, "costs (corrected for 30 trials)"), true)
+	AtLeast(t, "the groups of 20 with an edge when each is judged alone", luckyAlone, 3)
+	AtMost(t, "the groups of 20 with an edge after the correction", luckyCorrected, 1)
+	_, evidence := judged(Performance{Trades: 100, Profit: 100, Returns: returns(1, 1)}, trials)
+	Contains(t, evidence.Reason, "costs (corrected for 30 trials)")
 }
 
 func TestTheIntervalHoldsTheTrueReturn(t *testing.T) {
+	truth := math.Expm1(120 * (0.001 - 0.0001)) // the mean, less half the variance
 	held := 0
 	for seed := range uint64(200) {
-		truth := math.Expm1(120 * (0.001 - 0.0001)) // the drift, less half the variance
-		if _, interval := bootstrap(returns(seed, 0.1), 1000); interval[0] < truth && truth < interval[1] {
+		if _, interval := testReturns(returns(seed, 0.1), 1); interval[0] < truth && truth < interval[1] {
 			held++
 		}
 	}
@@ -72,18 +151,14 @@ func TestTheIntervalHoldsTheTrueReturn(t *testing.T) {
 }
 
 func TestRandomEntriesKeepTheSideTheTimeAndTheCosts(t *testing.T) {
-	var rising prices
+	series := make([]prices, 1)
 	for i := range 100 {
-		rising = prices{append(rising.times, int64(i)), append(rising.closes, math.Pow(1.01, float64(i)))}
+		series[0].add(int64(i), math.Pow(1.01, float64(i)))
 	}
-	y := measure(1000, []trade{{side: trading.Sell, opened: 10, closed: 12, value: 2000, costs: -5, profit: 7}}, []prices{rising})
-	Near(t, "buy-and-hold", y.BuyAndHold, math.Pow(1.01, 99)-1, 1e-9)
-	Near(t, "a random entry", y.Random.Median, -2*0.0201-0.005, 1e-9)
-	Equal(t, y.Random.AsGood, 0)
-}
-
-func TestTextStaysTextInACell(t *testing.T) {
-	for text, want := range map[string]string{"EURUSD": "EURUSD", "=1+1": "'=1+1", `a,"b"`: `"a,""b"""`, "@x y": `"'@x y"`} {
-		Equal(t, textCell(text), want)
-	}
+	trades := []trade{{side: trading.Sell, opened: 10, closed: 12, value: 2000, costs: -5, profit: 7, balance: 1000}}
+	Near(t, "buy-and-hold", buyAndHold(series), math.Pow(1.01, 99)-1, 1e-9)
+	random := randomEntries(trades, series)
+	Near(t, "a random entry", random.Median, -2*0.0201-0.005, 1e-9)
+	Equal(t, random.AsGood, 0)
+	Equal(t, newPerformance(trades, nil, series).DriftProfit, -40)
 }

@@ -4,7 +4,7 @@
  * @typedef {{name: string, digits: number, every: number, bars: string, trades: string, stretches: Stretch[]}} Chart
  * @typedef {{name: string, times: number[] | null, balance: number[], equity: number[]}} Curve
  * @typedef {{step: number, training_loss: number, validation_loss: number}} Score
- * @typedef {{curves: Curve[], charts: Chart[] | null, gp: boolean, pit: number[][][], lessons: {title: string, score: string, curve: Score[] | null}[] | null}} Drawn
+ * @typedef {{curves: Curve[], charts: Chart[] | null, fit: boolean, pit: number[][][], training: {title: string, score: string, curve: Score[] | null}[] | null}} Drawn
  * @typedef {import("uplot")} Plot
  * @typedef {import("uplot").Series} Series
  * @typedef {ArrayLike<number | null>[]} Columns
@@ -155,7 +155,7 @@ async function drawSeries(index) {
     scales: { x: { time: false, range: [0, 1] }, y: { range: (_, __, most) => [0, 1.1 * most] } },
   });
 
-  if (drawn.gp) {
+  if (drawn.fit) {
     plot(element("fit"), 240, [times, ...[0, 1, 2].map((i) => chart.stretches.map((s) => s.fit[i]))],
       [line("length scale", "blue", brief), line("signal variance", "green", brief), line("noise variance", "orange", brief)], brief, { scales: { y: { distr: 3 } } });
   }
@@ -177,13 +177,13 @@ function drawAccounts(curves) {
   plot(element("equity"), 340, uPlot.join(tables), curves.map((c, i) => line(c.name, tints[i % tints.length], amount, { spanGaps: true })), amount);
 }
 
-function drawLessons() {
-  const lessons = (drawn.lessons ?? []).filter((lesson) => lesson.curve).map((lesson) => {
-    const box = element("lessons").appendChild(document.createElement("div"));
-    box.appendChild(document.createElement("h3")).textContent = lesson.title;
-    return { ...lesson, curve: lesson.curve ?? [], into: box.appendChild(document.createElement("div")) };
+function drawTraining() {
+  const stages = (drawn.training ?? []).filter((stage) => stage.curve).map((stage) => {
+    const box = element("training").appendChild(document.createElement("div"));
+    box.appendChild(document.createElement("h3")).textContent = stage.title;
+    return { ...stage, curve: stage.curve ?? [], into: box.appendChild(document.createElement("div")) };
   });
-  for (const { into, curve, score } of lessons) {
+  for (const { into, curve, score } of stages) {
     plot(into, 200, [curve.map((s) => s.step), curve.map((s) => s.validation_loss), curve.map((s) => (s.step ? s.training_loss : null))],
       [line(score, "blue", brief), line("training loss, on its own scale", "faint", brief, { scale: "training", width: 1 })], brief, { scales: { x: { time: false } } });
   }
@@ -203,7 +203,7 @@ if (drawn.charts) {
   const choice = /** @type {HTMLSelectElement} */ (element("series"));
   choice.addEventListener("change", () => drawSeries(choice.selectedIndex));
   drawAccount(drawn.curves[0]);
-  drawLessons();
+  drawTraining();
   await drawSeries(0);
 } else {
   drawAccounts(drawn.curves);

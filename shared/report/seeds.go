@@ -17,7 +17,9 @@ type Spread struct {
 	Format int      `json:"format"`
 	Seeds  []uint32 `json:"seeds"`
 	// Edges counts the runs whose own verdict is an edge. Each was corrected for the number of seeds.
-	Edges   int      `json:"edges"`
+	Edges int `json:"edges"`
+	// Better counts those whose skill is better than calibrated naive's, corrected likewise.
+	Better  int      `json:"better"`
 	Figures []Figure `json:"figures"`
 }
 
@@ -38,13 +40,20 @@ func NewSpread(runs []Summary) Spread {
 		for i := range runs {
 			f.Values = append(f.Values, of(&runs[i]))
 		}
-		sorted, n := slices.Sorted(slices.Values(f.Values)), len(runs)
-		f.Least, f.Median, f.Greatest = sorted[0], (sorted[(n-1)/2]+sorted[n/2])/2, sorted[n-1]
+		sorted := slices.Sorted(slices.Values(f.Values))
+		n := len(runs)
+		f.Least = sorted[0]
+		f.Median = (sorted[(n-1)/2] + sorted[n/2]) / 2
+		f.Greatest = sorted[n-1]
 		spread.Figures = append(spread.Figures, f)
 	}
 	for _, run := range runs {
-		if spread.Seeds = append(spread.Seeds, run.Seed); run.Verdict == Edge {
+		spread.Seeds = append(spread.Seeds, run.Seed)
+		if run.Verdict == Edge {
 			spread.Edges++
+		}
+		if run.Class == Better {
+			spread.Better++
 		}
 	}
 	add("net profit", func(s *Summary) float64 { return s.Trading.NetProfit.Float() })
@@ -55,8 +64,13 @@ func NewSpread(runs []Summary) Spread {
 			add(h.String()+" correlation", func(s *Summary) float64 { return s.Calibration[i].Raw.Correlation })
 			add(h.String()+" CRPS, bp", func(s *Summary) float64 { return s.Calibration[i].Calibrated.CRPS })
 			add(h.String()+" raw CRPS, bp", func(s *Summary) float64 { return s.Calibration[i].Raw.CRPS })
-			add(h.String()+" random walk's CRPS, bp", func(s *Summary) float64 { return s.Calibration[i].RandomWalk.CRPS })
 		}
+	}
+	if !slices.ContainsFunc(runs, func(s Summary) bool { return s.Ratio == nil }) {
+		add("CRPS over calibrated naive's", func(s *Summary) float64 { return *s.Ratio })
+	}
+	if !slices.ContainsFunc(runs, func(s Summary) bool { return s.Direction.RankCorrelation == nil }) {
+		add("rank correlation", func(s *Summary) float64 { return *s.Direction.RankCorrelation })
 	}
 	return spread
 }
@@ -67,9 +81,10 @@ func (s Spread) Text() string {
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "Over %d seeds\tLeast\tMedian\tGreatest\n", len(s.Seeds))
 	for _, f := range s.Figures {
-		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.3f\n", f.Name, f.Least, f.Median, f.Greatest)
+		fmt.Fprintf(table, "%s\t%.4f\t%.4f\t%.4f\n", f.Name, f.Least, f.Median, f.Greatest)
 	}
 	_ = table.Flush() // into a string
-	fmt.Fprintf(&text, "\n%d of the %d verdicts are an edge. Each is corrected for the number of seeds.\n", s.Edges, len(s.Seeds))
+	fmt.Fprintf(&text, "\n%d of the %d verdicts are an edge, and %d are shown to be better than calibrated naive. "+
+		"Each is corrected for the number of seeds.\n", s.Edges, len(s.Seeds), s.Better)
 	return text.String()
 }

@@ -1,4 +1,4 @@
-package calibrator
+package calibration
 
 import (
 	"fmt"
@@ -12,7 +12,11 @@ import (
 // walkForecasts are the random walk's.
 func walkForecasts(bars []market.Bar, horizon int) (rows []market.Forecast) {
 	for i, variance := range reference.WalkVariances(bars)[1:] {
-		rows = append(rows, market.Forecast{Context: market.Context{Bar: bars[i+1]}, Made: variance > 0, Raw: [3]market.Moments{{Variance: float64(horizon) * variance}}})
+		rows = append(rows, market.Forecast{
+			Context: market.Context{Bar: bars[i+1], WalkVariance: variance},
+			Made:    variance > 0,
+			Raw:     [3]market.Moments{{Variance: float64(horizon) * variance}},
+		})
 	}
 	return rows
 }
@@ -27,12 +31,17 @@ func TestBandsHoldOnRealBars(t *testing.T) {
 			t.Run(fmt.Sprint(name, "/", horizon), func(t *testing.T) {
 				c := newCalibrator(horizon)
 				c.series.Timeframe = timeframe
-				rows := c.all(t, walkForecasts(bars, horizon))
+				rows := c.all(walkForecasts(bars, horizon))
 				var scored []reference.Scored
 				for i, row := range rows[:len(rows)-horizon] {
-					scored = append(scored, reference.Scored{Time: row.Time, Forecast: row.Horizons[0], Walk: row.Raw[0].Variance, Outcome: math.Log(rows[i+horizon].Close / row.Close)})
+					scored = append(scored, reference.Scored{
+						Time:     row.Time,
+						Forecast: row.Horizons[0],
+						Walk:     row.Raw[0].Variance,
+						Outcome:  math.Log(rows[i+horizon].Close / row.Close),
+					})
 				}
-				reference.CheckBands(t, name, 0, scored)
+				reference.CheckBands(t, timeframe, 0, scored)
 			})
 		}
 	}

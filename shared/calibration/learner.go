@@ -1,8 +1,7 @@
-package calibrator
+package calibration
 
 import (
 	"math"
-	"slices"
 
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
@@ -25,8 +24,8 @@ const (
 type issued struct {
 	Time                    int64
 	LogClose, RawMean, Mean float64
-	// Spread is from ranges alone. Opinion is the log of the model's spread over that, and Blended has
-	// its say. Final is corrected for the hour.
+	// Spread is the standard deviation from ranges alone. Opinion is the log of the model's own over that.
+	// Blended mixes the two, and Final is Blended corrected for the hour.
 	Spread, Opinion, Blended, Final float64
 }
 
@@ -34,9 +33,9 @@ type issued struct {
 // cut off at a few of those so that one jump does not rule them.
 type learner struct {
 	Waiting delay[issued]
-	// For the trust: the model's mean u against the outcome y.
+	// The trust is a regression of the outcome y on the model's mean u.
 	UU, UY, YY average
-	// For the blend: the model's opinion x against the size of the error a.
+	// The blend is a regression of the size of the error a on the model's opinion x.
 	X, XX, XA, A average
 	// Hours is the size of errors over the blended spread, relative to Size, its mean. Ranges alone overstate
 	// the hours in which prices mostly bounce.
@@ -50,11 +49,12 @@ type learner struct {
 func clamp(x, limit float64) float64 { return min(max(x, -limit), limit) }
 
 // next learns from the forecast that matures at this bar, and calibrates this bar's own, for the horizon at index h.
-func (l *learner) next(now sight, raw market.Moments, h int, c *calibrator) market.Distribution {
-	spread, horizon := now.Spread[h], c.horizons[h]
+func (l *learner) next(now *observation, raw market.Moments, h int, o *options) market.Distribution {
+	spread := now.Spread[h]
+	horizon := o.horizons[h]
 	slot := l.Waiting.slot(horizon)
 	if slot.Spread > 0 && !now.Stalled {
-		l.learn(*slot, now.LogClose-slot.LogClose, c)
+		l.learn(*slot, now.LogClose-slot.LogClose, o)
 	}
 	*slot = issued{}
 	if raw.Variance == 0 || spread < leastSpread {
@@ -66,14 +66,17 @@ func (l *learner) next(now sight, raw market.Moments, h int, c *calibrator) mark
 	*slot = issued{now.Time, now.LogClose, raw.Mean, raw.Mean * l.trust(horizon), spread, opinion, blended, final}
 
 	d := scores.Gaussian(market.Moments{Mean: slot.Mean, Variance: l.Squares.towardsOne(20) * final * final})
-	if d.Conformal = len(l.Errors.Sorted) >= minOutcomes; d.Conformal {
-		d.Narrow, d.Wide = final*l.Errors.quantile(scores.Narrow), final*l.Errors.quantile(scores.Wide)
+	if len(l.Errors.Sorted) >= minOutcomes {
+		d.Conformal = true
+		d.Narrow = final * l.Errors.quantile(scores.Narrow)
+		d.Wide = final * l.Errors.quantile(scores.Wide)
 	}
 	return d
 }
 
-func (l *learner) learn(f issued, outcome float64, c *calibrator) {
-	u, y := clamp(f.RawMean/f.Spread, 4), clamp(outcome/f.Spread, 4)
+func (l *learner) learn(f issued, outcome float64, o *options) {
+	u := clamp(f.RawMean/f.Spread, 4)
+	y := clamp(outcome/f.Spread, 4)
 	l.UU.add(u*u, memory)
 	l.UY.add(u*y, memory)
 	l.YY.add(y*y, memory)
@@ -86,14 +89,16 @@ func (l *learner) learn(f issued, outcome float64, c *calibrator) {
 	l.A.add(a, memory)
 
 	// Sizes are cut off early, so that their mean follows the middle of the law and not its tail.
-	size, perHour := min(miss/f.Blended, 2.5), perSlot(market.Hour, c.series.Timeframe)
-	if l.Size.add(size, memory*perHour); l.Size.Value > 0 {
+	size := min(miss/f.Blended, 2.5)
+	perHour := perSlot(market.Hour, o.series.Timeframe)
+	l.Size.add(size, memory*perHour)
+	if l.Size.Value > 0 {
 		l.Hours.at(f.Time, market.Hour).add(size/l.Size.Value, hourDays*perHour)
 	}
 
 	size = miss / f.Final
-	l.Squares.add(min(size*size, 36), float64(c.ConformalWindow))
-	l.Errors.add(size, c.ConformalWindow)
+	l.Squares.add(min(size*size, 36), float64(o.window))
+	l.Errors.add(size, o.window)
 }
 
 // trust is the expected slope of the outcome on the model's mean. Beforehand the slope is either zero
@@ -103,15 +108,16 @@ func (l *learner) trust(horizon int) float64 {
 		return 0
 	}
 	slope := l.UY.Value / l.UU.Value
-	doubt := math.Sqrt(l.YY.Value / l.UU.Value * float64(horizon) / l.UU.Count)
-	low, high := -slope/doubt, (1-slope)/doubt
+	standardError := math.Sqrt(l.YY.Value / l.UU.Value * float64(horizon) / l.UU.Count)
+	low := -slope / standardError
+	high := (1 - slope) / standardError
 	mass := scores.NormalCDF(high) - scores.NormalCDF(low)
 	if mass < 1e-9 {
 		return min(max(math.Trunc(slope), 0), 1)
 	}
-	evidence := skillOdds * doubt * mass
+	evidence := skillOdds * standardError * mass
 	chance := evidence / (evidence + scores.NormalPDF(low))
-	return chance * min(max(slope+doubt*(scores.NormalPDF(low)-scores.NormalPDF(high))/mass, 0), 1)
+	return chance * min(max(slope+standardError*(scores.NormalPDF(low)-scores.NormalPDF(high))/mass, 0), 1)
 }
 
 // blend is the power, from 0 to 1, with which the model's opinion of the spread has foretold the size
@@ -120,40 +126,8 @@ func (l *learner) blend(horizon int) float64 {
 	if l.A.Value == 0 {
 		return 0
 	}
-	covariance, variance := l.XA.Value-l.X.Value*l.A.Value, l.XX.Value-l.X.Value*l.X.Value
+	covariance := l.XA.Value - l.X.Value*l.A.Value
+	variance := l.XX.Value - l.X.Value*l.X.Value
 	return min(max(covariance/l.A.Value/(variance+5*float64(horizon)/l.A.Count), 0), 1)
 }
 
-// window keeps the last values both in order of arrival and sorted.
-type window struct{ Arrived, Sorted []float64 }
-
-// below counts the values under one. Sizes are never negative, so their bits are in the same order, and the search needs no branch to guess at.
-func (w *window) below(x float64) (count int) {
-	bits := int64(math.Float64bits(x))
-	for left := len(w.Sorted); left > 0; left /= 2 {
-		count += (left + 1) / 2 & int((int64(math.Float64bits(w.Sorted[count+(left-1)/2]))-bits)>>63)
-	}
-	return count
-}
-
-func (w *window) add(x float64, size int) {
-	to := w.below(x)
-	if w.Arrived = append(w.Arrived, x); len(w.Arrived) <= size {
-		w.Sorted = slices.Insert(w.Sorted, to, x)
-		return
-	}
-	from := w.below(w.Arrived[0])
-	if w.Arrived = w.Arrived[1:]; from < to {
-		to--
-		copy(w.Sorted[from:to], w.Sorted[from+1:])
-	} else {
-		copy(w.Sorted[to+1:], w.Sorted[to:from])
-	}
-	w.Sorted[to] = x
-}
-
-// quantile is the conformal one: a further value falls at or under it with at least the probability.
-func (w *window) quantile(probability float64) float64 {
-	n := len(w.Sorted)
-	return w.Sorted[min(int(math.Ceil(probability*float64(n+1))), n)-1]
-}

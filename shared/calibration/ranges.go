@@ -1,4 +1,4 @@
-package calibrator
+package calibration
 
 import (
 	"math"
@@ -62,8 +62,11 @@ type ranges struct {
 	Weights        [len(memories)]float64 // of the levels, learned from how they foretell the next range
 }
 
+// share is the usual range at a time of day, relative to the whole day's.
 func (r *ranges) share(time int64) float64 {
-	return max(r.Slots.at(time, slotLength).towardsOne(2)*r.Minutes.at(time, market.Minute).towardsOne(20), 0.05)
+	slot := r.Slots.at(time, slotLength).towardsOne(2)
+	minute := r.Minutes.at(time, market.Minute).towardsOne(20)
+	return max(slot*minute, 0.05)
 }
 
 func (r *ranges) level() (level float64) {
@@ -76,7 +79,13 @@ func (r *ranges) level() (level float64) {
 // stalled reports whether the feed has stood still for so long that it tells nothing of the market.
 func (r *ranges) stalled() bool { return r.Still > 4 }
 
-func (r *ranges) observe(bar market.Bar, timeframe market.Timeframe) {
+// observe learns from a bar. It leaves the observation's spreads for the caller to fill in.
+func (r *ranges) observe(bar market.Bar, series market.Series) observation {
+	r.learn(bar, series.Timeframe)
+	return observation{Time: bar.Time, LogClose: math.Log(bar.Close), Stalled: r.stalled()}
+}
+
+func (r *ranges) learn(bar market.Bar, timeframe market.Timeframe) {
 	if r.Close == 0 {
 		r.Close = bar.Open
 		for i := range r.Weights {
@@ -89,33 +98,37 @@ func (r *ranges) observe(bar market.Bar, timeframe market.Timeframe) {
 		}
 		r.Close = bar.Open // the jump says little of the bars to come
 	}
-	x := math.Log(max(bar.High, r.Close) / min(bar.Low, r.Close))
-	if r.Still++; x > 0 {
+	trueRange := math.Log(max(bar.High, r.Close) / min(bar.Low, r.Close))
+	r.Still++
+	if trueRange > 0 {
 		r.Still = 0
 	} else if r.stalled() {
 		return
 	}
-	plain := x / r.share(bar.Time)
+	plain := trueRange / r.share(bar.Time)
 	r.Close = bar.Close
 	if level := r.level(); level > leastSpread {
 		ratio := min(plain/level, 5)
 		r.reweigh(level, ratio-1)
-		if minute := r.Minutes.at(bar.Time, market.Minute); timeframe < slotLength {
+		if timeframe < slotLength {
+			minute := r.Minutes.at(bar.Time, market.Minute)
 			minute.add(ratio*minute.towardsOne(20), minuteDays*perSlot(market.Minute, timeframe))
 		}
 	}
 	for i, memory := range memories {
 		r.Levels[i].add(plain, memory)
 	}
-	r.Daily.add(x, max(5*float64(market.Day/timeframe), 20))
+	r.Daily.add(trueRange, max(5*float64(market.Day/timeframe), 20))
 	if timeframe < market.Day && r.Daily.Value > 0 {
-		r.Slots.at(bar.Time, slotLength).add(min(x/r.Daily.Value, 8), seasonDays*perSlot(slotLength, timeframe))
+		r.Slots.at(bar.Time, slotLength).add(min(trueRange/r.Daily.Value, 8), seasonDays*perSlot(slotLength, timeframe))
 	}
 }
 
-// reweigh moves weight to the levels that lay on the side of the surprise. Each keeps a little, so that it can come back.
+// reweigh moves weight to the levels that lay on the side of the surprise. Each keeps a little, so that it can come
+// back.
 func (r *ranges) reweigh(level, surprise float64) {
-	const rate, floor = 0.02, 1e-6
+	const rate = 0.02
+	const floor = 1e-6
 	total := 0.0
 	for i := range r.Weights {
 		r.Weights[i] = r.Weights[i]*(1+rate*surprise*clamp(r.Levels[i].Value/level-1, 2)) + floor
@@ -127,12 +140,14 @@ func (r *ranges) reweigh(level, surprise float64) {
 }
 
 // spread is the standard deviation of the log return over the bars after the one that opened at a time.
-func (r *ranges) spread(time int64, timeframe market.Timeframe, horizon int) float64 {
+func (r *ranges) spread(time int64, series market.Series, horizon int) float64 {
 	const meanToStd = 1.2533 // of a normal law's size
-	level, variance := rangeToStd*r.level(), 0.0
+	level := rangeToStd * r.level()
+	variance := 0.0
 	for range horizon {
 		var rests bool
-		if time, rests = r.Calendar.next(time, timeframe); rests {
+		time, rests = r.Calendar.next(time, series)
+		if rests {
 			jump := meanToStd * r.Gaps.Value * r.Daily.Value
 			variance += jump * jump
 		}
