@@ -31,24 +31,24 @@ type Account struct {
 
 // Instrument overrides the terms of a symbol or of a class. Fields left out keep their defaults.
 type Instrument struct {
-	Class        *market.Class `json:"class,omitempty" yaml:"class"`
-	Digits       *int          `json:"digits,omitempty" yaml:"digits" range:"0 24"`
-	Tick         *float64      `json:"tick,omitempty" yaml:"tick" range:"1e-24 1e9"`
-	Sessions     *string       `json:"sessions,omitempty" yaml:"sessions"`
-	ContractSize *float64      `json:"contract_size,omitempty" yaml:"contract_size" range:"1e-6 1e9"`
-	LotStep      *float64      `json:"lot_step,omitempty" yaml:"lot_step" range:"1e-15 1e15"`
-	MinLots      *float64      `json:"min_lots,omitempty" yaml:"min_lots" range:"1e-15 1e15"`
-	MaxLots      *float64      `json:"max_lots,omitempty" yaml:"max_lots" range:"1e-15 1e27"`
-	StopLevel    *float64      `json:"stop_level,omitempty" yaml:"stop_level" range:"0 1e9"`
-	SpreadFloor  *float64      `json:"spread_floor,omitempty" yaml:"spread_floor" range:"0 1e9"`
-	SpreadBPS    *float64      `json:"spread_bps,omitempty" yaml:"spread_bps" range:"0 1000"`
-	Commission   *float64      `json:"commission,omitempty" yaml:"commission" range:"0 1e6"`
-	FeeBPS       *float64      `json:"fee_bps,omitempty" yaml:"fee_bps" range:"0 1000"`
-	Slippage     *float64      `json:"slippage,omitempty" yaml:"slippage" range:"0 1e6"`
-	SwapLong     *float64      `json:"swap_long,omitempty" yaml:"swap_long" range:"-1e6 1e6"`
-	SwapShort    *float64      `json:"swap_short,omitempty" yaml:"swap_short" range:"-1e6 1e6"`
-	Margin       *float64      `json:"margin,omitempty" yaml:"margin" range:"1e-6 1"`
-	Quote        *string       `json:"quote,omitempty" yaml:"quote"`
+	Class        *market.Class `json:"class,omitempty"`
+	Digits       *int          `json:"digits,omitempty" range:"0 24"`
+	Tick         *float64      `json:"tick,omitempty" range:"1e-24 1e9"`
+	Sessions     *string       `json:"sessions,omitempty"`
+	ContractSize *float64      `json:"contract_size,omitempty" range:"1e-6 1e9"`
+	LotStep      *float64      `json:"lot_step,omitempty" range:"1e-15 1e15"`
+	MinLots      *float64      `json:"min_lots,omitempty" range:"1e-15 1e15"`
+	MaxLots      *float64      `json:"max_lots,omitempty" range:"1e-15 1e27"`
+	StopLevel    *float64      `json:"stop_level,omitempty" range:"0 1e9"`
+	SpreadFloor  *float64      `json:"spread_floor,omitempty" range:"0 1e9"`
+	SpreadBPS    *float64      `json:"spread_bps,omitempty" range:"0 1000"`
+	Commission   *float64      `json:"commission,omitempty" range:"0 1e6"`
+	FeeBPS       *float64      `json:"fee_bps,omitempty" range:"0 1000"`
+	Slippage     *float64      `json:"slippage,omitempty" range:"0 1e6"`
+	SwapLong     *float64      `json:"swap_long,omitempty" range:"-1e6 1e6"`
+	SwapShort    *float64      `json:"swap_short,omitempty" range:"-1e6 1e6"`
+	Margin       *float64      `json:"margin,omitempty" range:"1e-6 1"`
+	Quote        *string       `json:"quote,omitempty"`
 }
 
 // Original reports whether the account trades on the terms of version 0.1.0.

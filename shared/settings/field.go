@@ -2,144 +2,141 @@ package settings
 
 import (
 	"encoding"
-	"errors"
-	"fmt"
-	"io"
+	"iter"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/spf13/pflag"
-	"go.yaml.in/yaml/v3"
+	"github.com/agnivade/levenshtein"
 )
 
-// A field is one setting. It is a pflag.Value, and reads every source as text.
-type field struct {
+// Field is one setting in a struct. Its tags give its key (json), its default, its value under the published preset,
+// its range or its choices (oneof), and its help.
+type Field struct {
+	// Group is the name of the struct that declares it.
+	Group string
+
 	value reflect.Value
 	tag   reflect.StructTag
 	text  string
 }
 
-// fields lists the settings in a struct and in those it embeds.
-func fields(group reflect.Value) []*field {
-	var all []*field
-	for _, declared := range reflect.VisibleFields(group.Type()) {
-		if declared.Tag.Get("json") != "" {
-			all = append(all, &field{value: group.FieldByIndex(declared.Index), tag: declared.Tag})
-		}
-	}
-	return all
+// all is every setting, so that one file can serve every command.
+type all struct {
+	Reading
+	Run
+	Compute
+	Connection
+	Server
+	Brokers
+	Feed
+	Output
 }
 
-func flagName(key string) string { return strings.ReplaceAll(key, "_", "-") }
+// All lists every setting.
+func All() []*Field { return Fields(&all{}) }
 
-// key is the setting's name in a YAML file.
-func (f *field) key() string {
+// Fields sets each setting in a struct, and in those that it embeds, to its default. It returns them in order.
+func Fields[T any](group *T) []*Field {
+	fields := slices.Collect(fieldsOf(reflect.ValueOf(group).Elem()))
+	for _, f := range fields {
+		if err := f.SetPreset("default"); err != nil {
+			panic(err)
+		}
+	}
+	return fields
+}
+
+// Defaults is a group of settings as nobody has changed them.
+func Defaults[T any]() T {
+	var group T
+	Fields(&group)
+	return group
+}
+
+func fieldsOf(group reflect.Value) iter.Seq[*Field] {
+	return func(yield func(*Field) bool) {
+		for _, declared := range reflect.VisibleFields(group.Type()) {
+			if declared.Tag.Get("json") == "" {
+				continue
+			}
+			owner := group.FieldByIndex(declared.Index[:len(declared.Index)-1])
+			f := &Field{Group: owner.Type().Name(), value: group.FieldByIndex(declared.Index), tag: declared.Tag}
+			if !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// Key is the setting's name in a YAML file.
+func (f *Field) Key() string {
 	key, _, _ := strings.Cut(f.tag.Get("json"), ",")
 	return key
 }
 
-func (f *field) name() string { return flagName(f.key()) }
+// Flag is the setting's name on the command line.
+func (f *Field) Flag() string { return strings.ReplaceAll(f.Key(), "_", "-") }
 
-func (f *field) variable() string { return "BARCAST_" + strings.ToUpper(f.key()) }
+// Variable is the setting's name in the environment.
+func (f *Field) Variable() string { return variablePrefix + strings.ToUpper(f.Key()) }
 
-func (f *field) help() string {
-	if choices := f.tag.Get("oneof"); choices != "" {
-		return f.tag.Get("help") + ": " + strings.ReplaceAll(choices, " ", ", ")
+// Choices lists the values that it takes, if they are a fixed few.
+func (f *Field) Choices() []string { return strings.Fields(f.tag.Get("oneof")) }
+
+// Help says what it means.
+func (f *Field) Help() string {
+	if choices := f.Choices(); len(choices) > 0 {
+		return f.tag.Get("help") + ": " + strings.Join(choices, ", ")
 	}
 	return f.tag.Get("help")
 }
 
-// Choices lists the values that a flag takes, if they are a fixed few.
-func Choices(flag *pflag.Flag) []string {
-	if f, ok := flag.Value.(*field); ok {
-		return strings.Fields(f.tag.Get("oneof"))
-	}
-	return nil
-}
+// String is the text that it was last set from.
+func (f *Field) String() string { return f.text }
 
-func (f *field) String() string { return f.text }
+// Type is a user's word for what it takes.
+func (f *Field) Type() string { return kindOf(f.value) }
 
-func (f *field) Type() string {
-	if _, ok := f.value.Addr().Interface().(encoding.TextUnmarshaler); ok {
-		return strings.ToLower(f.value.Type().Name())
-	}
-	return map[reflect.Kind]string{
-		reflect.Bool: "bool", reflect.String: "text", reflect.Slice: "list", reflect.Map: "map",
-		reflect.Int: "integer", reflect.Uint32: "integer", reflect.Float64: "number",
-	}[f.value.Kind()]
-}
-
-func (f *field) Set(text string) error {
+// Set reads the text of a flag or a variable.
+func (f *Field) Set(text string) error {
 	f.text = text
 	f.value.SetZero()
-	if err := f.parse(text); err != nil {
-		return err
-	}
-	return checkRange(f.value, f.tag)
+	return decodeText(text, f.value, f.tag)
 }
 
-func (f *field) parse(text string) error {
-	if special, ok := f.value.Addr().Interface().(encoding.TextUnmarshaler); ok {
-		return special.UnmarshalText([]byte(text))
+// SetPreset gives it its value under a preset, if the preset has one for it.
+func (f *Field) SetPreset(preset string) error {
+	if text, found := f.tag.Lookup(preset); found {
+		return f.Set(text)
 	}
-	kind, document := f.value.Kind(), text
+	return nil
+}
+
+// kindOf names what a value takes, in a user's words.
+func kindOf(value reflect.Value) string {
+	if _, isText := value.Addr().Interface().(encoding.TextUnmarshaler); isText {
+		return strings.ToLower(value.Type().Name())
+	}
 	switch {
-	case kind == reflect.String:
-		if choices := strings.Fields(f.tag.Get("oneof")); len(choices) > 0 && !slices.Contains(choices, text) {
-			return fmt.Errorf("%q is not one of %s", text, strings.Join(choices, ", "))
-		}
-		f.value.SetString(text)
-		return nil
-	case kind == reflect.Slice && !strings.HasPrefix(text, "["):
-		document = "[" + text + "]"
-	case kind == reflect.Map && !strings.HasPrefix(text, "{"):
-		document = "{" + strings.ReplaceAll(text, "=", ": ") + "}"
+	case value.CanInt() || value.CanUint():
+		return "integer"
+	case value.CanFloat():
+		return "number"
+	case value.Kind() == reflect.Bool:
+		return "bool"
+	case value.Kind() == reflect.String:
+		return "text"
+	case value.Kind() == reflect.Slice:
+		return "list"
+	default:
+		return "map"
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(document))
-	decoder.KnownFields(true)
-	err := decoder.Decode(f.value.Addr().Interface())
-	// YAML would cut 1.5 down to fit an integer, and read an empty text as zero.
-	if kind := f.value.Type().String(); strings.Contains(kind, "int") && strings.Contains(text, ".") || errors.Is(err, io.EOF) {
-		err = strconv.ErrSyntax
-	}
-	if detail := (&yaml.TypeError{}); errors.As(err, &detail) && kind == reflect.Map {
-		return fmt.Errorf("%q is not a valid map: %s", text, strings.TrimPrefix(detail.Errors[0], "line 1: "))
-	}
-	if err != nil {
-		return fmt.Errorf("%q is not a valid %s", text, f.Type())
-	}
-	return nil
 }
 
-// checkRange holds every number inside a value to the nearest range tag.
-func checkRange(value reflect.Value, tag reflect.StructTag) (err error) {
-	var low, high float64
-	switch value.Kind() {
-	case reflect.Pointer:
-		if !value.IsNil() {
-			return checkRange(value.Elem(), tag)
-		}
-	case reflect.Slice, reflect.Map:
-		for _, element := range value.Seq2() {
-			if err := checkRange(element, tag); err != nil {
-				return err
-			}
-		}
-	case reflect.Struct:
-		for _, f := range fields(value) {
-			if err := checkRange(f.value, f.tag); err != nil {
-				return fmt.Errorf("%s: %w", f.tag.Get("yaml"), err)
-			}
-		}
-	case reflect.Int, reflect.Float64:
-		if _, err := fmt.Sscan(tag.Get("range"), &low, &high); err == nil {
-			if n := value.Convert(reflect.TypeFor[float64]()).Float(); !(n >= low && n <= high) {
-				return fmt.Errorf("%v is outside %v to %v", n, low, high)
-			}
-		}
-	default:
-	}
-	return nil
+// Nearest is the choice that a misspelt name most likely meant.
+func Nearest(name string, choices []string) string {
+	return slices.MinFunc(choices, func(a, b string) int {
+		return levenshtein.ComputeDistance(name, a) - levenshtein.ComputeDistance(name, b)
+	})
 }

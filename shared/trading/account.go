@@ -200,5 +200,6 @@ func (b *Broker) Note(series int, e Entry) {
 	in := &b.Instruments[series]
 	e.Symbol = in.Symbol
 	e.Timeframe = in.Timeframe.String()
+	e.Scale = in.Scale
 	b.Ledger = append(b.Ledger, e)
 }

@@ -4,7 +4,8 @@ import "github.com/barcast/barcast/shared/trading"
 
 type entry = trading.Entry
 
-// Ledger is the schema of the ledger, orders and fills subjects. A name's ending gives the unit of an exact amount.
+// Ledger is the schema of the ledger, orders and fills subjects. A name's ending gives the unit of an exact
+// amount. Where scale is not 0, a price is price_e9 / 10^(9+scale), and a size is lots_e6 / 10^(6-scale).
 var Ledger = Schema[entry]{
 	Time("time", func(e *entry) *int64 { return &e.Time }),
 	Text("kind", 12, func(e *entry) *trading.EntryKind { return &e.Kind }),
@@ -38,4 +39,5 @@ var Ledger = Schema[entry]{
 	Number("trade", func(e *entry) *int64 { return &e.Trade }),
 	Number("transaction", func(e *entry) *int64 { return &e.Transaction }),
 	Number("count", func(e *entry) *int64 { return &e.Count }),
+	Optional(Number("scale", func(e *entry) *int64 { return (*int64)(&e.Scale) })),
 }
