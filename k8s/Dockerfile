@@ -8,6 +8,7 @@ ARG GOPROXY
 WORKDIR /src
 COPY go.mod go.sum ./
 COPY cmd cmd
+COPY internal internal
 COPY services services
 COPY shared shared
 COPY kernels kernels

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/barcast/barcast/internal/commandline"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
@@ -45,6 +46,6 @@ func choicesOf(flag *pflag.Flag) []string {
 	case "stages":
 		return settings.Stages
 	default:
-		return settings.Choices(flag)
+		return commandline.Choices(flag)
 	}
 }

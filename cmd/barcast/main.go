@@ -11,12 +11,14 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/barcast/barcast/internal/commandline"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -57,7 +59,7 @@ func root() *cobra.Command {
 
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return settings.Resolve(c.Flags()) },
+		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return commandline.Resolve(c.Flags()) },
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	addGroup(c, "Study files on this machine:", demoCommand(), inspectCommand(), runCommand(), reportCommand())
@@ -66,6 +68,7 @@ func root() *cobra.Command {
 	addGroup(c, "Trade live:", tradeCommand(), statusCommand(), haltCommand(), resumeCommand())
 	c.AddCommand(devicesCommand(), benchCommand(), versionCommand())
 	addCompletion(c)
+	groupHelp(c)
 	return c
 }
 
@@ -85,7 +88,11 @@ func explainFlag(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; did you mean --%s?", err, settings.Nearest(unknown.GetSpecifiedName(), names))
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return fmt.Errorf("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+		flag := invalid.GetFlag()
+		if _, isNumber := errors.AsType[*strconv.NumError](err); isNumber {
+			return fmt.Errorf("--%s: %q is not a valid %s", flag.Name, invalid.GetValue(), flag.Value.Type())
+		}
+		return fmt.Errorf("--%s: %w", flag.Name, invalid.Unwrap())
 	}
 	return err
 }
@@ -93,7 +100,7 @@ func explainFlag(c *cobra.Command, err error) error {
 // bind gives a command the flags of a struct of settings.
 func bind[T any](c *cobra.Command, group *T) *cobra.Command {
 	c.Flags().SortFlags = false
-	settings.Bind(c.Flags(), group)
+	commandline.Bind(c.Flags(), group)
 	return c
 }
 
