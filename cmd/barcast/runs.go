@@ -6,13 +6,11 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/store"
 )
 
 // listed is a line of `barcast runs`.
@@ -28,80 +26,24 @@ func runsCommand() *cobra.Command {
 	var s settings.Connection
 	var asJSON bool
 	c := bind(&cobra.Command{
-		Use: "runs", Short: "List runs and training jobs, and cancel or delete them",
-		Example: "  barcast runs\n  barcast runs cancel replay-3f9a1c20b7", Args: cobra.NoArgs,
+		Use:     "runs",
+		Short:   "List runs and training jobs, and cancel, retry, restore or delete them",
+		Example: "  barcast runs\n  barcast runs cancel replay-3f9a1c20b7",
+		Args:    cobra.NoArgs,
 		RunE: withSystem(&s, func(c *cobra.Command, sys system, _ []string) error {
 			runs, err := sys.list(c.Context())
 			if err != nil {
 				return err
-			} else if asJSON {
+			}
+			if asJSON {
 				return printJSON(c.OutOrStdout(), runs)
 			}
 			return printRuns(c.OutOrStdout(), runs)
 		}),
 	}, &s)
 	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	c.AddCommand(
-		eachRunCommand("cancel", "Stop runs for good, and keep what they have made", "Cancelled", func(ctx context.Context, sys system, run bus.Run) error {
-			return sys.bus.Cancel(ctx, run)
-		}),
-		eachRunCommand("delete", "Cancel runs, and delete their streams and archives; bars and checkpoints stay", "Deleted", func(ctx context.Context, sys system, run bus.Run) error {
-			return sys.delete(ctx, run)
-		}),
-	)
+	c.AddCommand(cancelCommand(), deleteCommand(), retryCommand(), restoreCommand(), adoptStoreCommand())
 	return c
-}
-
-func eachRunCommand(verb, short, done string, do func(context.Context, system, bus.Run) error) *cobra.Command {
-	var s settings.Connection
-	var force bool
-	c := bind(&cobra.Command{
-		Use: verb + " RUN...", Short: short, Example: "  barcast runs " + verb + " replay-3f9a1c20b7", Args: needs("the name of a run"),
-		RunE: withSystem(&s, func(c *cobra.Command, sys system, names []string) error {
-			for _, name := range names {
-				run, err := sys.bus.Find(c.Context(), name)
-				if err == nil {
-					err = sys.refuseExposed(c.Context(), run, force)
-				}
-				if err == nil {
-					err = do(c.Context(), sys, run)
-				}
-				if err != nil {
-					return err
-				}
-				fmt.Fprintln(c.OutOrStdout(), done, name)
-			}
-			return nil
-		}),
-	}, &s)
-	c.Flags().BoolVar(&force, "force", false, "even if it leaves positions at a real broker")
-	return c
-}
-
-func (sys system) refuseExposed(ctx context.Context, run bus.Run, force bool) error {
-	if force || run.Cancelled || !run.Settings.Remote() {
-		return nil
-	}
-	account, err := sys.account(ctx, run)
-	if err == nil && len(account.Positions)+account.Unsettled > 0 {
-		err = fmt.Errorf("run %s has positions or orders at its broker: first do `barcast halt %[1]s --close`, or leave them there with --force", run.Name)
-	}
-	return err
-}
-
-func (sys system) delete(ctx context.Context, run bus.Run) error {
-	// Services let go at once. The wait is for the snapshot or the status that one may be writing.
-	err := sys.bus.Cancel(ctx, run)
-	if err == nil {
-		err = bus.Sleep(ctx, 1500*time.Millisecond)
-	}
-	if err == nil {
-		err = store.DeleteAll(ctx, sys.store, run.Folder())
-	}
-	if err != nil {
-		return err
-	}
-	return sys.bus.Forget(ctx, run)
 }
 
 func (sys system) list(ctx context.Context) ([]listed, error) {
@@ -114,30 +56,38 @@ func (sys system) list(ctx context.Context) ([]listed, error) {
 		if err != nil {
 			return nil, err
 		}
-		l := listed{Name: run.Name, Kind: "replay", State: stateOfRun(run, statuses), Model: run.Settings.Name}
-		switch {
-		case run.Trains:
-			l.Kind = "training"
-		case run.Live:
-			l.Kind = run.Settings.Broker
-		case run.Follows:
-			l.Kind = "following"
-		}
+		line := listed{Name: run.Name, Kind: kindOfRun(run), State: stateOfRun(run, statuses), Model: run.Settings.Name}
 		for _, history := range run.Series {
-			l.Series = append(l.Series, history.String())
+			line.Series = append(line.Series, history.String())
 		}
-		runs = append(runs, l)
+		runs = append(runs, line)
 	}
 	return runs, nil
 }
 
+func kindOfRun(run bus.Run) string {
+	switch {
+	case run.Trains:
+		return "training"
+	case run.Live:
+		return run.Settings.Broker
+	case run.Follows:
+		return "following"
+	default:
+		return "replay"
+	}
+}
+
 // stateOfRun is that of the stage that is worst off.
 func stateOfRun(run bus.Run, statuses map[string]bus.Status) string {
-	found := map[string]bool{"cancelled": run.Cancelled}
+	if run.Cancelled {
+		return "cancelled"
+	}
+	found := map[string]bool{}
 	for _, key := range run.Keys() {
 		found[stateOf(statuses[key])] = true
 	}
-	for _, state := range []string{"cancelled", "failed", "retrying", "running", "waiting"} {
+	for _, state := range []string{"failed", "unknown", "retrying", "running", "waiting"} {
 		if found[state] {
 			return state
 		}

@@ -44,6 +44,7 @@ func withAnyStore(s *settings.Connection, action clientAction) func(*cobra.Comma
 		}
 		return withBus(s, func(c *cobra.Command, sys system, args []string) error {
 			sys.store = opened
+			sys.bus.Store = opened
 			return action(c, sys, args)
 		})(c, args)
 	}

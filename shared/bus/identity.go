@@ -103,10 +103,11 @@ func (b *Bus) ReplaceStore(ctx context.Context, s store.Store) error {
 }
 
 func (b *Bus) checkStoreContents(ctx context.Context, s store.Store) error {
-	statuses, err := b.stream(ctx, Topic{Stream: "KV_barcast_status"})
+	statuses, err := b.stream(ctx, b.Statuses.topic(">"))
 	if err != nil {
 		return err
 	}
+	// With no record of a store, any status is from the work of an earlier release, which began with ingesting bars.
 	if statuses.CachedInfo().State.LastSeq > 0 {
 		if err := needFolder(ctx, s, "history"); err != nil {
 			return err

@@ -19,22 +19,47 @@ func (b *Bus) Start(ctx context.Context, run Run) error {
 	if err != nil {
 		return err
 	}
+	if revision != 0 {
+		return checkSameRun(earlier, run)
+	}
+	if err := b.refuseStoredName(ctx, run); err != nil {
+		return err
+	}
+	if err := b.CreateStreams(ctx, run); err != nil {
+		return err
+	}
+	if err := b.Runs.Replace(ctx, run.Name, 0, run); err != nil {
+		return err
+	}
+	return b.SaveBackup(ctx, run)
+}
+
+func checkSameRun(earlier, run Run) error {
 	if earlier.Cancelled {
 		return fmt.Errorf("run %s was cancelled: to start it again, first do `barcast runs delete %[1]s`", run.Name)
 	}
-	if revision != 0 {
-		was, _ := json.Marshal(earlier) // it came from JSON
-		if is, err := json.Marshal(run); err != nil || !bytes.Equal(was, is) {
-			return errors.Join(fmt.Errorf("run %s exists with other bars or settings: choose another name", run.Name), err)
-		}
+	was, _ := json.Marshal(earlier) // It came from JSON.
+	is, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	if !bytes.Equal(was, is) {
+		return fmt.Errorf("run %s exists with other bars or settings: choose another name", run.Name)
+	}
+	return nil
+}
+
+// refuseStoredName keeps a new run from writing over the archive of one that the bus has lost.
+func (b *Bus) refuseStoredName(ctx context.Context, run Run) error {
+	if !b.backsUp(run) {
 		return nil
 	}
-	for _, config := range run.streams() {
-		if err := b.ensureStream(ctx, config); err != nil {
-			return err
-		}
+	stored, err := IsStored(ctx, b.Store, run.Name)
+	if err != nil || !stored {
+		return err
 	}
-	return b.Runs.Replace(ctx, run.Name, 0, run)
+	return fmt.Errorf("the store has an earlier run %s, which NATS has lost: "+
+		"bring it back with `barcast runs restore %[1]s`, or choose another --name", run.Name)
 }
 
 // Find gives the run with a name.
@@ -43,67 +68,75 @@ func (b *Bus) Find(ctx context.Context, name string) (Run, error) {
 		return Run{}, err
 	}
 	run, revision, err := b.Runs.Get(ctx, name)
-	if err == nil && revision == 0 {
-		err = fmt.Errorf("there is no run %q", name)
+	if err != nil {
+		return run, err
 	}
-	return run, err
+	if revision == 0 {
+		return run, fmt.Errorf("%w %q", ErrNoRun, name)
+	}
+	return run, nil
 }
+
+// ErrNoRun means that the table of runs lacks a name.
+var ErrNoRun = errors.New("there is no run")
 
 // Cancel stops a run for good, and keeps what it has made. Whoever waits for it is told.
 func (b *Bus) Cancel(ctx context.Context, run Run) error {
 	run.Cancelled = true
-	key := run.Name + ".run"
-	return errors.Join(b.Runs.Put(ctx, run.Name, run), b.Statuses.Put(ctx, key, Status{Key: key, Failed: true, Error: "run " + run.Name + " was cancelled"}))
+	if err := b.Runs.Put(ctx, run.Name, run); err != nil {
+		return err
+	}
+	status := Status{Key: run.Name + ".run", Failed: true, Error: "run " + run.Name + " was cancelled"}
+	if err := b.Statuses.Put(ctx, status.Key, status); err != nil {
+		return err
+	}
+	return b.SaveBackup(ctx, run)
+}
+
+// Retry clears a run's failures, has the services take its work up again, and returns how many it cleared. It is safe
+// to repeat.
+func (b *Bus) Retry(ctx context.Context, run Run) (cleared int, err error) {
+	if run.Cancelled {
+		return 0, fmt.Errorf("run %s was cancelled, which is final", run.Name)
+	}
+	statuses, err := b.Latest(ctx, run.Name+".>")
+	if err != nil {
+		return 0, err
+	}
+	for key, status := range statuses {
+		if !status.Failed {
+			continue
+		}
+		// The error stays until the work has got further, since the count and the detail are from before it.
+		status.Failed = false
+		if err := b.Statuses.Put(ctx, key, status); err != nil {
+			return cleared, err
+		}
+		cleared++
+	}
+	// A new revision of its entry makes every service start its part again.
+	if err := b.Runs.Put(ctx, run.Name, run); err != nil {
+		return cleared, err
+	}
+	if run.Trains && !statuses[run.JobKey()].Done {
+		return cleared, Trainings.Submit(ctx, b, run.Name, run)
+	}
+	return cleared, nil
 }
 
 // Forget removes all that the bus has of a cancelled run. Its entry goes last, so this can be done again if it fails.
 func (b *Bus) Forget(ctx context.Context, run Run) error {
-	err := errors.Join(b.DropStreams(ctx, run), b.Drop(ctx, Topic{jobsStream.Name, Trainings.subject(run.Name)}),
-		b.Statuses.Erase(ctx, run.Name+".>"), b.Promotions.Erase(ctx, run.Name+".>"), b.Commands.Erase(ctx, run.Name))
+	err := errors.Join(
+		b.DropStreams(ctx, run),
+		b.Drop(ctx, Topic{jobsStream.Name, Trainings.subject(run.Name)}),
+		b.Statuses.Erase(ctx, run.Name+".>"),
+		b.Promotions.Erase(ctx, run.Name+".>"),
+		b.Commands.Erase(ctx, run.Name),
+	)
 	if err != nil {
 		return err
 	}
 	return b.Runs.Delete(ctx, run.Name)
-}
-
-// DropStreams frees the streams of a run that has ended.
-func (b *Bus) DropStreams(ctx context.Context, run Run) error {
-	for _, config := range run.streams() {
-		err := persist(ctx, func(ctx context.Context) error { return b.js.DeleteStream(ctx, config.Name) })
-		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return err
-		}
-	}
-	return nil
-}
-
-// Trim drops the oldest messages of a log that has a stream to itself, once it is half full. It keeps those from
-// a sequence on, which it asks for only then, and all that any durable consumer has yet to acknowledge.
-func (b *Bus) Trim(ctx context.Context, t Topic, needed func() (uint64, error)) error {
-	stream, err := b.stream(ctx, t)
-	if err != nil {
-		return err
-	}
-	info := stream.CachedInfo()
-	room := uint64(info.Config.MaxMsgsPerSubject)
-	if info.State.Msgs < room/2 {
-		return nil
-	}
-	keep, err := needed()
-	if err != nil {
-		return err
-	}
-	keep = min(keep, info.State.LastSeq-room/4)
-	consumers := stream.ListConsumers(ctx)
-	for consumer := range consumers.Info() {
-		if consumer.Config.Durable != "" {
-			keep = min(keep, consumer.AckFloor.Stream+1)
-		}
-	}
-	if err := consumers.Err(); err != nil || keep <= info.State.FirstSeq {
-		return err
-	}
-	return persist(ctx, func(ctx context.Context) error { return stream.Purge(ctx, jetstream.WithPurgeSequence(keep)) })
 }
 
 // IsGone reports whether an error says that a stream does not exist, as a finished run's do not.

@@ -16,51 +16,91 @@ func Archive[T any](s store.Store, t bus.Topic, schema wire.Schema[T]) archive.L
 	return archive.Log[T]{Store: s, Folder: t.Folder("rows"), Schema: schema}
 }
 
-// Output gives what an Archived machine has written so far: its archive, and then what only the bus has.
-// A finished run needs no bus. Rows that are in neither place for a moment end it early.
-func Output[T any](ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T]) iter.Seq2[[]T, error] {
+// Output gives what an Archived machine has written so far: its archive, and then what only the bus has. A finished
+// run needs no bus, and may have no streams. Rows that are in neither place for a moment end it early.
+func Output[T any](
+	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T],
+) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {
-		var next bus.Cursor
-		for rows, err := range Archive(s, t, schema).Parts(ctx) {
-			if next.Row += int64(len(rows)); !yield(rows, err) || err != nil {
+		fromBus := func(next int64) iter.Seq[bus.Batch[T]] { return batchesSoFar(ctx, b, t, schema, next) }
+		for batch := range readOutput(ctx, Archive(s, t, schema), fromBus) {
+			// The next stage may purge rows a moment before this one has archived them.
+			if errors.Is(batch.Err, bus.ErrGap) || bus.IsGone(batch.Err) {
+				return
+			}
+			if !yield(batch.Rows, batch.Err) {
 				return
 			}
 		}
+	}
+}
+
+// batchesSoFar gives a log's messages from a row up to its present tail.
+func batchesSoFar[T any](
+	ctx context.Context, b *bus.Bus, t bus.Topic, schema wire.Schema[T], from int64,
+) iter.Seq[bus.Batch[T]] {
+	return func(yield func(bus.Batch[T]) bool) {
 		if b == nil {
 			return
 		}
 		tail, last, err := bus.Tail(ctx, b, t, schema)
 		if err != nil {
-			yield(nil, err)
-		} else if tail.Next() > next.Row {
-			for rows, err := range bus.Read(ctx, b, t, schema, next, last) {
-				if errors.Is(err, bus.ErrGap) || !yield(rows, err) {
-					return
-				}
+			yield(bus.Batch[T]{Err: err})
+			return
+		}
+		if tail.Next() <= from {
+			return
+		}
+		for batch := range bus.Batches(ctx, b, t, schema, bus.Cursor{Row: from}) {
+			if !yield(batch) || batch.Sequence >= last {
+				return
 			}
 		}
 	}
 }
 
 // Watch gives all that an Archived machine writes, to its end, while it runs. Only batches from the bus have Inputs.
-func Watch[T any](ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T]) iter.Seq[bus.Batch[T]] {
+func Watch[T any](
+	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T],
+) iter.Seq[bus.Batch[T]] {
+	return readOutput(ctx, Archive(s, t, schema), func(next int64) iter.Seq[bus.Batch[T]] {
+		return bus.Batches(ctx, b, t, schema, bus.Cursor{Row: next})
+	})
+}
+
+// readOutput gives an archive, and then the bus's batches from the next row on. Rows may leave the bus meanwhile. It
+// then looks for them in the archive, and reports the gap only if they are not there either.
+func readOutput[T any](
+	ctx context.Context, log archive.Log[T], fromBus func(next int64) iter.Seq[bus.Batch[T]],
+) iter.Seq[bus.Batch[T]] {
 	return func(yield func(bus.Batch[T]) bool) {
-		for next, gapAt := int64(0), int64(-1); ; gapAt = next {
-			row := int64(0)
-			for rows, err := range Archive(s, t, schema).Parts(ctx) {
-				fresh := rows[min(next-row, int64(len(rows))):]
-				row, next = row+int64(len(rows)), next+int64(len(fresh))
-				if !yield(bus.Batch[T]{Rows: fresh, Err: err}) || err != nil {
+		var next int64
+		var missing error
+		for {
+			before := next
+			for rows, err := range log.From(ctx, next) {
+				next += int64(len(rows))
+				if !yield(bus.Batch[T]{Rows: rows, Err: err}) || err != nil {
 					return
 				}
 			}
-			for batch := range bus.Batches(ctx, b, t, schema, bus.Cursor{Row: next}) {
-				if errors.Is(batch.Err, bus.ErrGap) && next != gapAt {
-					break // what has left the bus is in the archive
+			if missing != nil && next == before {
+				yield(bus.Batch[T]{Err: missing})
+				return
+			}
+			missing = nil
+			for batch := range fromBus(next) {
+				if errors.Is(batch.Err, bus.ErrGap) || bus.IsGone(batch.Err) {
+					missing = batch.Err
+					break
 				}
-				if next += int64(len(batch.Rows)); !yield(batch) || batch.Err != nil || batch.End {
+				next += int64(len(batch.Rows))
+				if !yield(batch) {
 					return
 				}
+			}
+			if missing == nil {
+				return
 			}
 		}
 	}

@@ -81,6 +81,20 @@ func readHeaders(ctx context.Context, s store.Store, keys []string) ([]snapshotH
 	return headers, nil
 }
 
+// Saved is the earliest that a machine may go on from after a restart, in its first input and in its output.
+func Saved(ctx context.Context, s store.Store, t bus.Topic) (input, output bus.Cursor, err error) {
+	keys, err := s.List(ctx, snapshotFolder(t))
+	if err != nil || len(keys) < 2 {
+		return input, output, err
+	}
+	headers, err := readHeaders(ctx, s, keys)
+	if err != nil || len(headers) == 0 {
+		return input, output, err
+	}
+	earliest := headers[len(headers)-1]
+	return earliest.Inputs[0].Cursor, earliest.Output, nil
+}
+
 // snapshotPeriod is how many messages of one input a machine reads between two snapshots. A subject must have room
 // for two periods and one message, or its writer and its reader would wait for each other. The third period lets
 // the writer go on while a snapshot is stored.
@@ -89,7 +103,7 @@ func (r *runner[In, Out, State]) snapshotPeriod() int { return max((r.Flow.Backl
 // idleRows is how many rows that are not yet archived make a waiting machine take a snapshot, so that reports see
 // them. Output that comes from events could not be made again if the bus were lost, so there one row is enough.
 func (r *runner[In, Out, State]) idleRows() int {
-	if r.Hear != nil {
+	if r.Events.Poll != nil {
 		return 1
 	}
 	return archive.PartRows / 64
@@ -106,9 +120,9 @@ func (r *runner[In, Out, State]) explainGap(ctx context.Context, gap error) erro
 	if err != nil {
 		return err
 	}
-	if len(headers) > 0 && headers[0].key > r.snapshotKey() {
+	if len(headers) > 0 && headers[0].key > r.saved.latest.key {
 		return errors.New("the input has moved on to a later snapshot")
 	}
 	const advice = "no snapshot reaches the rows that are left, and `barcast runs restore` rebuilds the run"
-	return fmt.Errorf("%w; %s", gap, advice)
+	return errors.Join(fmt.Errorf("%w; %s", gap, advice), r.saved.damage)
 }

@@ -1,15 +1,13 @@
 package runner
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"path"
 	"slices"
 	"time"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -25,74 +23,48 @@ type snapshot[State any] struct {
 	State  State
 }
 
-// snapshotKey names a snapshot by its position and its output, so a replaced owner that wakes up cannot overwrite a newer one.
-func (r *runner[In, Out, State]) snapshotKey() string {
-	total := r.next.Row
-	for _, count := range r.position() {
-		total += count
-	}
-	return path.Join(r.Output.Folder("snapshots"), fmt.Sprintf("%015d", total))
-}
-
-func latestSnapshot(ctx context.Context, s store.Store, output bus.Topic) (string, error) {
-	keys, err := s.List(ctx, output.Folder("snapshots"))
-	if err != nil || len(keys) == 0 {
-		return "", err
-	}
-	return keys[len(keys)-1], nil
-}
-
-// Saved is where a machine would go on from after a restart, in its first input and in its output.
-func Saved(ctx context.Context, s store.Store, t bus.Topic) (input, output bus.Cursor, err error) {
-	type places struct {
-		Inputs []place
-		Output bus.Cursor
-	}
-	key, err := latestSnapshot(ctx, s, t)
-	if key == "" {
-		return input, output, err
-	}
-	saved, err := store.GetSealed[places](ctx, s, key)
-	if err != nil { // a newer one may have just replaced it
-		return input, output, store.UnlessMissing(err)
-	}
-	return saved.Inputs[0].Cursor, saved.Output, nil
-}
-
-// breather is how long a snapshot waits after a lone row, so that the disk is free while the later stages pass that on.
+// breather is how long a snapshot waits after a lone row, so that the disk is free while later stages pass that on.
 const breather = 10 * time.Millisecond
 
 // snapshot takes the committed state, and stores it while the machine goes on. One is under way at a time.
 func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
-	if err := cmp.Or(r.saving.Wait(), r.settle()); err != nil {
+	if err := r.awaitSave(ctx); err != nil {
 		return err
 	}
-	if r.Sync != nil {
-		if err := r.Sync(); err != nil {
+	if err := r.flush(); err != nil {
+		return err
+	}
+	if r.BeforeSnapshot != nil {
+		if err := r.BeforeSnapshot(); err != nil {
 			return err
 		}
 	}
-	taken, inputs, key := snapshot[State]{Output: r.next, State: *r.State}, slices.Clone(r.inputs), r.snapshotKey()
+	header := snapshotHeader{Output: r.next}
 	lone := r.Flow.BatchRows > 1
-	for i, in := range inputs {
-		taken.Inputs, r.inputs[i].held, lone = append(taken.Inputs, in.place), 0, lone && in.lone
+	for i := range r.inputs {
+		in := &r.inputs[i]
+		header.Inputs = append(header.Inputs, in.place)
+		in.held = 0
+		lone = lone && in.lone
 	}
-	data, err := store.Seal(&taken)
+	header.key = snapshotKey(r.Output, header.Inputs, header.Output)
+	data, err := store.Seal(&snapshot[State]{Inputs: header.Inputs, Output: header.Output, State: *r.State})
 	if err != nil {
 		return err
 	}
 	rows := r.rows
-	r.rows, r.spare, r.pending = r.spare[:0], rows, 0
-	r.saving.Go(func() (err error) {
+	r.rows = r.spare[:0]
+	r.spare = rows
+	r.pending = 0
+
+	stored := make(chan struct{})
+	r.saved.stored = stored
+	r.saving.Go(func() error {
+		defer close(stored)
 		if lone {
-			err = bus.Sleep(ctx, breather)
+			_ = retry.Sleep(ctx, breather) // The save sees if the context has ended.
 		}
-		if err == nil {
-			err = Archive(r.host.Store, r.Output, r.Archived).Put(ctx, taken.Output.Row-int64(len(rows)), rows)
-		}
-		if err == nil {
-			err = r.save(ctx, key, data, inputs)
-		}
+		err := r.savePolicy().Do(ctx, func() error { return r.save(ctx, header, data, rows) })
 		if err != nil {
 			r.stop()
 		}
@@ -101,69 +73,96 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 	return nil
 }
 
-// save lets go of the input behind a snapshot, and of older snapshots, only once it is stored.
-func (r *runner[In, Out, State]) save(ctx context.Context, key string, data []byte, inputs []input[In]) error {
-	s := r.host.Store
-	if err := s.Put(ctx, key, data); err != nil {
-		return err
+// savePolicy lets a failed save stop the machine, which then starts again. But a machine that takes events must go on
+// taking them while the store is away, since one may be the command to close an account's positions.
+func (r *runner[In, Out, State]) savePolicy() retry.Policy {
+	policy := retry.Policy{First: 100 * time.Millisecond, Longest: 5 * time.Second}
+	policy.Notify = func(err error) {
+		r.host.Log.Warn("will try again to store a snapshot", "work", r.Output.Key(), "error", err)
 	}
-	for _, in := range inputs {
-		if in.held > 0 && !r.Shared {
-			if err := in.Release(ctx, in.Sequence); err != nil {
-				return err
-			}
-		}
+	if r.Events.Poll == nil || r.host.Strict {
+		policy.Retryable = func(error) bool { return false }
 	}
-	keys, err := s.List(ctx, path.Dir(key))
-	for i := 0; err == nil && i < len(keys) && keys[i] < key; i++ {
-		err = s.Delete(ctx, keys[i])
-	}
-	return err
+	return policy
 }
 
-// recover loads the snapshot before it claims the output, so the snapshot is never ahead of the tail.
-func (r *runner[In, Out, State]) recover(ctx context.Context) error {
-	saved := snapshot[State]{Inputs: make([]place, len(r.Inputs)), State: *r.State}
-	key, err := latestSnapshot(ctx, r.host.Store, r.Output)
-	if key != "" {
-		saved, err = store.GetSealed[snapshot[State]](ctx, r.host.Store, key)
-	}
-	if err != nil {
-		return err
-	}
-	*r.State, r.next = saved.State, saved.Output
-	if r.writer, err = bus.Claim(ctx, r.host.Bus, r.Output, r.Out); err != nil {
-		return err
-	}
-	for i, topic := range r.Inputs {
-		reader, err := bus.Follow(ctx, r.host.Bus, topic, r.In, saved.Inputs[i].Cursor)
-		if err == nil && !r.Shared {
-			err = reader.Release(ctx, saved.Inputs[i].Sequence) // the last owner may have stopped just before this
-		}
-		if err != nil {
-			return err
-		}
-		r.inputs = append(r.inputs, input[In]{Reader: reader, place: saved.Inputs[i]})
-	}
-
-	tail := r.writer.Tail
-	r.committed = append(slices.Clone(tail.Inputs), make([]int64, len(r.inputs))...)[:len(r.inputs)]
-	if slices.Compare(r.position(), r.committed) > 0 {
-		return fault.Permanent(fmt.Errorf("the store's snapshot of %s is ahead of the bus: they are not from the same run", r.Output.Subject))
-	}
-	r.catching, r.notes = !slices.Equal(r.position(), r.committed) || r.next.Row != tail.Next(), tail.Notes
-	if r.catching && r.Recall != nil {
-		for rows, err := range bus.Read(ctx, r.host.Bus, r.Output, r.Out, r.next, r.writer.Sequence) {
-			if err != nil {
+// awaitSave waits for the snapshot that is under way, if any. Meanwhile the machine takes events, and no input.
+func (r *runner[In, Out, State]) awaitSave(ctx context.Context) error {
+	for r.saved.stored != nil {
+		select {
+		case <-r.saved.stored:
+			r.saved.stored = nil
+		case <-r.Events.Wake:
+			if err := r.pollEvents(ctx); err != nil {
 				return err
 			}
-			r.Recall(rows)
+			if err := r.commit(ctx); err != nil {
+				return err
+			}
 		}
 	}
-	if r.Remind != nil {
-		if err := r.Remind(tail.Notes); err != nil {
+	return r.saving.Wait()
+}
+
+// save stores the output since the last snapshot, and then the new snapshot. Only then does it let go of what lies
+// behind the last one. It is safe to repeat.
+func (r *runner[In, Out, State]) save(ctx context.Context, header snapshotHeader, data []byte, rows []Out) error {
+	if err := r.archive(ctx, header.Output.Row, rows); err != nil {
+		return err
+	}
+	if header.key == r.saved.latest.key {
+		return nil
+	}
+	if err := r.host.Store.Put(ctx, header.key, data); err != nil {
+		return err
+	}
+	if err := r.releaseBefore(ctx, r.saved.latest); err != nil {
+		return err
+	}
+	r.saved.latest = header
+	r.saved.keys = append(r.saved.keys, header.key)
+	slices.Sort(r.saved.keys)
+	return nil
+}
+
+// archive stores the rows that come just before an end. After a recovery it leaves out those that are already there.
+func (r *runner[In, Out, State]) archive(ctx context.Context, end int64, rows []Out) error {
+	first := end - int64(len(rows))
+	from := min(max(r.saved.archived, first), end)
+	if err := Archive(r.host.Store, r.Output, r.Archived).Put(ctx, from, rows[from-first:]); err != nil {
+		return err
+	}
+	r.saved.archived = max(r.saved.archived, end)
+	return nil
+}
+
+// releasesAtOnce is for an account with thousands of inputs.
+const releasesAtOnce = 16
+
+// releaseBefore purges the input, and deletes the snapshots, that a recovery from some snapshot has no need of.
+func (r *runner[In, Out, State]) releaseBefore(ctx context.Context, kept snapshotHeader) error {
+	var releasing fault.Group
+	releasing.SetLimit(releasesAtOnce)
+	for i, at := range kept.Inputs {
+		if r.Shared || at.Sequence <= r.saved.released[i] {
+			continue
+		}
+		releasing.Go(func() error {
+			if err := r.host.Bus.Release(ctx, r.Inputs[i], at.Sequence); err != nil {
+				return err
+			}
+			r.saved.released[i] = at.Sequence
+			return nil
+		})
+	}
+	if err := releasing.Wait(); err != nil {
+		return err
+	}
+	for len(r.saved.keys) > 0 && r.saved.keys[0] < kept.key {
+		if err := r.host.Store.Delete(ctx, r.saved.keys[0]); err != nil {
 			return err
 		}
+		r.saved.keys = r.saved.keys[1:]
 	}
-	return r.report()
+	return nil
 }

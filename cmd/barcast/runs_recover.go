@@ -1,0 +1,189 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/restore"
+	"github.com/barcast/barcast/shared/retry"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+func retryCommand() *cobra.Command {
+	var s settings.Connection
+	return bind(&cobra.Command{
+		Use:     "retry RUN...",
+		Short:   "Clear a run's failures, so that the services try again",
+		Long:    "Clear a run's failures, once their cause is mended. Each stage goes on from its snapshot.",
+		Example: "  barcast runs retry paper",
+		Args:    needs("the name of a run"),
+		RunE: withSystem(&s, eachRun(func(c *cobra.Command, sys system, name string) error {
+			run, err := sys.bus.Find(c.Context(), name)
+			if err != nil {
+				return err
+			}
+			cleared, err := sys.bus.Retry(c.Context(), run)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(c.OutOrStdout(), "Retrying %s; failures cleared: %d\n", name, cleared)
+			return err
+		})),
+	}, &s)
+}
+
+func restoreCommand() *cobra.Command {
+	var s settings.Connection
+	return bind(&cobra.Command{
+		Use:   "restore [RUN...]",
+		Short: "Rebuild runs from the store, after NATS has lost them",
+		Long: "Rebuild every run that the store has and NATS lacks, or the named ones. A named run that has failed is\n" +
+			"rebuilt too. A live run comes back halted, and its executor books what the broker has done meanwhile.",
+		Example: "  barcast runs restore\n  barcast status paper\n  barcast resume paper",
+		RunE: withSystem(&s, func(c *cobra.Command, sys system, names []string) error {
+			return sys.restoreAll(c.Context(), names, c.OutOrStdout())
+		}),
+	}, &s)
+}
+
+// restoreAll goes on past a run that cannot be restored, so that it strands no other.
+func (sys system) restoreAll(ctx context.Context, names []string, w io.Writer) (err error) {
+	if len(names) == 0 {
+		names, err = sys.lostRuns(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	if len(names) == 0 {
+		_, err := fmt.Fprintf(w, "There is nothing to restore: %v has no run that NATS lacks.\n", sys.store)
+		return err
+	}
+	if err := sys.bus.AdoptStore(ctx, sys.store); err != nil {
+		return err
+	}
+	var failures []error
+	for _, name := range names {
+		if err := sys.restore(ctx, name, w); err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (sys system) lostRuns(ctx context.Context) (lost []string, err error) {
+	names, err := bus.BackedUpRuns(ctx, sys.store)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		_, revision, err := sys.bus.Runs.Get(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if revision == 0 {
+			lost = append(lost, name)
+		}
+	}
+	return lost, nil
+}
+
+func (sys system) restore(ctx context.Context, name string, w io.Writer) error {
+	if err := sys.withdraw(ctx, name); err != nil {
+		return err
+	}
+	backup, err := bus.ReadBackup(ctx, sys.store, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%v has no backup of that run", sys.store)
+	}
+	if err != nil {
+		return err
+	}
+	outcome, err := restore.Run(ctx, sys.bus, sys.store, backup)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "Restored %s: %s\n", name, describeRestored(backup, outcome))
+	return err
+}
+
+// withdraw takes a failed run off the bus, so that the services let go of it. It refuses one that is well.
+func (sys system) withdraw(ctx context.Context, name string) error {
+	run, err := sys.bus.Find(ctx, name)
+	if errors.Is(err, bus.ErrNoRun) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if run.Trains {
+		return errors.New("a training cannot be restored: retry it, or delete it and train again")
+	}
+	statuses, err := sys.bus.Latest(ctx, name+".>")
+	if err != nil {
+		return err
+	}
+	troubled := slices.ContainsFunc(run.Keys(), func(key string) bool { return statuses[key].Error != "" })
+	if run.Cancelled || !troubled {
+		return fmt.Errorf("NATS has that run, and it is %s", stateOfRun(run, statuses))
+	}
+	if err := sys.bus.SaveBackup(ctx, run); err != nil {
+		return err
+	}
+	if err := sys.bus.Runs.Delete(ctx, name); err != nil {
+		return err
+	}
+	return retry.Sleep(ctx, lastWrites)
+}
+
+func describeRestored(backup bus.Backup, outcome restore.Outcome) string {
+	run := backup.Run
+	switch {
+	case run.Cancelled:
+		return "it was cancelled."
+	case run.IsFinished(backup.Statuses):
+		return "it had finished."
+	case !run.Follows:
+		return "the replay starts again."
+	}
+	text := fmt.Sprintf("halted, with all %d entries of its ledger.", outcome.Entries)
+	if !outcome.Intact {
+		text = fmt.Sprintf("halted, with the %d entries of its ledger that the store had.", outcome.Entries)
+	}
+	if outcome.SetAside > 0 {
+		text += fmt.Sprintf(" %d later ones are in no snapshot, and were moved to %s.", outcome.SetAside, outcome.Folder)
+	}
+	return text + fmt.Sprintf(" See `barcast status %s`, and then do `barcast resume %[1]s`.", run.Name)
+}
+
+func adoptStoreCommand() *cobra.Command {
+	var s settings.Connection
+	var yes bool
+	c := bind(&cobra.Command{
+		Use:   "adopt-store",
+		Short: "Make another store the installation's, when its own is lost for good",
+		Long: "Make the store given by --store the installation's. Runs lose the snapshots and archives that it lacks.\n" +
+			"A store that was moved, or copied from a backup, keeps its identity and needs no adopting.",
+		Example: "  barcast runs adopt-store --store s3://barcast-2",
+		Args:    cobra.NoArgs,
+		RunE: withAnyStore(&s, func(c *cobra.Command, sys system, _ []string) error {
+			warning := fmt.Sprintf("Every store but %v will be refused from now on.", sys.store)
+			if err := confirm(c, yes, warning); err != nil {
+				return err
+			}
+			if err := sys.bus.ReplaceStore(c.Context(), sys.store); err != nil {
+				return err
+			}
+			_, err := fmt.Fprintln(c.OutOrStdout(), "Adopted", sys.store)
+			return err
+		}),
+	}, &s)
+	c.Flags().BoolVar(&yes, "yes", false, "do not ask")
+	return c
+}
