@@ -1,4 +1,4 @@
-# What each NATS user may do. Only the executor may publish orders. Beside these lists, a user
+# What each NATS user may do. Of the services, only the executor may publish orders. Beside these lists, a user
 # - subscribes to _INBOX_USER.> and barcast-members.USER, and publishes to the latter;
 # - publishes to barcast-stored.X for each X of its own that starts with "barcast." or "barcast-uploads.".
 #   That is the notice of a message, and it may carry the message itself.
@@ -37,6 +37,10 @@ users:
   # All but the first are for the retraining of live runs.
   inferencer: [barcast.*.forecasts.*.*, $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.train.*]
   calibrator: [barcast.*.calibrated.*.*]
-  executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills, $KV.barcast_holders.*]
-  client: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, $KV.barcast_commands.*, $KV.barcast_holders.*,
-           barcast-jobs.*.*, barcast-uploads.*, barcast-bars.*.*]
+  executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills, $KV.barcast_holders.*, $JS.API.STREAM.DELETE.*]
+  client: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>,
+           $KV.barcast_commands.*, $KV.barcast_holders.*, barcast-jobs.*.*, barcast-uploads.*, barcast-bars.*.*]
+  # `barcast runs restore` writes a run's logs again. No pod has this user.
+  restore: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>,
+            $KV.barcast_commands.*, $KV.barcast_holders.*,
+            barcast.*.bars.*.*, barcast.*.ledger, barcast.*.orders, barcast.*.fills]

@@ -7,7 +7,9 @@
 {{- $ca := genCA "barcast" 3650 }}
 {{- $certificate := genSignedCert "nats" (list "127.0.0.1") (list "localhost" (printf "%s-nats" $name) (printf "%s-nats.%s.svc" $name .Release.Namespace)) 3650 $ca }}
 {{- $secrets = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $certificate.Cert) "tls.key" (b64enc $certificate.Key) }}
+{{- end }}
 {{- range concat (keys $permissions.users) (list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY") }}
+{{- if not (hasKey $secrets .) }}
 {{- /* NATS would read a password that starts with a digit as a number. */}}
 {{- $_ := set $secrets . (printf "p%s" (randAlphaNum 19) | b64enc) }}
 {{- end }}
