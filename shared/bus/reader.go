@@ -14,6 +14,10 @@ import (
 // ErrGap means that rows are missing from a log.
 var ErrGap = fault.Permanent(errors.New("the log has a gap"))
 
+// ReusedRows is the fewest rows for which a buffer is kept for the next message. Messages are smaller where the series
+// are many, and there a buffer for each series and stage would take gigabytes.
+const ReusedRows = 1024
+
 // Cursor is a place in a log: the next row to read, and a sequence at or before its message.
 type Cursor struct {
 	Row      int64
@@ -42,7 +46,7 @@ type Reader[T any] struct {
 	topic   Topic
 }
 
-// Follow reads and decodes ahead from a cursor until the context ends. It moves malformed messages to the dead
+// Follow reads and decodes one message ahead from a cursor until the context ends. It moves malformed messages to the dead
 // letters, and stops at a gap in the row numbers.
 func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor) (*Reader[T], error) {
 	messages, err := b.follow(t, from.Sequence)
@@ -50,7 +54,7 @@ func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], 
 		return nil, err
 	}
 	d := &decoder[T]{messages: messages, schema: schema, nextRow: from.Row}
-	batches := make(chan Batch[T], 1)
+	batches := make(chan Batch[T])
 	fault.Go(ctx, func() {
 		defer messages.close()
 		for {
@@ -73,8 +77,8 @@ type decoder[T any] struct {
 	messages *follower
 	schema   wire.Schema[T]
 	nextRow  int64
-	// buffers are used in turn: one is with the receiver, one is in the channel, and one is being filled.
-	buffers [3][]T
+	// buffers are used in turn: one is with the receiver while the other is filled.
+	buffers [2][]T
 	turn    int
 	// tailRow is the number of rows that the log was last seen to have. It is 0 until the log has been asked.
 	tailRow int64
@@ -122,8 +126,10 @@ func (d *decoder[T]) decode(found *message) (Batch[T], error) {
 	}
 	batch := Batch[T]{Sequence: found.Sequence, Stored: found.Time, Inputs: mark.Inputs, End: mark.End}
 	if rows != nil {
-		*buffer = rows
 		batch.Rows = rows[d.nextRow-mark.Row:]
+	}
+	if len(rows) >= ReusedRows {
+		*buffer = rows
 	}
 	d.nextRow += int64(len(batch.Rows))
 	d.turn = (d.turn + 1) % len(d.buffers)

@@ -178,6 +178,9 @@ func (w *Writer[T]) landed(mark Mark, data []byte, sequence uint64) {
 	w.bus.notifyStored(stored, notice{sequence: sequence, previous: w.Sequence, nextRow: mark.Next()})
 	w.Tail = mark
 	w.Sequence = sequence
+	if mark.Rows < ReusedRows {
+		w.encoded = nil
+	}
 }
 
 // awaitRoom looks at the subject's count, which is far cheaper than sending the message again.

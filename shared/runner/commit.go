@@ -84,11 +84,19 @@ func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Co
 		r.arrived = time.Time{}
 	}
 	if r.Archived == nil {
-		r.rows = r.rows[:0]
+		r.rows = emptied(r.rows)
 	}
 	r.pending = len(r.rows)
 	r.dirty = false
 	return r.report()
+}
+
+// emptied gives a buffer to use again, unless it is too small to be worth keeping.
+func emptied[T any](buffer []T) []T {
+	if cap(buffer) < bus.ReusedRows {
+		return nil
+	}
+	return buffer[:0]
 }
 
 func (r *runner[In, Out, State]) report() error {

@@ -12,6 +12,9 @@ import (
 const (
 	// A machine that has waited idleFor with idleRows not yet archived takes a snapshot, so that reports see them.
 	idleFor = time.Second
+	// While more input is known to be on the log, a message that is not full follows the one before by at least
+	// backlogSpacing. That input is only a request away, and a commit costs far more.
+	backlogSpacing = 5 * time.Millisecond
 	// A message with no rows follows the one before by at least emptySpacing for each input. Its cost grows with the
 	// inputs, so without that a bar for each of them would take time with the square of their number.
 	emptySpacing = 20 * time.Microsecond
@@ -38,8 +41,8 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 	}
 	var commitDue, snapshotDue <-chan time.Time
 	if r.dirty {
-		delay := time.Until(r.sent.Add(emptySpacing * time.Duration(len(r.inputs))))
-		if r.uncommittedRows() > 0 || delay <= 0 {
+		delay := r.commitDelay(in)
+		if delay <= 0 {
 			return r.commit(ctx)
 		}
 		commitDue = time.After(delay)
@@ -63,6 +66,18 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// commitDelay is how long a machine that has no message at hand on an input may wait for one, before it commits.
+func (r *runner[In, Out, State]) commitDelay(in *input[In]) time.Duration {
+	var spacing time.Duration
+	if in.batch.Behind > 0 {
+		spacing = backlogSpacing
+	}
+	if r.uncommittedRows() == 0 {
+		spacing = max(spacing, emptySpacing*time.Duration(len(r.inputs)))
+	}
+	return time.Until(r.sent.Add(spacing))
 }
 
 // receiveAtHand takes an input's next message if that needs no wait.

@@ -222,6 +222,9 @@ func (r *runner[In, Out, State]) feed(ctx context.Context, wanted int) error {
 	}
 	r.rows = rows
 	in.batch.Rows = in.batch.Rows[taken:]
+	if len(in.batch.Rows) == 0 {
+		in.batch.Rows = nil // An empty slice would keep the message's rows in memory.
+	}
 	in.Row += int64(taken)
 	r.stepsBehind -= int64(taken)
 	return nil
