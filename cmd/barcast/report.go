@@ -25,7 +25,7 @@ type reportSettings struct {
 
 func reportCommand() *cobra.Command {
 	var s reportSettings
-	c := bind(&cobra.Command{
+	return bind(&cobra.Command{
 		Use:   "report DIR|RUN...",
 		Short: "Write report.html for a run, or for several side by side",
 		Long: "Write the page of a run's folder, or of a run in a running system, finished or not.\n" +
@@ -35,8 +35,6 @@ func reportCommand() *cobra.Command {
 		Args:    needs("a run's folder or name"),
 		RunE:    s.run,
 	}, &s)
-	settings.Omit[struct{}](c.Flags(), "seeds", "write-bars")
-	return c
 }
 
 func (s *reportSettings) run(c *cobra.Command, args []string) error {

@@ -123,7 +123,10 @@ func TestCalibratedBandsRaiseTheAlarmAfterABreakAndNotBefore(t *testing.T) {
 		for i := broken; i < len(bars); i++ {
 			b := &bars[i]
 			scale := bars[i-1].Close / bars[i].Open
-			b.Open, b.High, b.Low, b.Close = b.Open*scale, b.High*scale, b.Low*scale, (0.8*b.Open+0.2*b.Close)*scale
+			b.Close = (0.8*b.Open + 0.2*b.Close) * scale
+			b.Open *= scale
+			b.High *= scale
+			b.Low *= scale
 		}
 		rows := walkForecasts(bars, 1)
 		c.all(rows[:broken-1])

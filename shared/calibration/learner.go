@@ -130,4 +130,3 @@ func (l *learner) blend(horizon int) float64 {
 	variance := l.XX.Value - l.X.Value*l.X.Value
 	return min(max(covariance/l.A.Value/(variance+5*float64(horizon)/l.A.Count), 0), 1)
 }
-

@@ -60,7 +60,8 @@ type Forecast struct {
 	Context
 	// Made is false for a bar that is only passed on.
 	Made bool
-	// RunIn marks a forecast that only warms the calibrator, since training saw its bar. It is never traded or reported.
+	// RunIn marks a forecast that only warms the calibrator, since training saw its bar.
+	// It is never traded or reported.
 	RunIn bool
 	Raw   [MaxHorizons]Moments
 	Fit

@@ -40,7 +40,7 @@ func newBootstrap(returns []float64, mean float64) *bootstrap {
 	return &bootstrap{days, block, before, rand.New(rand.NewPCG(1, 1))}
 }
 
-// draw gives the Sharpe ratio of one resample with the mean of all taken out, and its compounded return with it left in.
+// draw gives the Sharpe ratio of one resample with the mean of all taken out, and its compounded return as it is.
 func (b *bootstrap) draw() (sharpe, total float64) {
 	var s sums
 	for left := b.days; left > 0; left -= b.block {

@@ -55,6 +55,8 @@ func (s *Summary) explain() {
 		e.Reason = halt.describe() + "; " + e.Reason
 	case e.Cause == FewTrades:
 		s.explainFewTrades()
+	case e.Cause == Luck && t.Refusals[t.commonestBlocker()] > int64(t.Trades):
+		e.Reason += "; " + t.describeBlocker(t.commonestBlocker())
 	case slices.Contains([]Cause{Costs, Loss}, e.Cause) && !s.IsFormat1() && !s.Direction.Proven:
 		e.Reason += ", and no direction is proven"
 	}
@@ -101,13 +103,12 @@ func (s *Summary) whyFewTrades() (Cause, string) {
 	case s.Settings.Policy == "none":
 		return NoPolicy, "--policy none makes no trades"
 	case many(blocker):
-		return Refused, english.Sprintf("%s could not be traded (%s)%s",
-			counted(refusals[blocker], "signal"), words(blocker), remedy(blocker))
+		return Refused, s.Trading.describeBlocker(blocker)
 	case many(belowCost) && (s.Direction.Proven || refusals[belowCost] > refusals[weakSignal]):
-		return Costs, english.Sprintf("the expected move was under the cost of trading for %s",
+		return Costs, fmt.Sprintf("the expected move was under the cost of trading for %s",
 			counted(refusals[belowCost], "signal"))
 	case refusals[weakSignal] > trades && s.Direction.Proven:
-		return WeakDirection, english.Sprintf("the direction is real, but too weak to trade: %s fell short of --min-z %v",
+		return WeakDirection, fmt.Sprintf("the direction is real, but too weak to trade: %s were under --min-z %v",
 			counted(refusals[weakSignal], "forecast"), s.Settings.MinZ)
 	case refusals[weakSignal] > trades:
 		return NoDirection, "the model has no proven direction, so the gate held back " +
@@ -130,6 +131,10 @@ func (t *Trading) commonestBlocker() string {
 		}
 	}
 	return ""
+}
+
+func (t *Trading) describeBlocker(refusal string) string {
+	return counted(t.Refusals[refusal], "signal") + " could not be traded (" + words(refusal) + ")" + remedy(refusal)
 }
 
 func remedy(refusal string) string {

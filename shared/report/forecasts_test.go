@@ -28,7 +28,8 @@ func TestEachRowComesOnceWithItsOutcomesHoweverItsArchiveIsCut(t *testing.T) {
 		}
 	}
 	var seen, next int
-	Check(t, readSeries(parts, reach, func(*market.Calibrated) { seen++ }, func(rows []market.Calibrated, ready int) error {
+	see := func(*market.Calibrated) { seen++ }
+	Check(t, readSeries(parts, reach, see, func(rows []market.Calibrated, ready int) error {
 		for i, row := range rows {
 			Equal(t, row.Time, int64(next+i))
 		}

@@ -74,7 +74,8 @@ func newScorer(series market.Series, s *settings.Run, bars int, comparison *scor
 	}
 	for h, horizon := range s.Horizons {
 		paired := make([]scores.Paired, 0, min(bars, mostRanked))
-		sc.records = append(sc.records, record{comparison: comparison, horizon: horizon, directs: h == 0, paired: paired})
+		r := record{comparison: comparison, horizon: horizon, directs: h == 0, paired: paired}
+		sc.records = append(sc.records, r)
 	}
 	return sc
 }

@@ -21,7 +21,7 @@ func TestTheTwoKindsOfSkill(t *testing.T) {
 		ratio, ratioError, correlation float64
 		class, sentence                string
 	}{
-		{0.95, 0.005, 0, Better, "are better than calibrated naive's: on the same 50,000 outcomes their CRPS is 0.9500"},
+		{0.95, 0.005, 0, Better, "better than calibrated naive's: on the same 50,000 outcomes their CRPS is 0.9500"},
 		{0.99, 0.005, 0, Same, "no better or worse"},
 		{0.999, 0.0001, 0, Same, "by too little to count"},
 		{1.001, 0.0001, 0, Same, "by too little to count"},
@@ -29,9 +29,12 @@ func TestTheTwoKindsOfSkill(t *testing.T) {
 		{1, 0.001, -0.04, Same, "No direction is proven"},
 		{1.05, 0.005, 0.04, Worse, "Their direction is proven: its rank correlation with the outcomes is +0.040 (99% "},
 	} {
+		estimate := func(value, standardError float64) scores.Estimate {
+			return scores.Estimate{Forecasts: 50000, Value: value, StandardError: standardError, Blocks: 32}
+		}
 		skill := judgeSkill(scores.Measures{
-			LogRatio:        scores.Estimate{Forecasts: 50000, Value: math.Log(c.ratio), StandardError: c.ratioError, Blocks: 32},
-			RankCorrelation: scores.Estimate{Forecasts: 50000, Value: c.correlation, StandardError: 0.005, Blocks: 32},
+			LogRatio:        estimate(math.Log(c.ratio), c.ratioError),
+			RankCorrelation: estimate(c.correlation, 0.005),
 		}, 1)
 		Contains(t, skill.Sentence, c.sentence)
 		Equal(t, skill.Class, c.class)

@@ -20,7 +20,7 @@ type trade struct {
 	openPrice, closePrice float64
 	// value is what the position was worth, and costs all that it paid. profit is net of them.
 	value, costs, profit trading.Money
-	// day counts the statements before it closed, and equity is that of the last. balance is that just before it closed.
+	// day counts the statements before it closed, and equity is that of the last. balance is that before it closed.
 	day             int
 	equity, balance trading.Money
 }

@@ -27,7 +27,7 @@ func (s *Summary) Text() string {
 		fmt.Fprintf(&text, "It is the last of %d, each used from its own cut-off on\n", n+1)
 	}
 	s.printScores(&text)
-	fmt.Fprintf(&text, "\nSkill: %s. %s\n", s.Label(), s.Sentence)
+	fmt.Fprintf(&text, "\n%s\n", wrap("Skill: "+s.Label()+". "+s.Sentence))
 	s.Trading.print(&text)
 	s.printVerdict(&text)
 	for _, note := range s.Notes {
@@ -36,12 +36,28 @@ func (s *Summary) Text() string {
 	return text.String()
 }
 
+// wrap breaks a paragraph between words, and indents the lines after the first.
+func wrap(paragraph string) string {
+	const width = 110
+	lines := []string{""}
+	for word := range strings.FieldsSeq(paragraph) {
+		if len(lines[len(lines)-1])+len(word) > width {
+			lines = append(lines, " ")
+		}
+		lines[len(lines)-1] += " " + word
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
 func (s *Summary) printScores(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\nSeries\tHorizon\tForecasts\tIn 68.3% band\tIn 95.4% band\tCRPS, bp\tNaive's\tRatio\tRank corr.")
+	fmt.Fprintln(table, "\nSeries\tHorizon\tForecasts\tIn 68.3% band\tIn 95.4% band\t"+
+		"CRPS, bp\tNaive's\tRatio\tRank corr.")
 	for _, h := range s.Calibration[:min(len(s.Calibration), mostRows)] {
 		r := newScoreRow(h)
-		cells := []string{r.Series, r.Horizon, r.Forecasts, r.Narrow, r.Wide, r.CRPS, r.NaiveCRPS, r.Ratio, r.RankCorrelation}
+		cells := []string{
+			r.Series, r.Horizon, r.Forecasts, r.Narrow, r.Wide, r.CRPS, r.NaiveCRPS, r.Ratio, r.RankCorrelation,
+		}
 		fmt.Fprint(table, strings.Join(cells, "\t"))
 		if r.Alarms > 0 {
 			fmt.Fprintf(table, "  (coverage alarms: %d)", r.Alarms)

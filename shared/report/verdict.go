@@ -150,12 +150,13 @@ func (p *Performance) obstacle(e *Evidence) (Cause, string) {
 	case !beatsDrift && p.mostlyDrift(e):
 		return Drift, "the market's drift explains the profit" + p.randomRemark()
 	case e.Days < minDays:
-		return FewDays, fmt.Sprintf("a verdict needs returns for %d days, or for as many longer bars, and there were %d",
+		return FewDays, fmt.Sprintf("a verdict needs the returns of %d days (or longer bars), and there were %d",
 			minDays, e.Days)
 	case !significant(e.PValue):
 		return Luck, "a profit like this could well be luck"
 	case !significant(e.DriftFreePValue):
-		return Drift, "the market's drift explains " + money(p.DriftProfit) + " of the profit, and the rest could be luck"
+		return Drift, "the market's drift explains " + money(p.DriftProfit) +
+			" of the profit, and the rest could be luck"
 	case !beatsRandom:
 		return Luck, "the timing could well be luck" + p.randomRemark()
 	case e.StressedProfit <= 0:
@@ -186,7 +187,8 @@ func (p *Performance) explainLoss() (Cause, string) {
 	case gross > 0:
 		return Costs, fmt.Sprintf("costs of %s took all of the %s that the trades made", money(-p.Costs), money(gross))
 	case p.Costs < gross:
-		return Costs, fmt.Sprintf("the trades paid %s in costs, and lost %s even before those", money(-p.Costs), money(-gross))
+		return Costs, fmt.Sprintf("the trades paid %s in costs, and lost %s even before those",
+			money(-p.Costs), money(-gross))
 	default:
 		return Loss, fmt.Sprintf("the trades lost %s even before their costs of %s", money(-gross), money(-p.Costs))
 	}

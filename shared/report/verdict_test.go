@@ -87,7 +87,7 @@ func TestTheTrueCauseIsNamed(t *testing.T) {
 		cause   Cause
 		reason  string
 	}{
-		{Trading{Refusals: counts{weakSignal: 900, calibrating: 99}}, "gate", false, NoDirection, "no proven direction"},
+		{Trading{Refusals: counts{weakSignal: 900, calibrating: 99}}, "gate", false, NoDirection, "no proven"},
 		{Trading{Refusals: counts{weakSignal: 900, belowCost: 40}}, "gate", false, NoDirection, "940 forecasts"},
 		{Trading{Refusals: counts{weakSignal: 900}, Halts: resumed}, "gate", false, NoDirection, "no proven direction"},
 		{Trading{Refusals: counts{weakSignal: 900}}, "gate", true, WeakDirection, "real, but too weak"},

@@ -81,7 +81,8 @@ func randomEntries(trades []trade, series []prices) *RandomEntries {
 			continue
 		}
 		balance := max(t.balance, 1).Float()
-		bets = append(bets, bet{p.closes, p.held(t), float64(t.side) * t.value.Float() / balance, t.costs.Float() / balance})
+		stake := float64(t.side) * t.value.Float() / balance
+		bets = append(bets, bet{p.closes, p.held(t), stake, t.costs.Float() / balance})
 		growth *= max(1+t.profit.Float()/balance, 0)
 	}
 	if len(bets) == 0 {

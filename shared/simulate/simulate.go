@@ -2,6 +2,7 @@
 package simulate
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -15,6 +16,8 @@ import (
 type Market struct {
 	Bars int
 	Seed uint64
+	// Volatility is the usual standard deviation of a bar's log return. Zero stands for 0.001.
+	Volatility float64
 	// Edge is the correlation of each return with the one before.
 	Edge float64
 	// Drift is added to each bar's log return.
@@ -32,6 +35,7 @@ func (m Market) Generate() []market.Bar {
 	const steps = 12 // in a bar
 	random := rand.New(rand.NewPCG(m.Seed, 0))
 	bars := make([]market.Bar, 0, m.Bars)
+	volatility := cmp.Or(m.Volatility, 0.001)
 	price := 1.1
 	quote := round(price)
 	var lastReturn, logVolatility float64
@@ -44,7 +48,7 @@ func (m Market) Generate() []market.Bar {
 		bar := market.Bar{Time: at.Unix(), Open: quote, High: quote, Low: quote}
 		open := price
 		for step := range steps {
-			noise := 0.001 * activity * random.NormFloat64() / math.Sqrt(steps)
+			noise := volatility * activity * random.NormFloat64() / math.Sqrt(steps)
 			price *= math.Exp((m.Edge*lastReturn+m.Drift)/steps + noise)
 			quote = m.quote(price, at.Add(time.Duration(step+1)*time.Hour/steps), random)
 			bar.High = max(bar.High, quote)
