@@ -138,3 +138,12 @@ func TestATradersDealsCountFromTheNextOpen(t *testing.T) {
 	Equal(t, steps[0].Action, network.Action{1, 0.25, 0.5, 0, 0.25, 0.5})
 	AtLeast(t, "the long size that the second step sees", steps[1].Account[longSize], 0.01)
 }
+
+func BenchmarkOracle(b *testing.B) {
+	m := newMarket(b, simulate.Market{Bars: 5000, Seed: 1}.Generate())
+	for b.Loop() {
+		for at := range m.Bars {
+			m.Oracle(at)
+		}
+	}
+}

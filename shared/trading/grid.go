@@ -50,10 +50,11 @@ func (in *Instrument) read(price float64) Price {
 	return max(in.Price(price), 1)
 }
 
-// newGrid starts from the tick of the series' first bars. With too few of those it starts from nothing, so that the
-// result does not depend on how many had arrived.
+// newGrid starts with no tick, so that it owes nothing to bars that are yet to come, or to how many had arrived when the
+// run began. Only a tick that was given, or that of a listing which was not made from bars, is known beforehand.
 func newGrid(in *Instrument) Grid {
-	if in.original || in.Provisional {
+	fromBars := in.FirstPrice != 0 || in.Provisional
+	if in.original || fromBars && !in.tickGiven {
 		return Grid{}
 	}
 	return Grid{Tick: in.Price(in.Tick)}

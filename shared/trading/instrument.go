@@ -48,8 +48,8 @@ type Instrument struct {
 	opensAfter int64
 	// quoteAssumed says that neither the symbol nor the settings gave Quote, so it is the account's currency.
 	quoteAssumed bool
-	// The settings that a user gave, where that changes how the broker treats them.
-	spreadGiven, sessionsGiven bool
+	// These say that the settings gave a term, which the broker then takes at its word.
+	tickGiven, spreadGiven, sessionsGiven bool
 	// digitsKnown says that Digits are customary or given, and so do not depend on the bars.
 	digitsKnown bool
 	// Prices are read to the nearest grain: always if onGrain is set, and otherwise where that removes only noise.
@@ -140,6 +140,7 @@ func (in *Instrument) override(given settings.Instrument) error {
 			return fmt.Errorf("tick %v is too small for prices near %v", *given.Tick, in.FirstPrice)
 		}
 		in.setTick(*given.Tick)
+		in.tickGiven = true
 	}
 	if given.Quote != nil {
 		in.Quote = *given.Quote
@@ -193,7 +194,7 @@ func (in *Instrument) setDigits(digits int) {
 	in.digitsKnown = true
 }
 
-// setTick fixes the tick, whatever the bars show.
+// setTick rounds every price to a tick, however finely the bars give it.
 func (in *Instrument) setTick(tick float64) {
 	in.Tick = tick
 	in.grain = tick
