@@ -107,16 +107,17 @@ func (s *Summary) whyFewTrades() (Cause, string) {
 	case many(belowCost) && (s.Direction.Proven || refusals[belowCost] > refusals[weakSignal]):
 		return Costs, fmt.Sprintf("the expected move was under the cost of trading for %s",
 			counted(refusals[belowCost], "signal"))
+	case refusals[calibrating] > s.shortestScored()/2:
+		return NoForecasts, "there are too few bars: most went by while the bands were being calibrated, " +
+			"which takes 100 outcomes"
 	case refusals[weakSignal] > trades && s.Direction.Proven:
 		return WeakDirection, fmt.Sprintf("the direction is real, but too weak to trade: %s were under --min-z %v",
 			counted(refusals[weakSignal], "forecast"), s.Settings.MinZ)
 	case refusals[weakSignal] > trades:
 		return NoDirection, "the model has no proven direction, so the gate held back " +
 			counted(refusals[weakSignal]+refusals[belowCost], "forecast")
-	case s.Settings.Policy == "agent" && s.longestScored() > refusals[calibrating]+minTrades:
+	case s.Settings.Policy == "agent" && s.Evidence.Days >= minDays:
 		return StayedFlat, "the agent seldom or never chose to trade"
-	case refusals[calibrating] > trades:
-		return NoForecasts, "the bars ran out while the bands were being calibrated, which takes 100 outcomes"
 	case trades == 0 && len(refusals) == 0:
 		return NoForecasts, "no forecast has come in the span that is traded"
 	}
@@ -150,10 +151,12 @@ func remedy(refusal string) string {
 	}
 }
 
-// longestScored is the most forecasts that any series has at one horizon.
-func (s *Summary) longestScored() (most int64) {
+// shortestScored counts the forecasts of all the series at the shortest horizon.
+func (s *Summary) shortestScored() (count int64) {
 	for _, h := range s.Calibration {
-		most = max(most, int64(h.Forecasts))
+		if h.Horizon == s.Calibration[0].Horizon {
+			count += int64(h.Forecasts)
+		}
 	}
-	return most
+	return count
 }

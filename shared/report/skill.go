@@ -15,9 +15,13 @@ const (
 	Worse  = "worse"
 )
 
-// negligible is a share of the CRPS that the calibrator's own choices can gain or lose, whatever the model knows.
-// With enough forecasts even that is significant, so it must not count as skill or as the lack of it.
-const negligible = 0.002
+const (
+	// negligible is a share of the CRPS that calibration can gain or lose whatever the model knows, since a network's
+	// begins later than naive's. With enough forecasts even that is significant, so it must not count either way.
+	negligible = 0.002
+	// forgivable is the loss of CRPS that a proven direction outweighs.
+	forgivable = 0.01
+)
 
 // Skill compares a run's forecasts with calibrated naive's forecasts of the same outcomes.
 type Skill struct {
@@ -55,7 +59,11 @@ func judgeSkill(m scores.Measures, trials int) Skill {
 	}
 	if m.RankCorrelation.Forecasts > 0 {
 		interval := m.RankCorrelation.Interval(s.Confidence)
-		s.Direction = Direction{&m.RankCorrelation.Value, interval, interval != nil && interval[0] > 0}
+		s.Direction.RankCorrelation = &m.RankCorrelation.Value
+		if interval != nil {
+			s.Direction.Interval = &scores.Interval{max(interval[0], -1), min(interval[1], 1)}
+			s.Direction.Proven = interval[0] > 0
+		}
 	}
 
 	finding := "The forecasts are no better or worse than calibrated naive's, as far as can be shown"
@@ -66,7 +74,7 @@ func judgeSkill(m scores.Measures, trials int) Skill {
 		return s
 	case s.Interval == nil:
 		finding = "The forecasts are too few to tell from calibrated naive's"
-	case s.Interval[0] > 1+negligible:
+	case s.Interval[0] > 1+negligible && (!s.Direction.Proven || *s.Ratio > 1+forgivable):
 		s.Class = Worse
 		finding = "The forecasts are worse than calibrated naive's"
 	case s.Interval[1] < 1-negligible:

@@ -26,6 +26,8 @@ func TestTheTwoKindsOfSkill(t *testing.T) {
 		{0.999, 0.0001, 0, Same, "by too little to count"},
 		{1.001, 0.0001, 0, Same, "by too little to count"},
 		{1.001, 0.0001, 0.04, Better, "in direction alone"},
+		{1.004, 0.0001, 0.04, Better, "in direction alone"},
+		{1.004, 0.0001, 0, Worse, "are worse"},
 		{1, 0.001, -0.04, Same, "No direction is proven"},
 		{1.05, 0.005, 0.04, Worse, "Their direction is proven: its rank correlation with the outcomes is +0.040 (99% "},
 	} {

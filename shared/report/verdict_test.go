@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -94,14 +95,17 @@ func TestTheTrueCauseIsNamed(t *testing.T) {
 		{Trading{Refusals: counts{weakSignal: 900, belowCost: 200}}, "gate", true, Costs, "under the cost"},
 		{Trading{Refusals: counts{weakSignal: 900, "under_least_lot": 355}}, "gate", true, Refused, "raise --deposit"},
 		{Trading{Refusals: counts{"broker_stale_rate": 50}}, "gate", false, Refused, "set --rates"},
-		{Trading{Refusals: counts{calibrating: 80}}, "gate", false, NoForecasts, "being calibrated"},
+		{Trading{Refusals: counts{calibrating: 800, weakSignal: 200}}, "gate", false, NoForecasts, "being calibrated"},
 		{Trading{Refusals: counts{"halted": 900}, Halts: halted}, "gate", false, Halted, "on 2024-03-05 (drawdown)"},
 		{Trading{Balance: -900, Halts: halted}, "gate", false, Ruined, "ended with 1.00 of its 10.00"},
+		{Trading{Refusals: counts{calibrating: 100}}, "agent", false, StayedFlat, "never chose to trade"},
 		{Trading{}, "none", false, NoPolicy, "--policy none"},
 	} {
 		d := Data{Summary: Summary{Trading: c.trading}}
 		s := &d.Summary
 		s.Settings.Policy = c.policy
+		s.Calibration = []scores.Horizon{{Horizon: 1, Forecasts: 1000}}
+		d.Account.Returns = make([]float64, 40)
 		s.Trading.Deposit = 1000
 		s.Trading.Balance += s.Trading.Deposit
 		d.Measures.LogRatio.Forecasts = 1000
