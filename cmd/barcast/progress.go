@@ -47,10 +47,22 @@ type meter struct {
 }
 
 func (sys system) meter(label, unit string, total int64, waitingFor string) *meter {
-	m := &meter{log: sys.log, label: label, unit: unit, total: total, stopHint: sys.hint(waitingFor), troubles: map[string]string{}}
-	if file, ok := sys.log.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		m.bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(file), progressbar.OptionSetDescription(label),
-			progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
+	m := &meter{
+		log:      sys.log,
+		label:    label,
+		unit:     unit,
+		total:    total,
+		stopHint: sys.hint(waitingFor),
+		troubles: map[string]string{},
+	}
+	file, isFile := sys.log.(*os.File)
+	if isFile && term.IsTerminal(int(file.Fd())) {
+		m.bar = progressbar.NewOptions64(total,
+			progressbar.OptionSetWriter(file),
+			progressbar.OptionSetDescription(label),
+			progressbar.OptionShowCount(),
+			progressbar.OptionClearOnFinish(),
+			progressbar.OptionSetRenderBlankState(true))
 	}
 	return m
 }
@@ -89,7 +101,8 @@ func (m *meter) trouble(status bus.Status) {
 }
 
 func (m *meter) close() {
-	if m.stopHint(); m.bar != nil {
+	m.stopHint()
+	if m.bar != nil {
 		_ = m.bar.Clear()
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -11,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/barcast/barcast/kernels"
 	"github.com/barcast/barcast/kernels/backend"
@@ -29,33 +27,62 @@ import (
 	"github.com/barcast/barcast/shared/store"
 )
 
-var services = map[string]func(context.Context, *runner.Host) error{
-	"ingest": ingest.Serve, "features": features.Serve, "trainer": trainer.Serve,
-	"inferencer": inferencer.Serve, "calibrator": calibrator.Serve, "executor": executor.Serve,
+// openDevice opens the device for networks, given how many samples can be worked on side by side.
+type openDevice = func(samples int) (backend.Device, error)
+
+// environment is all that a process gives its services. Each takes what it needs.
+type environment struct {
+	host       *runner.Host
+	openDevice openDevice
+	oanda      settings.OANDA
+	feed       settings.Feed
+}
+
+var services = map[string]func(context.Context, environment) error{
+	"ingest": func(ctx context.Context, e environment) error {
+		return ingest.Serve(ctx, e.host)
+	},
+	"features": func(ctx context.Context, e environment) error {
+		return features.Serve(ctx, e.host)
+	},
+	"trainer": func(ctx context.Context, e environment) error {
+		return trainer.Serve(ctx, e.host)
+	},
+	"inferencer": func(ctx context.Context, e environment) error {
+		return inferencer.Serve(ctx, e.host)
+	},
+	"calibrator": func(ctx context.Context, e environment) error {
+		return calibrator.Serve(ctx, e.host)
+	},
+	"executor": func(ctx context.Context, e environment) error {
+		return executor.Serve(ctx, e.host)
+	},
 }
 
 var serviceNames = slices.Sorted(maps.Keys(services))
 
 // serve runs services until the context ends or one of them fails.
-func serve(ctx context.Context, host *runner.Host, names []string) error {
-	group, ctx := errgroup.WithContext(ctx)
+func serve(ctx context.Context, e environment, names []string) error {
+	e.host.Device = e.openDevice
+	e.host.Feed = e.feed
+	group, ctx := fault.WithContext(ctx)
 	group.Go(func() error {
 		select {
-		case <-host.Bus.Broken.Done():
-			return context.Cause(host.Bus.Broken)
+		case <-e.host.Bus.Broken.Done():
+			return context.Cause(e.host.Bus.Broken)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	})
 	for _, name := range names {
-		group.Go(func() error { return services[name](ctx, host) })
+		group.Go(func() error { return services[name](ctx, e) })
 	}
 	return group.Wait()
 }
 
 // deviceOpener looks for a device that was asked for by name at once. For auto it waits for the first
 // use, and takes the CPU while that has a core for each sample: one sample keeps only a sliver of a GPU busy.
-func deviceOpener(choice string) (func(samples int) (backend.Device, error), error) {
+func deviceOpener(choice string) (openDevice, error) {
 	if choice != "auto" {
 		device, err := kernels.Open(choice)
 		return func(int) (backend.Device, error) { return device, nil }, err
@@ -80,12 +107,17 @@ func serveCommand() *cobra.Command {
 	var s serveSettings
 	choices := strings.Join(serviceNames, ", ") + " or all"
 	return bind(&cobra.Command{
-		Use: "serve SERVICE|all", Short: "Run services until they are stopped",
-		Long:    "Run " + choices + ". Without --nats, `serve all` also runs a NATS server.",
-		Example: "  barcast serve all\n  barcast serve trainer --nats nats://127.0.0.1:4222 --store s3://barcast --device gpu",
-		Args:    needs(choices), ValidArgs: append([]string{"all"}, serviceNames...),
-		RunE: func(c *cobra.Command, names []string) error {
-			all := slices.Equal(names, []string{"all"})
+		Use:   "serve SERVICE|all",
+		Short: "Run services until they are stopped",
+		Long: "Run " + choices + ". Without --nats, `serve all` also runs a NATS server.\n" +
+			"Given --nats-user and a password, that server requires them. Off loopback it does not start without them.",
+		Example: "  barcast serve all\n" +
+			"  barcast serve trainer --nats nats://127.0.0.1:4222 --store s3://barcast --device gpu",
+		Args:      needs(choices),
+		ValidArgs: append([]string{"all"}, serviceNames...),
+		RunE: func(c *cobra.Command, args []string) error {
+			all := slices.Equal(args, []string{"all"})
+			names := slices.Compact(slices.Sorted(slices.Values(args)))
 			if all {
 				names = serviceNames
 			}
@@ -94,25 +126,32 @@ func serveCommand() *cobra.Command {
 					return fmt.Errorf("unknown service %q: use %s", name, choices)
 				}
 			}
-			host := &runner.Host{Log: slog.New(slog.NewJSONHandler(c.ErrOrStderr(), nil))}
-			slog.SetDefault(host.Log)
-			return s.serve(c.Context(), host, slices.Compact(slices.Sorted(slices.Values(names))), all && s.NATS == "")
+			log := slog.New(slog.NewJSONHandler(c.ErrOrStderr(), nil))
+			slog.SetDefault(log)
+			err := s.serve(c.Context(), &runner.Host{Log: log}, names, all && s.NATS == "")
+			if c.Context().Err() == nil {
+				return err
+			}
+			log.Info("stopped")
+			return nil
 		},
 	}, &s)
 }
 
-func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []string, embed bool) (err error) {
+func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []string, embed bool) error {
 	var p probes
-	stop, err := p.listen(s.HTTP)
+	stopProbes, err := p.listen(s.HTTP)
 	if err != nil {
 		return err
 	}
-	defer stop()
-	if host.Device, err = deviceOpener(s.Device); err != nil {
+	defer stopProbes()
+	e := environment{host: host, oanda: s.OANDA, feed: s.Feed}
+	e.openDevice, err = deviceOpener(s.Device)
+	if err != nil {
 		return err
 	}
-	host.Feed = s.Feed
-	if host.OANDA, err = oanda.NewClient(s.OANDA); err != nil {
+	host.OANDA, err = oanda.NewClient(s.OANDA)
+	if err != nil {
 		return err
 	}
 	if embed {
@@ -121,40 +160,44 @@ func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []str
 			return err
 		}
 		defer unlock()
-		if host.Bus, err = bus.EmbedWith(ctx, s.BusData, onLoopback(s.Listen), s.Bus); err != nil {
+		host.Bus, err = bus.EmbedWith(ctx, s.BusData, onLoopback(s.Listen), s.Bus)
+		if err != nil {
 			return err
 		}
 	}
-	if err = s.reach(ctx, host); host.Bus != nil {
+	err = s.awaitConnections(ctx, host)
+	if host.Bus != nil {
 		defer host.Bus.Close()
 	}
-	if err == nil {
-		host.Log.Info("serving", "services", names)
-		p.serving.Store(host)
-		context.AfterFunc(ctx, func() { p.serving.Store(nil) })
-		err = serve(ctx, host, names)
-	}
-	if ctx.Err() == nil {
+	if err != nil {
 		return err
 	}
-	host.Log.Info("stopped")
-	return nil
+	host.Log.Info("serving", "services", names)
+	p.serving.Store(host)
+	context.AfterFunc(ctx, func() { p.serving.Store(nil) })
+	return serve(ctx, e, names)
 }
 
-// reach waits for the store and for NATS, which may start later than a service does. Settings that can never work end it.
-func (s serveSettings) reach(ctx context.Context, host *runner.Host) (failure error) {
-	err := host.Persevere(ctx, "connecting", func() (err error) {
-		if host.Store, err = store.Open(ctx, s.Store, s.S3Settings); err == nil && host.Bus == nil {
-			host.Bus, err = bus.Connect(ctx, s.Bus)
-		}
-		if err == nil {
-			host.Bus.Store = host.Store
-			err = host.Bus.AdoptStore(ctx, host.Store)
-		}
-		if fault.IsPermanent(err) {
-			failure, err = err, nil
-		}
+// awaitConnections waits for the store and for NATS, which may start later than a service does. Settings that can
+// never work end the wait.
+func (s serveSettings) awaitConnections(ctx context.Context, host *runner.Host) error {
+	policy := host.RetryPolicy("connecting")
+	policy.Retryable = func(err error) bool { return !fault.IsPermanent(err) }
+	return policy.Do(ctx, func() error { return s.connect(ctx, host) })
+}
+
+func (s serveSettings) connect(ctx context.Context, host *runner.Host) error {
+	var err error
+	host.Store, err = store.Open(ctx, s.Store, s.S3Settings)
+	if err != nil {
 		return err
-	})
-	return cmp.Or(failure, err)
+	}
+	if host.Bus == nil {
+		host.Bus, err = bus.Connect(ctx, s.Bus)
+		if err != nil {
+			return err
+		}
+	}
+	host.Bus.Store = host.Store
+	return host.Bus.AdoptStore(ctx, host.Store)
 }

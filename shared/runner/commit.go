@@ -59,9 +59,6 @@ func (r *runner[In, Out, State]) flush() error {
 	return err
 }
 
-// settle is the former name of flush.
-func (r *runner[In, Out, State]) settle() error { return r.flush() }
-
 // send writes the uncommitted output as one message. While the machine is catching up, it only counts it.
 func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Context, []Out, bus.Mark) error) error {
 	if !r.dirty {

@@ -42,15 +42,19 @@ type Work struct {
 // longestPause is the longest that a service waits before it tries again.
 const longestPause = 5 * time.Second
 
-// Retry repeats an action, with growing pauses, until it succeeds or the context ends. A strict host tries only once.
-func (h *Host) Retry(ctx context.Context, what string, action func() error) error {
-	policy := retry.Policy{
+// RetryPolicy is how a service tries again after any error, and logs each. A strict host tries only once.
+func (h *Host) RetryPolicy(what string) retry.Policy {
+	return retry.Policy{
 		First:     100 * time.Millisecond,
 		Longest:   longestPause,
 		Retryable: func(error) bool { return !h.Strict },
 		Notify:    func(err error) { h.Log.Warn("will try again", "work", what, "error", err) },
 	}
-	err := policy.Do(ctx, func() error { return fault.Guard(action) })
+}
+
+// Retry repeats an action by the host's policy, until it succeeds or the context ends. A panic counts as an error.
+func (h *Host) Retry(ctx context.Context, what string, action func() error) error {
+	err := h.RetryPolicy(what).Do(ctx, func() error { return fault.Guard(action) })
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -116,7 +116,8 @@ func (r *runner[In, Out, State]) rowAtHand(index int) bool {
 		return false
 	}
 	for len(in.batch.Rows) == 0 && !in.batch.End && in.batch.Err == nil {
-		if !r.receiveAtHand(in) {
+		// Reading more than a period between two snapshots could fill the subject for good.
+		if in.held >= r.snapshotPeriod() || !r.receiveAtHand(in) {
 			return false
 		}
 	}

@@ -106,30 +106,17 @@ func (m *Machine[In, Out, State]) reconcileNames() {
 	if m.Sync != nil {
 		m.BeforeSnapshot = m.Sync
 	}
-	m.Hear = m.Events.Poll
-	m.Sync = m.BeforeSnapshot
-	recall := m.Recall
-	remind := m.Remind
-	if recall != nil || remind != nil {
-		m.Restore = func(r Recovery[Out]) error {
-			if r.CatchingUp && recall != nil {
-				recall(r.Output)
-			}
-			if remind != nil {
-				return remind(r.Notes)
-			}
-			return nil
+	if m.Recall == nil && m.Remind == nil {
+		return
+	}
+	m.Restore = func(r Recovery[Out]) error {
+		if r.CatchingUp && m.Recall != nil {
+			m.Recall(r.Output)
 		}
-	} else if m.Restore != nil {
-		var r Recovery[Out]
-		m.Recall = func(committed []Out) {
-			r.CatchingUp = true
-			r.Output = append(r.Output, committed...)
+		if m.Remind != nil {
+			return m.Remind(r.Notes)
 		}
-		m.Remind = func(notes string) error {
-			r.Notes = notes
-			return m.Restore(r)
-		}
+		return nil
 	}
 }
 
