@@ -45,25 +45,49 @@ func FreePorts(t testing.TB, count int) (ports []int) {
 type NATS struct {
 	URLs    string
 	servers []*server.Server
-	options []server.Options
+	options []*server.Options
 }
 
-// StartNATS runs servers in this process until the test ends.
+// StartNATS runs servers in this process until the test ends. They have NATS's default limits.
 func StartNATS(t testing.TB, count int) *NATS {
 	t.Helper()
-	n, ports := &NATS{servers: make([]*server.Server, count)}, FreePorts(t, 2*count)
-	address := func(ports []int) (urls []string) {
-		for _, port := range ports {
-			urls = append(urls, fmt.Sprint("nats://127.0.0.1:", port))
-		}
-		return urls
+	return startNATS(t, count, &server.Options{})
+}
+
+// StartConfiguredNATS runs one server with the text of a configuration file.
+func StartConfiguredNATS(t testing.TB, configuration string) *NATS {
+	t.Helper()
+	var options server.Options
+	testkit.Check(t, options.ProcessConfigString(configuration))
+	return startNATS(t, 1, &options)
+}
+
+func urlsOf(ports []int) string {
+	var urls []string
+	for _, port := range ports {
+		urls = append(urls, fmt.Sprint("nats://127.0.0.1:", port))
 	}
-	n.URLs = strings.Join(address(ports[:count]), ",")
+	return strings.Join(urls, ",")
+}
+
+func startNATS(t testing.TB, count int, base *server.Options) *NATS {
+	t.Helper()
+	ports := FreePorts(t, 2*count)
+	clientPorts := ports[:count]
+	routePorts := ports[count:]
+	n := &NATS{URLs: urlsOf(clientPorts), servers: make([]*server.Server, count)}
 	for i := range count {
-		options := server.Options{ServerName: fmt.Sprint("n", i), Host: "127.0.0.1", Port: ports[i], JetStream: true, StoreDir: t.TempDir(), NoSigs: true, NoLog: true}
+		options := base.Clone()
+		options.ServerName = fmt.Sprint("n", i)
+		options.Host = "127.0.0.1"
+		options.Port = clientPorts[i]
+		options.JetStream = true
+		options.StoreDir = t.TempDir()
+		options.NoSigs = true
+		options.NoLog = true
 		if count > 1 {
-			options.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: ports[count+i]}
-			options.Routes = server.RoutesFromStr(strings.Join(address(ports[count:]), ","))
+			options.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: routePorts[i]}
+			options.Routes = server.RoutesFromStr(urlsOf(routePorts))
 		}
 		n.options = append(n.options, options)
 		n.start(t, i)
@@ -74,9 +98,8 @@ func StartNATS(t testing.TB, count int) *NATS {
 			s.WaitForShutdown()
 		}
 	})
-	Eventually(t, "a JetStream leader", func() bool {
-		return count == 1 || slices.ContainsFunc(n.servers, func(s *server.Server) bool { return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == count })
-	})
+	leadsAll := func(s *server.Server) bool { return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == count }
+	Eventually(t, "a JetStream leader", func() bool { return count == 1 || slices.ContainsFunc(n.servers, leadsAll) })
 	return n
 }
 
@@ -107,19 +130,27 @@ func StartS3(t testing.TB, bucket string) (endpoint string) {
 	if _, err := exec.LookPath("minio"); err != nil {
 		testkit.Lacks(t, "minio on the PATH")
 	}
-	address, user, password := fmt.Sprint("127.0.0.1:", FreePorts(t, 1)[0]), "test-user", rand.Text()
+	const user = "test-user"
+	password := rand.Text()
+	address := fmt.Sprint("127.0.0.1:", FreePorts(t, 1)[0])
 	process := exec.Command("minio", "server", t.TempDir(), "--address", address, "--quiet", "--certs-dir", t.TempDir())
-	process.Env = append(os.Environ(), "MINIO_ROOT_USER="+user, "MINIO_ROOT_PASSWORD="+password, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off")
+	process.Env = append(os.Environ(), "MINIO_ROOT_USER="+user, "MINIO_ROOT_PASSWORD="+password,
+		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off")
 	testkit.Check(t, process.Start())
 	t.Cleanup(func() {
 		testkit.Check(t, process.Process.Kill())
-		_ = process.Wait() // it reports the kill
+		_ = process.Wait() // It reports the kill.
 	})
 	Eventually(t, "MinIO", func() bool {
 		response, err := http.Get("http://" + address + "/minio/health/cluster")
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+		if err != nil {
+			return false
+		}
+		defer response.Body.Close()
+		return response.StatusCode == http.StatusOK
 	})
-	client := testkit.Must(minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(user, password, "")}))(t)
+	options := &minio.Options{Creds: credentials.NewStaticV4(user, password, "")}
+	client := testkit.Must(minio.New(address, options))(t)
 	testkit.Check(t, client.MakeBucket(t.Context(), bucket, minio.MakeBucketOptions{}))
 	t.Setenv("AWS_ACCESS_KEY_ID", user)
 	t.Setenv("AWS_SECRET_ACCESS_KEY", password)

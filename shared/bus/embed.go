@@ -69,8 +69,8 @@ func serverOptions(directory, address string, s settings.Bus) (*server.Options, 
 		return nil, fmt.Errorf("listen: %w", err)
 	}
 	if !resolved.IP.IsLoopback() && s.User == "" {
-		return nil, fmt.Errorf("%s is not on loopback, so other machines could trade through it: set --nats-user, and %s",
-			address, passwordSources)
+		const danger = "is not on loopback, so any machine that reaches it could trade"
+		return nil, fmt.Errorf("%s %s: set --nats-user, and %s", address, danger, passwordSources)
 	}
 	// The server is given the address that was checked, since a name may resolve to another the next time.
 	if resolved.IP != nil {

@@ -31,35 +31,51 @@ type Members struct {
 // Count is how many there are.
 func (m Members) Count() int { return len(m.all) }
 
-// Owns reports whether a piece of work falls to this replica: the one whose name hashes highest with it. So a
-// replica that comes or goes moves only its own share. While two disagree, the log's epochs decide between them.
+// Owns reports whether a piece of work falls to this replica. It goes by rendezvous hashing: the work belongs to the
+// replica whose name hashes highest with it, so one that comes or goes moves only its own share. While two replicas
+// disagree, the log's epochs decide between them.
 func (m Members) Owns(key string) bool {
-	weight := func(member string) []byte { return new(sha256.Sum256([]byte(member + key)))[:] }
-	own := weight(m.self)
-	return !slices.ContainsFunc(m.all, func(other string) bool { return bytes.Compare(weight(other), own) > 0 })
+	own := sha256.Sum256([]byte(m.self + key))
+	for _, member := range m.all {
+		other := sha256.Sum256([]byte(member + key))
+		if bytes.Compare(other[:], own[:]) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// membership is a replica's part in the talk among those of its service.
+type membership struct {
+	conn    *nats.Conn
+	subject string
+	self    string
+	// missed has, for each replica that seems alive, the number of this one's beats since it was last heard.
+	missed map[string]int
 }
 
 // Join takes part in a service until the context ends, and sends its members at first and whenever they change.
 func (b *Bus) Join(ctx context.Context, service string, changes chan<- Members) error {
-	subject, self, heard := "barcast-members."+service, rand.Text(), make(chan *nats.Msg, 1024)
-	subscription, err := b.conn.ChanSubscribe(subject, heard)
+	m := &membership{conn: b.conn, subject: "barcast-members." + service, self: rand.Text()}
+	m.missed = map[string]int{m.self: 0}
+	heard := make(chan *nats.Msg, 1024)
+	subscription, err := b.conn.ChanSubscribe(m.subject, heard)
 	if err != nil {
 		return err
 	}
-	// A lost word only makes a change later.
-	say := func(word string) { _ = b.conn.Publish(subject, []byte(word+" "+self)) }
 	defer func() {
 		_ = subscription.Unsubscribe()
-		say("leaving")
+		m.say("leaving")
 		_ = b.conn.FlushTimeout(time.Second)
 	}()
-	say("hello")
-	beats, greeted := time.NewTicker(beatPeriod), time.After(greeting)
+	m.say("hello")
+	greeted := time.After(greeting)
+	beats := time.NewTicker(beatPeriod)
 	defer beats.Stop()
 	var told []string
-	for missed := map[string]int{self: 0}; ; {
+	for {
+		members := Members{self: m.self, all: slices.Sorted(maps.Keys(m.missed))}
 		var tell chan<- Members
-		members := Members{self, slices.Sorted(maps.Keys(missed))}
 		if greeted == nil && !slices.Equal(told, members.all) {
 			tell = changes
 		}
@@ -71,22 +87,32 @@ func (b *Bus) Join(ctx context.Context, service string, changes chan<- Members) 
 		case <-greeted:
 			greeted = nil
 		case <-beats.C:
-			if b.conn.IsConnected() { // or they would be saved up, and heard all at once
-				say("beat")
+			// Beats that were sent with no connection would be saved up, and heard all at once.
+			if b.conn.IsConnected() {
+				m.say("beat")
 			}
-		case message := <-heard:
-			word, from, _ := strings.Cut(string(message.Data), " ")
-			switch missed[from] = 0; {
-			case word == "leaving":
-				delete(missed, from)
-			case word == "hello" && from != self:
-				say("welcome")
-			case word == "beat" && from == self:
-				for member := range missed {
-					if missed[member]++; missed[member] > missedBeats {
-						delete(missed, member)
-					}
-				}
+		case received := <-heard:
+			m.receive(string(received.Data))
+		}
+	}
+}
+
+// say ignores a failure, since a lost word only makes a change later.
+func (m *membership) say(word string) { _ = m.conn.Publish(m.subject, []byte(word+" "+m.self)) }
+
+func (m *membership) receive(text string) {
+	word, from, _ := strings.Cut(text, " ")
+	m.missed[from] = 0
+	switch {
+	case word == "leaving":
+		delete(m.missed, from)
+	case word == "hello" && from != m.self:
+		m.say("welcome")
+	case word == "beat" && from == m.self:
+		for member := range m.missed {
+			m.missed[member]++
+			if m.missed[member] > missedBeats {
+				delete(m.missed, member)
 			}
 		}
 	}

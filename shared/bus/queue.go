@@ -107,7 +107,9 @@ func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) 
 }
 
 // consumer gives a work queue's durable consumer, and creates it if it is missing.
-func (b *Bus) consumer(ctx context.Context, stream string, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
+func (b *Bus) consumer(
+	ctx context.Context, stream string, config jetstream.ConsumerConfig,
+) (jetstream.Consumer, error) {
 	config.AckPolicy = jetstream.AckExplicitPolicy
 	config.AckWait = ackWait
 	var consumer jetstream.Consumer

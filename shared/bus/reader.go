@@ -46,8 +46,8 @@ type Reader[T any] struct {
 	topic   Topic
 }
 
-// Follow reads and decodes one message ahead from a cursor until the context ends. It moves malformed messages to the dead
-// letters, and stops at a gap in the row numbers.
+// Follow reads and decodes one message ahead from a cursor until the context ends. It moves malformed messages
+// to the dead letters, and stops at a gap in the row numbers.
 func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor) (*Reader[T], error) {
 	messages, err := b.follow(t, from.Sequence)
 	if err != nil {

@@ -5,32 +5,11 @@ import (
 	"math"
 	"path"
 	"regexp"
-	"strings"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
-)
-
-// Kind is a kind of row. Each has its own stream in a run.
-type Kind string
-
-// The kinds, in the order of the flow. The last three belong to the account, not to a series.
-const (
-	Bars       Kind = "bars"
-	Features   Kind = "features"
-	Forecasts  Kind = "forecasts"
-	Calibrated Kind = "calibrated"
-	Ledger     Kind = "ledger"
-	Orders     Kind = "orders"
-	Fills      Kind = "fills"
-	// Checkpoint is what a training run ends in, and Retraining the schedule of a run that follows. They
-	// have a status and no stream.
-	Checkpoint Kind = "checkpoint"
-	Retraining Kind = "retraining"
 )
 
 // Run is a passage of some series through the pipeline. It never changes, but it can be cancelled.
@@ -118,32 +97,8 @@ func (r Run) Keys() []string {
 	return keys
 }
 
-// Topic is one log: a subject, and the stream that holds it.
-type Topic struct{ Stream, Subject string }
-
-const subjectRoot, runsFolder = "barcast.", "runs"
-
-// Key names the topic's status.
-func (t Topic) Key() string { return strings.TrimPrefix(t.Subject, subjectRoot) }
-
-// Folder is where the topic's snapshots or its archive lie in the store.
-func (t Topic) Folder(what string) string {
-	return path.Join(runsFolder, strings.ReplaceAll(t.Key(), ".", "/"), what)
-}
-
-// Topic is the log of a series' rows of a kind.
-func (r Run) Topic(kind Kind, series market.Series) Topic {
-	t := r.Account(kind)
-	t.Subject += "." + series.Key()
-	return t
-}
-
-// Account is the log of the account's rows of a kind.
-func (r Run) Account(kind Kind) Topic {
-	return Topic{fmt.Sprintf("barcast_%s_%s", r.Name, kind), fmt.Sprintf("%s%s.%s", subjectRoot, r.Name, kind)}
-}
-
-// Flow is the run's, with smaller messages for many series. Large ones take memory, and small ones more syncs: both grow with the root of the count.
+// Flow gives the run's settings of flow, with smaller messages where the series are many. Large messages take memory,
+// and small ones take more syncs. This way both costs grow with the root of the count.
 func (r Run) Flow() settings.Flow {
 	const mostRows = 8192
 	flow := r.Settings.Flow
@@ -175,44 +130,6 @@ func (r Run) Listings() (listings []market.Listing) {
 		listings = append(listings, history.Listing)
 	}
 	return listings
-}
-
-// Topics lists every log of the run.
-func (r Run) Topics() (topics []Topic) {
-	for _, kind := range r.seriesKinds() {
-		for _, history := range r.Series {
-			topics = append(topics, r.Topic(kind, history.Series))
-		}
-	}
-	if r.Trains {
-		return topics
-	}
-	return append(topics, r.Account(Ledger), r.Account(Orders), r.Account(Fills))
-}
-
-func (r Run) seriesKinds() []Kind {
-	if r.Trains {
-		return []Kind{Bars, Features}
-	}
-	return []Kind{Bars, Features, Forecasts, Calibrated}
-}
-
-func (r Run) streams() (configs []jetstream.StreamConfig) {
-	for _, kind := range r.seriesKinds() {
-		t := r.Account(kind)
-		config := jetstream.StreamConfig{Name: t.Stream, Subjects: []string{t.Subject + ".*.*"}}
-		// A trainer reads its features again after an interruption, so they are all kept.
-		if !r.Trains || kind != Features {
-			config.MaxMsgsPerSubject, config.DiscardNewPerSubject = int64(r.Settings.Backlog), true
-		}
-		configs = append(configs, config)
-	}
-	for _, t := range r.Topics()[len(configs)*len(r.Series):] {
-		configs = append(configs, jetstream.StreamConfig{
-			Name: t.Stream, Subjects: []string{t.Subject}, MaxMsgsPerSubject: int64(r.Settings.Retention), DiscardNewPerSubject: true,
-		})
-	}
-	return configs
 }
 
 // Promotions are the checkpoints promoted for a series of a run, the one to use last. They are kept

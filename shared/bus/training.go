@@ -54,15 +54,21 @@ func (r Run) Named(prefix string) (Run, error) {
 // Training is a run that trains on some series. It keeps only the settings that decide the result.
 func Training(series []archive.History, s settings.Run) Run {
 	kept := settings.Run{Model: s.Model, Training: s.Training, Flow: s.Flow}
-	if kept.HideInputs, kept.Pace, kept.Stages = 0, 0, s.Stages; s.NeedsAgent() {
-		kept.Agent, kept.Limits, kept.Account = s.Agent, s.Limits, s.Account
+	kept.HideInputs = 0
+	kept.Pace = 0
+	kept.Stages = s.Stages
+	if s.NeedsAgent() {
+		kept.Agent = s.Agent
+		kept.Limits = s.Limits
+		kept.Account = s.Account
 	}
 	return Run{Series: series, Settings: kept, Trains: true}
 }
 
 // Submit starts a run that trains, and queues its job. It is safe to repeat.
-func (b *Bus) Submit(ctx context.Context, run Run) (_ Run, err error) {
-	if run, err = run.Named("train"); err != nil {
+func (b *Bus) Submit(ctx context.Context, run Run) (Run, error) {
+	run, err := run.Named("train")
+	if err != nil {
 		return run, err
 	}
 	if err := b.Start(ctx, run); err != nil {
@@ -75,7 +81,7 @@ func (b *Bus) Submit(ctx context.Context, run Run) (_ Run, err error) {
 func (b *Bus) AwaitJob(ctx context.Context, run Run, observe func(Status, Job)) (job Job, err error) {
 	_, err = b.Await(ctx, run.Name, []string{run.JobKey()}, func(status Status) {
 		if status.Key == run.JobKey() {
-			_ = json.Unmarshal(status.Detail, &job) // a job that has not begun has none
+			_ = json.Unmarshal(status.Detail, &job) // A job that has not begun has none.
 		}
 		observe(status, job)
 	})

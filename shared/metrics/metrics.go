@@ -22,14 +22,15 @@ var (
 	Rows     = gauge("rows", "Rows that a stage has read, or steps that a job has taken.")
 	Lag      = gauge("lag_messages", "About how many messages wait in a stage's inputs.")
 	Trouble  = gauge("trouble", "1 while a stage tries again after an error, and 2 once it has failed for good.")
-	Coverage = gauge("coverage_ratio", "Share of the outcomes so far that fell in a calibrated band.", "horizon", "band")
+	Coverage = gauge("coverage_ratio", "Share of the outcomes so far that fell in a band.", "horizon", "band")
 	Drifting = gauge("drifting", "1 while recent coverage is far from what the bands claim.", "horizon")
 	Equity   = gauge("equity", "An account's equity, in its currency.")
 	Halted   = gauge("halted", "1 while an account, or one of its series, may only reduce its positions.")
 
 	Steps    = counter("training_steps_total", "Training steps taken.", "stage")
 	LateBars = counter("late_bars_total",
-		"Bars that were stored after a later bar of their series, so that runs which follow it never saw them.", "series")
+		"Bars that were stored after a later bar of their series, so that runs which follow it never saw them.",
+		"series")
 	SetAside = counter("set_aside_total", "Malformed or oversized messages that were set aside.", "stream")
 
 	Latency = prometheus.NewHistogramVec(prometheus.HistogramOpts{

@@ -172,8 +172,9 @@ func (j *job) failForKills(ctx context.Context) error {
 	if err := j.host.Bus.Statuses.Erase(ctx, j.signInKey()); err != nil {
 		return err
 	}
-	return fault.Permanent(fmt.Errorf("%d trainers died during %s, which may need more memory than they have: "+
-		"ask for a smaller --size or --batch, or give them more and do `barcast runs retry %[2]s`", mostKills, j.run.Name))
+	const cause = "%d trainers died during %s, which may need more memory than they have"
+	const advice = "ask for a smaller --size or --batch, or give them more and do `barcast runs retry %[2]s`"
+	return fault.Permanent(fmt.Errorf(cause+": "+advice, mostKills, j.run.Name))
 }
 
 // signOut goes on for a moment after the context has ended, since a clean stop is no kill.
