@@ -1,217 +1,209 @@
 package k8s
 
 import (
-	"crypto/rand"
-	"encoding/json"
+	"bytes"
+	"context"
 	"flag"
 	"fmt"
-	mathrand "math/rand/v2"
-	"net/http"
+	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/retry"
+	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
 
 var (
-	faultCount = flag.Int("faults", 10, "how many faults to cause")
+	faultCount = flag.Int("faults", len(faultKinds), "how many faults to cause")
 	faultSeed  = flag.Uint64("seed", 1, "which faults to cause")
+	faultLanes = flag.Int("overlap", 2, "how many faults may be under way at once")
+	replayPace = flag.Int("pace", 40, "bars a second in each series of a replay; a lower pace takes less CPU")
 )
 
-// system is six service processes, three NATS servers and MinIO.
-type system struct {
-	*testing.T
-	env      []string
-	random   *mathrand.Rand
-	nats     []*process
-	monitors []string
-	minio    *process
-	services map[string]*process
-	bus      *bus.Bus
-	// run is the one under way, and takeover the longest that a frozen owner held one up.
-	run      string
-	takeover time.Duration
+// A trial causes faults in a cluster while two runs go through it: a follower, and one replay after another, each of
+// an agent that is trained first.
+type trial struct {
+	*faultyCluster
+	round atomic.Int64
+	// client is the process that waits for the replay.
+	client atomic.Pointer[os.Process]
+	// commandsLogged counts those of which the operator was told that they stand.
+	commandsLogged atomic.Int64
+	// pending has the faults that are yet to be caused, and caused counts those that are over.
+	pending chan faultKind
+	caused  atomic.Int64
 }
 
-func startSystem(t *testing.T) *system {
-	need(t, "nats-server", "minio")
-	ports, s := servers.FreePorts(t, 10), &system{T: t, random: mathrand.New(mathrand.NewPCG(*faultSeed, 0)), services: map[string]*process{}}
-	var urls, routes []string
-	for i := range 3 {
-		urls, routes, s.monitors = append(urls, "nats://"+loopback(ports[i])), append(routes, "nats://"+loopback(ports[3+i])), append(s.monitors, loopback(ports[6+i]))
-	}
-	for i := range 3 {
-		config := filepath.Join(t.TempDir(), "nats.conf")
-		Check(t, os.WriteFile(config, fmt.Appendf(nil, "server_name: n%d\nlisten: %q\nhttp: %q\njetstream { store_dir: %q, sync_interval: always }\ncluster { name: test, listen: %q, routes: %s }\n",
-			i, loopback(ports[i]), s.monitors[i], t.TempDir(), loopback(ports[3+i]), Must(json.Marshal(routes))(t)), 0o600))
-		s.nats = append(s.nats, start(t, nil, "nats-server", "--config", config))
-	}
-	data, password := t.TempDir(), rand.Text()
-	Check(t, os.Mkdir(filepath.Join(data, "barcast"), 0o700))
-	s.minio = start(t, []string{"MINIO_ROOT_USER=test-user", "MINIO_ROOT_PASSWORD=" + password, "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off"},
-		"minio", "server", data, "--address", loopback(ports[9]), "--quiet", "--certs-dir", t.TempDir())
-	s.env = []string{
-		"BARCAST_NATS=" + strings.Join(urls, ","), "BARCAST_REPLICAS=3", "BARCAST_DEVICE=cpu", "BARCAST_STORE=s3://barcast", "BARCAST_S3_REGION=us-east-1",
-		"BARCAST_S3_ENDPOINT=http://" + loopback(ports[9]), "AWS_ACCESS_KEY_ID=test-user", "AWS_SECRET_ACCESS_KEY=" + password,
-	}
-	s.awaitNATS()
-	servers.Eventually(t, "the system", func() bool {
-		_, err := try(s.env, "", "barcast", "status")
-		return err == nil
-	})
-	for _, name := range services {
-		s.services[name] = start(t, s.env, "barcast", "serve", name)
-	}
-	s.bus = Must(bus.Connect(t.Context(), settings.Bus{NATS: strings.Join(urls, ","), Replicas: 3}))(t)
-	t.Cleanup(s.bus.Close)
-	return s
-}
+func (tr *trial) replayName() string { return fmt.Sprint("replay", tr.round.Load()) }
 
-func (s *system) awaitNATS() {
-	for _, monitor := range s.monitors {
-		servers.Eventually(s, "NATS", func() bool {
-			status, _ := get("http://" + monitor + "/healthz")
-			return status == http.StatusOK
-		})
-	}
-}
+func (tr *trial) isOver() bool { return tr.caused.Load() == int64(*faultCount) || tr.Failed() }
 
-func (s *system) pause(most time.Duration) { time.Sleep(time.Duration(s.random.Int64N(int64(most)))) }
-
-func (s *system) killService() {
-	p := s.services[services[s.random.IntN(len(services))]]
-	p.kill()
-	s.pause(time.Second)
-	p.start()
-}
-
-// killLeader takes the leader of one of the run's streams, or of the cluster while there is none.
-func (s *system) killLeader() {
-	stream := fmt.Sprintf("barcast_%s_%s", s.run, []bus.Kind{bus.Bars, bus.Features, bus.Forecasts, bus.Calibrated, bus.Ledger}[s.random.IntN(5)])
-	type group struct{ Leader string }
-	var page struct {
-		Meta     group `json:"meta_cluster"`
-		Accounts []struct {
-			Streams []struct {
-				Name    string
-				Cluster group
-			} `json:"stream_detail"`
-		} `json:"account_details"`
-	}
-	leader := ""
-	servers.Eventually(s, "a leader", func() bool {
-		_, text := get("http://" + s.monitors[0] + "/jsz?streams=true")
-		Check(s, json.Unmarshal([]byte(text), &page))
-		leader = page.Meta.Leader
-		for _, account := range page.Accounts {
-			for _, each := range account.Streams {
-				if each.Name == stream {
-					leader = each.Cluster.Leader
-				}
-			}
+func TestFaultsLoseAndRepeatNothing(t *testing.T) {
+	tr := &trial{faultyCluster: startFaultyCluster(t), pending: make(chan faultKind, *faultCount)}
+	defer func() {
+		if t.Failed() {
+			status, err := try(tr.env, "", "barcast", "status")
+			t.Log(status, err)
 		}
-		return leader != ""
-	})
-	p := s.nats[leader[1]-'0']
-	p.kill()
-	s.pause(6 * time.Second)
-	p.start()
-	s.awaitNATS()
-}
-
-// freezeOwner stops a service until a new replica has taken all its work, lets the two run together, and ends the old one.
-func (s *system) freezeOwner() {
-	name := []string{"ingest", "features", "inferencer", "calibrator", "executor"}[s.random.IntN(5)]
-	old, young := s.services[name], start(s.T, s.env, "barcast", "serve", name)
-	servers.Eventually(s, "a second replica", func() bool {
-		return strings.Contains(young.logged(), `"replicas":2`) || strings.Contains(young.logged(), `"replicas":3`)
-	})
-	old.signal(syscall.SIGSTOP)
-	began, logged := time.Now(), len(young.logged())
-	servers.Eventually(s, "the takeover", func() bool { return strings.Contains(young.logged()[logged:], `"replicas":1`) })
-	s.takeover = max(s.takeover, time.Since(began))
-	s.pause(time.Second)
-	old.signal(syscall.SIGCONT)
-	s.pause(2 * time.Second)
-	old.signal(syscall.SIGTERM)
-	Check(s, old.running.Wait())
-	s.services[name] = young
-}
-
-func (s *system) removeS3() {
-	s.minio.kill()
-	s.pause(3 * time.Second)
-	s.minio.start()
-}
-
-// replay runs a client to its end, and again whenever it fails, as a user would. It causes faults meanwhile.
-func (s *system) replay(name string, faults *[]func(), args ...string) (out string) {
-	s.run, out = name, s.TempDir()
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		for range 100 {
-			if _, err = try(s.env, "", slices.Concat([]string{"barcast", "replay", "--name", name, "--out", out}, args)...); err == nil {
-				break
-			}
-			s.Log(err.Error()[max(len(err.Error())-200, 0):])
-			time.Sleep(time.Second)
-		}
-		done <- err
 	}()
-	for s.pause(time.Second); len(done) == 0 && len(*faults) > 0; s.pause(2 * time.Second) {
-		(*faults)[0]()
-		*faults = (*faults)[1:]
+	for _, i := range rand.New(rand.NewPCG(*faultSeed, 0)).Perm(*faultCount) {
+		tr.pending <- faultKinds[i%len(faultKinds)]
 	}
-	select {
-	case err := <-done:
-		Check(s, err)
-	case <-time.After(3 * time.Minute):
-		s.Fatal("the run is stuck:\n" + do(s.T, s.env, "barcast", "status"))
+	broken := startFollower(&tr.deployment)
+	tr.causeFaults(broken)
+	if t.Failed() {
+		return
 	}
+
+	// Bars that come after the last command show that it has been obeyed.
+	broken.feedUntil(broken.fed + 400)
+	broken.awaitFed()
+	calm := startFollower(startCalm(t))
+	calm.repeat(broken)
+	AtLeast(t, "the commands in the ledger", int64(len(broken.commands())), tr.commandsLogged.Load())
+	AtLeast(t, "the follower's fills", len(broken.entries(bus.Fills)), 10)
+	for _, kind := range []bus.Kind{bus.Ledger, bus.Orders, bus.Fills} {
+		sameEntries(t, broken.entries(kind), calm.entries(kind))
+	}
+	t.Logf("%d faults in all; the follower took %d bars and %d commands, and its ledger has %d entries",
+		tr.caused.Load(), broken.fed, len(broken.commands()), len(broken.entries(bus.Ledger)))
+}
+
+// causeFaults keeps the runs going until every fault has been caused, and the last replay has been checked.
+func (tr *trial) causeFaults(f *follower) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	f.feedUntil(600) // By then its forecasts are calibrated, and it trades.
+	workers.Go(func() {
+		random := rand.New(rand.NewPCG(*faultSeed, 1))
+		for !tr.isOver() {
+			f.feedUntil(f.fed + 1 + random.IntN(8))
+			time.Sleep(300 * time.Millisecond)
+		}
+	})
+	tr.round.Store(1)
+	for lane := range uint64(*faultLanes) {
+		workers.Go(havoc{tr, rand.New(rand.NewPCG(*faultSeed, 2+lane))}.work)
+	}
+	files := []string{saveBars(tr.T, "EURUSD", 900, 1), saveBars(tr.T, "GBPUSD", 800, 2)}
+	for !tr.isOver() {
+		tr.checkReplay(files)
+		tr.round.Add(1)
+	}
+}
+
+func (h havoc) work() {
+	for !h.Failed() {
+		h.pause(4 * time.Second)
+		select {
+		case kind := <-h.pending:
+			began := time.Now()
+			if !kind.cause(h) {
+				h.pending <- kind
+				continue
+			}
+			h.Logf("fault %d: %s, from %s", h.caused.Add(1), kind.name, began.Format(time.TimeOnly))
+		default:
+			return
+		}
+	}
+}
+
+// checkReplay compares a replay on the cluster with the same in one process.
+func (tr *trial) checkReplay(files []string) {
+	name := tr.replayName()
+	args := slices.Concat(files, []string{
+		"--model", "ginar-tiny", "--steps", "600", "--batch", "16", "--learning-rate", "0.003",
+		"--train-until", "2021-02-01", "--seed", fmt.Sprint(tr.round.Load()), "--calibrate=false", "--backlog", "16",
+		"--policy", "agent", "--agent-size", "width=4,layers=1,hidden=8", "--offline-steps", "100",
+		"--offline-rate", "0.01", "--online-steps", "20", "--min-size", "0.02",
+	})
+	broken := tr.replay(slices.Concat(args, []string{"--name", name, "--pace", fmt.Sprint(*replayPace)}))
+	unbroken := tr.TempDir()
+	do(tr.T, nil, slices.Concat([]string{"barcast", "run", "--out", unbroken, "--device", "cpu"}, args)...)
+	sameFiles(tr.T, broken, unbroken)
+	want := tr.archivedLedger(store.Directory(filepath.Join(unbroken, ".barcast", "store")), "local")
+	sameEntries(tr.T, tr.archivedLedger(tr.store, name), want)
+	tr.Logf("%s has the same %d entries after %d faults", name, len(want), tr.caused.Load())
+}
+
+// asAUser tries again, until a run must be taken to be stuck.
+var asAUser = retry.Policy{First: 500 * time.Millisecond, Longest: time.Second, GiveUpAfter: stuckAfter}
+
+const stuckAfter = 15 * time.Minute
+
+// replay runs a client to its end, and again whenever it fails. It returns the folder of the results.
+func (tr *trial) replay(args []string) (out string) {
+	ctx, cancel := context.WithTimeout(tr.Context(), stuckAfter)
+	defer cancel()
+	Check(tr, asAUser.Do(ctx, func() error {
+		out = tr.TempDir()
+		var stderr bytes.Buffer
+		client := exec.CommandContext(ctx, "barcast", slices.Concat([]string{"replay", "--out", out}, args)...)
+		client.Env = append(os.Environ(), tr.env...)
+		client.Stderr = &stderr
+		Check(tr, client.Start())
+		tr.client.Store(client.Process)
+		err := client.Wait()
+		if err != nil {
+			_, cause, _ := strings.Cut(stderr.String(), "barcast: ")
+			tr.Logf("the client ended with %v: %.300s", err, cause)
+			tr.retryKilledTrainings(ctx)
+		}
+		return err
+	}))
 	return out
 }
 
-func (s *system) entries(name string, kind bus.Kind) (all []trading.Entry) {
-	for rows, err := range bus.Read(s.Context(), s.bus, bus.Run{Name: name}.Account(kind), wire.Ledger, bus.Cursor{}, 0) {
-		all = append(all, Must(rows, err)(s)...)
+// retryKilledTrainings clears the one failure that faults may rightly cause: that of a job whose trainer died thrice.
+func (tr *trial) retryKilledTrainings(ctx context.Context) {
+	statuses, _ := tr.bus.Latest(ctx, ">") // If NATS is away, the client fails again.
+	for key, status := range statuses {
+		run, stage, _ := strings.Cut(key, ".")
+		if !status.Failed {
+			continue
+		}
+		if stage != string(bus.Checkpoint) || !strings.Contains(status.Error, "times") {
+			tr.Fatalf("%s has failed: %s", key, status.Error)
+		}
+		_, _ = try(tr.env, "", "barcast", "runs", "retry", run) // The same holds here.
 	}
+}
+
+func (tr *trial) archivedLedger(s store.Store, run string) (all []trading.Entry) {
+	log := runner.Archive(s, bus.Run{Name: run}.Account(bus.Ledger), wire.Ledger)
+	Check(tr, asAUser.Do(tr.Context(), func() error {
+		all = nil
+		for rows, err := range log.Parts(tr.Context()) {
+			if err != nil {
+				return err
+			}
+			all = append(all, rows...)
+		}
+		return nil
+	}))
 	return all
 }
 
-func TestFaultsLoseAndRepeatNothing(t *testing.T) {
-	s, files := startSystem(t), []string{saveBars(t, "EURUSD", 2400, 1), saveBars(t, "GBPUSD", 2200, 2)}
-	var faults []func()
-	for i := range *faultCount {
-		faults = append(faults, []func(){s.killService, s.killLeader, s.freezeOwner, s.removeS3, s.killService}[i%5])
-	}
-	s.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-	for round := 1; len(faults) > 0; round++ {
-		args := slices.Concat(files, []string{
-			"--model", "ginar-tiny", "--steps", "1500", "--batch", "16", "--train-until", "2021-03-01", "--seed", fmt.Sprint(round), "--backlog", "8",
-			"--policy", "agent", "--agent-size", "width=4,layers=1,hidden=8", "--offline-steps", "100", "--offline-rate", "0.01", "--online-steps", "20", "--min-size", "0.02",
-		})
-		// The unbroken run trains on its own, and then goes through the same system for its ledger.
-		unbroken, broken, calm := t.TempDir(), fmt.Sprint("broken", round), fmt.Sprint("calm", round)
-		do(t, nil, slices.Concat([]string{"barcast", "run", "--out", unbroken, "--device", "cpu"}, args)...)
-		before := len(faults)
-		sameFiles(t, s.replay(broken, &faults, append(args, "--pace", "100")...), unbroken)
-		s.replay(calm, new([]func()), args...)
-		for _, kind := range []bus.Kind{bus.Ledger, bus.Orders, bus.Fills} {
-			Equal(t, s.entries(broken, kind), s.entries(calm, kind))
+// sameEntries shows the first entry that differs.
+func sameEntries(t *testing.T, got, want []trading.Entry) {
+	t.Helper()
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			t.Fatalf("entry %d is\n%+v\nand the unbroken run's is\n%+v", i, got[i], want[i])
 		}
-		t.Logf("round %d: %d faults, %d ledger entries", round, before-len(faults), len(s.entries(broken, bus.Ledger)))
-		do(t, s.env, "barcast", "runs", "delete", broken, calm)
 	}
-	t.Logf("the longest takeover from a frozen owner took %.1f s", s.takeover.Seconds())
+	Equal(t, len(got), len(want))
 }

@@ -53,7 +53,8 @@ func start(t *testing.T, env []string, args ...string) *process {
 	p := &process{T: t, env: env, args: args, log: filepath.Join(t.TempDir(), "log")}
 	p.start()
 	t.Cleanup(func() {
-		if p.kill(); t.Failed() {
+		p.kill()
+		if t.Failed() {
 			text := p.logged()
 			t.Logf("%.60s:\n%s", strings.Join(args, " "), text[max(len(text)-1500, 0):])
 		}
@@ -65,7 +66,9 @@ func (p *process) start() {
 	file := Must(os.OpenFile(p.log, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600))(p)
 	defer file.Close()
 	p.running = exec.Command(p.args[0], p.args[1:]...)
-	p.running.Env, p.running.Stdout, p.running.Stderr = append(os.Environ(), p.env...), file, file
+	p.running.Env = append(os.Environ(), p.env...)
+	p.running.Stdout = file
+	p.running.Stderr = file
 	Check(p, p.running.Start())
 }
 
@@ -119,7 +122,8 @@ func saveBars(t *testing.T, symbol string, count int, seed uint64) string {
 func sameFiles(t *testing.T, got, want string) {
 	t.Helper()
 	for _, name := range []string{"forecasts.csv", "trades.csv"} {
-		a, b := Must(os.ReadFile(filepath.Join(got, name)))(t), Must(os.ReadFile(filepath.Join(want, name)))(t)
+		a := Must(os.ReadFile(filepath.Join(got, name)))(t)
+		b := Must(os.ReadFile(filepath.Join(want, name)))(t)
 		if !bytes.Equal(a, b) || bytes.Count(b, []byte("\n")) < 20 {
 			t.Fatalf("%s has %d bytes, and the unbroken run's has %d", name, len(a), len(b))
 		}

@@ -64,12 +64,18 @@ func (in *installation) stop() {
 	Check(in, in.services.Wait())
 }
 
-// loseNATS kills the services, and starts them again with an empty bus.
+// loseNATS kills the services, and deletes the bus's data.
 func (in *installation) loseNATS() {
 	in.bus.Close()
 	in.services.kill()
 	Check(in, os.RemoveAll(in.busData))
-	in.start()
+}
+
+// backUp copies the store while the services are stopped.
+func (in *installation) backUp() store.Directory {
+	backup := in.TempDir()
+	Check(in, os.CopyFS(backup, os.DirFS(string(in.store))))
+	return store.Directory(backup)
 }
 
 func (in *installation) connected(args ...string) []string {

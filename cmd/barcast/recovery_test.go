@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -14,10 +13,8 @@ import (
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 // smallSteps makes a run trade often, and take many snapshots, each stage at rows of its own.
@@ -50,8 +47,7 @@ func TestTheWrongStoreIsRefused(t *testing.T) {
 	Equal(t, len(Must(os.ReadDir(string(empty.store)))(t)), 0)
 	Equal(t, in.state("live"), "running")
 
-	empty.store = "s3://unreachable"
-	Contains(t, empty.do("halt", "--close", "--s3-endpoint", "http://"+in.address), "0 open")
+	Contains(t, empty.do("halt", "--close"), "0 open")
 
 	foreign.refuses("nothing was changed", "runs", "adopt-store")
 	foreign.do("runs", "adopt-store", "--yes")
@@ -88,8 +84,7 @@ func TestDamagedSnapshotsStrandNoRun(t *testing.T) {
 
 	// A stage with no snapshot left fails. It goes on once they are back from a backup.
 	in.stop()
-	backup := store.Directory(t.TempDir())
-	Check(t, os.CopyFS(string(backup), os.DirFS(string(in.store))))
+	backup := in.backUp()
 	damage(in.snapshots(features)...)
 	in.start()
 	awaitFailure()
@@ -118,77 +113,6 @@ func TestDamagedSnapshotsStrandNoRun(t *testing.T) {
 	trades := []trading.EntryKind{trading.Ordered, trading.Opened, trading.Closed}
 	Equal(t, in.entries("live", trades...), in.entries("unbroken", trades...))
 	Equal(t, in.forecasts("live", 800), in.forecasts("unbroken", 800))
-}
-
-func TestRunsAreRestoredAfterNATSIsLost(t *testing.T) {
-	t.Parallel()
-	in := startInstallation(t)
-	const skipped = 50
-	euros := edgeBars(700, 1)
-	pounds := edgeBars(700, 2)
-	feed := func(first, end int) {
-		in.do("ingest", save(t, "EURUSD", euros[first:end]), save(t, "GBPUSD", pounds[first:end]))
-	}
-	feed(skipped, 500)
-	in.follow("live", "EURUSD:H1", "GBPUSD:H1")
-	in.follow("stopped", "EURUSD:H1")
-	in.do("replay", "EURUSD:H1", "--name", "finished", "--out", t.TempDir())
-	slow := with(smallSteps, "--name", "slow", "--pace", "150")
-	in.awaitBars("live", 2*(500-skipped))
-	in.awaitBars("stopped", 500-skipped)
-	in.do("runs", "cancel", "stopped")
-	in.awaitArchived("live")
-	servers.Eventually(t, "the backup of the scores", func() bool {
-		return Must(bus.ReadBackup(t.Context(), in.store, "finished"))(t).Statuses != nil
-	})
-	// Earlier bars give every row of the history another number than the run knows it by.
-	feed(0, 500)
-	before := in.account("live")
-	ledger := in.entries("live")
-	in.do(with([]string{"replay", "EURUSD:H1"}, slow...)...)
-	in.loseNATS()
-
-	in.refuses("barcast runs restore live", "replay", "EURUSD:H1", "--name", "live", "--follow")
-	in.refuses("nothing was changed", "runs", "delete", "live")
-	Contains(t, in.do("runs", "restore"),
-		fmt.Sprintf("live: halted, with the %d entries", len(ledger)),
-		"finished: it had finished", "stopped: it was cancelled", "slow: the replay starts again")
-	Contains(t, in.do("runs", "restore"), "nothing to restore")
-	in.awaitBars("live", 2*(500-skipped))
-	servers.Eventually(t, "the halt", func() bool { return len(in.account("live").Halts) > 0 })
-	after := in.account("live")
-	Equal(t, after.Balance, before.Balance)
-	Equal(t, after.Positions, before.Positions)
-	Equal(t, in.entries("live")[:len(ledger)], ledger)
-	for _, name := range []string{"live", "finished", "stopped"} {
-		in.do("report", name, "--out", t.TempDir())
-	}
-
-	in.do("resume", "live")
-	feed(0, 700)
-	in.follow("unbroken", "EURUSD:H1", "GBPUSD:H1", "--from", market.Stamp(euros[skipped].Time))
-	in.awaitBars("live", 2*(700-skipped))
-	in.awaitBars("unbroken", 2*(700-skipped))
-	trades := []trading.EntryKind{trading.Ordered, trading.Opened, trading.Closed}
-	Equal(t, in.entries("live", trades...), in.entries("unbroken", trades...))
-	Equal(t, in.forecasts("live", 700-skipped), in.forecasts("unbroken", 700-skipped))
-	servers.Eventually(t, "the replay", func() bool { return in.state("slow") == "done" })
-
-	// Whoever mirrors the orders must not be given the old ones again.
-	newer := in.entries("live")[len(ledger):]
-	firstOrder := newer[slices.IndexFunc(newer, func(e trading.Entry) bool { return e.Kind == trading.Ordered })]
-	for rows, err := range bus.Read(t.Context(), in.bus, in.find("live").Account(bus.Orders), wire.Ledger, bus.Cursor{}, 0) {
-		if len(Must(rows, err)(t)) > 0 {
-			AtLeast(t, "the time of the first published order", rows[0].Time, ledger[len(ledger)-1].Time)
-			AtMost(t, "the time of the first published order", rows[0].Time, firstOrder.Time)
-			break
-		}
-	}
-
-	in.refuses("nothing was changed", "runs", "delete", "live")
-	Equal(t, in.state("live"), "running")
-	in.do("runs", "delete", "live", "--yes")
-	Equal(t, Must(in.store.List(t.Context(), "runs/live"))(t), nil)
 }
 
 func TestOnlyTheWordYesConfirms(t *testing.T) {

@@ -143,6 +143,7 @@ func TestAnInstallationOfTheReleaseGoesOn(t *testing.T) {
 		in.awaitArchived(name)
 	}
 	in.loseNATS()
+	in.start()
 	Contains(t, in.do("runs", "restore"), "paper: halted", "watch: halted", "study: it had finished")
 	in.do("halt", "--close")
 	closed := in.entries("paper", trading.Closed)

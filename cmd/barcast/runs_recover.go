@@ -69,10 +69,25 @@ func (sys system) restoreAll(ctx context.Context, names []string, w io.Writer) (
 		return err
 	}
 	var failures []error
+	var backups []bus.Backup
 	for _, name := range names {
-		if err := sys.restore(ctx, name, w); err != nil {
+		backup, err := sys.withdraw(ctx, name)
+		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", name, err))
+			continue
 		}
+		backups = append(backups, backup)
+	}
+	if err := retry.Sleep(ctx, lastWrites); err != nil {
+		return err
+	}
+	for _, backup := range backups {
+		outcome, err := restore.Run(ctx, sys.bus, sys.store, backup)
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", backup.Run.Name, err))
+			continue
+		}
+		fmt.Fprintf(w, "Restored %s: %s\n", backup.Run.Name, describeRestored(backup, outcome))
 	}
 	return errors.Join(failures...)
 }
@@ -94,31 +109,25 @@ func (sys system) lostRuns(ctx context.Context) (lost []string, err error) {
 	return lost, nil
 }
 
-func (sys system) restore(ctx context.Context, name string, w io.Writer) error {
-	if err := sys.withdraw(ctx, name); err != nil {
-		return err
+// withdraw gives a run's backup, and tells the services to let go of the run. Even one that the bus has lost may
+// still be in the hands of a service that has kept running.
+func (sys system) withdraw(ctx context.Context, name string) (bus.Backup, error) {
+	if err := sys.backUpFailed(ctx, name); err != nil && !errors.Is(err, bus.ErrNoRun) {
+		return bus.Backup{}, err
 	}
 	backup, err := bus.ReadBackup(ctx, sys.store, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%v has no backup of that run", sys.store)
+		return backup, fmt.Errorf("%v has no backup of that run", sys.store)
 	}
 	if err != nil {
-		return err
+		return backup, err
 	}
-	outcome, err := restore.Run(ctx, sys.bus, sys.store, backup)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(w, "Restored %s: %s\n", name, describeRestored(backup, outcome))
-	return err
+	return backup, sys.bus.Runs.Delete(ctx, name)
 }
 
-// withdraw takes a failed run off the bus, so that the services let go of it. It refuses one that is well.
-func (sys system) withdraw(ctx context.Context, name string) error {
+// backUpFailed is for a run that the bus still has. It refuses one that is in no trouble.
+func (sys system) backUpFailed(ctx context.Context, name string) error {
 	run, err := sys.bus.Find(ctx, name)
-	if errors.Is(err, bus.ErrNoRun) {
-		return nil
-	}
 	if err != nil {
 		return err
 	}
@@ -133,13 +142,7 @@ func (sys system) withdraw(ctx context.Context, name string) error {
 	if run.Cancelled || !troubled {
 		return fmt.Errorf("NATS has that run, and it is %s", stateOfRun(run, statuses))
 	}
-	if err := sys.bus.SaveBackup(ctx, run); err != nil {
-		return err
-	}
-	if err := sys.bus.Runs.Delete(ctx, name); err != nil {
-		return err
-	}
-	return retry.Sleep(ctx, lastWrites)
+	return sys.bus.SaveBackup(ctx, run)
 }
 
 func describeRestored(backup bus.Backup, outcome restore.Outcome) string {

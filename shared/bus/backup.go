@@ -37,10 +37,14 @@ func (b *Bus) backsUp(run Run) bool {
 	return b.Store != nil && !private && !run.Trains
 }
 
-// SaveBackup brings a run's Backup up to date.
+// SaveBackup brings a run's Backup up to date. It leaves alone that of a run which the bus has lost.
 func (b *Bus) SaveBackup(ctx context.Context, run Run) error {
 	if !b.backsUp(run) {
 		return nil
+	}
+	run, revision, err := b.Runs.Get(ctx, run.Name)
+	if err != nil || revision == 0 {
+		return err
 	}
 	backup := Backup{Format: store.Format, Run: run, Promotions: map[string]Promotions{}}
 	for change, err := range b.Promotions.Changes(ctx, run.Name+".>", false) {

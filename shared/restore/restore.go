@@ -41,7 +41,9 @@ func Run(ctx context.Context, b *bus.Bus, s store.Store, backup bus.Backup) (out
 		return outcome, err
 	}
 	switch {
-	case r.run.Cancelled || r.run.IsFinished(backup.Statuses):
+	case r.run.IsFinished(backup.Statuses):
+	case r.run.Cancelled:
+		err = b.CreateStreams(ctx, r.run) // A report looks there for what the archive lacks.
 	case r.run.Follows:
 		outcome, err = r.restoreFollowing(ctx)
 	default:

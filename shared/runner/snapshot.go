@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/retry"
@@ -54,7 +56,10 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 	}
 	rows := r.rows
 	r.rows = r.spare[:0]
-	r.spare = rows
+	r.spare = nil
+	if cap(rows) >= bus.ReusedRows {
+		r.spare = rows
+	}
 	r.pending = 0
 
 	stored := make(chan struct{})
@@ -104,9 +109,16 @@ func (r *runner[In, Out, State]) awaitSave(ctx context.Context) error {
 	return r.saving.Wait()
 }
 
+// savers bounds the saves of the whole process, since each holds a Parquet encoder and there may be thousands of series.
+var savers = semaphore.NewWeighted(16)
+
 // save stores the output since the last snapshot, and then the new snapshot. Only then does it let go of what lies
 // behind the last one. It is safe to repeat.
 func (r *runner[In, Out, State]) save(ctx context.Context, header snapshotHeader, data []byte, rows []Out) error {
+	if err := savers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer savers.Release(1)
 	if err := r.archive(ctx, header.Output.Row, rows); err != nil {
 		return err
 	}

@@ -17,10 +17,13 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 )
 
 // Directory is a Store in a folder of the file system.
 type Directory string
+
+var openFiles = semaphore.NewWeighted(mostInFlight)
 
 // PartialSuffix ends the name of a file that is still being written, or whose writer was killed.
 const PartialSuffix = ".partial"
@@ -43,7 +46,11 @@ func (d Directory) path(key string) (string, error) {
 }
 
 // Put implements Store.
-func (d Directory) Put(_ context.Context, key string, data []byte) error {
+func (d Directory) Put(ctx context.Context, key string, data []byte) error {
+	if err := openFiles.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer openFiles.Release(1)
 	return d.Write(key, whole(data))
 }
 
@@ -138,7 +145,11 @@ func syncFolder(path string) error {
 }
 
 // Get implements Store.
-func (d Directory) Get(_ context.Context, key string) ([]byte, error) {
+func (d Directory) Get(ctx context.Context, key string) ([]byte, error) {
+	if err := openFiles.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer openFiles.Release(1)
 	path, err := d.path(key)
 	if err != nil {
 		return nil, err
@@ -147,7 +158,11 @@ func (d Directory) Get(_ context.Context, key string) ([]byte, error) {
 }
 
 // List implements Store.
-func (d Directory) List(_ context.Context, folder string) ([]string, error) {
+func (d Directory) List(ctx context.Context, folder string) ([]string, error) {
+	if err := openFiles.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer openFiles.Release(1)
 	var keys []string
 	err := fs.WalkDir(os.DirFS(string(d)), folder, func(key string, entry fs.DirEntry, err error) error {
 		if err != nil {

@@ -50,8 +50,16 @@ func newS3Client(settings S3Settings) (*minio.Client, error) {
 	if endpoint.Scheme != "http" && endpoint.Scheme != "https" {
 		return nil, invalid
 	}
+	secure := endpoint.Scheme == "https"
+	transport, err := minio.DefaultTransport(secure)
+	if err != nil {
+		return nil, err
+	}
+	transport.MaxConnsPerHost = mostInFlight
+	transport.MaxIdleConnsPerHost = mostInFlight
 	return minio.New(endpoint.Host, &minio.Options{
-		Secure:     endpoint.Scheme == "https",
+		Secure:     secure,
+		Transport:  transport,
 		Region:     settings.S3Region,
 		MaxRetries: 3,
 		Creds:      credentials.New(newKeyChain(settings)),

@@ -36,6 +36,9 @@ const Absent Version = ""
 // ErrChanged means that someone else has written an object since it was read.
 var ErrChanged = errors.New("it has changed since it was read")
 
+// mostInFlight bounds a process's open files or connections, which thousands of series would otherwise use up.
+const mostInFlight = 64
+
 // Open takes s3://BUCKET/PREFIX, or a directory.
 func Open(ctx context.Context, location string, s3 S3Settings) (Store, error) {
 	if path, ok := strings.CutPrefix(location, "s3://"); ok {

@@ -1,0 +1,199 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/barcast/barcast/internal/servers"
+	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/trading"
+	"github.com/barcast/barcast/shared/wire"
+)
+
+func TestRunsAreRestoredAfterNATSIsLost(t *testing.T) {
+	t.Parallel()
+	in := startInstallation(t)
+	const skipped = 50
+	euros := edgeBars(700, 1)
+	pounds := edgeBars(700, 2)
+	feed := func(first, end int) {
+		in.do("ingest", save(t, "EURUSD", euros[first:end]), save(t, "GBPUSD", pounds[first:end]))
+	}
+	feed(skipped, 500)
+	in.follow("live", "EURUSD:H1", "GBPUSD:H1")
+	in.follow("stopped", "EURUSD:H1")
+	in.do("replay", "EURUSD:H1", "--name", "finished", "--out", t.TempDir())
+	slow := with(smallSteps, "--name", "slow", "--pace", "150")
+	in.awaitBars("live", 2*(500-skipped))
+	in.awaitBars("stopped", 500-skipped)
+	in.do("runs", "cancel", "stopped")
+	in.awaitArchived("live")
+	servers.Eventually(t, "the backup of the scores", func() bool {
+		return Must(bus.ReadBackup(t.Context(), in.store, "finished"))(t).Statuses != nil
+	})
+	// Earlier bars give every row of the history another number than the run knows it by.
+	feed(0, 500)
+	before := in.account("live")
+	ledger := in.entries("live")
+	in.do(with([]string{"replay", "EURUSD:H1"}, slow...)...)
+	in.loseNATS()
+	in.start()
+
+	in.refuses("barcast runs restore live", "replay", "EURUSD:H1", "--name", "live", "--follow")
+	in.refuses("nothing was changed", "runs", "delete", "live")
+	Contains(t, in.do("runs", "restore"),
+		fmt.Sprintf("live: halted, with the %d entries", len(ledger)),
+		"finished: it had finished", "stopped: it was cancelled", "slow: the replay starts again")
+	Contains(t, in.do("runs", "restore"), "nothing to restore")
+	in.awaitBars("live", 2*(500-skipped))
+	servers.Eventually(t, "the halt", func() bool { return len(in.account("live").Halts) > 0 })
+	after := in.account("live")
+	Equal(t, after.Balance, before.Balance)
+	Equal(t, after.Positions, before.Positions)
+	Equal(t, in.entries("live")[:len(ledger)], ledger)
+	for _, name := range []string{"live", "finished", "stopped"} {
+		in.do("report", name, "--out", t.TempDir())
+	}
+
+	in.do("resume", "live")
+	feed(0, 700)
+	in.follow("unbroken", "EURUSD:H1", "GBPUSD:H1", "--from", market.Stamp(euros[skipped].Time))
+	in.awaitBars("live", 2*(700-skipped))
+	in.awaitBars("unbroken", 2*(700-skipped))
+	trades := []trading.EntryKind{trading.Ordered, trading.Opened, trading.Closed}
+	Equal(t, in.entries("live", trades...), in.entries("unbroken", trades...))
+	Equal(t, in.forecasts("live", 700-skipped), in.forecasts("unbroken", 700-skipped))
+	servers.Eventually(t, "the replay", func() bool { return in.state("slow") == "done" })
+
+	// Whoever mirrors the orders must not be given the old ones again.
+	newer := in.entries("live")[len(ledger):]
+	firstOrder := newer[slices.IndexFunc(newer, func(e trading.Entry) bool { return e.Kind == trading.Ordered })]
+	for rows, err := range bus.Read(t.Context(), in.bus, in.find("live").Account(bus.Orders), wire.Ledger, bus.Cursor{}, 0) {
+		if len(Must(rows, err)(t)) > 0 {
+			AtLeast(t, "the time of the first published order", rows[0].Time, ledger[len(ledger)-1].Time)
+			AtMost(t, "the time of the first published order", rows[0].Time, firstOrder.Time)
+			break
+		}
+	}
+
+	in.refuses("nothing was changed", "runs", "delete", "live")
+	Equal(t, in.state("live"), "running")
+	in.do("runs", "delete", "live", "--yes")
+	Equal(t, Must(in.store.List(t.Context(), "runs/live"))(t), nil)
+}
+
+// The ledger's archive is written before its snapshot, so a crash between the two leaves the archive ahead.
+func TestEntriesThatNoSnapshotHoldsAreSetAside(t *testing.T) {
+	t.Parallel()
+	in := startInstallation(t)
+	in.follow("live", save(t, "EURUSD", edgeBars(500, 1)))
+	in.awaitBars("live", 500)
+	in.awaitArchived("live")
+	ledger := in.find("live").Account(bus.Ledger)
+	before := in.entries("live")
+	in.loseNATS()
+	keys := in.snapshots(ledger)
+	Check(t, in.store.Put(t.Context(), keys[len(keys)-1], []byte("damaged")))
+	in.start()
+
+	said := in.do("runs", "restore")
+	match := regexp.MustCompile(`the (\d+) entries .* (\d+) later ones .* moved to (\S+)\. `).FindStringSubmatch(said)
+	if match == nil {
+		t.Fatal(said)
+	}
+	kept := Must(strconv.Atoi(match[1]))(t)
+	var setAside []trading.Entry
+	folder := archive.Log[trading.Entry]{Store: in.store, Folder: match[3], Schema: wire.Ledger}
+	for rows, err := range folder.From(t.Context(), int64(kept)) {
+		setAside = append(setAside, Must(rows, err)(t)...)
+	}
+	Equal(t, setAside, before[kept:])
+	in.awaitBars("live", 500)
+	after := in.entries("live")
+	Equal(t, after[:kept], before[:kept])
+	Equal(t, after[kept].Kind, trading.Halted)
+}
+
+func TestRunsAreRestoredUnderServicesThatKeptRunning(t *testing.T) {
+	t.Parallel()
+	in := newInstallation(t, "", t.TempDir())
+	startNATS := func() (stop func()) {
+		server := Must(bus.Embed(t.Context(), t.TempDir(), in.address))(t)
+		in.bus = server
+		return server.Close
+	}
+	stopNATS := startNATS()
+	launch(t, in.connected("serve", "all")...)
+	bars := edgeBars(600, 1)
+	in.follow("live", save(t, "EURUSD", bars[:500]))
+	in.awaitBars("live", 500)
+	in.awaitArchived("live")
+	before := in.entries("live")
+
+	stopNATS()
+	defer startNATS()()
+	Contains(t, in.do("runs", "restore"), "live: halted")
+	in.do("ingest", save(t, "EURUSD", bars))
+	in.awaitBars("live", 600)
+	Equal(t, in.entries("live")[:len(before)], before)
+	Equal(t, len(in.forecasts("live", 600)), 600)
+}
+
+func TestARestoredRunIsReconciledWithItsBroker(t *testing.T) {
+	const past, seconds = 300, 2
+	broker := servers.StartOANDA(t)
+	t.Setenv("BARCAST_OANDA_URL", broker.URL)
+	in := startInstallation(t)
+	bars := aroundNow(past, 300, seconds)
+	// feedUntil ingests each bar as it closes.
+	feedUntil := func(what string, condition func() bool) {
+		fed := 0
+		servers.Eventually(t, what, func() bool {
+			closed := int(time.Now().Unix()-bars[0].Time) / seconds
+			if closed > fed {
+				broker.Quote("EUR_USD", bars[closed-1].Close, bars[closed-1].Close+0.00001)
+				in.do("ingest", save(t, "EURUSD", bars[:closed]), "--timezone", "UTC")
+				fed = closed
+			}
+			return condition()
+		})
+	}
+	hasPosition := func() bool { return len(in.account("oanda").Positions) > 0 }
+	in.do("ingest", save(t, "EURUSD", bars[:past]), "--timezone", "UTC")
+	in.do(slices.Concat([]string{
+		"trade", "EURUSD:S2", "--broker", "oanda", "--oanda-account", servers.OANDAAccount, "--price-bound", "100",
+	}, eager, holding, []string{"--risk", "0.01"})...)
+	in.awaitBars("oanda", past)
+	in.stop()
+	backup := in.backUp()
+
+	// The order and its fill are then lost with NATS, and with all that the store has gained since the backup.
+	in.start()
+	feedUntil("a position", hasPosition)
+	before := in.account("oanda").Positions[0]
+	in.loseNATS()
+	in.store = backup
+	in.start()
+	in.refuses("may have positions at its broker", "runs", "delete", "oanda", "--yes")
+	Contains(t, in.do("runs", "restore"), "oanda: halted")
+	servers.Eventually(t, "the position", hasPosition)
+	after := in.account("oanda").Positions[0]
+	Equal(t, []float64{after.Lots, after.Price}, []float64{before.Lots, before.Price})
+	Contains(t, in.do("halt", "--close"), "0 open", "HALTED")
+	Equal(t, broker.Trades(), nil)
+
+	in.do("resume", "oanda")
+	feedUntil("another position", hasPosition)
+	broker.Do(func(state *servers.OANDAState) {
+		Equal(t, slices.Collect(maps.Values(state.Orders)), []int{1, 1})
+		Equal(t, in.account("oanda").Balance, trading.MoneyOf(state.Balance-40000))
+	})
+}
