@@ -53,8 +53,9 @@ func start(t *testing.T, env []string, args ...string) *process {
 	p := &process{T: t, env: env, args: args, log: filepath.Join(t.TempDir(), "log")}
 	p.start()
 	t.Cleanup(func() {
+		replaced := p.running.ProcessState != nil && p.running.ProcessState.ExitCode() <= 0
 		p.kill()
-		if t.Failed() {
+		if t.Failed() && !replaced {
 			text := p.logged()
 			t.Logf("%.60s:\n%s", strings.Join(args, " "), text[max(len(text)-1500, 0):])
 		}
@@ -75,7 +76,7 @@ func (p *process) start() {
 func (p *process) signal(signal syscall.Signal) { Check(p, p.running.Process.Signal(signal)) }
 
 func (p *process) kill() {
-	_ = p.running.Process.Kill() // it may have ended
+	_ = p.running.Process.Kill() // It may have ended.
 	_ = p.running.Wait()
 }
 
@@ -85,7 +86,9 @@ func (p *process) logged() string { return string(Must(os.ReadFile(p.log))(p)) }
 func try(env []string, input string, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	c := exec.Command(args[0], args[1:]...)
-	c.Env, c.Stdin, c.Stderr = append(os.Environ(), env...), strings.NewReader(input), &stderr
+	c.Env = append(os.Environ(), env...)
+	c.Stdin = strings.NewReader(input)
+	c.Stderr = &stderr
 	out, err := c.Output()
 	if err != nil {
 		err = fmt.Errorf("%.80s: %w: %s", strings.Join(args, " "), err, &stderr)
@@ -105,7 +108,7 @@ func get(url string) (status int, body string) {
 		return 0, ""
 	}
 	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body) // the part that came will not match
+	text, _ := io.ReadAll(response.Body) // The part that came will not match.
 	return response.StatusCode, string(text)
 }
 

@@ -94,7 +94,8 @@ func (r *runner[In, Out, State]) beginCatchingUp(ctx context.Context) error {
 		return nil
 	}
 	recovery := Recovery[Out]{CatchingUp: r.catching, Notes: tail.Notes}
-	if r.catching {
+	// Only the output of a machine that merges its inputs stays on the bus. Any other is purged by the next stage.
+	if r.catching && r.Merge.Next != nil {
 		for rows, err := range bus.Read(ctx, r.host.Bus, r.Output, r.Out, r.next, r.writer.Sequence) {
 			if err != nil {
 				return err
