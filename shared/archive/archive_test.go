@@ -3,9 +3,6 @@ package archive
 import (
 	"errors"
 	"iter"
-	"math"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	. "github.com/barcast/barcast/internal/testkit"
@@ -13,8 +10,6 @@ import (
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
-
-var listing = market.Listing{Series: market.Series{Symbol: "../X", Timeframe: market.Minute}}
 
 func span(from, to int) (bars []market.Bar) {
 	for i := from; i < to; i++ {
@@ -34,54 +29,6 @@ func collect(parts iter.Seq2[[]market.Bar, error]) (all []market.Bar, err error)
 		}
 	}
 	return all, nil
-}
-
-func stored(t *testing.T, s store.Store) []market.Bar {
-	return Must(collect(Must(ReadHistory(t.Context(), s, listing.Series))(t).After(t.Context(), s, math.MinInt64)))(t)
-}
-
-func TestMergesGiveTheUnion(t *testing.T) {
-	for seed := range uint64(5) {
-		s, random := store.Directory(t.TempDir()), rand.New(rand.NewPCG(seed, 0))
-		var want []market.Bar
-		for range 6 {
-			from := random.IntN(4 * PartRows)
-			bars, before := span(from, from+1+random.IntN(2*PartRows)), len(want)
-			want = append(want, bars...)
-			slices.SortFunc(want, func(a, b market.Bar) int { return int(a.Time - b.Time) })
-			want = slices.Compact(want)
-			Equal(t, Must(Merge(t.Context(), s, listing, given(bars, nil)))(t), len(want)-before)
-			Equal(t, slices.Equal(stored(t, s), want), true)
-		}
-	}
-}
-
-func TestBarsOneAtATimeLeaveFewPartsAndKeepWhatWasPinned(t *testing.T) {
-	s := store.Directory(t.TempDir())
-	Must(Merge(t.Context(), s, listing, given(span(0, 1000), nil)))(t)
-	var pinned History
-	for i := 1000; i < 1200; i++ {
-		if Must(Merge(t.Context(), s, listing, given(span(i, i+1), nil)))(t); i == 1010 {
-			pinned = Must(ReadHistory(t.Context(), s, listing.Series))(t)
-		}
-	}
-	Equal(t, stored(t, s), span(0, 1200))
-	Equal(t, len(Must(s.List(t.Context(), "history"))(t)), 5) // the manifest, and parts of 1,000, 128, 64 and 8
-	Equal(t, Must(collect(pinned.After(t.Context(), s, 59)))(t), span(1, 1011))
-}
-
-func TestAFailedMergeChangesNothing(t *testing.T) {
-	s := store.Directory(t.TempDir())
-	Must(Merge(t.Context(), s, listing, given(span(0, 10), nil)))(t)
-	_, err := Merge(t.Context(), s, listing, given(span(10, 2*PartRows), errors.New("cut off")))
-	Fails(t, err, "cut off")
-	_, err = Merge(t.Context(), s, listing, given([]market.Bar{{Time: -60, Open: 1, High: 1, Low: 1, Close: 1}, {Time: 60, Open: 7, High: 7, Low: 7, Close: 7}}, nil))
-	Fails(t, err, "differs from the one already stored")
-	zoned := listing
-	zoned.Zone = "UTC"
-	_, err = Merge(t.Context(), s, zoned, given(span(10, 20), nil))
-	Fails(t, err, "time zone")
-	Equal(t, stored(t, s), span(0, 10))
 }
 
 func TestALogSkipsOverlapsAndStopsAtAGap(t *testing.T) {

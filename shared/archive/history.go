@@ -1,9 +1,7 @@
 package archive
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,23 +10,36 @@ import (
 	"path"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
 
-// History is the manifest of a series' stored bars. Parts are named by their content and never change,
-// so a copy of the manifest pins the bars, and a merge takes effect only when it writes the manifest. Only the
-// small parts that a feed adds at the end are deleted, once a larger one has their bars.
+const (
+	historyFolder = "history"
+	manifestName  = "manifest.json"
+)
+
+// History is the manifest of a series' stored bars. Parts are named by their content and never change, so a merge
+// takes effect only when it writes the manifest, and a copy of the manifest pins the bars: whatever is merged later,
+// the copy reads the same ones.
+//
+// A merge that only appends joins the small parts at the end, and deletes them. Any other starts a new revision: it
+// deletes nothing, and keeps the outgoing manifest. So a copy whose part is gone finds those bars in the last manifest
+// of its own revision.
 type History struct {
 	Format int `json:"format"`
 	market.Listing
 	Parts []Part `json:"parts"`
 	// Span, if set, is the only bars of those parts that count.
 	Span *Part `json:"span,omitempty"`
+	// Previous names the last manifest of the revision before. It is empty in a series' first revision.
+	Previous string `json:"previous,omitempty"`
+	// KeptUntil is the last bar of all earlier revisions. A part that ends by then may be theirs, and is never deleted.
+	KeptUntil *int64 `json:"kept_until,omitempty"`
+	// Late counts the bars that came after a later one had been stored.
+	Late int `json:"late,omitempty"`
 }
 
 // Part is a run of bars in one object.
@@ -40,12 +51,50 @@ type Part struct {
 }
 
 func historyKey(series market.Series, name string) string {
-	return path.Join("history", series.Key(), name)
+	return path.Join(historyFolder, series.Key(), name)
 }
 
-// ReadHistory returns an error that matches fs.ErrNotExist for a series that was never ingested.
+// ReadHistory returns an error that matches fs.ErrNotExist for a series that is not stored.
 func ReadHistory(ctx context.Context, s store.Store, series market.Series) (History, error) {
-	return store.GetJSON[History](ctx, s, historyKey(series, "manifest.json"))
+	return store.GetJSON[History](ctx, s, historyKey(series, manifestName))
+}
+
+// StoredSeries lists the series that have bars, in order.
+func StoredSeries(ctx context.Context, s store.Store) ([]market.Series, error) {
+	keys, err := s.List(ctx, historyFolder)
+	if err != nil {
+		return nil, err
+	}
+	var all []market.Series
+	for _, key := range keys {
+		if path.Base(key) != manifestName {
+			continue
+		}
+		series, err := market.ParseKey(path.Base(path.Dir(key)))
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		all = append(all, series)
+	}
+	slices.SortFunc(all, market.Series.Compare)
+	return all, nil
+}
+
+// DeleteHistory removes a series with all its revisions. The manifest goes first, so no reader meets half a series.
+func DeleteHistory(ctx context.Context, s store.Store, series market.Series) error {
+	// Listing first spares the parts of a feed that begins the series again meanwhile.
+	keys, err := s.List(ctx, historyKey(series, ""))
+	if err != nil {
+		return err
+	}
+	manifest := historyKey(series, manifestName)
+	others := slices.DeleteFunc(keys, func(key string) bool { return key == manifest })
+	for _, key := range append([]string{manifest}, others...) {
+		if err := s.Delete(ctx, key); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Count is the number of bars.
@@ -60,201 +109,125 @@ func (h History) Count() int {
 	return count
 }
 
+// First is when the first bar opened.
+func (h History) First() int64 {
+	if h.Span != nil {
+		return h.Span.First
+	}
+	return h.Parts[0].First
+}
+
 // Last is when the last bar opened.
-func (h History) Last() int64 { return cmp.Or(h.Span, &h.Parts[len(h.Parts)-1]).Last }
+func (h History) Last() int64 {
+	if h.Span != nil {
+		return h.Span.Last
+	}
+	return h.Parts[len(h.Parts)-1].Last
+}
 
 // Within keeps the bars that open from one time and before another. Zero sets no bound.
 func (h History) Within(ctx context.Context, s store.Store, from, until int64) (History, error) {
 	if from == 0 && until == 0 {
 		return h, nil
 	}
-	h.Span = &Part{First: cmp.Or(from, math.MinInt64+1), Last: cmp.Or(until, math.MaxInt64) - 1}
-	h.Parts = slices.DeleteFunc(slices.Clone(h.Parts), func(p Part) bool { return p.Last < h.Span.First || p.First > h.Span.Last })
+	if from == 0 {
+		from = math.MinInt64
+	}
+	if until == 0 {
+		until = math.MaxInt64
+	}
+	h = h.between(from, until-1)
 	found := Part{First: math.MaxInt64}
 	for bars, err := range h.After(ctx, s, math.MinInt64) {
 		if err != nil {
 			return h, err
-		} else if len(bars) > 0 {
-			found = Part{Bars: found.Bars + len(bars), First: min(found.First, bars[0].Time), Last: bars[len(bars)-1].Time}
+		}
+		if len(bars) > 0 {
+			found.Bars += len(bars)
+			found.First = min(found.First, bars[0].Time)
+			found.Last = bars[len(bars)-1].Time
 		}
 	}
-	if h.Span = &found; found.Bars == 0 {
+	if found.Bars == 0 {
 		return h, fault.Permanent(fmt.Errorf("%s has no bars between --from and --until", h.Series))
 	}
+	h.Span = &found
 	return h, nil
+}
+
+// between narrows a history to the bars from a first time to a last, without counting them.
+func (h History) between(first, last int64) History {
+	if h.Span != nil {
+		first = max(first, h.Span.First)
+		last = min(last, h.Span.Last)
+	}
+	h.Span = &Part{First: first, Last: last}
+	h.Parts = slices.DeleteFunc(slices.Clone(h.Parts), func(p Part) bool { return p.Last < first || p.First > last })
+	return h
 }
 
 // After gives the bars that open after a time, a part at a time.
 func (h History) After(ctx context.Context, s store.Store, after int64) iter.Seq2[[]market.Bar, error] {
 	return func(yield func([]market.Bar, error) bool) {
-		last := int64(math.MaxInt64)
-		if h.Span != nil {
-			after, last = max(after, h.Span.First-1), h.Span.Last
-		}
-		for _, part := range h.Parts {
-			if part.Last <= after {
-				continue
-			}
-			bars, err := get(ctx, s, wire.Bars, historyKey(h.Series, part.Name), int64(part.Bars), nil)
-			if errors.Is(err, fs.ErrNotExist) && h.moved(ctx, s, part, after, yield) {
-				return
-			}
-			if !yield(slices.DeleteFunc(bars, func(bar market.Bar) bool { return bar.Time <= after || bar.Time > last }), err) || err != nil {
+		wanted := h.between(after+1, math.MaxInt64)
+		for _, part := range wanted.Parts {
+			bars, err := wanted.read(ctx, s, part)
+			if !yield(bars, err) || err != nil {
 				return
 			}
 		}
 	}
 }
 
-// moved gives the rest of the bars, from a part on, by the present manifest, if that no longer has the part.
-func (h History) moved(ctx context.Context, s store.Store, from Part, after int64, yield func([]market.Bar, error) bool) bool {
-	now, err := ReadHistory(ctx, s, h.Series)
-	if err != nil || slices.Contains(now.Parts, from) {
-		return false
+// Latest gives up to a count of bars, the last of which opens at a time or before it.
+func (h History) Latest(ctx context.Context, s store.Store, last int64, count int) ([]market.Bar, error) {
+	var found []market.Bar
+	wanted := h.between(math.MinInt64, last)
+	for _, part := range slices.Backward(wanted.Parts) {
+		if len(found) >= count {
+			break
+		}
+		bars, err := wanted.read(ctx, s, part)
+		if err != nil {
+			return nil, err
+		}
+		found = append(bars, found...)
 	}
-	now.Span = &Part{First: from.First, Last: h.Last()}
-	if h.Span != nil {
-		now.Span.First = max(from.First, h.Span.First)
-	}
-	now.After(ctx, s, after)(yield)
-	return true
+	return found[max(len(found)-count, 0):], nil
 }
 
-// Merge adds ascending bars to a series and returns how many were new. Bars that are already there
-// must be the same. Only one merge of a series may run at a time.
-func Merge(ctx context.Context, s store.Store, listing market.Listing, batches iter.Seq2[[]market.Bar, error]) (added int, err error) {
-	old, err := ReadHistory(ctx, s, listing.Series)
+// read gives those of a part's bars that lie in the span.
+func (h History) read(ctx context.Context, s store.Store, part Part) ([]market.Bar, error) {
+	bars, err := get(ctx, s, wire.Bars, historyKey(h.Series, part.Name), int64(part.Bars), nil)
 	if errors.Is(err, fs.ErrNotExist) {
-		old, err = History{Format: store.Format, Listing: listing}, nil
+		bars, err = h.readJoined(ctx, s, part)
 	}
+	if h.Span != nil {
+		bars = slices.DeleteFunc(bars, func(b market.Bar) bool { return b.Time < h.Span.First || b.Time > h.Span.Last })
+	}
+	return bars, err
+}
+
+// readJoined gives the bars of a part that has been deleted, from the larger one that took them over.
+func (h History) readJoined(ctx context.Context, s store.Store, part Part) ([]market.Bar, error) {
+	key := historyKey(h.Series, part.Name)
+	gone := fault.Permanent(fmt.Errorf("%s is not in the store: was %s deleted?", key, h.Series))
+	latest, err := ReadHistory(ctx, s, h.Series)
+	for err == nil && latest.Previous != h.Previous && latest.Previous != "" {
+		latest, err = store.GetJSON[History](ctx, s, historyKey(h.Series, latest.Previous))
+	}
+	if store.UnlessMissing(err) != nil {
+		return nil, err
+	}
+	if err != nil || latest.Previous != h.Previous || slices.Contains(latest.Parts, part) {
+		return nil, gone
+	}
+	bars, err := latest.between(part.First, part.Last).Latest(ctx, s, part.Last, math.MaxInt)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	if (old.Zone == "") != (listing.Zone == "") {
-		return 0, fault.Permanent(fmt.Errorf("%s: bars with a stated time zone cannot be mixed with bars without one", listing.Series))
+	if len(bars) != part.Bars {
+		return nil, gone
 	}
-	m := merger{store: s, merged: old, unread: old.Parts, first: math.MaxInt64, last: math.MinInt64, names: map[int]*string{}}
-	m.merged.Parts = nil
-	m.storing.SetLimit(3)
-	defer func() { err = cmp.Or(err, m.storing.Wait()) }()
-	for bars, err := range batches {
-		for i := 0; err == nil && i < len(bars); i++ {
-			err = m.add(ctx, bars[i])
-		}
-		if err != nil {
-			return 0, err
-		}
-	}
-	if err := m.keepUntil(ctx, math.MaxInt64); err != nil {
-		return 0, err
-	}
-	if added = m.merged.Count() + len(m.out) - old.Count(); added == 0 {
-		return 0, nil
-	}
-	if err := m.finish(ctx); err != nil {
-		return 0, err
-	}
-	if err := store.PutJSON(ctx, s, historyKey(listing.Series, "manifest.json"), m.merged); err != nil {
-		return 0, err
-	}
-	for _, part := range old.Parts {
-		if m.first > old.Last() && !slices.Contains(m.merged.Parts, part) {
-			_ = s.Delete(ctx, historyKey(listing.Series, part.Name)) // one that is left only takes room
-		}
-	}
-	return added, nil
-}
-
-type merger struct {
-	store    store.Store
-	merged   History
-	unread   []Part       // old parts not yet reached
-	old, out []market.Bar // the rest of the current old part, and the bars of the next new one
-	// first is the time of the earliest new bar, and last that of the latest bar so far.
-	first, last int64
-	storing     errgroup.Group
-	names       map[int]*string // of the new parts, by their place
-}
-
-// keepUntil carries over the old bars before a time. Whole parts are kept as they are.
-func (m *merger) keepUntil(ctx context.Context, until int64) (err error) {
-	for err == nil {
-		switch {
-		case len(m.old) > 0 && m.old[0].Time < until:
-			err, m.old = m.emit(ctx, m.old[0]), m.old[1:]
-		case len(m.old) > 0 || len(m.unread) == 0:
-			return nil
-		case len(m.out) == 0 && m.unread[0].Last < until && m.staysWhole():
-			m.merged.Parts, m.last, m.unread = append(m.merged.Parts, m.unread[0]), m.unread[0].Last, m.unread[1:]
-		default:
-			m.old, err = get(ctx, m.store, wire.Bars, historyKey(m.merged.Series, m.unread[0].Name), int64(m.unread[0].Bars), nil)
-			m.unread = m.unread[1:]
-		}
-	}
-	return err
-}
-
-// staysWhole reports whether the next old part is full, or is not worth writing again. The last parts are joined as
-// the digits of a counter carry, so a bar at a time costs little, and leaves few parts.
-func (m *merger) staysWhole() bool {
-	later := 1
-	for _, part := range m.unread[1:] {
-		later += part.Bars
-	}
-	return m.unread[0].Bars > later || m.unread[0].Bars == PartRows
-}
-
-func (m *merger) add(ctx context.Context, bar market.Bar) error {
-	if err := bar.Check(); err != nil {
-		return fault.Permanent(fmt.Errorf("%s: the bar at %s: %w", m.merged.Series, market.Stamp(bar.Time), err))
-	}
-	if err := m.keepUntil(ctx, bar.Time); err != nil {
-		return err
-	}
-	if len(m.old) == 0 || m.old[0].Time != bar.Time {
-		m.first = min(m.first, bar.Time)
-		return m.emit(ctx, bar)
-	}
-	if !m.old[0].Same(bar) {
-		return fault.Permanent(fmt.Errorf("%s: the bar at %s differs from the one already stored", m.merged.Series, market.Stamp(bar.Time)))
-	}
-	return nil
-}
-
-func (m *merger) emit(ctx context.Context, bar market.Bar) error {
-	if bar.Time <= m.last {
-		return fault.Permanent(fmt.Errorf("%s: the bar at %s is out of order", m.merged.Series, market.Stamp(bar.Time)))
-	}
-	if m.out, m.last = append(m.out, bar), bar.Time; len(m.out) == PartRows {
-		m.flush(ctx)
-	}
-	return nil
-}
-
-// flush stores the next part while the merge goes on. It gets its name in finish.
-func (m *merger) flush(ctx context.Context) {
-	if len(m.out) == 0 {
-		return
-	}
-	bars, name, series := m.out, new(string), m.merged.Series
-	m.names[len(m.merged.Parts)] = name
-	m.merged.Parts, m.out = append(m.merged.Parts, Part{"", len(bars), bars[0].Time, m.last}), make([]market.Bar, 0, len(bars))
-	m.storing.Go(func() error {
-		data, err := Encode(wire.Bars, bars)
-		if err != nil {
-			return err
-		}
-		sum := sha256.Sum256(data)
-		*name = fmt.Sprintf("%x.parquet", sum[:12])
-		return m.store.Put(ctx, historyKey(series, *name), data)
-	})
-}
-
-func (m *merger) finish(ctx context.Context) error {
-	m.flush(ctx)
-	err := m.storing.Wait()
-	for i, name := range m.names {
-		m.merged.Parts[i].Name = *name
-	}
-	return err
+	return bars, nil
 }

@@ -19,7 +19,7 @@ const (
 var (
 	oneByte  = scalar(1)
 	timeUnit = choice(2, 3)
-	metadata = tables(func() shape { return shape{text, text} })
+	metadata = tables(func() shape { return shape{required(text), required(text)} })
 	integer  = shape{scalar(4), oneByte}
 
 	typeShapes = map[int64]shape{
@@ -36,7 +36,8 @@ var (
 		17: {oneByte},                         // Map
 		18: {timeUnit},                        // Duration
 	}
-	batchShape = shape{scalar(8), scalars(16), scalars(16), table(shape{choice(1, 1), choice(1, 0)}), scalars(8)}
+	compression = shape{choice(1, 1), choice(1, 0)}
+	batchShape  = shape{scalar(8), required(scalars(16)), required(scalars(16)), table(compression), scalars(8)}
 )
 
 // precision is the first field of a decimal type, whose third is its width.
@@ -51,7 +52,9 @@ func fieldShape() shape {
 	return shape{text, oneByte, oneByte, union(typeShapes), table(dictionary), tables(fieldShape), metadata}
 }
 
-func schemaShape() shape { return shape{choice(2, 1), tables(fieldShape), metadata, scalars(8)} }
+func schemaShape() shape {
+	return shape{choice(2, 1), required(tables(fieldShape)), metadata, scalars(8)}
+}
 
 func messageShape() shape {
 	headers := map[int64]shape{
@@ -63,7 +66,7 @@ func messageShape() shape {
 }
 
 func footerShape() shape {
-	return shape{scalar(2), table(schemaShape()), scalars(24), scalars(24), metadata}
+	return shape{scalar(2), required(table(schemaShape())), scalars(24), scalars(24), metadata}
 }
 
 func checkVersion(root flatTable) {

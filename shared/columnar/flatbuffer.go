@@ -11,7 +11,7 @@ import (
 // A shape lists the fields of a kind of table, in the order of their slots.
 type shape []field
 
-// A field is verified by a function that is given the table and the field's slot.
+// A field is verified by a function that is given the table and the field's slot. The field may be absent.
 type field func(t flatTable, slot int)
 
 // flatTable is a table at a position of a buffer.
@@ -86,9 +86,7 @@ func (t flatTable) verify(fields shape) {
 	t.spend(8)
 	t.slots()
 	for slot, verify := range fields {
-		if t.find(slot) != 0 {
-			verify(t, slot)
-		}
+		verify(t, slot)
 	}
 }
 
@@ -133,14 +131,29 @@ func scalars(size int) field {
 	return func(t flatTable, slot int) { t.vector(slot, size) }
 }
 
+// required is a field that may not be absent.
+func required(verify field) field {
+	return func(t flatTable, slot int) {
+		require(t.find(slot) != 0, badMetadata)
+		verify(t, slot)
+	}
+}
+
 func text(t flatTable, slot int) {
+	if t.find(slot) == 0 {
+		return
+	}
 	first, length := t.vector(slot, 1)
 	t.spend(length)
 	require(t.span(first+length, 1, 1)[0] == 0, badMetadata)
 }
 
 func table(fields shape) field {
-	return func(t flatTable, slot int) { t.child(slot).verify(fields) }
+	return func(t flatTable, slot int) {
+		if t.find(slot) != 0 {
+			t.child(slot).verify(fields)
+		}
+	}
 }
 
 // tables takes its shape from a function, since a shape may contain itself.
@@ -153,7 +166,7 @@ func tables(fields func() shape) field {
 	}
 }
 
-// union is a table whose kind stands in the slot before it. Kinds that are not listed have no fields.
+// union is a required table whose kind stands in the slot before it. Kinds that are not listed have no fields.
 func union(kinds map[int64]shape) field {
 	return func(t flatTable, slot int) { t.child(slot).verify(kinds[t.integer(slot-1, 1)]) }
 }

@@ -25,7 +25,7 @@ func checkFooter(data *io.SectionReader) {
 	for i, element := range footer.Schema {
 		children += int(element.NumChildren.V)
 		if i > 0 {
-			checkElement(element)
+			checkElement(element, footer.Schema[i+1:])
 		}
 	}
 	require(children == len(footer.Schema)-1, badMetadata)
@@ -53,10 +53,10 @@ func checkParquet(data *io.SectionReader, footer *format.FileMetaData, columns [
 }
 
 // checkElement refuses a type that cannot be, which the library would read as plain numbers or as nulls.
-func checkElement(element format.SchemaElement) {
+func checkElement(element format.SchemaElement, later []format.SchemaElement) {
 	require(element.RepetitionType.V >= format.Required && element.RepetitionType.V <= format.Repeated, badMetadata)
 	if !element.Type.Valid {
-		checkGroup(element)
+		checkGroup(element, later)
 		return
 	}
 	physical := element.Type.V
@@ -76,11 +76,15 @@ func checkType(element format.SchemaElement, column *parquet.Column) {
 	require(fitsItsType(element), impossible)
 }
 
-func checkGroup(element format.SchemaElement) {
+// checkGroup is given the elements after a group, of which the first are its descendants.
+func checkGroup(element format.SchemaElement, later []format.SchemaElement) {
 	require(element.NumChildren.V > 0, badMetadata)
+	repeatsOneChild := element.NumChildren.V == 1 && later[0].RepetitionType.V == format.Repeated
 	switch element.LogicalType.Value.(type) {
-	case *format.ListType, *format.MapType:
-		require(element.NumChildren.V == 1 && element.RepetitionType.V != format.Repeated, badMetadata)
+	case *format.ListType:
+		require(repeatsOneChild, badMetadata)
+	case *format.MapType:
+		require(repeatsOneChild && later[1].RepetitionType.V == format.Required, badMetadata)
 	case nil, *format.VariantType:
 	default:
 		panic(badMetadata)

@@ -165,10 +165,13 @@ func (p *pageChecker) checkValues(encoding format.Encoding, page []byte, count i
 		checkRuns(page[1:], int(page[0]), count)
 	case format.DeltaBinaryPacked, format.DeltaLengthByteArray, format.DeltaByteArray:
 		// The count comes after the size of a block and the number of its parts.
-		_, page = cutVarint(page)
-		_, page = cutVarint(page)
-		stated, _ := cutVarint(page)
+		stated, _ := cutVarint(skipVarint(skipVarint(page)))
 		require(stated == count, shortPage)
+		if encoding == format.DeltaByteArray && p.column.Type().Kind() == parquet.ByteArray {
+			_, offsets, err := parquet.DeltaByteArray.DecodeByteArray(nil, page, nil)
+			check(err)
+			require(len(offsets) == count+1, shortPage)
+		}
 	case format.ByteStreamSplit:
 		require(len(page) == count*p.valueBytes(), shortPage)
 	case format.Plain:
@@ -225,7 +228,8 @@ func checkRuns(encoded []byte, width, count int) []byte {
 			values *= 8
 			require(values <= count+mostPadding, shortPage)
 		} else {
-			require(values <= count, shortPage)
+			require(values <= count && size <= len(rest), shortPage)
+			require(width%8 == 0 || rest[size-1]>>(width%8) == 0, "a page repeats a value that is too wide")
 		}
 		require(values > 0 && size <= len(rest), shortPage)
 		rest = rest[size:]

@@ -15,8 +15,13 @@ import (
 	"github.com/barcast/barcast/shared/trading"
 )
 
-// PageCandles is the most that one request gives.
-const PageCandles = 5000
+// pageCandles is the most that one request gives.
+const pageCandles = 5000
+
+// earliestCandle is before any that OANDA has. It refuses a request that starts centuries earlier.
+var earliestCandle = time.Date(2002, time.January, 1, 0, 0, 0, 0, time.UTC).Unix()
+
+var timeframes = strings.Fields("S5 S10 S15 S30 M1 M2 M4 M5 M10 M15 M30 H1 H2 H3 H4 H6 H8 H12 D1 W1 MN1")
 
 // Name is OANDA's for a symbol, such as EUR_USD.
 func Name(symbol string) string {
@@ -24,59 +29,108 @@ func Name(symbol string) string {
 	return base + "_" + quote
 }
 
-// Granularity is OANDA's name for a series' timeframe. It refuses a series that OANDA cannot have.
+// Granularity is OANDA's name for a series' timeframe. It refuses one that OANDA does not have.
 func Granularity(series market.Series) (string, error) {
-	name, known := series.Timeframe.String(), strings.Fields("S5 S10 S15 S30 M1 M2 M4 M5 M10 M15 M30 H1 H2 H3 H4 H6 H8 H12 D1 W1")
-	if _, quote := trading.Pair(series.Symbol); quote == "" || !slices.Contains(known, name) {
-		return "", fmt.Errorf("OANDA has no %s: it needs a symbol such as EURUSD, and one of %s", series, strings.Join(known, ", "))
+	name := series.Timeframe.String()
+	if !slices.Contains(timeframes, name) {
+		return "", fmt.Errorf("OANDA has no %s: its timeframes are %s", series, strings.Join(timeframes, ", "))
 	}
 	if series.Timeframe >= market.Day {
-		name = name[:1]
+		return name[:1], nil
 	}
 	return name, nil
 }
 
-type side struct {
-	O, H, L float64 `json:",string"`
-	C       json.Number
+// CandleRequest asks for the candles that open at a time or later.
+type CandleRequest struct {
+	Series    market.Series
+	From      int64
+	Alignment Alignment
 }
 
-// Candles gives a page of the complete candles that open at a time or later, as bars of bid prices whose
-// spread is that of the close. It also says whether the page was full.
-func (c *Client) Candles(ctx context.Context, series market.Series, from int64) (listing market.Listing, bars []market.Bar, more bool, err error) {
-	granularity, err := Granularity(series)
+// Page is complete candles, as bars of bid prices. A spread is that of the close, in the last of the listing's digits.
+type Page struct {
+	Listing market.Listing
+	Bars    []market.Bar
+	// Full says that more may be waiting.
+	Full bool
+}
+
+type candle struct {
+	Time     time.Time
+	Bid, Ask candlePrices
+	Volume   float64
+	Complete bool
+}
+
+type candlePrices struct {
+	O, H, L float64 `json:",string"`
+	// C stays text, since its decimals are the instrument's digits.
+	C json.Number
+}
+
+// Candles gives one page.
+func (c *Client) Candles(ctx context.Context, request CandleRequest) (Page, error) {
+	granularity, err := Granularity(request.Series)
 	if err != nil {
-		return listing, nil, false, err
+		return Page{}, err
 	}
-	query := url.Values{"price": {"BA"}, "granularity": {granularity}, "from": {market.Stamp(from)}, "count": {fmt.Sprint(PageCandles)}}
-	reply, err := call[struct {
-		Candles []struct {
-			Time     time.Time
-			Bid, Ask side
-			Volume   float64
-			Complete bool
-		}
-	}](ctx, c, http.MethodGet, query, nil, "instruments", Name(series.Symbol), "candles")
-	if err != nil || len(reply.Candles) == 0 {
-		return listing, nil, false, err
+	instrument, err := c.Resolve(ctx, request.Series.Symbol)
+	if err != nil {
+		return Page{}, err
 	}
-	_, decimals, _ := strings.Cut(reply.Candles[0].Bid.C.String(), ".")
-	listing = market.Listing{Series: series, Zone: "UTC", Digits: min(len(decimals), 9)}
-	points := math.Pow10(trading.Digits(listing))
-	for _, candle := range reply.Candles {
-		bid, _ := candle.Bid.C.Float64() // one that is missing is zero, which Check refuses
-		ask, _ := candle.Ask.C.Float64()
-		bar := market.Bar{
-			Time: candle.Time.Unix(), Open: candle.Bid.O, High: candle.Bid.H, Low: candle.Bid.L, Close: bid, Volume: candle.Volume, Spread: max(math.Round((ask-bid)*points), 0),
-		}
+	query := url.Values{
+		"price":             {"BA"},
+		"granularity":       {granularity},
+		"from":              {market.Stamp(max(request.From, earliestCandle))},
+		"count":             {fmt.Sprint(pageCandles)},
+		"alignmentTimezone": {request.Alignment.Zone},
+		"dailyAlignment":    {fmt.Sprint(request.Alignment.Hour)},
+		"weeklyAlignment":   {request.Alignment.Weekday.String()},
+	}
+	type candles struct{ Candles []candle }
+	reply, err := call[candles](ctx, c, http.MethodGet, query, nil, "instruments", instrument.Name, "candles")
+	if err != nil {
+		return Page{}, err
+	}
+	return newPage(request, reply.Candles)
+}
+
+func newPage(request CandleRequest, candles []candle) (Page, error) {
+	page := Page{Listing: market.Listing{Series: request.Series, Zone: "UTC"}}
+	for _, candle := range candles {
+		_, decimals, _ := strings.Cut(candle.Bid.C.String(), ".")
+		page.Listing.Digits = max(page.Listing.Digits, min(len(decimals), 9))
+	}
+	from := request.From
+	for _, candle := range candles {
 		if !candle.Complete {
-			return listing, bars, false, nil
-		} else if bar.Time >= from { // the candle that covers the time may come too
-			if err := bar.Check(); err != nil {
-				return listing, nil, false, fmt.Errorf("OANDA's candle of %s at %s: %w", series, market.Stamp(bar.Time), err)
-			}
-			bars, from = append(bars, bar), bar.Time+1
+			return page, nil
 		}
+		bar := candle.bar(page.Listing.Digits)
+		if bar.Time < from {
+			continue // The candle that covers the time may come too.
+		}
+		if err := bar.Check(); err != nil {
+			return Page{}, fmt.Errorf("OANDA's candle of %s at %s: %w", request.Series, market.Stamp(bar.Time), err)
+		}
+		page.Bars = append(page.Bars, bar)
+		from = bar.Time + 1
 	}
-	return listing, bars, len(reply.Candles) == PageCandles, nil
+	page.Full = len(candles) == pageCandles
+	return page, nil
+}
+
+func (c candle) bar(digits int) market.Bar {
+	bid, _ := c.Bid.C.Float64() // One that is missing is zero, which Check refuses.
+	ask, _ := c.Ask.C.Float64()
+	return market.Bar{
+		Time:   c.Time.Unix(),
+		Open:   c.Bid.O,
+		High:   c.Bid.H,
+		Low:    c.Bid.L,
+		Close:  bid,
+		Volume: c.Volume,
+		Spread: max(math.Round((ask-bid)*math.Pow10(digits)), 0),
+	}
 }

@@ -1,7 +1,7 @@
 package settings
 
-// Feed is the series that the ingest service takes from OANDA.
+// Feed is the series that the ingest service follows.
 type Feed struct {
-	Feeds    []string `json:"feed" help:"series to take from OANDA, such as EURUSD:H1,XAUUSD:M5"`
+	Feeds    []string `json:"feed" help:"series to take from OANDA, such as EURUSD:H1,XAUUSD:M5, or from another feed, as in toy=WAVE:S5"`
 	FeedFrom Time     `json:"feed_from" help:"UTC time from which a new series is backfilled (default: 20,000 bars' time ago)"`
 }
