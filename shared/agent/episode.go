@@ -39,12 +39,13 @@ func NewMarket(terms *trading.Terms, rules Rules, bars []market.Context) *Market
 	return m
 }
 
-// Episode is an account on a Market, at the close of the bar At.
+// Episode is an account on a Market, at the close of the bar At. Only one goroutine may use it at a time.
 type Episode struct {
 	*Market
 	At     int
 	broker trading.Broker
 	past   Past
+	trial  *Episode
 }
 
 // Flat is a new account.
@@ -55,6 +56,17 @@ func (m *Market) Flat(at int) *Episode {
 func (m *Market) episode(at int, balance trading.Money, book trading.Book) *Episode {
 	account := &trading.Account{Balance: balance, Books: []trading.Book{book.Clone()}}
 	return &Episode{Market: m, At: at, broker: trading.Broker{Terms: m.terms, Account: account, Quiet: true}}
+}
+
+// copyForTrial gives a copy of the episode that is good until the next call. The oracle tries many actions on one.
+func (e *Episode) copyForTrial() *Episode {
+	if e.trial == nil {
+		e.trial = e.Flat(e.At)
+	}
+	e.trial.At = e.At
+	e.trial.broker.Balance = e.broker.Balance
+	e.trial.broker.Books[0] = e.broker.Books[0].Clone()
+	return e.trial
 }
 
 // Sampled is an account that has some balance, and has traded at random over the last few bars.
@@ -114,7 +126,7 @@ func (e *Episode) Step(action network.Action) float64 {
 // Reward is what an action would earn if it were left alone: the discounted changes of equity, in budgets,
 // from the very next bar on. The account stays as it is.
 func (e *Episode) Reward(action network.Action) float64 {
-	trial := e.episode(e.At, e.broker.Balance, e.broker.Books[0])
+	trial := e.copyForTrial()
 	book := &trial.broker.Books[0]
 	start := trial.order(action)
 	reward := 0.0
@@ -122,8 +134,8 @@ func (e *Episode) Reward(action network.Action) float64 {
 	last := start
 	for trial.At < min(e.At+e.Reach, len(e.Bars)-1) && (book.Position != nil || book.Opening != nil) {
 		equity := trial.advance()
-		reward = reward + weight*(equity-last).Float()
-		weight = weight * e.Discount
+		reward += weight * (equity - last).Float()
+		weight *= e.Discount
 		last = equity
 	}
 	return inBudgets(reward, start)

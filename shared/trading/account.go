@@ -129,7 +129,7 @@ func (in *Instrument) units(lots Lots) udecimal.Decimal {
 	if in.ContractSize == 1 {
 		return lots.decimal()
 	}
-	return lots.decimal().Mul(decimalOf(in.ContractSize, 6))
+	return lots.decimal().Mul(in.exactContract)
 }
 
 // worth is what a move of the price earns a long position, when the price stands at some level.

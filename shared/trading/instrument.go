@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/quagmt/udecimal"
+
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 )
@@ -53,9 +55,11 @@ type Instrument struct {
 	// digitsKnown says that Digits are customary or given, and so do not depend on the bars.
 	digitsKnown bool
 	// Prices are read to the nearest grain: always if onGrain is set, and otherwise where that removes only noise.
-	grain      float64
-	exactGrain Price
-	onGrain    bool
+	grain   float64
+	onGrain bool
+	// exactGrain and exactContract are grain and ContractSize as exact numbers.
+	exactGrain    Price
+	exactContract udecimal.Decimal
 }
 
 // IsPair reports whether it is a currency pair or a metal, whose market rests at weekends.
@@ -121,6 +125,7 @@ func newInstrument(listing market.Listing, account *settings.Account) (Instrumen
 		in.Quote = account.Currency
 		in.quoteAssumed = true
 	}
+	in.exactContract = decimalOf(in.ContractSize, 6)
 	in.exactGrain = max(in.Price(in.grain), 1)
 	in.LotStep = max(in.LotStep, in.LotsFloat(1))
 	in.MinLots = max(in.MinLots, in.LotStep)
