@@ -64,7 +64,8 @@ func root() *cobra.Command {
 	c.SetFlagErrorFunc(explainFlag)
 	addGroup(c, "Study files on this machine:", demoCommand(), inspectCommand(), runCommand(), reportCommand())
 	addGroup(c, "Use a running system:",
-		serveCommand(), ingestCommand(), trainCommand(), replayCommand(), modelsCommand(), runsCommand())
+		serveCommand(), ingestCommand(), seriesCommand(),
+		trainCommand(), replayCommand(), modelsCommand(), runsCommand())
 	addGroup(c, "Trade live:", tradeCommand(), statusCommand(), haltCommand(), resumeCommand())
 	c.AddCommand(devicesCommand(), benchCommand(), versionCommand())
 	addCompletion(c)

@@ -31,7 +31,7 @@ all:
   - $JS.API.STREAM.CREATE.barcast-uploads
   - $JS.API.STREAM.CREATE.barcast-aside
 users:
-  ingest: [barcast.*.bars.*.*, barcast-uploads.*, barcast-jobs.ingest.*, barcast-news.*.*]
+  ingest: [barcast.*.bars.*.*, barcast-news.*.*]
   features: [barcast.*.features.*.*]
   trainer: [$JS.API.STREAM.DELETE.*]
   # All but the first are for the retraining of live runs.
