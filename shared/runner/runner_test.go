@@ -36,19 +36,39 @@ type rig struct {
 	in, out bus.Topic
 }
 
+func newRig(t *testing.T, replicas int) rig {
+	nats := servers.StartNATS(t, replicas)
+	r := rig{Host: newHost(t, nats, store.Directory(t.TempDir())), nats: nats}
+	run := runOf("test", 1)
+	Check(t, r.Bus.Start(t.Context(), run))
+	r.in = run.Topic(bus.Bars, run.Series[0].Series)
+	r.out = run.Account(bus.Ledger)
+	return r
+}
+
+// newHost stands for a process.
+func newHost(t *testing.T, nats *servers.NATS, s store.Store) *Host {
+	b := Must(bus.Connect(t.Context(), settings.Bus{NATS: nats.URLs}))(t)
+	t.Cleanup(b.Close)
+	return &Host{Bus: b, Store: s, Log: slog.New(slog.DiscardHandler)}
+}
+
+func runOf(name string, seriesCount int) bus.Run {
+	run := bus.Run{Name: name, Settings: settings.Defaults[settings.Run]()}
+	run.Settings.Backlog = backlog
+	run.Settings.Horizons = []int{1}
+	for i := range seriesCount {
+		series := market.Series{Symbol: fmt.Sprint("X", i), Timeframe: market.Hour}
+		run.Series = append(run.Series, archive.History{Listing: market.Listing{Series: series}})
+	}
+	return run
+}
+
 func onEachBus(t *testing.T, test func(*testing.T, rig)) {
 	for _, replicas := range []int{1, 3} {
 		t.Run(fmt.Sprint(replicas, " replicas"), func(t *testing.T) {
 			t.Parallel()
-			r, series := rig{nats: servers.StartNATS(t, replicas)}, market.Series{Symbol: "X", Timeframe: market.Hour}
-			r.Host = &Host{Bus: Must(bus.Connect(t.Context(), settings.Bus{NATS: r.nats.URLs, Replicas: replicas}))(t), Store: store.Directory(t.TempDir()), Log: slog.New(slog.DiscardHandler)}
-			t.Cleanup(r.Bus.Close)
-			run := bus.Run{Name: "test", Series: []archive.History{{Listing: market.Listing{Series: series}}}}
-			run.Settings = settings.Defaults[settings.Run]()
-			run.Settings.Backlog, run.Settings.Horizons = backlog, []int{1}
-			Check(t, r.Bus.Start(t.Context(), run))
-			r.in, r.out = run.Topic(bus.Bars, series), run.Account(bus.Ledger)
-			test(t, r)
+			test(t, newRig(t, replicas))
 		})
 	}
 }
@@ -58,7 +78,12 @@ func (r rig) sums(before func(n int64) error) Work {
 	return Run(r.Host, r.out, func(context.Context) (Machine[int64, int64, int64], error) {
 		sum := new(int64)
 		return Machine[int64, int64, int64]{
-			Inputs: []bus.Topic{r.in}, In: numbers, Out: numbers, Flow: settings.Flow{BatchRows: 5, Backlog: backlog}, Archived: numbers, State: sum,
+			Inputs:   []bus.Topic{r.in},
+			In:       numbers,
+			Out:      numbers,
+			Flow:     settings.Flow{BatchRows: 5, Backlog: backlog},
+			Archived: numbers,
+			State:    sum,
 			Step: Each(func(n, out *int64) error {
 				*sum += *n
 				*out = *sum
@@ -73,14 +98,21 @@ func never(int64) error { return nil }
 // feed sends numbers in messages of random sizes.
 func (r rig) feed(ctx context.Context, count int64, sent *atomic.Int64) error {
 	w, err := bus.Claim(ctx, r.Bus, r.in, numbers)
-	for random := rand.New(rand.NewPCG(1, 1)); err == nil && !w.Tail.End; sent.Add(1) {
+	if err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for !w.Tail.End {
 		var rows []int64
 		for n := range min(1+random.Int64N(9), count-w.Tail.Next()) {
 			rows = append(rows, w.Tail.Next()+n)
 		}
-		err = w.Append(ctx, rows, bus.Mark{End: len(rows) == 0})
+		if err := w.Append(ctx, rows, bus.Mark{End: len(rows) == 0}); err != nil {
+			return err
+		}
+		sent.Add(1)
 	}
-	return err
+	return nil
 }
 
 // check wants every sum once and in order, on the bus and in the archive.
@@ -99,9 +131,16 @@ func (r rig) check(t *testing.T, count int64) {
 	Equal(t, archived, want)
 
 	// A reader skips rows that it has seen, so count them as they lie in the stream too.
-	rows, stream := 0, r.stream(t, r.out)
+	rows := 0
+	stream := r.stream(t, r.out)
 	for sequence := range stream.CachedInfo().State.LastSeq {
-		if message := Must(stream.GetMsg(t.Context(), sequence+1))(t); len(message.Data) > 0 {
+		// Any replica may answer, and one may not have the message yet.
+		var message *jetstream.RawStreamMsg
+		servers.Eventually(t, "a message", func() bool {
+			message, _ = stream.GetMsg(t.Context(), sequence+1)
+			return message != nil
+		})
+		if len(message.Data) > 0 {
 			rows += len(Must(numbers.Decode(message.Data, nil))(t))
 		}
 	}
@@ -123,35 +162,38 @@ func TestCrashesLoseAndRepeatNothing(t *testing.T) {
 		const count = 600
 		var feeder errgroup.Group
 		feeder.Go(func() error { return r.feed(t.Context(), count, new(atomic.Int64)) })
-		random, crashes := rand.New(rand.NewPCG(2, 2)), 0
+		random := rand.New(rand.NewPCG(2, 2))
+		crashes := 0
 		for ; ; crashes++ {
 			// The context ends a moment after some row, which may be in the middle of a commit or a snapshot.
 			ctx, crash := context.WithCancel(t.Context())
 			left := random.IntN(60)
 			err := r.sums(func(int64) error {
-				if left--; left == 0 {
+				left--
+				if left == 0 {
 					time.AfterFunc(time.Duration(random.IntN(1000))*time.Microsecond, crash)
 				}
 				return nil
 			}).Do(ctx, &Progress{})
-			if crash(); err == nil {
+			crash()
+			if err == nil {
 				break
-			} else if !errors.Is(err, context.Canceled) {
+			}
+			if !errors.Is(err, context.Canceled) {
 				t.Fatal(err)
 			}
 		}
 		Check(t, feeder.Wait())
 		r.check(t, count)
-		if crashes < 5 {
-			t.Errorf("only %d crashes", crashes)
-		}
+		AtLeast(t, "crashes", crashes, 5)
 	})
 }
 
 func TestAFrozenOwnerIsFencedOff(t *testing.T) {
 	onEachBus(t, func(t *testing.T, r rig) {
 		const count = 200
-		frozen, wake := make(chan bool), make(chan bool)
+		frozen := make(chan bool)
+		wake := make(chan bool)
 		var feeder, old errgroup.Group
 		feeder.Go(func() error { return r.feed(t.Context(), count, new(atomic.Int64)) })
 		old.Go(func() error {
@@ -186,7 +228,7 @@ func TestAWriterWaitsForItsReader(t *testing.T) {
 		feeder.Go(func() error { return r.feed(t.Context(), count, &sent) })
 		servers.Eventually(t, "a full subject", func() bool { return sent.Load() >= backlog-1 })
 		time.Sleep(300 * time.Millisecond)
-		Equal(t, sent.Load(), backlog-1) // the epoch record takes a place
+		Equal(t, sent.Load(), backlog-1) // The epoch record takes a place.
 		Check(t, r.sums(never).Do(t.Context(), &Progress{}))
 		Check(t, feeder.Wait())
 		r.check(t, count)
@@ -200,10 +242,13 @@ func TestWorkOutlivesTheStreamsLeaders(t *testing.T) {
 		var reached atomic.Int64
 		group, ctx := errgroup.WithContext(t.Context())
 		group.Go(func() error {
-			return r.Persevere(ctx, "", func() error { return r.feed(ctx, count, new(atomic.Int64)) })
+			return r.Retry(ctx, "", func() error { return r.feed(ctx, count, new(atomic.Int64)) })
 		})
-		work := r.sums(func(n int64) error { reached.Store(n); return nil })
-		group.Go(func() error { return r.Persevere(ctx, "", func() error { return r.Attempt(ctx, work) }) })
+		work := r.sums(func(n int64) error {
+			reached.Store(n)
+			return nil
+		})
+		group.Go(func() error { return r.Retry(ctx, "", func() error { return r.Attempt(ctx, work) }) })
 		for i, topic := range []bus.Topic{r.out, r.in} {
 			servers.Eventually(t, "progress", func() bool { return reached.Load() > int64(100+500*i) })
 			r.nats.RestartLeader(t, topic.Stream)

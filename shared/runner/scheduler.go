@@ -133,7 +133,8 @@ func (s *scheduler) loop(ctx context.Context, members <-chan bus.Members, runs <
 // update stops the work of a run that has changed, and starts it again unless the run is cancelled or deleted.
 func (s *scheduler) update(ctx context.Context, change bus.Change[bus.Run]) error {
 	name := change.Key
-	if s.revisions[name] == change.Revision {
+	// A server that has lost its data numbers its revisions afresh, so a deletion counts whatever its number.
+	if !change.Deleted && s.revisions[name] == change.Revision {
 		return nil
 	}
 	release(s.assignments[name])
