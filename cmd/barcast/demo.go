@@ -19,12 +19,21 @@ func demoCommand() *cobra.Command {
 	}
 	return bind(&cobra.Command{
 		Use: "demo", Short: "Train GinAR and trade on a built-in simulated market",
-		Long:    "Run the whole pipeline on a simulated market with an edge put in on purpose. The results go to out/demo unless --out is set.",
+		Long: "Run the whole pipeline on a simulated market with an edge put in on purpose.\n" +
+			"The results go to out/demo unless --out is set.",
 		Example: "  barcast demo", Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
-			const symbol, file = "SIMULATED", "SIMULATED_H1.csv"
-			s := runSettings{Output: given.Output, Compute: given.Compute, Run: settings.Defaults[settings.Run](), Reading: settings.Defaults[settings.Reading](), simulated: true}
-			s.Out, s.Name = cmp.Or(s.Out, filepath.Join("out", "demo")), "ginar"
+			const symbol = "SIMULATED"
+			const file = symbol + "_H1.csv"
+			s := runSettings{
+				Output:    given.Output,
+				Compute:   given.Compute,
+				Run:       settings.Defaults[settings.Run](),
+				Reading:   settings.Defaults[settings.Reading](),
+				simulated: true,
+			}
+			s.Out = cmp.Or(s.Out, filepath.Join("out", "demo"))
+			s.Name = "ginar"
 			s.Instruments = map[string]settings.Instrument{symbol: {Class: new(market.CurrencyPair)}}
 			bars := simulate.Market{Bars: 15000, Seed: 1, Edge: 0.3}.Generate()
 			if err := store.Directory(s.Out).Put(c.Context(), file, simulate.CSV(bars)); err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -20,13 +19,16 @@ import (
 
 // models are small cases that trade on edgeBars. The networks train on the first 1,200 or so.
 var models = map[string][]string{
-	"gp":    {"--model", "gp", "--horizons", "1", "--min-z", "0.1"},
-	"ginar": {"--model", "ginar-tiny", "--steps", "600", "--learning-rate", "0.003", "--train-until", "2021-03-15", "--device", "cpu"},
-	"walk-forward": {"--model", "ginar-tiny", "--steps", "100", "--batch", "16", "--train-until", "2021-03-01", "--device", "cpu", "--calibrate=false", "--min-z", "0.05",
-		"--retrain-every", "4w", "--retrain-from", "last"},
-	"agent": {"--model", "ginar-tiny", "--steps", "200", "--batch", "16", "--learning-rate", "0.01", "--train-until", "2021-03-15", "--device", "cpu",
-		"--policy", "agent", "--agent-size", "width=4,layers=1,hidden=8", "--offline-steps", "60", "--offline-rate", "0.01", "--online-steps", "10", "--min-size", "0.02"},
-	"raft": {"--model", "raft-tiny", "--steps", "200", "--batch", "16", "--train-until", "2021-03-15", "--device", "cpu", "--calibrate=false", "--min-z", "0.05"},
+	"gp": strings.Fields("--model gp --horizons 1 --min-z 0.1"),
+	"ginar": strings.Fields(`--model ginar-tiny --steps 600 --learning-rate 0.003 --train-until 2021-03-15
+		--device cpu`),
+	"walk-forward": strings.Fields(`--model ginar-tiny --steps 100 --batch 16 --train-until 2021-03-01 --device cpu
+		--calibrate=false --min-z 0.05 --retrain-every 4w --retrain-from last`),
+	"agent": strings.Fields(`--model ginar-tiny --steps 200 --batch 16 --learning-rate 0.01 --train-until 2021-03-15
+		--device cpu --policy agent --agent-size width=4,layers=1,hidden=8 --offline-steps 60 --offline-rate 0.01
+		--online-steps 10 --min-size 0.02`),
+	"raft": strings.Fields(`--model raft-tiny --steps 200 --batch 16 --train-until 2021-03-15 --device cpu
+		--calibrate=false --min-z 0.05`),
 }
 
 func eachModel(t *testing.T, test func(t *testing.T, args []string)) {
@@ -40,37 +42,46 @@ func eachModel(t *testing.T, test func(t *testing.T, args []string)) {
 
 func addsUp(t *testing.T, r results) {
 	t.Helper()
-	total, account := trading.Money(0), r.summary(t).Trading
+	total := trading.Money(0)
+	account := r.summary(t).Trading
 	trades := reference.Table(t, r.path(report.TradesName))
 	for _, trade := range trades {
 		total += trading.MoneyOf(trade.Number(t, "profit"))
 	}
-	Equal(t, []trading.Money{total, account.Deposit + total}, []trading.Money{account.NetProfit, account.Balance})
-	Equal(t, []int{len(trades), strings.Count(r.text(t, report.ForecastsName), ",true,")}, []int{account.Trades, account.Trades})
+	Equal(t, total, account.NetProfit)
+	Equal(t, account.Deposit+total, account.Balance)
+	Equal(t, len(trades), account.Trades)
+	Equal(t, strings.Count(r.text(t, report.ForecastsName), ",true,"), account.Trades)
 }
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	out := results(t.TempDir())
-	Equal(t, strings.HasPrefix(barcast(t, "demo", "--out", string(out)), "SIMULATED"), true)
+	firstWord, _, _ := strings.Cut(barcast(t, "demo", "--out", string(out)), " ")
+	Contains(t, firstWord, "SIMULATED")
 	s := out.summary(t)
-	Equal(t, []bool{s.Simulated, s.Verdict == report.Edge}, []bool{true, true})
+	if !s.Simulated {
+		t.Error("the summary does not say that the market is simulated")
+	}
+	Equal(t, s.Verdict, report.Edge)
 	addsUp(t, out)
 }
 
 func TestGinARFindsAnEdgeOnlyWhereThereIsOne(t *testing.T) {
 	t.Parallel()
 	on := func(control string) results {
-		return run(t, reference.Path(t, "data", "bars", "CONTROL_H1_"+control+".csv.gz"), "--symbol", "EURUSD", "--model", "ginar")
+		return run(t, reference.Path(t, "data", "bars", "CONTROL_H1_"+control+".csv.gz"), "--symbol", "EURUSD",
+			"--model", "ginar")
 	}
 	edge := on("edge")
-	found, none := edge.summary(t), on("no_edge").summary(t)
-	if c := found.Calibration[0]; c.Raw.Correlation < 0.22 || c.Calibrated.Correlation < 0.22 || found.Trading.Trades < 200 || found.Trading.NetProfit <= 0 {
-		t.Errorf("with an edge: %+v, %+v", c, found.Trading)
-	}
-	if c := none.Calibration[0]; math.Abs(c.Raw.Correlation) >= 0.05 || none.Verdict != report.NoEvidence {
-		t.Errorf("with none: %+v, %s", c, none.Verdict)
-	}
+	found := edge.summary(t)
+	none := on("no_edge").summary(t)
+	AtLeast(t, "the raw correlation with an edge", found.Calibration[0].Raw.Correlation, 0.22)
+	AtLeast(t, "the calibrated one", found.Calibration[0].Calibrated.Correlation, 0.22)
+	AtLeast(t, "the count of trades", found.Trading.Trades, 200)
+	AtLeast(t, "the profit", found.Trading.NetProfit, 1)
+	Near(t, "the raw correlation with no edge", none.Calibration[0].Raw.Correlation, 0, 0.05)
+	Equal(t, none.Verdict, report.NoEvidence)
 	addsUp(t, edge)
 }
 
@@ -81,17 +92,19 @@ func TestLaterBarsChangeNothingEarlier(t *testing.T) {
 		// before gives all that was decided by the close of the last common bar, without what came of it.
 		before := func(bars []market.Bar) (forecasts, trades []reference.Row) {
 			out := run(t, with(args, save(t, "EURUSD", bars))...)
-			forecasts = slices.DeleteFunc(reference.Table(t, out.path(report.ForecastsName)), func(row reference.Row) bool {
-				delete(row, "realized_move")
-				lastWithOutcomes := bars[min(cut, len(bars)-3)-1]
-				return row.Time(t, "bar_time") > lastWithOutcomes.Time
-			})
-			return forecasts, slices.DeleteFunc(reference.Table(t, out.path(report.TradesName)), func(row reference.Row) bool {
-				return row.Time(t, "close_time") > bars[cut-1].Time
-			})
+			forecasts = slices.DeleteFunc(reference.Table(t, out.path(report.ForecastsName)),
+				func(row reference.Row) bool {
+					delete(row, "realized_move")
+					lastWithOutcomes := bars[min(cut, len(bars)-3)-1]
+					return row.Time(t, "bar_time") > lastWithOutcomes.Time
+				})
+			return forecasts, slices.DeleteFunc(reference.Table(t, out.path(report.TradesName)),
+				func(row reference.Row) bool {
+					return row.Time(t, "close_time") > bars[cut-1].Time
+				})
 		}
 		wantForecasts, wantTrades := before(bars)
-		Equal(t, len(wantTrades) > 10, true)
+		AtLeast(t, "the count of trades", len(wantTrades), 11)
 
 		// Other later bars leave even the last forecasts and orders as they were.
 		changed := slices.Concat(bars[:cut], edgeBars(2000, 2)[cut:])
@@ -100,7 +113,7 @@ func TestLaterBarsChangeNothingEarlier(t *testing.T) {
 		Equal(t, trades, wantTrades)
 
 		forecasts, trades = before(bars[:cut])
-		Equal(t, len(forecasts) >= len(wantForecasts)-9, true)
+		AtLeast(t, "the count of forecasts", len(forecasts), len(wantForecasts)-9)
 		Equal(t, forecasts, wantForecasts[:len(forecasts)])
 		Equal(t, trades, wantTrades)
 	})
@@ -115,10 +128,13 @@ func TestOneBarAMessageGivesTheSameResults(t *testing.T) {
 
 func TestAKilledRunGoesOnToTheSameResults(t *testing.T) {
 	eachModel(t, func(t *testing.T, args []string) {
-		args = with(args, save(t, "EURUSD", edgeBars(3000, 4)), save(t, "GBPUSD", edgeBars(2500, 5)), "--batch-rows", "16", "--backlog", "8")
+		args = with(args, save(t, "EURUSD", edgeBars(3000, 4)), save(t, "GBPUSD", edgeBars(2500, 5)), "--batch-rows",
+			"16", "--backlog", "8")
 		began := time.Now()
-		want, took := run(t, args...), time.Since(began)
-		out, random := t.TempDir(), rand.New(rand.NewPCG(1, 1))
+		want := run(t, args...)
+		took := time.Since(began)
+		out := t.TempDir()
+		random := rand.New(rand.NewPCG(1, 1))
 		for range 6 {
 			p := launch(t, append([]string{"run", "--out", out}, args...)...)
 			time.Sleep(time.Duration(random.Float64() * float64(took) / 3))
@@ -151,14 +167,16 @@ func TestThePublishedPresetTradesUncalibratedWithFixedLots(t *testing.T) {
 	t.Parallel()
 	out := run(t, save(t, "EURUSD", edgeBars(1000, 7)), "--preset", "published")
 	for _, row := range reference.Table(t, out.path(report.ForecastsName)) {
-		Equal(t, []string{row["pred_mean"], row["pred_variance"], row["bands"]}, []string{row["raw_mean"], row["raw_variance"], "gaussian"})
-		Equal(t, row.Number(t, "noise_var") <= 0.1, true)
+		Equal(t, []string{row["pred_mean"], row["pred_variance"], row["bands"]},
+			[]string{row["raw_mean"], row["raw_variance"], "gaussian"})
+		AtMost(t, "the noise variance", row.Number(t, "noise_var"), 0.1)
 	}
 	trades := reference.Table(t, out.path(report.TradesName))
 	for _, trade := range trades {
-		Equal(t, trade["lots"] == "0.1" && trade["reason"] != trading.ByHorizon, true)
+		Equal(t, trade["lots"], "0.1")
+		Omits(t, trade["reason"], trading.ByHorizon)
 	}
-	Equal(t, len(trades) > 10, true)
+	AtLeast(t, "the count of trades", len(trades), 11)
 	addsUp(t, out)
 }
 
@@ -172,18 +190,22 @@ func TestASymbolStaysText(t *testing.T) {
 
 func TestMistakesGetOneClearLine(t *testing.T) {
 	t.Parallel()
-	file, short, out := save(t, "EURUSD", edgeBars(700, 9)), save(t, "EURUSD", edgeBars(50, 9)), filepath.Join(t.TempDir(), "out")
+	file := save(t, "EURUSD", edgeBars(700, 9))
+	short := save(t, "EURUSD", edgeBars(50, 9))
+	out := filepath.Join(t.TempDir(), "out")
 	cases := map[string][]string{
-		"missing.csv: no such file":                 {"missing.csv"},
-		"has 50 bars, and gp needs at least 68":     {short},
-		`unknown model "gnar"`:                      {file, "--model", "gnar"},
-		"did you mean --model?":                     {file, "--modle", "gp"},
-		"--steps: -1 is outside":                    {file, "--steps", "-1"},
-		`"tpu" is not one of`:                       {file, "--device", "tpu"},
-		`no size "node"`:                            {file, "--model", "ginar", "--size", "node=3"},
-		"segments must be a multiple of 4":          {file, "--model", "timefound", "--size", "segments=6"},
-		"too few bars to train on: 24":              {file, "--model", "ginar", "--train-until", "2021-01-05"},
-		"training diverged":                         {file, "--model", "ginar-tiny", "--learning-rate", "1e6", "--steps", "50"},
+		"missing.csv: no such file":             {"missing.csv"},
+		"has 50 bars, and gp needs at least 68": {short},
+		`unknown model "gnar"`:                  {file, "--model", "gnar"},
+		"did you mean --model?":                 {file, "--modle", "gp"},
+		"--steps: -1 is outside":                {file, "--steps", "-1"},
+		`"tpu" is not one of`:                   {file, "--device", "tpu"},
+		`no size "node"`:                        {file, "--model", "ginar", "--size", "node=3"},
+		"segments must be a multiple of 4":      {file, "--model", "timefound", "--size", "segments=6"},
+		"too few bars to train on: 24":          {file, "--model", "ginar", "--train-until", "2021-01-05"},
+		"training diverged": {
+			file, "--model", "ginar-tiny", "--learning-rate", "1e6", "--steps", "50",
+		},
 		`"Mars/Base" is neither`:                    {file, "--timezone", "Mars/Base"},
 		"no rate to USD is known":                   {file, save(t, "EURJPY", edgeBars(700, 9))},
 		"checkpoint nowhere: there is no such":      {file, "--checkpoint", "nowhere"},

@@ -20,18 +20,18 @@ import (
 	"github.com/barcast/barcast/shared/trading"
 )
 
-// admit refuses a series that is too short for a single scored forecast.
-func (r recipe) admit(history archive.History) error {
-	series, bars, last := history.Series, history.Count(), history.Last()
+// checkLength refuses a series that is too short for a single scored forecast.
+func (r recipe) checkLength(history archive.History) error {
 	needed := market.WarmUp + 1 + r.Horizons[0]
 	if r.Name == market.GP {
 		needed = r.Window + r.Lags + 1 + 2*r.Horizons[0]
 	}
-	if bars < needed {
-		return fmt.Errorf("%s has %d bars, and %s needs at least %d", series, bars, r.Name, needed)
+	if history.Count() < needed {
+		return fmt.Errorf("%s has %d bars, and %s needs at least %d", history.Series, history.Count(), r.Name, needed)
 	}
-	if r.given != nil && !r.trains() && last < int64(r.given.SeenUntil) {
-		return fmt.Errorf("%s ends at %s, and %s has seen bars until %s: it forecasts only later ones", series, market.Stamp(last), r.given.ID, market.Stamp(int64(r.given.SeenUntil)))
+	if r.given != nil && !r.trains() && history.Last() < int64(r.given.SeenUntil) {
+		return fmt.Errorf("%s ends at %s, and %s has seen bars until %s: it forecasts only later ones",
+			history.Series, market.Stamp(history.Last()), r.given.ID, market.Stamp(int64(r.given.SeenUntil)))
 	}
 	return nil
 }
@@ -77,8 +77,9 @@ func completeListings(ctx context.Context, s store.Store, series []archive.Histo
 	return nil
 }
 
-// settle does what must come before any training: it stores the given checkpoint and trajectories, and fixes the cut-off.
-func (sys system) settle(ctx context.Context, series []archive.History, r recipe) (_ recipe, err error) {
+// resolveInputs does what must come before any training. It completes the series' listings, stores the given checkpoint
+// and trajectories, and fixes the cut-off.
+func (sys system) resolveInputs(ctx context.Context, series []archive.History, r recipe) (recipe, error) {
 	if !r.Original() {
 		if err := completeListings(ctx, sys.store, series); err != nil {
 			return r, err
@@ -90,67 +91,94 @@ func (sys system) settle(ctx context.Context, series []archive.History, r recipe
 				return r, err
 			}
 		}
-		err = r.given.Save(ctx, sys.store, checkpoint.Folder(r.given.ID))
+		if err := r.given.Save(ctx, sys.store, checkpoint.Folder(r.given.ID)); err != nil {
+			return r, err
+		}
 	}
 	for id, data := range r.files {
-		err = errors.Join(err, sys.store.Put(ctx, agent.Key(id), data))
+		if err := sys.store.Put(ctx, agent.Key(id), data); err != nil {
+			return r, err
+		}
 	}
-	if err == nil && r.trains() && r.TrainUntil == 0 {
-		r.TrainUntil, err = twoThirds(ctx, sys.store, series)
+	if !r.trains() || r.TrainUntil != 0 {
+		return r, nil
 	}
+	cutOff, err := twoThirds(ctx, sys.store, series)
+	r.TrainUntil = cutOff
 	return r, err
 }
 
-// admits refuses a run that could not be traded or scored.
-func (r recipe) admits(run bus.Run) error {
+// settle is the former name of resolveInputs.
+func (sys system) settle(ctx context.Context, series []archive.History, r recipe) (recipe, error) {
+	return sys.resolveInputs(ctx, series, r)
+}
+
+// admits is the former name of validate.
+func (r recipe) admits(run bus.Run) error { return fault.Permanent(r.validate(run)) }
+
+// validate refuses a run that could not be traded or scored.
+func (r recipe) validate(run bus.Run) error {
 	terms, err := trading.NewTerms(run.Listings(), r.Account)
-	if err == nil && terms.RoughRate && r.Remote() {
-		err = fmt.Errorf("the account is kept in %s, and no rate from %s is known: set --rates %[2]s=VALUE",
-			terms.Currency, terms.Instruments[0].Quote)
+	if err != nil {
+		return err
 	}
-	for _, history := range run.Series {
-		if err == nil && !run.Follows {
-			err = r.admit(history)
+	if !run.Follows {
+		for _, history := range run.Series {
+			if err := r.checkLength(history); err != nil {
+				return err
+			}
 		}
 	}
-	if err == nil && r.Remote() && !run.Live {
-		err = errors.New("only `barcast trade` uses a real broker")
+	switch {
+	case r.Remote() && !run.Live:
+		return errors.New("only `barcast trade` uses a real broker")
+	case r.Remote() && terms.RoughRate:
+		return fmt.Errorf("the account is kept in %s, and no rate from %s is known: set --rates %[2]s=VALUE",
+			terms.Currency, terms.Instruments[0].Quote)
+	case r.Policy == "agent" && !r.endsWithAgent():
+		return errors.New("--policy agent needs the offline stage, or a checkpoint that has an agent")
+	default:
+		return nil
 	}
-	if err == nil && r.Policy == "agent" && !r.endsWithAgent() {
-		err = errors.New("--policy agent needs the offline stage, or a checkpoint that has an agent")
-	}
-	return fault.Permanent(err)
 }
 
 // start checks a run, trains its network if need be, and announces it.
-func (sys system) start(ctx context.Context, run bus.Run, r recipe) (_ bus.Run, err error) {
-	if err := r.admits(run); err != nil {
+func (sys system) start(ctx context.Context, run bus.Run, r recipe) (bus.Run, error) {
+	if err := r.validate(run); err != nil {
+		return run, fault.Permanent(err)
+	}
+	r, err := sys.resolveInputs(ctx, run.Series, r)
+	if err != nil {
 		return run, err
 	}
-	if r, err = sys.settle(ctx, run.Series, r); err != nil {
-		return run, err
-	}
-	if run.Settings = r.Run; r.trains() {
+	run.Settings = r.Run
+	if r.trains() {
 		job, err := sys.train(ctx, run.Series, r.Run)
 		if err != nil {
 			return run, err
 		}
-		run.Origin, run.Settings.Checkpoint, run.Rollouts = r.Checkpoint, job.Checkpoint, job.Rollouts
+		run.Origin = r.Checkpoint
+		run.Settings.Checkpoint = job.Checkpoint
+		run.Rollouts = job.Rollouts
 	}
 	if r.Policy == "agent" {
 		run.Latent = graph.Count(r.spec.Latent())
 	}
-	if run.Schedule, err = sys.walkForward(ctx, run, r); err != nil {
+	run.Schedule, err = sys.walkForward(ctx, run, r)
+	if err != nil {
 		return run, err
 	}
 	if run.Live {
 		run.Settings.TradeFrom = max(r.TradeFrom, settings.Time(time.Now().Unix()))
 	}
-	if run, err = run.Named("replay"); err == nil && r.Remote() {
-		err = sys.bus.Hold(ctx, run)
-	}
+	run, err = run.Named("replay")
 	if err != nil {
 		return run, err
+	}
+	if r.Remote() {
+		if err := sys.bus.Hold(ctx, run); err != nil {
+			return run, err
+		}
 	}
 	return run, sys.bus.Start(ctx, run)
 }

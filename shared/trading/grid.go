@@ -50,8 +50,8 @@ func (in *Instrument) read(price float64) Price {
 	return max(in.Price(price), 1)
 }
 
-// newGrid starts with no tick, so that it owes nothing to bars that are yet to come, or to how many had arrived when the
-// run began. Only a tick that was given, or that of a listing which was not made from bars, is known beforehand.
+// newGrid starts with no tick, so that it owes nothing to bars that are yet to come, or to how many had arrived when
+// the run began. Only a tick that was given, or that of a listing which was not made from bars, is known beforehand.
 func newGrid(in *Instrument) Grid {
 	fromBars := in.FirstPrice != 0 || in.Provisional
 	if in.original || fromBars && !in.tickGiven {

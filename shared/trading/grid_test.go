@@ -13,8 +13,8 @@ import (
 	"github.com/barcast/barcast/shared/simulate"
 )
 
-// walk makes hourly bars of trades on a grid. The true price moves by some ticks in a bar, and each trade is at the tick
-// below it or the one above.
+// walk makes hourly bars of trades on a grid. The true price moves by some ticks in a bar, and each trade is at the
+// tick below it or the one above.
 func walk(random *rand.Rand, count int, start, tick, ticksInBar float64) []market.Bar {
 	const tradesInBar = 8
 	bars := make([]market.Bar, count)
