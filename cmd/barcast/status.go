@@ -1,9 +1,10 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -24,39 +25,38 @@ func statusCommand() *cobra.Command {
 	var s settings.Connection
 	var asJSON bool
 	c := bind(&cobra.Command{
-		Use: "status [RUN...]", Short: "Show each run's stages, with its positions, lag, coverage and halts", Example: "  barcast status",
-		RunE: withSystem(&s, func(c *cobra.Command, sys system, names []string) error {
-			statuses, err := sys.statuses(c, names)
+		Use:     "status [RUN...]",
+		Short:   "Show each run's stages, with its positions, orders, coverage and halts",
+		Example: "  barcast status",
+		RunE: withBus(&s, func(c *cobra.Command, sys system, names []string) error {
+			statuses, err := sys.statuses(c.Context(), names)
 			if err != nil {
 				return err
 			}
 			if asJSON {
 				return printJSON(c.OutOrStdout(), statuses)
 			}
-			table := tabwriter.NewWriter(c.OutOrStdout(), 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "STAGE\tSTATE\tCOUNT\tDETAIL")
-			for _, status := range statuses {
-				fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", status.Key, stateOf(status), status.Count, strings.ReplaceAll(cmp.Or(status.Error, detailOf(status)), "\n", "\n\t\t\t"))
+			deadLetters, err := sys.bus.DeadLetters(c.Context())
+			if err != nil {
+				return err
 			}
-			aside, err := sys.bus.Aside(c.Context())
-			if aside > 0 {
-				fmt.Fprintf(table, "Malformed messages set aside: %d. The stream barcast-aside has the latest.\n", aside)
-			}
-			return cmp.Or(table.Flush(), err)
+			return printStatuses(c.OutOrStdout(), statuses, deadLetters)
 		}),
 	}, &s)
 	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return c
 }
 
-// statuses lists every stage of the named runs, or of all, even those that no service has started.
-func (sys system) statuses(c *cobra.Command, names []string) ([]bus.Status, error) {
-	known, err := sys.bus.Latest(c.Context(), ">")
+// statuses lists every stage of the named runs, even those that no service has started. With no names it lists those
+// of all runs, and then the feeds.
+func (sys system) statuses(ctx context.Context, names []string) ([]bus.Status, error) {
+	known, err := sys.bus.Latest(ctx, ">")
 	if err != nil {
 		return nil, err
 	}
-	statuses, missing := []bus.Status{}, slices.Clone(names)
-	for run, err := range sys.bus.Runs.Watch(c.Context(), "*", false) {
+	statuses := []bus.Status{}
+	missing := slices.Clone(names)
+	for run, err := range sys.bus.Runs.Watch(ctx, "*", false) {
 		if err != nil {
 			return nil, err
 		}
@@ -67,18 +67,54 @@ func (sys system) statuses(c *cobra.Command, names []string) ([]bus.Status, erro
 		for _, key := range run.Keys() {
 			status := known[key]
 			status.Key = key
-			statuses = append(statuses, status)
+			statuses = append(statuses, withoutUnknownAmounts(status))
 		}
+	}
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("there is no run %q", missing[0])
 	}
 	for _, key := range slices.Sorted(maps.Keys(known)) {
 		if len(names) == 0 && strings.HasPrefix(key, ingest.FeedName+".") {
 			statuses = append(statuses, known[key])
 		}
 	}
-	if len(missing) > 0 {
-		return nil, fmt.Errorf("there is no run %q", missing[0])
-	}
 	return statuses, nil
+}
+
+func kindOfStage(s bus.Status) bus.Kind { return bus.Kind(strings.Split(s.Key, ".")[1]) }
+
+// withoutUnknownAmounts keeps a program that reads the JSON from taking an account's last report for the present.
+func withoutUnknownAmounts(s bus.Status) bus.Status {
+	if kindOfStage(s) != bus.Ledger {
+		return s
+	}
+	account := executor.AccountOf(s)
+	if account.Unknown == "" {
+		return s
+	}
+	s.Detail, _ = json.Marshal(struct { // These values came from JSON, so they encode.
+		Unknown   string             `json:"unknown"`
+		Positions []executor.Holding `json:"positions,omitempty"`
+	}{account.Unknown, account.Positions})
+	return s
+}
+
+func printStatuses(w io.Writer, statuses []bus.Status, deadLetters uint64) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "STAGE\tSTATE\tCOUNT\tDETAIL")
+	for _, status := range statuses {
+		state := stateOf(status)
+		if state == "running" && kindOfStage(status) == bus.Ledger && executor.AccountOf(status).Stale != nil {
+			state = "stale"
+		}
+		text := strings.TrimSpace(status.Error + "\n" + detailOf(status))
+		text = strings.ReplaceAll(text, "\n", "\n\t\t\t")
+		fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", status.Key, state, status.Count, text)
+	}
+	if deadLetters > 0 {
+		fmt.Fprintf(table, "Malformed messages set aside: %d. The stream barcast-aside has the latest.\n", deadLetters)
+	}
+	return table.Flush()
 }
 
 func stateOf(s bus.Status) string {
@@ -87,6 +123,8 @@ func stateOf(s bus.Status) string {
 		return "done"
 	case s.Failed:
 		return "failed"
+	case s.Stale:
+		return "unknown"
 	case s.Error != "":
 		return "retrying"
 	case s.Count == 0:
@@ -95,16 +133,17 @@ func stateOf(s bus.Status) string {
 	return "running"
 }
 
+// show describes a status's detail, if it has one.
 func show[Detail any](s bus.Status, describe func(Detail) string) string {
 	var detail Detail
-	if json.Unmarshal(s.Detail, &detail) != nil {
+	if s.Error != "" || json.Unmarshal(s.Detail, &detail) != nil {
 		return ""
 	}
-	return strings.TrimSpace(describe(detail))
+	return describe(detail)
 }
 
 func detailOf(s bus.Status) string {
-	switch bus.Kind(strings.Split(s.Key, ".")[1]) {
+	switch kindOfStage(s) {
 	case bus.Checkpoint:
 		return show(s, func(d bus.Job) string {
 			return fmt.Sprintf("of %d %s steps on %s %s", s.Total, d.Stage, d.Device, d.Checkpoint)
@@ -114,14 +153,20 @@ func detailOf(s bus.Status) string {
 	case bus.Forecasts:
 		return show(s, func(d inferencer.Detail) string { return d.Checkpoint + " on " + d.Device + " " + d.Refused })
 	case bus.Calibrated:
-		return show(s, func(horizons []scores.Horizon) string {
-			h := horizons[0]
-			text := fmt.Sprintf("%d scored, %.1f%% in 68%%, %.1f%% in 95%%", h.Forecasts, 100*h.Calibrated.Coverage68, 100*h.Calibrated.Coverage95)
-			return text + map[bool]string{true: ", DRIFTING"}[h.Drifting]
-		})
+		return show(s, describeCoverage)
 	case bus.Ledger:
-		return show(s, func(d executor.Detail) string { return d.Describe(time.Now()) })
+		return executor.AccountOf(s).Describe(time.Now())
 	default:
 		return ""
 	}
+}
+
+func describeCoverage(horizons []scores.Horizon) string {
+	h := horizons[0]
+	text := fmt.Sprintf("%d scored, %.1f%% in 68%%, %.1f%% in 95%%",
+		h.Forecasts, 100*h.Calibrated.Coverage68, 100*h.Calibrated.Coverage95)
+	if h.Drifting {
+		text += ", DRIFTING"
+	}
+	return text
 }

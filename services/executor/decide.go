@@ -1,98 +1,184 @@
 package executor
 
 import (
+	"math"
+	"slices"
+
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/policy"
 	"github.com/barcast/barcast/shared/trading"
 )
-
-// A decision is a series' exits or its entry, at a closing time.
-type decision struct {
-	symbol, timeframe string
-	time              int64
-	exits             bool
-}
 
 // warmUp bars a bar from before the run trades. It is not counted as a refusal.
 const warmUp = "warm_up"
 
-// bar says why a series' bar must cause no order at all, if it must not.
-func (d *desk) bar(series int, closes int64) string {
+// ruinedShare is the share of its deposit under which an account that cannot place an order counts as ruined.
+const ruinedShare = 0.2
+
+// whyBarred says why a series' bar must cause no order at all, not even an exit. Otherwise it is empty.
+func (e *engine) whyBarred(series int, closes int64) string {
 	switch {
-	case d.terms.TradeFrom != 0 && closes <= int64(d.terms.TradeFrom):
+	case e.settings.TradeFrom != 0 && closes <= int64(e.settings.TradeFrom):
 		return warmUp
-	case d.live && d.timing(series, d.Clock) != "":
-		return d.timing(series, d.Clock)
-	case closes < d.Now:
+	case e.live && e.mistiming(series, e.Clock) != "":
+		return e.mistiming(series, e.Clock)
+	case closes < e.Now:
 		return "late_bar"
-	case d.unsettled(series):
+	case e.unsettled(series):
 		return "unsettled"
 	}
 	return ""
 }
 
-func (d *desk) recall(ledger []trading.Entry) {
-	if d.recorded == nil {
-		d.recorded = map[decision][]trading.Entry{}
-	}
-	for _, e := range ledger {
-		if key := (decision{e.Symbol, e.Timeframe, e.Time, e.Reason != ""}); e.Kind == trading.Ordered && e.Reason != trading.ByOperator {
-			d.recorded[key] = append(d.recorded[key], e)
-		} else if e.Step > 0 {
-			d.events = append(d.events, e)
-		}
-	}
-}
-
-// decide lets the policy place a series' exits or its entry. During a recovery the recorded orders stand in
-// for those, and only its refusals count.
-func (d *desk) decide(series int, exits bool, policy func()) {
-	if d.recorded == nil {
-		policy()
+// decide asks the policy about each arrival, and places its exits. The allocator then sizes all the orders to open
+// together. In a recovery the orders in the ledger stand in for those, and the policy only keeps the counts going.
+func (e *engine) decide(closes int64, equity trading.Money) {
+	if e.policy == nil {
 		return
 	}
-	b, in := &d.broker, &d.broker.Instruments[series]
-	book, tickets, entries := b.Books[series].Clone(), b.Tickets, len(b.Ledger)
-	policy()
-	b.Books[series], b.Tickets, b.Ledger = book, tickets, b.Ledger[:entries]
-	for _, e := range d.recorded[decision{in.Symbol, in.Timeframe.String(), in.Closes(book.Bar.Time), exits}] {
-		b.Repeat(series, e)
+	e.claims = e.claims[:0]
+	for i, arrival := range e.arrivals {
+		e.consult(arrival.Series, e.barred[i], equity)
+		e.series[arrival.Series].Past = policy.Past{Balance: e.Account.Balance, Equity: equity}
+	}
+	if e.recorded != nil {
+		e.repeatOrders(closes, isExit)
+	}
+	if len(e.claims) > 0 {
+		e.allocate(equity)
+	}
+	if e.recorded != nil {
+		e.repeatOrders(closes, isOpening)
 	}
 }
 
-func (d *desk) exit(series int, equity trading.Money) {
-	if d.actors != nil {
-		d.steer(series, equity)
-	} else if p := d.Account.Books[series].Position; p != nil && d.gate.TimeExit && p.Bars >= d.horizon {
-		d.broker.PlaceClose(series, p.Lots, trading.ByHorizon)
+// consult asks the policy about one series. It places the exit, and makes a claim of the order to open.
+func (e *engine) consult(series int, barred string, equity trading.Money) {
+	s := &e.series[series]
+	var intent policy.Intent
+	if barred == "" && e.err == nil {
+		e.view.Series = series
+		e.view.Now = e.Now
+		e.view.Row = s.Row
+		e.view.Equity = equity
+		e.view.Past = s.Past
+		intent, e.err = e.policy.Decide(e.view)
 	}
-}
-
-func (d *desk) enter(series int, barred string, equity trading.Money) {
-	row := &d.Heads[series].Row
-	if !row.Usable() || d.idle || barred == warmUp {
+	if e.recorded == nil && (intent.Exit.Lots > 0 || intent.Exit.Move) {
+		e.placeExit(series, intent.Exit)
+	}
+	if !s.Row.Usable() || barred == warmUp {
 		return
 	}
-	d.Trading = true
-	var order trading.Order
-	var refusal string
+	e.Trading = true
 	switch {
 	case barred != "":
-		refusal = barred
-	case d.calibrated && !row.Horizons[d.index].Conformal:
-		refusal = "calibrating"
-	case d.actors != nil:
-		order, refusal = d.pursue(series)
-	default:
-		order, refusal = d.propose(series, row, equity)
+		e.refuse(barred, equity)
+	case e.settings.Calibrate && !s.Row.Horizons[e.tradedIndex].Conformal:
+		e.refuse("calibrating", equity)
+	case intent.Refusal != "":
+		e.refuse(intent.Refusal, equity)
+	case intent.Open.Side == trading.Buy || intent.Open.Side == trading.Sell:
+		e.claims = append(e.claims, policy.Claim{
+			Series:    series,
+			Order:     intent.Open,
+			Strength:  intent.Strength,
+			Exclusive: intent.Exclusive,
+		})
 	}
-	if refusal == "" && order.Lots > 0 {
-		order, refusal = d.limit(series, order, equity)
+}
+
+func (e *engine) placeExit(series int, exit trading.Exit) {
+	// The ledger tells an exit from other orders by its reason.
+	if exit.Reason == "" || exit.Reason == trading.Move || exit.Reason == trading.ByOperator {
+		exit.Reason = trading.ByAgent
 	}
-	if refusal != "" {
-		if d.Refusals == nil {
-			d.Refusals = map[string]int64{}
+	e.books.PlaceExit(series, exit)
+	e.track(series)
+}
+
+// allocate refuses the claims that the account may not act on now, shares the limits among the rest, and places them.
+func (e *engine) allocate(equity trading.Money) {
+	inDoubt := e.inDoubt()
+	e.claims = slices.DeleteFunc(e.claims, func(claim policy.Claim) bool {
+		refusal := e.whyNotOpen(claim.Series, inDoubt)
+		if refusal != "" {
+			e.refuse(refusal, equity)
 		}
-		d.Refusals[refusal]++
-	} else if order.Lots > 0 {
-		d.broker.Place(series, order)
+		return refusal != ""
+	})
+	e.allocator.Allocate(e.claims, e.Exposed(), equity, e.ordersLeft())
+	for i := range e.claims {
+		claim := &e.claims[i]
+		if claim.Refusal != "" {
+			e.refuse(claim.Refusal, equity)
+			continue
+		}
+		if claim.Cut != "" {
+			e.Cuts[claim.Cut]++
+		}
+		if e.recorded == nil {
+			e.placeOpening(claim.Series, e.bounded(claim.Series, claim.Order))
+		}
+	}
+}
+
+// whyNotOpen says why a series may add no exposure now, whatever the size. Otherwise it is empty.
+func (e *engine) whyNotOpen(series int, inDoubt bool) string {
+	switch {
+	case e.halted(series):
+		return "halted"
+	case inDoubt:
+		return "unsettled"
+	case e.live && e.settings.Enforced && e.spreadIsWide(series):
+		return "wide_spread"
+	}
+	return ""
+}
+
+func (e *engine) spreadIsWide(series int) bool {
+	row := &e.series[series].Row
+	spread := e.books.Instruments[series].PriceFloat(e.books.RecordedSpread(series, row.Spread))
+	return spread > e.settings.MaxSpread*row.ATR
+}
+
+// ordersLeft is how many more orders may add exposure in this minute.
+func (e *engine) ordersLeft() int {
+	for len(e.Recent) > 0 && e.Recent[0] <= e.Now-int64(market.Minute) {
+		e.Recent = e.Recent[1:]
+	}
+	if !e.live || !e.settings.Enforced {
+		return math.MaxInt
+	}
+	return e.settings.MaxOrderRate - len(e.Recent)
+}
+
+func (e *engine) refuse(reason string, equity trading.Money) {
+	tooSmall := reason == "under_least_lot" || reason == "risk_limit"
+	if tooSmall && equity.Float() < ruinedShare*e.books.Deposit {
+		reason = trading.Ruined
+	}
+	e.Refusals[reason]++
+}
+
+// bounded gives an order to a real broker the price that is expected, and the worst that may be paid.
+func (e *engine) bounded(series int, order trading.Order) trading.Order {
+	if !e.books.Remote {
+		return order
+	}
+	order.Expected = e.Account.Books[series].Bid
+	if order.Side == trading.Buy {
+		order.Expected += e.books.NextSpread(series, e.Now)
+	}
+	leeway := e.books.Distance(series, e.settings.PriceBound*e.series[series].Row.ATR)
+	order.Bound = order.Expected + trading.Price(order.Side)*leeway
+	return order
+}
+
+func (e *engine) placeOpening(series int, order trading.Order) {
+	e.books.Place(series, order)
+	e.track(series)
+	if e.live {
+		e.Recent = append(e.Recent, e.Now)
 	}
 }

@@ -1,82 +1,110 @@
 package executor
 
 import (
-	"cmp"
-	"slices"
-
+	"github.com/barcast/barcast/shared/broker"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/trading"
 )
 
-// An "event" is whatever reaches an account other than by its bars: an operator's command, the clock, a
-// broker's report. Each is an entry of the ledger, whose Step says after how many bars it came. So a recovery
-// applies it at the same point, and asks neither the clock nor the broker again.
+// An "event" is whatever reaches an account other than by its bars: an operator's command, the clock, or a broker's
+// report. Each is an entry of the ledger, whose Step says after how many bars it came. So a recovery applies it at the
+// same point, and asks neither the clock nor the broker again.
 
-// find is the series that an entry concerns, or -1.
-func (d *desk) find(e trading.Entry) int {
-	return slices.IndexFunc(d.broker.Instruments, func(in trading.Instrument) bool { return in.Symbol == e.Symbol && in.Timeframe.String() == e.Timeframe })
-}
-
-// about fills in the series of an event.
-func (d *desk) about(series int, e trading.Entry) trading.Entry {
-	in := &d.broker.Instruments[series]
-	e.Symbol, e.Timeframe = in.Symbol, in.Timeframe.String()
-	return e
+// Report implements broker.Account. The engine's own events about a series take this way too.
+func (e *engine) Report(series int, event trading.Entry) {
+	if series != broker.NoSeries {
+		in := &e.books.Instruments[series]
+		event.Symbol = in.Symbol
+		event.Timeframe = in.Timeframe.String()
+		event.Scale = in.Scale
+	}
+	e.apply(event)
 }
 
 // apply records an event, and does all that follows from it.
-func (d *desk) apply(e trading.Entry) {
-	e.Step, d.Cursor = d.Taken+1, max(d.Cursor, e.Transaction)
-	d.broker.Ledger = append(d.broker.Ledger, e)
-	switch series := d.find(e); e.Kind {
+func (e *engine) apply(event trading.Entry) {
+	event.Step = e.Taken + 1
+	e.Cursor = max(e.Cursor, event.Transaction)
+	e.books.Ledger = append(e.books.Ledger, event)
+	series := e.SeriesOf(&event)
+	switch event.Kind {
 	case trading.Ticked:
-		d.Clock = e.Time
+		e.Clock = event.Time
 	case trading.Skipped, trading.Rejoined:
-		d.Clock, d.Heads[series].Skipped = e.Time, e.Kind == trading.Skipped
-		d.settle()
+		e.Clock = event.Time
+		e.series[series].Skipped = event.Kind == trading.Skipped
+		if !e.series[series].Waiting {
+			e.enqueue(series)
+		}
+		e.playReady()
 	case trading.Halted:
-		if d.Serial = max(d.Serial, e.Count); series >= 0 {
-			d.Heads[series].Halt = e.Detail
+		e.Serial = max(e.Serial, event.Count)
+		if series == broker.NoSeries {
+			e.haltForOperator(event.Detail == bus.CloseAll)
 		} else {
-			d.Guard.Halt, d.Guard.CloseAll = byOperator, d.Guard.CloseAll || e.Detail == bus.CloseAll
+			e.series[series].Halt = event.Detail
 		}
 	case trading.Resumed:
-		d.Serial = e.Count
-		d.resume()
-	default:
-		d.reflect(series, e)
-	}
-	if e.Kind != trading.Rejected { // a closing that was refused waits for the next bar
-		d.closeAll()
-	}
-}
-
-// replay applies the recorded events that came at this point.
-func (d *desk) replay() {
-	for len(d.events) > 0 && d.events[0].Step == d.Taken+1 {
-		e := d.events[0]
-		d.events = d.events[1:]
-		d.apply(e)
-	}
-}
-
-// obey applies an operator's command, if it is new.
-func (d *desk) obey(command bus.Command, now int64) {
-	if command.Serial > d.Serial {
-		kind := cmp.Or(map[string]trading.EntryKind{bus.Resume: trading.Resumed}[command.Action], trading.Halted)
-		d.apply(trading.Entry{Time: now, Kind: kind, Reason: byOperator, Detail: command.Action, Count: command.Serial})
-	}
-}
-
-// closeAll closes whatever is open while an operator wants that. The simulated broker does so at the latest price.
-func (d *desk) closeAll() {
-	for series := range d.Account.Books {
-		if book := &d.Account.Books[series]; !d.Guard.CloseAll {
-			return
-		} else if !d.broker.Remote {
-			d.broker.Clear(series, trading.ByOperator)
-		} else if book.Position != nil && book.Closing == 0 {
-			d.broker.PlaceClose(series, book.Position.Lots, trading.ByOperator)
+		if event.Reason == byOperator {
+			e.Serial = event.Count
+			e.resume()
+		} else {
+			e.countLossesAfresh(event.Reason)
 		}
+	default:
+		e.applyReport(series, event)
+	}
+	// In a ledger of format 1 a closing could be rejected. It was then ordered again only at the next bar.
+	if event.Kind != trading.Rejected {
+		e.liquidate()
+	}
+}
+
+// obey applies the commands of an operator's log that the account has not yet had, in order.
+func (e *engine) obey(log bus.Command, now int64) {
+	for _, command := range log.Since(e.Serial) {
+		event := trading.Entry{Time: now, Kind: trading.Halted, Reason: byOperator}
+		event.Detail = command.Action
+		event.Count = command.Serial
+		if command.Action == bus.Resume {
+			event.Kind = trading.Resumed
+			if limit := e.hiddenHalt(); limit != "" {
+				e.apply(trading.Entry{Time: now, Kind: trading.Resumed, Reason: limit})
+			}
+		}
+		e.apply(event)
+	}
+}
+
+// earlyBy is how many seconds the clock of whoever makes the bars may be ahead of ours.
+const earlyBy = 10
+
+// mistiming says what is wrong with a series' waiting bar at some time, if anything is. It is late if it closed more
+// than its own length before. One that has not closed yet is on the wrong clock, and may be hours old.
+func (e *engine) mistiming(series int, now int64) string {
+	in := &e.books.Instruments[series]
+	age := now - in.Closes(e.series[series].Row.Time)
+	switch {
+	case age > int64(in.Timeframe):
+		return "late_bar"
+	case age < -earlyBy:
+		return "early_bar"
+	}
+	return ""
+}
+
+// noteTime records the time, but only where that changes the timing of the bar being taken, or of one that waits.
+func (e *engine) noteTime(taking int) {
+	now := e.wall().Unix()
+	matters := func(series int) bool { return e.mistiming(series, now) != e.mistiming(series, e.Clock) }
+	changed := matters(taking)
+	if now != e.index.timesChecked {
+		e.index.timesChecked = now
+		for _, waiting := range e.merger.waiting {
+			changed = changed || matters(waiting.series)
+		}
+	}
+	if changed {
+		e.apply(trading.Entry{Time: now, Kind: trading.Ticked})
 	}
 }

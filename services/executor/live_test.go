@@ -5,40 +5,49 @@ import (
 	"testing"
 	"time"
 
+	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
+	"github.com/barcast/barcast/shared/wire"
 )
 
 // clocked is a live account on paper, at a time that the test sets. Rows wait in its inputs until it wants them.
 type clocked struct {
 	*testing.T
-	*listener
-	now    time.Time
-	inputs [][]market.Calibrated
-	taken  [][]market.Calibrated
-	ledger []trading.Entry
+	*poller
+	run           bus.Run
+	now           time.Time
+	inputs, taken [][]market.Calibrated
 }
 
 func newClocked(t *testing.T, run bus.Run) *clocked {
 	run.Live = true
-	c := &clocked{T: t, listener: &listener{desk: deskOf(t, run)}, inputs: make([][]market.Calibrated, len(run.Series)), taken: make([][]market.Calibrated, len(run.Series))}
+	c := &clocked{T: t, poller: newPoller(engineOf(t, run)), run: run}
+	c.inputs = make([][]market.Calibrated, len(run.Series))
+	c.taken = make([][]market.Calibrated, len(run.Series))
 	c.wall = func() time.Time { return c.now }
-	c.command.Store(&bus.Command{})
+	c.onItsWay = func(int) bool { return false }
 	return c
 }
 
-func (c *clocked) work(catching bool) {
-	for has := func(series int) bool { return len(c.inputs[series]) > 0 }; ; {
-		before := len(c.ledger)
-		c.ledger = Must(c.hear(catching, has, c.ledger))(c)
-		if series := c.want(); has(series) {
-			c.ledger = c.take(series, &c.inputs[series][0], c.ledger)
-			c.taken[series], c.inputs[series] = append(c.taken[series], c.inputs[series][0]), c.inputs[series][1:]
-		} else if len(c.ledger) == before {
+// work does what the runner does, until the account has to wait.
+func (c *clocked) work() {
+	hasRow := func(series int) bool { return len(c.inputs[series]) > 0 }
+	for {
+		before := len(c.books.Ledger)
+		c.ticked.Store(true)
+		c.poll(c.recorded != nil, hasRow)
+		series := c.awaited()
+		if !hasRow(series) && len(c.books.Ledger) == before {
 			return
+		}
+		if hasRow(series) {
+			c.take(series, &c.inputs[series][0])
+			c.taken[series] = append(c.taken[series], c.inputs[series][0])
+			c.inputs[series] = c.inputs[series][1:]
 		}
 	}
 }
@@ -49,23 +58,24 @@ func (c *clocked) at(late int64, row market.Calibrated, series ...int) {
 		c.inputs[each] = append(c.inputs[each], row)
 	}
 	c.now = time.Unix(row.Time+3600+late, 0)
-	c.work(false)
+	c.work()
+}
+
+// log adds commands to the operator's log, which the account sees only afterwards.
+func (p *poller) log(actions ...string) {
+	for _, action := range actions {
+		p.commands.Store(new(p.commands.Load().Then(action)))
+	}
 }
 
 // recovers wants another executor, at another time, to come to the same ledger.
-func (c *clocked) recovers(run bus.Run) {
-	again := newClocked(c.T, run)
-	again.inputs = c.taken
-	again.recall(c.ledger)
-	again.work(true)
-	Equal(c, again.ledger, c.ledger)
-}
-
-func (c *clocked) orderHours() (hours []int64) {
-	for _, order := range only(c.ledger, trading.Ordered) {
-		hours = append(hours, (order.Time-tuesdayMorning)/3600-1)
-	}
-	return hours
+func (c *clocked) recovers() {
+	c.Helper()
+	again := newClocked(c.T, c.run)
+	again.inputs = slices.Clone(c.taken)
+	again.recorded = sortRecorded(c.books.Ledger)
+	again.work()
+	Equal(c, again.books.Ledger, c.books.Ledger)
 }
 
 func TestOnlyBarsOnTimeCauseOrders(t *testing.T) {
@@ -76,31 +86,94 @@ func TestOnlyBarsOnTimeCauseOrders(t *testing.T) {
 		c.at(late, flat(hour, 1.1, 0.001), 0)
 	}
 	// Bar 0 is warm-up. The position from bar 3 is due at bar 5, and its closing waits for a bar on time too.
-	Equal(t, c.orderHours(), []int64{3, 7, 7})
+	Equal(t, orderHours(c.books.Ledger), []int64{3, 7, 7})
 	Equal(t, c.Refusals, map[string]int64{"late_bar": 3, "early_bar": 1, "position_open": 1})
-	c.recovers(run)
+	c.recovers()
 }
 
 func TestADeadlineReleasesALateSymbol(t *testing.T) {
-	run := newRun("AUDUSD", "EURUSD")
-	c := newClocked(t, run)
+	c := newClocked(t, newRun("AUDUSD", "EURUSD"))
 	c.at(0, flat(0, 1.1, 0), 0, 1)
 	signal := flat(1, 1.1, 0.001)
 	c.at(0, signal, 1)
 	c.at(4, signal)
-	Equal(t, c.orderHours(), nil)
+	Equal(t, orderHours(c.books.Ledger), nil)
 	c.at(5, signal)
-	Equal(t, c.orderHours(), []int64{1})
-	Equal(t, c.detail(nil).Warnings, []string{"AUDUSD:H1 is late"})
+	Equal(t, orderHours(c.books.Ledger), []int64{1})
+	Equal(t, c.detail().Warnings, []string{"AUDUSD:H1 is late"})
 
 	// It is not waited for again. When it comes back, what the account has passed is only marked.
 	c.at(0, flat(2, 1.1, 0), 1)
 	Equal(t, c.Now, tuesdayMorning+3*3600)
 	c.at(3600, signal, 0)
 	c.at(1, flat(2, 1.1, 0.001), 0)
-	Equal(t, c.orderHours(), []int64{1, 2})
-	Equal(t, []int64{c.Refusals["late_bar"], int64(len(c.detail(nil).Warnings))}, []int64{1, 0})
-	c.recovers(run)
+	Equal(t, orderHours(c.books.Ledger), []int64{1, 2})
+	Equal(t, c.Refusals["late_bar"], 1)
+	Equal(t, c.detail().Warnings, nil)
+	c.recovers()
+}
+
+func TestABarThatIsOnItsWayGetsLongerButNotForEver(t *testing.T) {
+	c := newClocked(t, newRun("AUDUSD", "EURUSD"))
+	c.onItsWay = func(int) bool { return true }
+	c.at(0, flat(0, 1.1, 0), 0, 1)
+	signal := flat(1, 1.1, 0.001)
+	c.at(0, signal, 1)
+	c.at(119, signal)
+	Equal(t, len(only(c.books.Ledger, trading.Skipped)), 0)
+	c.at(120, signal)
+	Equal(t, len(only(c.books.Ledger, trading.Skipped)), 1)
+}
+
+func TestRestartingTheCalibratorMarksNoHealthySymbolLate(t *testing.T) {
+	const deadline = 100 * time.Millisecond
+	run := newRun("AUDUSD", "EURUSD")
+	run.Follows = true
+	run.Live = true
+	run.Settings.Deadline = deadline.Seconds()
+	s := serve(t, run)
+	ctx := t.Context()
+	row := func(hoursAgo int64) []market.Calibrated {
+		row := flat(0, 1.1, 0)
+		row.Time = time.Now().Unix()/3600*3600 - 3600*hoursAgo
+		return []market.Calibrated{row}
+	}
+	ingest := func(series int, rows []market.Calibrated) {
+		w := Must(bus.Claim(ctx, s.bus, run.Topic(bus.Bars, run.Series[series].Series), wire.Bars))(t)
+		Check(t, w.Append(ctx, []market.Bar{rows[0].Bar}, bus.Mark{}))
+	}
+	awaitBar := func(rows []market.Calibrated) {
+		servers.Eventually(t, "the bar to be played", func() bool {
+			return int64(Must(ReadAccount(ctx, s.bus, run))(t).LastBar) == rows[0].Time+3600
+		})
+	}
+	first, second, third := row(3), row(2), row(1)
+	for series := range run.Series {
+		ingest(series, first)
+	}
+	for series := range run.Series {
+		Check(t, s.claim(series).Append(ctx, first, bus.Mark{}))
+	}
+	awaitBar(first)
+
+	// A restart between two bars leaves a message with no rows on each subject.
+	s.claim(0)
+	s.claim(1)
+	time.Sleep(5 * deadline)
+	// A restart of one replica keeps one series' bar back for long after the other's.
+	ingest(0, second)
+	ingest(1, second)
+	Check(t, s.claim(1).Append(ctx, second, bus.Mark{}))
+	time.Sleep(5 * deadline)
+	Check(t, s.claim(0).Append(ctx, second, bus.Mark{}))
+	awaitBar(second)
+	Equal(t, len(only(s.written(bus.Ledger), trading.Skipped)), 0)
+
+	// A series whose bar has not even been ingested is late.
+	ingest(1, third)
+	Check(t, s.claim(1).Append(ctx, third, bus.Mark{}))
+	awaitBar(third)
+	Equal(t, only(s.written(bus.Ledger), trading.Skipped)[0].Symbol, "AUDUSD")
 }
 
 func TestALongerTimeframeHoldsUpNothingUntilItIsDue(t *testing.T) {
@@ -116,39 +189,42 @@ func TestALongerTimeframeHoldsUpNothingUntilItIsDue(t *testing.T) {
 
 func TestLiveLimits(t *testing.T) {
 	run := newRun("AUDUSD", "EURUSD", "GBPUSD")
-	run.Settings.MaxOrderRate, run.Settings.Risk = 2, 0.002
-	c, wide := newClocked(t, run), flat(0, 1.1, 0.01)
+	run.Settings.MaxOrderRate = 2
+	run.Settings.Risk = 0.002
+	c := newClocked(t, run)
+	wide := flat(0, 1.1, 0.01)
 	wide.Spread = 201
 	c.at(0, wide, 0, 1, 2)
-	c.at(0, flat(1, 1.1, 0.01), 0, 1, 2)
+	c.at(0, flat(1, 1.1, 0.005), 0)
+	c.at(0, flat(1, 1.1, 0.01), 1, 2)
 	c.at(0, flat(2, 1.1, 0.01), 0, 1, 2)
 	Equal(t, c.Refusals, map[string]int64{"wide_spread": 3, "order_rate": 1, "position_open": 2})
-	Equal(t, c.orderHours(), []int64{1, 1, 2})
-}
-
-func TestResumeClearsADrawdownHalt(t *testing.T) {
-	run := newRun("EURUSD")
-	c := newClocked(t, run)
-	for hour, price := range []float64{1.1, 1.1, 1.03, 1.03} {
-		c.at(0, flat(hour, price, 0.001), 0)
-	}
-	Equal(t, c.detail(nil).Halts, []string{drawdown})
-	c.command.Store(&bus.Command{Serial: 1, Action: bus.Resume})
-	c.at(0, flat(4, 1.03, 0.001), 0)
-	Equal(t, c.orderHours(), []int64{0, 4})
-	Equal(t, c.detail(nil).Halts, nil)
-	c.recovers(run)
+	Equal(t, orderHours(c.books.Ledger), []int64{1, 1, 2})
+	Equal(t, placed(c.books.Ledger)[2].Symbol, "AUDUSD") // The weakest had to wait.
 }
 
 func TestPaperOrdersAreThoseOfAReplay(t *testing.T) {
-	run, rows := newRun("AUDUSD", "EURUSD"), randomForecasts(1, 600)
+	run := newRun("AUDUSD", "EURUSD")
+	rows := randomForecasts(1, 600)
 	run.Settings.TradeFrom = settings.Time(rows[100].Time)
 	c := newClocked(t, run)
 	for _, row := range rows {
 		c.at(1, row, 1)
 		c.at(2, row, 0)
 	}
-	live, replayed := slices.DeleteFunc(c.ledger, func(e trading.Entry) bool { return e.Kind == trading.Ticked }), trade(deskOf(t, run), rows...)
-	Equal(t, len(only(live, trading.Ordered)) > 100, true)
-	Equal(t, live, replayed[:len(live)])
+	live := slices.DeleteFunc(c.books.Ledger, func(e trading.Entry) bool { return e.Kind == trading.Ticked })
+	AtLeast(t, "orders", len(placed(live)), 100)
+	Equal(t, live, replay(engineOf(t, run), rows...)[:len(live)])
+}
+
+func TestTheAgeOfTheLastBarCountsOnlyAnOpenMarket(t *testing.T) {
+	const fridayClose = 3*24 + 14 // This is 17:00 in New York, in hours after tuesdayMorning.
+	run := newRun("EURUSD")
+	run.Series[0].Zone = "UTC"
+	c := newClocked(t, run)
+	c.at(0, flat(fridayClose-1, 1.1, 0), 0)
+	after := func(hours int64) feedAge { return c.feedAge(c.Now + 3600*hours) }
+	Equal(t, after(47), feedAge{})
+	Equal(t, after(50), feedAge{oldest: 2 * 3600})
+	Equal(t, after(51), feedAge{3 * 3600, []StaleSeries{{"EURUSD:H1", settings.Time(c.Now), 180}}})
 }

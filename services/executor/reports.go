@@ -1,158 +1,152 @@
 package executor
 
 import (
-	"cmp"
-	"fmt"
-	"math"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/barcast/barcast/shared/oanda"
+	"github.com/barcast/barcast/shared/broker"
 	"github.com/barcast/barcast/shared/trading"
 )
 
-// ticket is that of one of this run's client ids, or 0.
-func (g *gateway) ticket(clientID string) int64 {
-	number, ours := strings.CutPrefix(clientID, g.prefix)
-	ticket, _ := strconv.ParseInt(number, 10, 64)
-	return map[bool]int64{true: ticket}[ours]
-}
+// With a real broker, orders wait in the books until the broker answers for them, and only its reports change a
+// position. The broker keeps each addition as a trade of its own, and the books' position is the sum of those.
 
-func (g *gateway) lots(series int, units float64) trading.Lots {
-	return trading.LotsOf(math.Abs(units) / g.broker.Instruments[series].ContractSize)
-}
-
-// owner finds one of this run's trades. It is nil for anyone else's.
-func (g *gateway) owner(trade int64) (series int, t *held) {
-	for series := range g.Heads {
-		if t := g.Heads[series].trade(trade); t != nil {
-			return series, t
-		}
-	}
-	return 0, nil
-}
-
-// awaiting finds the series whose order to open has a ticket, or -1.
-func (g *gateway) awaiting(ticket int64) int {
-	return slices.IndexFunc(g.Account.Books, func(book trading.Book) bool { return book.Opening != nil && book.Opening.Ticket == ticket })
-}
-
-// read applies what a transaction says of this run's orders and trades.
-func (g *gateway) read(t *oanda.Transaction) {
-	report := func(series int, e trading.Entry) {
-		e.Time, e.Transaction = t.Time.Unix(), t.ID
-		g.apply(g.about(series, e))
-	}
-	switch t.Type {
-	case oanda.OrderFill:
-		parts := t.TradesClosed
-		if t.TradeReduced != nil {
-			parts = append(parts, *t.TradeReduced)
-		}
-		for _, part := range parts {
-			if series, trade := g.owner(part.TradeID); trade != nil {
-				report(series, g.closed(series, *trade, t, part))
-			}
-		}
-		if series, e, ours := g.opened(t); ours {
-			report(series, e)
-		}
-	case oanda.OrderCancel, oanda.MarketOrderReject:
-		if series := g.awaiting(g.ticket(cmp.Or(t.ClientOrderID, t.ClientExtensions.ID))); series >= 0 {
-			report(series, g.rejection(series, opening, oanda.Reason(cmp.Or(t.RejectReason, t.Reason))))
-		}
-	case oanda.StopLossOrder, oanda.TakeProfitOrder:
-		id, _ := t.TradeID.Int64() // 0 is nobody's
-		if series, trade := g.owner(id); trade != nil {
-			e := trading.Entry{Kind: trading.Moved, Ticket: trade.Ticket, Trade: id, StopLoss: trade.Stop, TakeProfit: trading.PriceOf(t.Price)}
-			if t.Type == oanda.StopLossOrder {
-				e.StopLoss, e.TakeProfit = e.TakeProfit, trade.Target
-			}
-			if e.StopLoss != trade.Stop && e.StopLoss != 0 || e.TakeProfit != trade.Target {
-				report(series, e)
-			}
-		}
-	case oanda.DailyFinancing:
-		for _, position := range t.PositionFinancings {
-			for _, part := range position.OpenTradeFinancings {
-				if series, trade := g.owner(part.TradeID); trade != nil {
-					report(series, trading.Entry{Kind: trading.Financed, Ticket: trade.Ticket, Trade: trade.ID, Swap: trading.MoneyOf(part.Financing)})
-				}
-			}
-		}
+// Standing implements broker.Account.
+func (e *engine) Standing(series int) broker.Standing {
+	s := &e.series[series]
+	return broker.Standing{
+		Trades:     s.Trades,
+		InDoubt:    s.Doubt,
+		Hold:       s.Hold,
+		Mismatched: s.Halt != "",
+		Halted:     e.halted(series),
 	}
 }
 
-// opened is the entry of a fill of one of this run's orders, even one that had been given up.
-func (g *gateway) opened(t *oanda.Transaction) (series int, e trading.Entry, ours bool) {
-	ticket, part := g.ticket(t.ClientOrderID), t.TradeOpened
-	if ticket == 0 || part == nil {
-		return 0, e, false
-	}
-	e = trading.Entry{
-		Kind: trading.Opened, Ticket: ticket, Trade: part.TradeID, Side: trading.Side(math.Copysign(1, part.Units)), Price: trading.PriceOf(cmp.Or(part.Price, t.Price)),
-		Spread: -trading.MoneyOf(part.HalfSpreadCost), Commission: -trading.MoneyOf(t.Commission),
-	}
-	if series = g.awaiting(ticket); series >= 0 {
-		order := g.Account.Books[series].Opening
-		e.BarTime, e.StopLoss, e.TakeProfit = order.BarTime, e.Price-trading.Price(e.Side)*order.Stop, order.Expected+trading.Price(e.Side)*order.Target
-	} else if series, e.Reason = slices.Index(g.names, t.Instrument), "late"; series < 0 {
-		return 0, e, false
-	}
-	e.Lots = g.lots(series, part.Units)
-	return series, e, true
+// LastTransaction implements broker.Account.
+func (e *engine) LastTransaction() int64 { return e.Cursor }
+
+// unsettled reports whether a series has an order that a real broker has not yet carried out.
+func (e *engine) unsettled(series int) bool {
+	return e.books.Remote && e.Account.Books[series].HasOrder()
 }
 
-func (g *gateway) closed(series int, trade held, t *oanda.Transaction, part oanda.Part) trading.Entry {
-	p, book := trade.Split(min(g.lots(series, part.Units), trade.Lots)), &g.Account.Books[series]
-	reason := map[string]string{"STOP_LOSS_ORDER": trading.ByStop, "TAKE_PROFIT_ORDER": trading.ByTarget, "MARKET_ORDER_MARGIN_CLOSEOUT": trading.ByStopOut}[t.Reason]
-	if reason == "" && book.Closing > 0 {
-		reason = book.Reason
-	}
-	e := trading.Entry{
-		Kind: trading.Closed, Reason: cmp.Or(reason, trading.ByBroker), Ticket: p.Ticket, BarTime: p.BarTime, Trade: trade.ID, Side: p.Side, Lots: p.Lots,
-		Price: trading.PriceOf(cmp.Or(part.Price, t.Price)), StopLoss: p.Stop, TakeProfit: p.Target, OpenTime: p.OpenTime, OpenPrice: p.OpenPrice,
-		Spread: p.Spread - trading.MoneyOf(part.HalfSpreadCost), Swap: p.Swap + trading.MoneyOf(part.Financing),
-		Commission: p.Commission - trading.MoneyOf(t.Commission*math.Abs(part.Units/cmp.Or(t.Units, part.Units))),
-		Value:      trading.MoneyOf(p.Lots.Float() * g.broker.PerLot(series, p.OpenPrice)),
-	}
-	e.Profit = trading.MoneyOf(part.RealizedPL) + e.Commission + e.Swap
-	e.Balance = g.Account.Balance + e.Profit
-	return e
+// inDoubt reports whether any order may or may not have been carried out.
+func (e *engine) inDoubt() bool {
+	return e.books.Remote && slices.ContainsFunc(e.Exposed(), func(series int) bool { return e.series[series].Doubt })
 }
 
-// rejection is the entry for a series' waiting order that was not carried out.
-func (g *gateway) rejection(series int, what, reason string) trading.Entry {
-	e, book := trading.Entry{Kind: trading.Rejected, Reason: reason, Detail: what}, &g.Account.Books[series]
-	if what == opening {
-		e.Ticket, e.BarTime, e.Side, e.Lots = book.Opening.Ticket, book.Opening.BarTime, book.Opening.Side, book.Opening.Lots
-	} else if p := book.Position; p != nil {
-		e.Ticket, e.BarTime = p.Ticket, p.BarTime
+// applyReport applies a broker's report, which is the ledger's last entry.
+func (e *engine) applyReport(series int, report trading.Entry) {
+	// After a run is restored, its broker may know of tickets that its ledger has lost.
+	e.Account.Tickets = max(e.Account.Tickets, report.Ticket)
+	if series == broker.NoSeries {
+		return
 	}
-	return e
+	s := &e.series[series]
+	book := &e.Account.Books[series]
+	s.applyToOrders(book, &report)
+	s.applyToTrades(&report)
+	if report.Kind == trading.Closed {
+		e.Account.Balance = report.Balance
+	}
+	book.Position = s.position(book.Position)
+	if book.Position == nil {
+		book.Closing = 0
+	} else {
+		book.Closing = min(book.Closing, book.Position.Lots)
+	}
+	s.forgetSettled(book)
+	e.announce(len(e.books.Ledger) - 1)
+	e.track(series)
 }
 
-// difference says how the broker's trades in a series differ from the ledger's, or is empty.
-func (g *gateway) difference(series int, trades []oanda.Trade) string {
-	h := &g.Heads[series]
-	for _, own := range h.Trades {
-		at := slices.IndexFunc(trades, func(t oanda.Trade) bool { return t.ID == own.ID })
-		switch {
-		case at < 0:
-			return fmt.Sprintf("the ledger has trade %d of %s lots, and the broker does not", own.ID, own.Lots)
-		case g.lots(series, trades[at].CurrentUnits) != own.Lots:
-			return fmt.Sprintf("trade %d is %s lots in the ledger, and %s at the broker", own.ID, own.Lots, g.lots(series, trades[at].CurrentUnits))
-		case trades[at].StopLossOrder == nil:
-			return fmt.Sprintf("trade %d has no stop at the broker", own.ID)
-		case own.Side != h.Trades[0].Side:
-			return fmt.Sprintf("trade %d was filled late, against the position", own.ID)
+func (s *seriesState) applyToOrders(book *trading.Book, report *trading.Entry) {
+	opening := report.Detail == trading.Opening
+	closing := report.Detail == trading.Closing
+	switch kind := report.Kind; {
+	case kind == trading.Unknown:
+		s.Doubt = true
+	case kind == trading.Rejected && opening:
+		book.Opening = nil
+	case kind == trading.Rejected && closing:
+		book.Closing = 0
+	case kind == trading.Held && opening:
+		s.Hold.Opening = report.Reason
+	case kind == trading.Held && closing:
+		s.Hold.Closing = report.Reason
+	case kind == trading.Retried && opening:
+		s.Hold.Opening = ""
+		s.Hold.Retries = report.Count
+	case kind == trading.Retried && closing:
+		s.Hold.Closing = ""
+	case kind == trading.Opened && book.Opening != nil && book.Opening.Ticket == report.Ticket:
+		book.Opening = nil
+	case kind == trading.Closed:
+		book.Closing = max(book.Closing-report.Lots, 0)
+	}
+}
+
+func (s *seriesState) applyToTrades(report *trading.Entry) {
+	at := slices.IndexFunc(s.Trades, func(t broker.Trade) bool { return t.ID == report.Trade })
+	switch report.Kind {
+	case trading.Opened:
+		s.Trades = append(s.Trades, broker.Trade{ID: report.Trade, Position: trading.Position{
+			Order:      report.Order(),
+			OpenTime:   report.Time,
+			OpenPrice:  report.Price,
+			Spread:     report.Spread,
+			Commission: report.Commission,
+		}})
+	case trading.Moved:
+		s.Trades[at].Stop = report.StopLoss
+		s.Trades[at].Target = report.TakeProfit
+	case trading.Financed:
+		s.Trades[at].Swap += report.Swap
+	case trading.Closed:
+		s.Trades[at].Split(report.Lots)
+		s.Trades = slices.DeleteFunc(s.Trades, func(t broker.Trade) bool { return t.Lots == 0 })
+	default:
+	}
+}
+
+// forgetSettled drops the hold on an order that is gone, and the doubt once no order waits for an answer.
+func (s *seriesState) forgetSettled(book *trading.Book) {
+	if book.Opening == nil {
+		s.Hold.Opening = ""
+		s.Hold.Retries = 0
+	}
+	if book.Closing == 0 {
+		s.Hold.Closing = ""
+	}
+	opening, closing := s.Hold.UnderWay(book)
+	s.Doubt = s.Doubt && (opening || closing)
+}
+
+// position is the trades on the side of the oldest as one, with the loosest of their stops. It keeps its age in bars.
+func (s *seriesState) position(was *trading.Position) *trading.Position {
+	if len(s.Trades) == 0 {
+		return nil
+	}
+	p := s.Trades[0].Position
+	for _, trade := range s.Trades[1:] {
+		if trade.Side == p.Side {
+			p.Add(&trade.Position)
+			p.Stop = trading.Tighter(-p.Side, p.Stop, trade.Stop) // What is tighter for the other side is looser.
 		}
 	}
-	for _, t := range trades {
-		if _, known := g.owner(t.ID); known == nil && t.Instrument == g.names[series] && g.ticket(t.ClientExtensions.ID) != 0 {
-			return fmt.Sprintf("the broker has trade %d of %s lots, and the ledger does not", t.ID, g.lots(series, t.CurrentUnits))
-		}
+	if was != nil && was.Side == p.Side {
+		p.Bars = was.Bars
 	}
-	return ""
+	return &p
+}
+
+// dropHeldOpening gives up an order that is still held when its series' next bar closes. The policy decides afresh.
+func (e *engine) dropHeldOpening(series int, closes int64) {
+	s := &e.series[series]
+	book := &e.Account.Books[series]
+	first := len(e.books.Ledger)
+	e.books.Note(series, book.AboutOpening(trading.Rejected, closes, s.Hold.Opening))
+	book.Opening = nil
+	s.forgetSettled(book)
+	e.announce(first)
 }

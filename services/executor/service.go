@@ -1,109 +1,174 @@
-// Package executor owns an account. It merges its series by closing time, trades their calibrated
-// forecasts behind risk limits, and writes one ledger, from which the order and fill subjects are fed.
+// Package executor owns each run's account. It reads the calibrated forecasts of all the run's series, and writes one
+// ledger, from which the subjects of orders and fills are fed.
+//
+// The engine is the account. This is the path of a bar through it:
+//
+//   - merge.go takes a row of each series, and plays those that close at one time together.
+//   - engine.go plays them: the broker fills the orders of their last close, and halts.go checks the loss limits.
+//   - decide.go asks the policy for each series' intent, has the allocator size the orders, and places them.
+//   - The runner commits the new entries of the ledger. Only then does a real broker hear of an order.
+//
+// A run that follows its bars as they come also has events: commands, the clock and a real broker's reports. live.go
+// polls for them, and events.go and reports.go apply them. recovery.go tells how the engine goes on after a restart.
 package executor
 
 import (
 	"context"
-	"slices"
 	"time"
 
+	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/shared/broker"
+	"github.com/barcast/barcast/shared/broker/brokers"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/metrics"
+	"github.com/barcast/barcast/shared/policy"
+	"github.com/barcast/barcast/shared/policy/policies"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
 
-// Serve runs the service until the context ends.
-func Serve(ctx context.Context, h *runner.Host) error { return serveRuns(ctx, h, settings.Brokers{}) }
-
-// ServeWith is Serve for an executor that can also reach real brokers.
-func ServeWith(access settings.Brokers) func(context.Context, *runner.Host) error {
-	return func(ctx context.Context, h *runner.Host) error { return serveRuns(ctx, h, access) }
+// Service is the executor.
+type Service struct {
+	*runner.Host
+	// Device opens the device for an agent's network, given how many samples can be worked on side by side.
+	Device func(samples int) (backend.Device, error)
+	// Brokers is how to reach real brokers. A process that only replays may leave it empty.
+	Brokers settings.Brokers
 }
 
-func serveRuns(ctx context.Context, h *runner.Host, _ settings.Brokers) error {
-	return h.Serve(ctx, "executor", func(run bus.Run) []runner.Work {
+// Serve runs the service in a host until the context ends.
+func Serve(ctx context.Context, h *runner.Host) error {
+	s := Service{Host: h, Device: h.Device}
+	if h.OANDA != nil {
+		s.Brokers.OANDA = h.OANDA.OANDA
+	}
+	return s.Serve(ctx)
+}
+
+// Serve runs the service until the context ends.
+func (s *Service) Serve(ctx context.Context) error {
+	return s.Host.Serve(ctx, "executor", func(run bus.Run) []runner.Work {
 		if run.Trains {
 			return nil
 		}
+		build := func(ctx context.Context) (machine, error) { return s.newMachine(ctx, run) }
 		return []runner.Work{
-			runner.Run(h, run.Account(bus.Ledger), func(ctx context.Context) (machine, error) { return newMachine(ctx, h, run) }),
-			relay(h, run, bus.Orders, trading.Ordered),
-			relay(h, run, bus.Fills, trading.Opened, trading.Closed),
-			retain(h, run),
+			runner.Run(s.Host, run.Account(bus.Ledger), build),
+			relay(s.Host, run, bus.Orders, trading.Ordered),
+			relay(s.Host, run, bus.Fills, trading.Opened, trading.Closed),
+			retain(s.Host, run),
+			runner.Keep(s.Host, run),
 		}
 	})
 }
 
-type machine = runner.Machine[market.Calibrated, trading.Entry, state]
+type (
+	machine = runner.Machine[market.Calibrated, trading.Entry, state]
+	entries = []trading.Entry
+)
 
-func newMachine(ctx context.Context, h *runner.Host, run bus.Run) (machine, error) {
-	d, err := newDesk(run)
+// newMachine makes a run's engine, and connects it to the runner.
+func (s *Service) newMachine(ctx context.Context, run bus.Run) (machine, error) {
+	e, err := newEngine(run)
 	if err != nil {
 		return machine{}, fault.Permanent(err)
 	}
-	m := machine{
-		In: wire.Calibrated(run.Model()), Out: wire.Ledger, Flow: run.Flow(), Archived: wire.Ledger,
-		State: &d.state, Want: d.want, Recall: d.recall,
-		End: func(series int, out []trading.Entry) ([]trading.Entry, error) {
-			out = d.end(series, out)
-			return out, d.failure()
-		},
-		Step: func(_ context.Context, series int, rows []market.Calibrated, out []trading.Entry) (int, []trading.Entry, error) {
-			out = d.take(series, &rows[0], out)
-			return 1, out, d.failure()
-		},
-	}
-	var g *gateway
+	m := e.machine(run)
+	events := newPoller(e)
 	if run.Follows {
-		l, err := listen(ctx, h, run, d)
-		if err != nil {
-			return m, err
+		if err := events.connect(ctx, s.Bus, run); err != nil {
+			return machine{}, err
 		}
-		if m.Hear, m.Wake, g = l.hear, l.wake, l.gateway; g != nil {
-			m.Committed = g.dispatch
+		m.Events.Wake = events.wakes
+		m.Events.Poll = func(recovering bool, hasRow func(int) bool, out entries) (entries, error) {
+			e.books.Ledger = out
+			events.poll(recovering, hasRow)
+			return e.books.Ledger, e.err
 		}
 	}
-	m.Decide = func(context.Context) (string, error) {
-		if d.recorded = nil; g != nil {
-			g.decided = time.Now()
-		}
-		return "", nil
+	if err := s.Bus.Hold(ctx, run); err != nil {
+		return machine{}, err
 	}
-	m.Report = func(p *runner.Progress, count int64) error {
-		detail, labels := d.detail(g), metrics.Labels(p.Key)
-		metrics.Equity.WithLabelValues(labels...).Set(detail.Equity.Float())
-		metrics.Halted.WithLabelValues(labels...).Set(metrics.Flag(detail.Halts != nil))
-		return runner.Report(p, count, 0, detail)
+	if err := e.openBroker(ctx, broker.Setup{Run: run, Access: s.Brokers, Wake: events.wake, Log: s.Log}); err != nil {
+		return machine{}, err
 	}
-	if run.Latent > 0 {
-		d.actors = newActors(ctx, h, run)
-		m.Close = d.actors.close
-	}
-	for _, history := range run.Series {
-		m.Inputs = append(m.Inputs, run.Topic(bus.Calibrated, history.Series))
+	if err := e.openPolicy(ctx, policy.Setup{Run: run, Store: s.Store, Device: s.Device}); err != nil {
+		return machine{}, err
 	}
 	return m, nil
 }
 
-// relay copies some kinds of ledger entry to a subject of their own.
-func relay(h *runner.Host, run bus.Run, to bus.Kind, kinds ...trading.EntryKind) runner.Work {
-	type relayMachine = runner.Machine[trading.Entry, trading.Entry, bool]
-	return runner.Run(h, run.Account(to), func(context.Context) (relayMachine, error) {
-		return relayMachine{
-			Inputs: []bus.Topic{run.Account(bus.Ledger)}, Shared: true, In: wire.Ledger, Out: wire.Ledger, Flow: run.Flow(), State: new(bool),
-			Step: func(_ context.Context, _ int, rows, out []trading.Entry) (int, []trading.Entry, error) {
-				for _, entry := range rows {
-					if slices.Contains(kinds, entry.Kind) {
-						out = append(out, entry)
-					}
-				}
-				return len(rows), out, nil
-			},
-		}, nil
-	})
+// openBroker gives the engine the broker that its run names. A name that is not known may be known to the next
+// replica, so that is no permanent error.
+func (e *engine) openBroker(ctx context.Context, setup broker.Setup) error {
+	kind, err := brokers.Find(e.settings.Broker)
+	if err != nil {
+		return err
+	}
+	setup.Books = e.books
+	setup.Account = e
+	e.broker, err = kind.New(ctx, setup)
+	return err
+}
+
+// openPolicy gives the engine the policy that its run names.
+func (e *engine) openPolicy(ctx context.Context, setup policy.Setup) error {
+	kind, err := policies.Find(e.settings.Policy)
+	if err != nil || kind.New == nil {
+		return err
+	}
+	e.policy, err = kind.New(ctx, setup)
+	return err
+}
+
+// machine is the engine as the runner sees it.
+func (e *engine) machine(run bus.Run) machine {
+	m := machine{
+		In:       wire.Calibrated(run.Model()),
+		Out:      wire.Ledger,
+		Archived: wire.Ledger,
+		Flow:     run.Flow(),
+		State:    &e.state,
+		Report:   (&reporter{engine: e, follows: run.Follows}).report,
+	}
+	for _, history := range run.Series {
+		m.Inputs = append(m.Inputs, run.Topic(bus.Calibrated, history.Series))
+	}
+	m.Restore = func(recovery runner.Recovery[trading.Entry]) error {
+		e.restore()
+		if recovery.CatchingUp {
+			e.recorded = sortRecorded(recovery.Output)
+		}
+		return nil
+	}
+	m.Step = func(_ context.Context, series int, rows []market.Calibrated, out entries) (int, entries, error) {
+		e.books.Ledger = out
+		e.take(series, &rows[0])
+		return 1, e.books.Ledger, e.err
+	}
+	m.Merge.Next = e.awaited
+	m.Merge.End = func(series int, out entries) (entries, error) {
+		e.books.Ledger = out
+		e.end(series)
+		return e.books.Ledger, e.err
+	}
+	// The runner begins no new message during a recovery, so any recovery is over by then.
+	var decided time.Time
+	m.BeginMessage = func(context.Context) (string, error) {
+		e.recorded = nil
+		if e.books.Remote {
+			decided = time.Now()
+		}
+		return "", nil
+	}
+	m.Events.Committed = func(committed entries) { e.broker.Send(committed, decided) }
+	m.Close = func() {
+		if e.policy != nil {
+			e.policy.Close()
+		}
+	}
+	return m
 }

@@ -4,26 +4,29 @@ import "errors"
 
 // Live is what a run adds when it trades the present.
 type Live struct {
-	Broker       string  `json:"broker" default:"paper" oneof:"paper oanda" help:"who fills the orders of barcast trade"`
+	Broker       string  `json:"broker" default:"paper" help:"who fills the orders of barcast trade: paper, which is the simulated broker, or oanda"`
 	OANDAAccount string  `json:"oanda_account" help:"id of the OANDA account to trade, such as 101-004-1234567-001"`
 	TradeFrom    Time    `json:"trade_from" help:"UTC time after which a bar must close to cause an order (default: any bar of a replay, and the start of a live run)"`
 	Deadline     float64 `json:"deadline" default:"5" range:"0.01 3600" help:"live: seconds that the account waits for a late symbol before it goes on without it"`
 	MaxSpread    float64 `json:"max_spread" default:"1" range:"0 1e6" help:"live: widest spread of a bar, in ATR(14), after which an order may add exposure"`
 	MaxOrderRate int     `json:"max_order_rate" default:"30" range:"1 1e6" help:"live: most orders in a minute that add exposure"`
 	PriceBound   float64 `json:"price_bound" default:"0.25" range:"0 1000" help:"furthest that a broker may fill against us from the expected price, in ATR(14)"`
-	OrderExpiry  float64 `json:"order_expiry" default:"10" range:"0.1 3600" help:"seconds after its decision at which an order is no longer sent"`
+	OrderExpiry  float64 `json:"order_expiry" default:"10" range:"0.1 3600" help:"seconds after its decision, or its retry, at which an order is no longer sent"`
 	OrderSettle  float64 `json:"order_settle" default:"30" range:"1 3600" help:"seconds after that at which an order with no trace in the broker's history counts as not filled"`
 }
 
+// DefaultBroker names the simulated broker, which every replay uses.
+const DefaultBroker = "paper"
+
 // Remote reports whether a real broker fills the orders.
-func (l Live) Remote() bool { return l.Broker == "oanda" }
+func (l Live) Remote() bool { return l.Broker != DefaultBroker && l.Broker != "" }
 
 // BrokerAccount is the id of the account at a real broker, or empty.
 func (l Live) BrokerAccount() string { return l.OANDAAccount }
 
 func (r Run) checkBroker() error {
 	switch {
-	case r.Remote() != (r.OANDAAccount != ""):
+	case !r.Remote() && r.BrokerAccount() != "":
 		return errors.New("--broker oanda and --oanda-account go together")
 	case r.Remote() && !r.Enforced:
 		return errors.New("only the simulated broker may be used without the risk limits")

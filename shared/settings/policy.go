@@ -1,5 +1,7 @@
 package settings
 
+import "slices"
+
 // Gate is the rule that turns forecasts into orders.
 type Gate struct {
 	MinZ         float64 `json:"min_z" default:"0.2" published:"1" range:"0 1e6" help:"least |mean| / sigma to trade"`
@@ -12,11 +14,14 @@ type Gate struct {
 	Lots         float64 `json:"lots" published:"0.1" range:"0 1e9" help:"fixed size of a trade (default: sized by risk)"`
 }
 
+// TradedIndex is the place of the traded horizon among a forecast's horizons.
+func (r Run) TradedIndex() int { return max(slices.Index(r.Horizons, r.TradeHorizon), 0) }
+
 // Limits stand between any policy and the broker.
 type Limits struct {
 	Enforced     bool    `json:"limits" default:"true" published:"false" help:"enforce the risk limits"`
 	TradeRisk    float64 `json:"max_trade_risk" default:"0.01" range:"1e-6 1" help:"most equity at risk in one trade"`
-	CurrencyRisk float64 `json:"max_currency_risk" default:"0.02" range:"1e-6 1" help:"most equity at risk in trades that share a currency"`
+	CurrencyRisk float64 `json:"max_currency_risk" default:"0.02" range:"1e-6 1" help:"most equity at risk in trades that share a currency other than the account's"`
 	TotalRisk    float64 `json:"max_total_risk" default:"0.03" range:"1e-6 1" help:"most equity at risk in all positions and orders"`
 	Gross        float64 `json:"max_leverage" default:"10" range:"0.01 10000" help:"most value of all positions, over equity"`
 	DailyLoss    float64 `json:"max_daily_loss" default:"0.05" range:"1e-6 1" help:"loss in a day that halts trading until rollover"`

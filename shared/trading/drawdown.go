@@ -1,6 +1,6 @@
 package trading
 
-// Drawdowns are the three that MetaTrader's tester gives, of a balance or of an equity.
+// Drawdowns are the three measures of loss that MetaTrader's tester gives, of a balance or of an equity.
 type Drawdowns struct {
 	// Absolute is the deepest fall below the deposit.
 	Absolute Money `json:"absolute"`
@@ -17,7 +17,8 @@ type Fall struct {
 
 // Mark takes in the next value of a curve, given the curve's peak so far, and returns the present fall.
 func (d *Drawdowns) Mark(value, deposit Money, peak *Money) Fall {
-	*peak, d.Absolute = max(*peak, value), max(d.Absolute, deposit-value)
+	*peak = max(*peak, value)
+	d.Absolute = max(d.Absolute, deposit-value)
 	fall := Fall{*peak - value, 1 - value.Float()/peak.Float()}
 	if fall.Amount > d.Maximal.Amount {
 		d.Maximal = fall

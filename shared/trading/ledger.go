@@ -3,27 +3,43 @@ package trading
 // EntryKind says what an Entry records.
 type EntryKind string
 
-// The kinds of entry.
+// The kinds of entry that any run has.
 const (
-	Ordered   EntryKind = "order"     // an order was placed: to open or add, or with a Reason to close or to move stops
-	Rejected  EntryKind = "rejection" // the broker did not fill an order
-	Opened    EntryKind = "open"      // a fill that opened a position or added to it
-	Closed    EntryKind = "close"     // a fill that closed one or a part of it: a trade
-	Halted    EntryKind = "halt"      // only orders that reduce exposure pass from here on
-	Resumed   EntryKind = "resume"
-	Refused   EntryKind = "refusals" // Count forecasts since the last statement were not traded, for a Reason
-	Cut       EntryKind = "cuts"     // Count orders since the last statement were made smaller by the limit in Reason
-	Statement EntryKind = "account"  // the account at the end of a day, or of the run
+	// Ordered is an order: to open or add, or with a Reason to close or to move stops.
+	Ordered EntryKind = "order"
+	// Rejected says that the broker did not fill an order, which is given up.
+	Rejected EntryKind = "rejection"
+	// Opened is a fill that opened a position or added to it.
+	Opened EntryKind = "open"
+	// Closed is a fill that closed a position or a part of it. Each is a trade.
+	Closed EntryKind = "close"
+	// Halted says that only orders which reduce exposure pass from here on, until an entry of kind Resumed.
+	Halted  EntryKind = "halt"
+	Resumed EntryKind = "resume"
+	// Refused says that Count forecasts since the last statement were not traded, for a Reason.
+	Refused EntryKind = "refusals"
+	// Cut says that Count orders since the last statement were made smaller by the limit that Reason names.
+	Cut EntryKind = "cuts"
+	// Statement is the account at the end of a day, or of the run.
+	Statement EntryKind = "account"
+)
 
-	// Only a live run has these.
-	Ticked   EntryKind = "clock"   // the time, where it decides whether a bar is on time
-	Skipped  EntryKind = "skip"    // the account goes on without a series
-	Rejoined EntryKind = "rejoin"  // and has it back
-	Unknown  EntryKind = "unknown" // an order may or may not have been carried out
-	Held     EntryKind = "held"    // a broker did not carry out an order, which still stands
-	Retried  EntryKind = "retry"   // a held order is sent again
-	Moved    EntryKind = "moved"   // a broker has set a trade's stop or target
-	Financed EntryKind = "swap"    // a broker has charged or paid a trade's swap
+// The kinds of entry that only a live run has.
+const (
+	// Ticked is the time, where it decides whether a bar is on time.
+	Ticked EntryKind = "clock"
+	// Skipped says that the account goes on without a series, and Rejoined that it has the series back.
+	Skipped  EntryKind = "skip"
+	Rejoined EntryKind = "rejoin"
+	// Unknown says that an order may or may not have been carried out.
+	Unknown EntryKind = "unknown"
+	// Held says that a broker did not carry out an order, which still stands. Retried sends it again.
+	Held    EntryKind = "held"
+	Retried EntryKind = "retry"
+	// Moved says that a broker has set a trade's stop or target.
+	Moved EntryKind = "moved"
+	// Financed says that a broker has charged or paid a trade's swap or dividend.
+	Financed EntryKind = "swap"
 )
 
 // Why a position was closed.
@@ -35,18 +51,28 @@ const (
 	ByEnd      = "end"
 	ByAgent    = "agent"
 	ByOperator = "operator"
-	ByBroker   = "broker" // or by hand, in the broker's own terminal
+	// ByBroker also stands for a closing by hand, in the broker's own terminal.
+	ByBroker = "broker"
 )
 
 // Move is the Reason of an order that sets a position's stop and target, which it gives as prices.
 const Move = "move"
 
-// Done is the Detail of an order that asks nothing of the broker. It tells whoever mirrors the orders to close what
-// the account has lost without one: to a stop, a target, a stop-out or a rejection, for example.
-const Done = "done"
+// Late is the Reason of a fill that came after its order had been given up.
+const Late = "late"
 
 // Ruined is the Reason of a refusal where the account has lost so much that it cannot place the order.
 const Ruined = "ruined"
+
+// Done is the Detail of an order that asks nothing of the broker. It tells whoever mirrors the orders what the account
+// has done without one: it has met a stop, a target or a stop-out, for example, or had an order rejected.
+const Done = "done"
+
+// The Detail of an entry of kind Rejected, Held or Retried says which of a series' two orders it concerns.
+const (
+	Opening = "open"
+	Closing = "close"
+)
 
 // Entry is a row of an account's ledger. Fields that do not apply to its kind are zero.
 type Entry struct {
@@ -54,10 +80,12 @@ type Entry struct {
 	Kind              EntryKind
 	Symbol, Timeframe string
 	Reason            string
-	// Ticket is shared by an order and its fill, and by all else that concerns the position that it opened. BarTime names the forecast that it came from.
-	Ticket, BarTime int64
-	Side            Side
-	Lots            Lots
+	// Ticket is shared by an order and its fill, and by all else that concerns the position that it opened.
+	Ticket int64
+	// BarTime names the forecast that the order came from.
+	BarTime int64
+	Side    Side
+	Lots    Lots
 	// In an order to open, StopLoss and TakeProfit are distances from the fill, and for a real broker OpenPrice is
 	// the expected price and Price the bound.
 	Price, StopLoss, TakeProfit Price

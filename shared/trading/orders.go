@@ -1,20 +1,53 @@
 package trading
 
+// entry records an order. For an order to close, the caller has already turned its side round.
 func (o Order) entry(kind EntryKind, time int64, reason string) Entry {
 	return Entry{
-		Time: time, Kind: kind, Reason: reason, Ticket: o.Ticket, BarTime: o.BarTime, Side: o.Side, Lots: o.Lots, StopLoss: o.Stop, TakeProfit: o.Target,
-		OpenPrice: o.Expected, Price: o.Bound,
+		Time:       time,
+		Kind:       kind,
+		Reason:     reason,
+		Ticket:     o.Ticket,
+		BarTime:    o.BarTime,
+		Side:       o.Side,
+		Lots:       o.Lots,
+		StopLoss:   o.Stop,
+		TakeProfit: o.Target,
+		OpenPrice:  o.Expected,
+		Price:      o.Bound,
 	}
 }
 
 // Order is the order that an entry records, or fills.
 func (e Entry) Order() Order {
 	o := Order{Ticket: e.Ticket, BarTime: e.BarTime, Side: e.Side, Lots: e.Lots, Stop: e.StopLoss, Target: e.TakeProfit}
-	if e.Kind == Ordered {
-		o.Expected, o.Bound = e.OpenPrice, e.Price
+	if e.Kind == Ordered || e.Kind == Retried {
+		o.Expected = e.OpenPrice
+		o.Bound = e.Price
 	}
 	return o
 }
+
+// AboutOpening is an entry that says what has become of the book's waiting order to open.
+func (book *Book) AboutOpening(kind EntryKind, time int64, reason string) Entry {
+	e := book.Opening.entry(kind, time, reason)
+	e.Detail = Opening
+	return e
+}
+
+// AboutClosing is an entry that says what has become of the book's waiting order to close.
+func (book *Book) AboutClosing(kind EntryKind, time int64, reason string) Entry {
+	e := book.closingOrder().entry(kind, time, reason)
+	e.Detail = Closing
+	return e
+}
+
+func (book *Book) closingOrder() Order {
+	p := book.Position
+	return Order{Ticket: p.Ticket, BarTime: p.BarTime, Side: -p.Side, Lots: book.Closing}
+}
+
+// HasOrder reports whether an order to open or to close waits in the book.
+func (book *Book) HasOrder() bool { return book.Opening != nil || book.Closing > 0 }
 
 // now is when the series' latest bar closed.
 func (b *Broker) now(series int) int64 { return b.Instruments[series].Closes(b.Books[series].Bar.Time) }
@@ -22,8 +55,10 @@ func (b *Broker) now(series int) int64 { return b.Instruments[series].Closes(b.B
 // Place queues an order for the series' next open, and gives it a ticket.
 func (b *Broker) Place(series int, order Order) {
 	book := &b.Books[series]
-	b.Tickets, b.Placed = b.Tickets+1, b.Placed+1
-	order.Ticket, order.BarTime = b.Tickets, book.Bar.Time
+	b.Tickets++
+	b.Placed++
+	order.Ticket = b.Tickets
+	order.BarTime = book.Bar.Time
 	book.Opening = &order
 	b.Note(series, order.entry(Ordered, b.now(series), ""))
 }
@@ -31,16 +66,19 @@ func (b *Broker) Place(series int, order Order) {
 // PlaceClose queues the closing of some of the series' position for its next open.
 func (b *Broker) PlaceClose(series int, lots Lots, reason string) {
 	book := &b.Books[series]
-	p := book.Position
-	book.Closing, book.Reason, b.Placed = min(lots, p.Lots), reason, b.Placed+1
-	b.Note(series, Order{Ticket: p.Ticket, BarTime: p.BarTime, Side: -p.Side, Lots: book.Closing}.entry(Ordered, b.now(series), reason))
+	book.Closing = min(lots, book.Position.Lots)
+	book.Reason = reason
+	b.Placed++
+	b.Note(series, book.closingOrder().entry(Ordered, b.now(series), reason))
 }
 
-// MoveStops sets the stop and the target of the series' position, at once.
+// MoveStops sets the stop and the target of the series' position, at once. A real broker must first confirm them.
 func (b *Broker) MoveStops(series int, stop, target Price) {
 	p := b.Books[series].Position
 	moved := p.Order
-	if moved.Stop, moved.Target = stop, target; !b.Remote {
+	moved.Stop = stop
+	moved.Target = target
+	if !b.Remote {
 		p.Order = moved
 	}
 	b.Note(series, moved.entry(Ordered, b.now(series), Move))
@@ -59,32 +97,78 @@ func (b *Broker) Repeat(series int, e Entry) {
 	}
 }
 
-// Trim takes a position towards an aim as far as that needs no new exposure. It closes, or it reduces
-// and moves the stop and the target. A stop only tightens. An aim of no lots is to be flat.
-func (b *Broker) Trim(series int, aim Order) {
-	book := &b.Books[series]
-	p := book.Position
+// Exit is what may be done to a position without adding to its risk. The zero Exit does nothing.
+type Exit struct {
+	// Lots is how much to close, for a Reason such as ByHorizon.
+	Lots   Lots
+	Reason string
+	// If Move is set, Stop and Target are new prices for them. A stop only ever tightens.
+	Move         bool
+	Stop, Target Price
+}
+
+// PlaceExit places the orders of an exit, if the series has a position.
+func (b *Broker) PlaceExit(series int, exit Exit) {
+	p := b.Books[series].Position
 	if p == nil {
 		return
 	}
-	if aim.Lots == 0 || aim.Side != p.Side {
-		b.PlaceClose(series, p.Lots, ByAgent)
+	if exit.Lots > 0 {
+		b.PlaceClose(series, exit.Lots, exit.Reason)
+	}
+	if !exit.Move {
 		return
 	}
-	if excess := b.Instruments[series].Size((p.Lots - aim.Lots).Float()); excess > 0 {
-		b.PlaceClose(series, excess, ByAgent)
-	}
-	side, entry := Price(p.Side), book.Bid
-	if p.Side == Buy {
-		entry += b.NextSpread(series, b.now(series))
-	}
-	if stop, target := side*max(side*p.Stop, side*entry-aim.Stop), entry+side*aim.Target; stop != p.Stop || target != p.Target {
-		b.MoveStops(series, stop, target)
+	stop := Tighter(p.Side, p.Stop, exit.Stop)
+	if stop != p.Stop || exit.Target != p.Target {
+		b.MoveStops(series, stop, exit.Target)
 	}
 }
 
-// Shortfall is the order that takes a trimmed position the rest of the way to its aim. It may have no lots.
+// Tighter is whichever of two stops lets a position on a side lose less.
+func Tighter(side Side, a, b Price) Price {
+	if side == Buy {
+		return max(a, b)
+	}
+	return min(a, b)
+}
+
+// Towards gives the two steps that take a series to the position that an agent aims at, and changes nothing. The exit
+// comes first, and the order to open may have no lots. An aim of no lots is to be flat.
+func (b *Broker) Towards(series int, aim Order) (Exit, Order) {
+	in := &b.Instruments[series]
+	book := &b.Books[series]
+	p := book.Position
+	if p == nil {
+		return Exit{}, aim
+	}
+	if aim.Lots == 0 || aim.Side != p.Side {
+		return Exit{Lots: p.Lots, Reason: ByAgent}, aim
+	}
+	entry := book.Bid
+	if p.Side == Buy {
+		entry += b.NextSpread(series, b.now(series))
+	}
+	side := Price(p.Side)
+	exit := Exit{
+		Lots:   in.Size(in.LotsFloat(p.Lots - aim.Lots)),
+		Reason: ByAgent,
+		Move:   true,
+		Stop:   entry - side*aim.Stop,
+		Target: entry + side*aim.Target,
+	}
+	aim.Lots = in.Size(in.LotsFloat(aim.Lots - p.Lots))
+	return exit, aim
+}
+
+// Trim places the exit of Towards.
+func (b *Broker) Trim(series int, aim Order) {
+	exit, _ := b.Towards(series, aim)
+	b.PlaceExit(series, exit)
+}
+
+// Shortfall is the order of Towards.
 func (b *Broker) Shortfall(series int, aim Order) Order {
-	aim.Lots = b.Instruments[series].Size((aim.Lots - b.Books[series].Staying()).Float())
-	return aim
+	_, order := b.Towards(series, aim)
+	return order
 }

@@ -1,60 +1,92 @@
 package trading
 
-import "github.com/barcast/barcast/shared/settings"
+import (
+	"math"
+
+	"github.com/barcast/barcast/shared/settings"
+)
+
+// usableMargin is the share of equity that may serve as margin. The rest is for fees, and for the move to the next
+// open, so that the broker has no cause to reject an order.
+const usableMargin = 0.95
 
 // RiskPerLot is the loss at a stop, with the costs of getting there.
 func (b *Broker) RiskPerLot(series int, side Side, distance Price) float64 {
-	in := &b.Instruments[series]
-	loss := b.PerLot(series, distance+in.Points(b.Slippage))
-	if bid := b.Books[series].Bid; in.Base == b.Currency && side == Buy {
-		loss *= bid.Float() / max((bid-distance).Float(), 0) // the loss is converted at the stop's own price
+	loss := b.PerLot(series, distance+b.Slip(series))
+	if side == Buy && b.ConvertsAtOwnPrice(series) {
+		// The loss is converted at the stop's own price, which is lower than today's.
+		bid := b.Books[series].Bid
+		loss *= float64(bid) / float64(max(bid-distance, 0))
 	}
-	return loss + 2*b.Commission
+	return loss + 2*b.CommissionPerLot(series)
 }
 
-// Exposure is how much of a series' position still counts when another series, or it itself, places an
-// order. A closing is sure to come first only within one series.
-func (b *Broker) Exposure(series, asking int) Lots {
+// Load is what a position or an order takes of the size limits, in the account's currency.
+type Load struct {
+	// Risk is the loss at the stop, Value is what counts towards gross leverage, and Margin is what the broker holds.
+	Risk, Value, Margin float64
+}
+
+// Times is the load of some lots, given that of one.
+func (l Load) Times(lots float64) Load { return Load{l.Risk * lots, l.Value * lots, l.Margin * lots} }
+
+// Capacity is the most load that all of an account's positions and orders may have together.
+func (b *Broker) Capacity(limits *settings.Limits, equity Money) Load {
+	money := equity.Float()
+	capacity := Load{Risk: limits.TotalRisk * money, Value: limits.Gross * money, Margin: usableMargin * money}
+	if b.Original() {
+		capacity.Margin = math.Inf(1)
+	}
+	return capacity
+}
+
+// OrderLoad is the load of each lot of an order to open.
+func (b *Broker) OrderLoad(series int, order Order) Load {
+	ask := b.Books[series].Bid + b.NextSpread(series, b.now(series))
+	return Load{b.RiskPerLot(series, order.Side, order.Stop), b.PerLot(series, ask), b.MarginPerLot(series)}
+}
+
+// PositionLoad is the load of some lots of a series' position. One in profit can lose that profit too, and one at a
+// loss still counts in full.
+func (b *Broker) PositionLoad(series int, lots Lots) Load {
+	if lots == 0 {
+		return Load{}
+	}
 	book := &b.Books[series]
-	if series == asking || book.Position == nil {
-		return book.Staying()
-	}
-	return book.Position.Lots
+	p := book.Position
+	side := Price(p.Side)
+	distance := max(side*(book.Bid-p.Stop), side*(p.OpenPrice-p.Stop))
+	perLot := Load{b.RiskPerLot(series, p.Side, distance), b.PerLot(series, book.Bid), b.MarginPerLot(series)}
+	return perLot.Times(b.Instruments[series].LotsFloat(lots))
 }
 
-// Allowed cuts an order down to what the size limits leave room for, counting every position and unsettled order.
+// Allowed cuts an order down to what the size limits allow in an account that trades one series alone, as an agent's
+// does in training. There it gives what the executor's allocator gives.
 func (b *Broker) Allowed(series int, order Order, limits *settings.Limits, equity Money) Lots {
 	if !limits.Enforced {
 		return order.Lots
 	}
-	own := &b.Instruments[series]
-	var total, inSeries, inBase, inQuote, gross float64
-	count := func(i int, side Side, lots Lots, distance Price) {
-		in, risk := &b.Instruments[i], lots.Float()*b.RiskPerLot(i, side, distance)
-		total, gross = total+risk, gross+lots.Float()*b.PerLot(i, b.Books[i].Bid)
-		if i == series {
-			inSeries += risk
-		}
-		if in.Base == own.Base || in.Quote == own.Base {
-			inBase += risk
-		}
-		if in.Base == own.Quote || in.Quote == own.Quote {
-			inQuote += risk
-		}
+	in := &b.Instruments[series]
+	capacity := b.Capacity(limits, equity)
+	capacity.Risk = min(capacity.Risk, limits.TradeRisk*equity.Float(), limits.CurrencyRisk*equity.Float())
+	held := b.PositionLoad(series, b.Books[series].Staying())
+	perLot := b.OrderLoad(series, order)
+	return in.Size(min(
+		in.LotsFloat(order.Lots),
+		(capacity.Risk-held.Risk)/perLot.Risk,
+		(capacity.Value-held.Value)/perLot.Value,
+		(capacity.Margin-held.Margin)/perLot.Margin,
+	))
+}
+
+// ForeignCurrencies lists those of a series' base and quote that are not the account's own currency.
+func (b *Broker) ForeignCurrencies(series int) (foreign []string) {
+	base, quote := b.Instruments[series].Currencies()
+	if base != b.Currency {
+		foreign = append(foreign, base)
 	}
-	for i := range b.Books {
-		book := &b.Books[i]
-		if p, lots := book.Position, b.Exposure(i, series); lots > 0 {
-			// A position in profit can lose that too, and one at a loss still counts in full.
-			side := Price(p.Side)
-			count(i, p.Side, lots, max(side*(book.Bid-p.Stop), side*(p.OpenPrice-p.Stop)))
-		}
-		if o := book.Opening; o != nil {
-			count(i, o.Side, o.Lots, o.Stop)
-		}
+	if quote != b.Currency && quote != base {
+		foreign = append(foreign, quote)
 	}
-	e := equity.Float()
-	room := min(limits.TradeRisk*e-inSeries, limits.CurrencyRisk*e-max(inBase, inQuote), limits.TotalRisk*e-total)
-	ask := b.Books[series].Bid + b.NextSpread(series, b.now(series))
-	return own.Size(min(order.Lots.Float(), room/b.RiskPerLot(series, order.Side, order.Stop), (limits.Gross*e-gross)/b.PerLot(series, ask)))
+	return foreign
 }

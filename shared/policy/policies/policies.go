@@ -1,0 +1,33 @@
+// Package policies is the table of the policies that --policy can name.
+package policies
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/barcast/barcast/shared/policy"
+	"github.com/barcast/barcast/shared/policy/actor"
+	"github.com/barcast/barcast/shared/policy/gate"
+)
+
+// Table has every policy, by name. The row that has no New is for a run that only forecasts.
+var Table = map[string]policy.Kind{
+	"gate":  gate.Kind,
+	"agent": actor.Kind,
+	"none":  {},
+}
+
+// Find gives a policy's row.
+func Find(name string) (policy.Kind, error) {
+	kind, found := Table[name]
+	if !found {
+		names := strings.Join(slices.Sorted(maps.Keys(Table)), ", ")
+		return kind, fmt.Errorf("there is no policy %q: --policy must be one of %s", name, names)
+	}
+	return kind, nil
+}
+
+// NeedsAgent reports whether a policy trades by a checkpoint's agent.
+func NeedsAgent(name string) bool { return Table[name].NeedsAgent }
