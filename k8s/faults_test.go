@@ -175,7 +175,7 @@ func (tr *trial) retryKilledTrainings(ctx context.Context) {
 		if !status.Failed {
 			continue
 		}
-		if stage != string(bus.Checkpoint) || !strings.Contains(status.Error, "times") {
+		if stage != string(bus.Checkpoint) || !strings.Contains(status.Error, "trainers died") {
 			tr.Fatalf("%s has failed: %s", key, status.Error)
 		}
 		_, _ = try(tr.env, "", "barcast", "runs", "retry", run) // The same holds here.
