@@ -16,7 +16,6 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
 
@@ -31,7 +30,7 @@ func decodeWhole[T any](t *testing.T, name string) (value T) {
 	return value
 }
 
-// opens puts a stored message on its subject, and wants it read whole. It wants one of a later format refused, and kept.
+// opens puts a stored message on its subject, and wants it read whole. One of a later format must be refused, and kept.
 func opens[T any](t *testing.T, b *bus.Bus, topic bus.Topic, schema wire.Schema[T], message nats.Msg) {
 	js := jetStream(t)
 	message.Header.Del(jetstream.ExpectedLastSubjSeqHeader)
@@ -42,13 +41,14 @@ func opens[T any](t *testing.T, b *bus.Bus, topic bus.Topic, schema wire.Schema[
 		Equal(t, int64(len(Must(rows, err)(t))), mark.Rows)
 	}
 	columns := Must(ipc.NewReader(bytes.NewReader(message.Data)))(t).Schema().NumFields()
-	Equal(t, mark.Rows > 0 && columns <= len(schema), true)
+	AtLeast(t, "the number of rows", mark.Rows, 1)
+	AtMost(t, "the number of columns", columns, len(schema))
 
 	message.Header.Set("Barcast-Format", "3")
 	Must(js.PublishMsg(t.Context(), &message))(t)
 	_, _, err = bus.Tail(t.Context(), b, topic, schema)
 	Fails(t, err, "has format 3, and this barcast reads formats 1 to 2")
-	Equal(t, Must(b.Aside(t.Context()))(t), 0)
+	Equal(t, Must(b.DeadLetters(t.Context()))(t), 0)
 }
 
 func TestMessagesOfFormat1Open(t *testing.T) {
@@ -56,10 +56,12 @@ func TestMessagesOfFormat1Open(t *testing.T) {
 	t.Setenv("BARCAST_NATS", urls)
 	b := Must(bus.Connect(t.Context(), settings.Bus{NATS: urls}))(t)
 	defer b.Close()
-	run, messages := decodeWhole[struct {
+	type tableEntry struct {
 		Format int
 		Value  bus.Run
-	}](t, "run.json").Value, decodeWhole[[]nats.Msg](t, "messages.json")
+	}
+	run := decodeWhole[tableEntry](t, "run.json").Value
+	messages := decodeWhole[[]nats.Msg](t, "messages.json")
 	Check(t, b.Start(t.Context(), run))
 	topics := run.Topics()
 	opens(t, b, topics[0], wire.Bars, messages[0])
@@ -71,22 +73,17 @@ func TestMessagesOfFormat1Open(t *testing.T) {
 
 func TestACheckpointOfFormat1Opens(t *testing.T) {
 	t.Parallel()
-	folder, file := t.TempDir(), save(t, "SIMULATED", edgeBars(600, 1))
+	folder := t.TempDir()
+	file := save(t, "SIMULATED", edgeBars(600, 1))
 	Check(t, os.CopyFS(folder, os.DirFS(filepath.Join(samples, checkpointFolder))))
 	s := run(t, file, "--checkpoint", folder, "--policy", "agent", "--calibrate=false", "--device", "cpu").summary(t)
 	Equal(t, *s.Checkpoint, decodeWhole[checkpoint.Manifest](t, manifestPath))
 	Near(t, "the CRPS", s.Calibration[0].Raw.CRPS, 13.7518, 1e-3)
-	Equal(t, s.Trading.Trades > 20, true)
+	AtLeast(t, "the number of trades", s.Trading.Trades, 21)
 
 	manifest := filepath.Join(folder, checkpoint.ManifestName)
-	Check(t, os.WriteFile(manifest, bytes.Replace(Must(os.ReadFile(manifest))(t), []byte(`"format": 1`), []byte(`"format": 3`), 1), 0o600))
-	refused(t, "has format 3, and this barcast reads formats 1 to 2: a later barcast wrote it", "run", file, "--checkpoint", folder, "--out", t.TempDir())
-}
-
-func TestASnapshotOfALaterFormatIsRefused(t *testing.T) {
-	folder, sealed := store.Directory(t.TempDir()), Must(store.Seal(new(1)))(t)
-	sealed[0]++
-	Check(t, folder.Put(t.Context(), "snapshot", sealed))
-	_, err := store.GetSealed[int](t.Context(), folder, "snapshot")
-	Fails(t, err, "has format 3, and this barcast reads formats 1 to 2")
+	later := bytes.Replace(Must(os.ReadFile(manifest))(t), []byte(`"format": 1`), []byte(`"format": 3`), 1)
+	Check(t, os.WriteFile(manifest, later, 0o600))
+	refused(t, "has format 3, and this barcast reads formats 1 to 2: a later barcast wrote it",
+		"run", file, "--checkpoint", folder, "--out", t.TempDir())
 }

@@ -54,7 +54,8 @@ func (in *installation) start() {
 	})
 	in.Cleanup(in.bus.Close)
 	servers.Eventually(in, "the store's identity", func() bool {
-		return Must(store.Identity(in.Context(), in.store))(in) != "" && in.bus.CheckStore(in.Context(), in.store) == nil
+		id := Must(store.Identity(in.Context(), in.store))(in)
+		return id != "" && in.bus.CheckStore(in.Context(), in.store) == nil
 	})
 }
 

@@ -117,7 +117,8 @@ func TestDamagedSnapshotsStrandNoRun(t *testing.T) {
 
 func TestOnlyTheWordYesConfirms(t *testing.T) {
 	t.Parallel()
-	for answer, confirms := range map[string]bool{"yes\n": true, "YES\r\n": true, "y\n": false, "\n": false, "": false} {
+	answers := map[string]bool{"yes\n": true, "YES\r\n": true, "y\n": false, "\n": false, "": false}
+	for answer, confirms := range answers {
 		c := deleteCommand()
 		c.SetContext(t.Context())
 		c.SetIn(strings.NewReader(answer))

@@ -76,7 +76,8 @@ func TestRunsAreRestoredAfterNATSIsLost(t *testing.T) {
 	// Whoever mirrors the orders must not be given the old ones again.
 	newer := in.entries("live")[len(ledger):]
 	firstOrder := newer[slices.IndexFunc(newer, func(e trading.Entry) bool { return e.Kind == trading.Ordered })]
-	for rows, err := range bus.Read(t.Context(), in.bus, in.find("live").Account(bus.Orders), wire.Ledger, bus.Cursor{}, 0) {
+	orders := in.find("live").Account(bus.Orders)
+	for rows, err := range bus.Read(t.Context(), in.bus, orders, wire.Ledger, bus.Cursor{}, 0) {
 		if len(Must(rows, err)(t)) > 0 {
 			AtLeast(t, "the time of the first published order", rows[0].Time, ledger[len(ledger)-1].Time)
 			AtMost(t, "the time of the first published order", rows[0].Time, firstOrder.Time)

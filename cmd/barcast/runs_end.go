@@ -80,8 +80,8 @@ func deleteCommand() *cobra.Command {
 	c := bind(&cobra.Command{
 		Use:   "delete RUN...",
 		Short: "Cancel runs, and delete their streams and archives; bars and checkpoints stay",
-		Long: "Cancel runs, and delete their streams and archives. Bars and checkpoints stay, so a replay can be made\n" +
-			"again. The ledger of a live run cannot, so this asks first.",
+		Long: "Cancel runs, and delete their streams and archives. Bars and checkpoints stay, so a replay can\n" +
+			"be made again. The ledger of a live run cannot, so this asks first.",
 		Example: "  barcast runs delete replay-3f9a1c20b7\n  barcast runs delete paper --yes",
 		Args:    needs("the name of a run"),
 		RunE:    withSystem(&s, eachRun(options.delete)),

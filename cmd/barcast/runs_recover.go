@@ -44,8 +44,8 @@ func restoreCommand() *cobra.Command {
 	return bind(&cobra.Command{
 		Use:   "restore [RUN...]",
 		Short: "Rebuild runs from the store, after NATS has lost them",
-		Long: "Rebuild every run that the store has and NATS lacks, or the named ones. A named run that has failed is\n" +
-			"rebuilt too. A live run comes back halted, and its executor books what the broker has done meanwhile.",
+		Long: "Rebuild every run that the store has and NATS lacks, or the named ones. A named run that has\n" +
+			"failed is rebuilt too. A live run comes back halted, and is then reconciled with its broker.",
 		Example: "  barcast runs restore\n  barcast status paper\n  barcast resume paper",
 		RunE: withSystem(&s, func(c *cobra.Command, sys system, names []string) error {
 			return sys.restoreAll(c.Context(), names, c.OutOrStdout())
@@ -160,7 +160,7 @@ func describeRestored(backup bus.Backup, outcome restore.Outcome) string {
 		text = fmt.Sprintf("halted, with the %d entries of its ledger that the store had.", outcome.Entries)
 	}
 	if outcome.SetAside > 0 {
-		text += fmt.Sprintf(" %d later ones are in no snapshot, and were moved to %s.", outcome.SetAside, outcome.Folder)
+		text += fmt.Sprintf(" %d later ones, in no snapshot, were moved to %s.", outcome.SetAside, outcome.Folder)
 	}
 	return text + fmt.Sprintf(" See `barcast status %s`, and then do `barcast resume %[1]s`.", run.Name)
 }
@@ -171,7 +171,7 @@ func adoptStoreCommand() *cobra.Command {
 	c := bind(&cobra.Command{
 		Use:   "adopt-store",
 		Short: "Make another store the installation's, when its own is lost for good",
-		Long: "Make the store given by --store the installation's. Runs lose the snapshots and archives that it lacks.\n" +
+		Long: "Make the store given by --store the installation's. Runs lose whatever it lacks.\n" +
 			"A store that was moved, or copied from a backup, keeps its identity and needs no adopting.",
 		Example: "  barcast runs adopt-store --store s3://barcast-2",
 		Args:    cobra.NoArgs,

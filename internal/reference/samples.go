@@ -19,60 +19,85 @@ func OpensWhole[T any](t *testing.T, name string, fields int) {
 	t.Helper()
 	samples := store.Directory("testdata")
 	value, err := store.GetSealed[T](t.Context(), samples, name)
+	reflected := reflect.ValueOf(&value).Elem()
 	if errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("wrote %s with %d fields", name, stamp(reflect.ValueOf(&value).Elem(), "", true))
+		fill(reflected, "")
 		testkit.Check(t, store.PutSealed(t.Context(), samples, name, &value))
-		return
+		t.Fatalf("wrote %s with %d fields", name, countFilled(reflected, ""))
 	}
 	testkit.Check(t, err)
-	testkit.Equal(t, stamp(reflect.ValueOf(&value).Elem(), "", false), fields)
+	testkit.Equal(t, countFilled(reflected, ""), fields)
 }
 
-// stamp counts the fields that have the value of their path, after setting them if it is to write. Of a list or a map it takes one element.
-func stamp(v reflect.Value, path string, write bool) (count int) {
+// sampleOf is the value that a boolean, a number or a string has at a path of field names.
+func sampleOf(t reflect.Type, path string) reflect.Value {
 	number := crc32.ChecksumIEEE([]byte(path))%100 + 1
-	var want reflect.Value
-	switch v.Kind() {
+	switch t.Kind() {
+	case reflect.Bool:
+		return reflect.ValueOf(true).Convert(t)
+	case reflect.String:
+		return reflect.ValueOf(fmt.Sprint(number)).Convert(t)
+	default:
+		return reflect.ValueOf(number).Convert(t)
+	}
+}
+
+// filled makes a value of a type, and fills it.
+func filled(t reflect.Type, path string) reflect.Value {
+	v := reflect.New(t).Elem()
+	fill(v, path)
+	return v
+}
+
+// fill gives every exported field its sample. Of a list or a map it fills one element.
+func fill(v reflect.Value, path string) {
+	switch t := v.Type(); t.Kind() {
 	case reflect.Struct:
 		for field, value := range v.Fields() {
 			if field.IsExported() {
-				count += stamp(value, path+"."+field.Name, write)
+				fill(value, path+"."+field.Name)
+			}
+		}
+	case reflect.Pointer:
+		v.Set(filled(t.Elem(), path).Addr())
+	case reflect.Array:
+		fill(v.Index(0), path)
+	case reflect.Slice:
+		v.Set(reflect.Append(v, filled(t.Elem(), path)))
+	case reflect.Map:
+		v.Set(reflect.MakeMap(t))
+		v.SetMapIndex(filled(t.Key(), path), filled(t.Elem(), path))
+	default:
+		v.Set(sampleOf(t, path))
+	}
+}
+
+// countFilled counts the fields that are as fill leaves them.
+func countFilled(v reflect.Value, path string) int {
+	switch v.Kind() {
+	case reflect.Invalid: // It is behind a nil pointer, or missing from a map.
+		return 0
+	case reflect.Struct:
+		count := 0
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				count += countFilled(value, path+"."+field.Name)
 			}
 		}
 		return count
 	case reflect.Pointer:
-		if write {
-			v.Set(reflect.New(v.Type().Elem()))
-		} else if v.IsNil() {
-			return 0
-		}
-		return stamp(v.Elem(), path, write)
+		return countFilled(v.Elem(), path)
 	case reflect.Slice, reflect.Array:
-		if write && v.Kind() == reflect.Slice {
-			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
-		} else if v.Len() == 0 {
+		if v.Len() == 0 {
 			return 0
 		}
-		return stamp(v.Index(0), path, write)
+		return countFilled(v.Index(0), path)
 	case reflect.Map:
-		key, element := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-		if stamp(key, path, true); !write && v.MapIndex(key).IsValid() {
-			element.Set(v.MapIndex(key))
-		}
-		if count = stamp(element, path, write); write {
-			v.Set(reflect.MakeMap(v.Type()))
-			v.SetMapIndex(key, element)
-		}
-		return count
-	case reflect.Bool:
-		want = reflect.ValueOf(true)
-	case reflect.String:
-		want = reflect.ValueOf(fmt.Sprint(number))
+		return countFilled(v.MapIndex(filled(v.Type().Key(), path)), path)
 	default:
-		want = reflect.ValueOf(number)
+		if v.Equal(sampleOf(v.Type(), path)) {
+			return 1
+		}
+		return 0
 	}
-	if want = want.Convert(v.Type()); write {
-		v.Set(want)
-	}
-	return map[bool]int{true: 1}[v.Equal(want)]
 }

@@ -109,7 +109,7 @@ func (r *runner[In, Out, State]) awaitSave(ctx context.Context) error {
 	return r.saving.Wait()
 }
 
-// savers bounds the saves of the whole process, since each holds a Parquet encoder and there may be thousands of series.
+// savers bounds the saves of the whole process, which may have thousands of series. Each holds a Parquet encoder.
 var savers = semaphore.NewWeighted(16)
 
 // save stores the output since the last snapshot, and then the new snapshot. Only then does it let go of what lies
