@@ -42,20 +42,26 @@ func relay(number string) error {
 		return err
 	}
 	subscription, err := js.SubscribeSync(hopName(hop), nats.OrderedConsumer())
-	for err == nil {
-		var message *nats.Msg
-		if message, err = subscription.NextMsg(time.Hour); err == nil {
-			_, err = js.Publish(hopName(hop+1), message.Data)
+	if err != nil {
+		return err
+	}
+	for {
+		message, err := subscription.NextMsg(time.Hour)
+		if err != nil {
+			return err
+		}
+		if _, err := js.Publish(hopName(hop+1), message.Data); err != nil {
+			return err
 		}
 	}
-	return err
 }
 
 // BenchmarkLiveBar times a bar to its order through six processes, with every message synced to disk,
 // in turn with five bare hops through the same server. Run it with -benchtime 1000x.
 func BenchmarkLiveBar(b *testing.B) {
 	const history = 300
-	ctx, address := b.Context(), fmt.Sprint("127.0.0.1:", servers.FreePorts(b, 1)[0])
+	ctx := b.Context()
+	address := fmt.Sprint("127.0.0.1:", servers.FreePorts(b, 1)[0])
 	system := Must(bus.Embed(ctx, b.TempDir(), address))(b)
 	b.Cleanup(system.Close)
 	b.Setenv("BARCAST_NATS", address)
@@ -76,18 +82,24 @@ func BenchmarkLiveBar(b *testing.B) {
 
 	// With these settings nearly every bar brings an order.
 	bars := edgeBars(20000, 1)
-	barcast(b, "replay", save(b, "EURUSD", bars[:history]), "--name", "live", "--follow", "--model", "gp", "--horizons", "1",
-		"--calibrate=false", "--min-z", "0", "--limits=false", "--lots", "0.01", "--instruments", "{EURUSD: {spread_floor: 0}}")
+	barcast(b, "replay", save(b, "EURUSD", bars[:history]), "--name", "live", "--follow",
+		"--model", "gp", "--horizons", "1", "--calibrate=false", "--min-z", "0", "--limits=false",
+		"--lots", "0.01", "--instruments", "{EURUSD: {spread_floor: 0}}")
 	live, _, err := system.Runs.Get(ctx, "live")
 	f := following{TB: b, bus: system, run: Must(live, err)(b), bars: bars}
 	f.feed(history)
 	feed := Must(bus.Claim(ctx, system, f.topic(bus.Bars), wire.Bars))(b)
 	last := func(stream string) jetstream.MessagesContext {
 		next := Must(js.Stream(ctx, stream))(b).CachedInfo().State.LastSeq + 1
-		consumer := Must(js.OrderedConsumer(ctx, stream, jetstream.OrderedConsumerConfig{DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: next}))(b)
+		config := jetstream.OrderedConsumerConfig{
+			DeliverPolicy: jetstream.DeliverByStartSequencePolicy,
+			OptStartSeq:   next,
+		}
+		consumer := Must(js.OrderedConsumer(ctx, stream, config))(b)
 		return Must(consumer.Messages())(b)
 	}
-	orders, lastHop := last(f.run.Account(bus.Orders).Stream), last(hopName(hops))
+	orders := last(f.run.Account(bus.Orders).Stream)
+	lastHop := last(hopName(hops))
 	payload := Must(wire.Bars.Encode(nil, bars[:1]))(b)
 
 	var ours, bare []time.Duration
@@ -95,7 +107,8 @@ func BenchmarkLiveBar(b *testing.B) {
 		time.Sleep(barGap)
 		began := time.Now()
 		Check(b, feed.Append(ctx, []market.Bar{bars[next]}, bus.Mark{}))
-		if order, err := orders.Next(jetstream.NextMaxWait(time.Second)); err == nil && len(order.Data()) > 0 {
+		order, _ := orders.Next(jetstream.NextMaxWait(time.Second)) // A bar may bring no order.
+		if order != nil && len(order.Data()) > 0 {
 			ours = append(ours, time.Since(began))
 		}
 		time.Sleep(barGap)
@@ -106,7 +119,8 @@ func BenchmarkLiveBar(b *testing.B) {
 	}
 	b.ReportMetric(float64(len(ours)), "orders")
 	for name, times := range map[string][]time.Duration{"order": ours, "bare": bare} {
-		if slices.Sort(times); len(times) > 0 {
+		slices.Sort(times)
+		if len(times) > 0 {
 			b.ReportMetric(times[len(times)/2].Seconds()*1e3, name+"-p50-ms")
 			b.ReportMetric(times[len(times)*99/100].Seconds()*1e3, name+"-p99-ms")
 		}

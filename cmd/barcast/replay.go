@@ -73,10 +73,10 @@ func (sys system) replaySeeds(ctx context.Context, output settings.Output, run b
 }
 
 func (sys system) queueSeeds(ctx context.Context, run bus.Run, r recipe, seeds int) (recipe, error) {
-	if err := r.admits(run); err != nil {
+	if err := r.validate(run); err != nil {
 		return r, err
 	}
-	r, err := sys.settle(ctx, run.Series, r)
+	r, err := sys.resolveInputs(ctx, run.Series, r)
 	if err != nil {
 		return r, err
 	}

@@ -34,13 +34,14 @@ type openDevice = func(samples int) (backend.Device, error)
 type environment struct {
 	host       *runner.Host
 	openDevice openDevice
-	oanda      settings.OANDA
+	oanda      *oanda.Client
 	feed       settings.Feed
 }
 
 var services = map[string]func(context.Context, environment) error{
 	"ingest": func(ctx context.Context, e environment) error {
-		return ingest.Serve(ctx, e.host)
+		service := &ingest.Service{Host: e.host, OANDA: e.oanda, Feed: e.feed}
+		return service.Serve(ctx)
 	},
 	"features": func(ctx context.Context, e environment) error {
 		return features.Serve(ctx, e.host)
@@ -64,7 +65,7 @@ var serviceNames = slices.Sorted(maps.Keys(services))
 // serve runs services until the context ends or one of them fails.
 func serve(ctx context.Context, e environment, names []string) error {
 	e.host.Device = e.openDevice
-	e.host.Feed = e.feed
+	e.host.OANDA = e.oanda
 	group, ctx := fault.WithContext(ctx)
 	group.Go(func() error {
 		select {
@@ -145,12 +146,12 @@ func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []str
 		return err
 	}
 	defer stopProbes()
-	e := environment{host: host, oanda: s.OANDA, feed: s.Feed}
+	e := environment{host: host, feed: s.Feed}
 	e.openDevice, err = deviceOpener(s.Device)
 	if err != nil {
 		return err
 	}
-	host.OANDA, err = oanda.NewClient(s.OANDA)
+	e.oanda, err = oanda.NewClient(s.OANDA)
 	if err != nil {
 		return err
 	}
