@@ -106,10 +106,14 @@ func (in *Instrument) Size(lots float64) Lots {
 func newInstrument(listing market.Listing, account *settings.Account) (Instrument, error) {
 	own := account.Instruments[listing.Symbol]
 	var in Instrument
-	if account.Original() {
-		in = originalInstrument(listing)
-	} else {
+	switch {
+	case !account.Original():
 		in = retailInstrument(listing, own.Class)
+	case fitsOriginalTerms(listing.FirstPrice):
+		in = originalInstrument(listing)
+	default:
+		return in, fmt.Errorf("--terms 0.1.0 cannot count prices such as %v, which %s has",
+			listing.FirstPrice, listing.Symbol)
 	}
 	in.Margin = max(in.Margin, 1/account.Leverage)
 	in.Commission = account.Commission

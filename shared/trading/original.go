@@ -10,6 +10,10 @@ import (
 // This file has the terms of version 0.1.0. A run that it stored replays its ledger from them, so they never change.
 // They know no tick, fee or scale, and every series has a rollover.
 
+// fitsOriginalTerms reports whether a price can be counted in billionths. One that is unknown, which is zero, is from a
+// run that 0.1.0 admitted.
+func fitsOriginalTerms(price float64) bool { return price == 0 || price >= 1e-7 && price <= 1e9 }
+
 func originalInstrument(listing market.Listing) Instrument {
 	in := Instrument{Listing: listing, SpreadBPS: 1, Rollover: true, original: true}
 	in.Base, in.Quote = originalPair(listing.Symbol)

@@ -81,6 +81,7 @@ func (t *Terms) findConversions() (missing []int) {
 			t.conversions[i] = fixedAt(par)
 		case base == own && quote != own && in.pricesCurrency():
 			t.conversions[i] = conversion{series: i, inverse: true}
+			atPar = append(atPar, in.Base)
 		case found && given > 0:
 			source.fixed = t.rateOf(given)
 			t.conversions[i] = source
