@@ -36,6 +36,7 @@ type environment struct {
 	openDevice openDevice
 	oanda      *oanda.Client
 	feed       settings.Feed
+	brokers    settings.Brokers
 }
 
 var services = map[string]func(context.Context, environment) error{
@@ -56,7 +57,8 @@ var services = map[string]func(context.Context, environment) error{
 		return calibrator.Serve(ctx, e.host)
 	},
 	"executor": func(ctx context.Context, e environment) error {
-		return executor.Serve(ctx, e.host)
+		service := &executor.Service{Host: e.host, Device: e.openDevice, Brokers: e.brokers}
+		return service.Serve(ctx)
 	},
 }
 
@@ -65,7 +67,6 @@ var serviceNames = slices.Sorted(maps.Keys(services))
 // serve runs services until the context ends or one of them fails.
 func serve(ctx context.Context, e environment, names []string) error {
 	e.host.Device = e.openDevice
-	e.host.OANDA = e.oanda
 	group, ctx := fault.WithContext(ctx)
 	group.Go(func() error {
 		select {
@@ -146,7 +147,7 @@ func (s serveSettings) serve(ctx context.Context, host *runner.Host, names []str
 		return err
 	}
 	defer stopProbes()
-	e := environment{host: host, feed: s.Feed}
+	e := environment{host: host, feed: s.Feed, brokers: settings.Brokers{OANDA: s.OANDA}}
 	e.openDevice, err = deviceOpener(s.Device)
 	if err != nil {
 		return err
