@@ -64,7 +64,7 @@ func (sys system) statuses(ctx context.Context, names []string) ([]bus.Status, e
 			continue
 		}
 		missing = slices.DeleteFunc(missing, func(name string) bool { return name == run.Name })
-		for _, key := range run.Keys() {
+		for _, key := range stagesOf(run, known) {
 			status := known[key]
 			status.Key = key
 			statuses = append(statuses, withoutUnknownAmounts(status))
@@ -79,6 +79,23 @@ func (sys system) statuses(ctx context.Context, names []string) ([]bus.Status, e
 		}
 	}
 	return statuses, nil
+}
+
+// stagesOf names a run's statuses. A run of thousands of series lists those only in the store, which this command does
+// without. Then it names the stages that have started.
+func stagesOf(run bus.Run, known map[string]bus.Status) []string {
+	keys := run.Keys()
+	if len(run.Series) > 0 {
+		return keys
+	}
+	var ofSeries []string
+	for key := range known {
+		if strings.HasPrefix(key, run.Name+".") && strings.Count(key, ".") > 1 {
+			ofSeries = append(ofSeries, key)
+		}
+	}
+	slices.Sort(ofSeries)
+	return append(ofSeries, keys...)
 }
 
 func kindOfStage(s bus.Status) bus.Kind { return bus.Kind(strings.Split(s.Key, ".")[1]) }

@@ -74,6 +74,10 @@ func TestTheLimitsAreSharedByStrength(t *testing.T) {
 			dollars, func(s *settings.Run) { s.TotalRisk = 0.0007 }, []float64{1, 1.3, 1.1, 1.2},
 			[]string{"", "0.01", "", "0.01"}, map[string]int64{"max_total_risk": 2},
 		},
+		"on the terms of 0.1.0 the first takes all": {
+			dollars[:3], func(s *settings.Run) { s.CostModel = "0.1.0" }, []float64{1, 2, 3},
+			[]string{"0.33", "0.33", ""}, map[string]int64{},
+		},
 		"no limits": {
 			dollars[:2], func(s *settings.Run) { s.Enforced, s.Lots = false, 2 }, []float64{1, 2},
 			[]string{"2", "2"}, map[string]int64{},

@@ -105,9 +105,10 @@ func (e *engine) play(closes int64) {
 }
 
 // inOrderOfFilling is the arrivals, with those that have an order to open changing places so that the first placed is
-// the first filled. That is the strongest, so names do not decide who gets the last of the margin.
+// the first filled. That is the strongest, so names do not decide who gets the last of the margin. A run on the
+// terms of version 0.1.0 keeps the order of the series.
 func (e *engine) inOrderOfFilling() []trading.Arrival {
-	if len(e.arrivals) == 1 {
+	if len(e.arrivals) == 1 || e.books.Original() {
 		return e.arrivals
 	}
 	var places []int
@@ -121,14 +122,8 @@ func (e *engine) inOrderOfFilling() []trading.Arrival {
 	if len(opening) < 2 {
 		return e.arrivals
 	}
-	rank := func(arrival trading.Arrival) int64 {
-		ticket := e.Account.Books[arrival.Series].Opening.Ticket
-		if e.recorded != nil {
-			return e.recorded.fillRanks[ticket]
-		}
-		return ticket
-	}
-	slices.SortStableFunc(opening, func(a, b trading.Arrival) int { return cmp.Compare(rank(a), rank(b)) })
+	ticket := func(arrival trading.Arrival) int64 { return e.Account.Books[arrival.Series].Opening.Ticket }
+	slices.SortFunc(opening, func(a, b trading.Arrival) int { return cmp.Compare(ticket(a), ticket(b)) })
 	sorted := slices.Clone(e.arrivals)
 	for i, place := range places {
 		sorted[place] = opening[i]

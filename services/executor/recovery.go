@@ -17,8 +17,6 @@ type recorded struct {
 	events []trading.Entry
 	// counts has the refusals and cuts before each statement. Its last list is of a statement still to come.
 	counts [][]trading.Entry
-	// fillRanks numbers the orders to open, by ticket, in the order in which the broker dealt with them.
-	fillRanks map[int64]int64
 	// announced has the orders that only inform mirrors. A ledger of format 1 has none.
 	announced map[announcement]bool
 }
@@ -36,7 +34,6 @@ func sortRecorded(committed []trading.Entry) *recorded {
 	r := &recorded{
 		orders:    map[int64][]trading.Entry{},
 		counts:    [][]trading.Entry{nil},
-		fillRanks: map[int64]int64{},
 		announced: map[announcement]bool{},
 	}
 	for i := range committed {
@@ -58,8 +55,6 @@ func (r *recorded) add(entry *trading.Entry) {
 		r.counts[last] = append(r.counts[last], *entry)
 	case kind == trading.Statement:
 		r.counts = append(r.counts, nil)
-	case kind == trading.Opened || kind == trading.Rejected:
-		r.fillRanks[entry.Ticket] = int64(len(r.fillRanks))
 	}
 }
 

@@ -49,6 +49,10 @@ func (a *Allocator) Allocate(claims []Claim, exposed []int, equity trading.Money
 	for i := range claims {
 		claims[i].Refusal = a.check(&claims[i])
 	}
+	if a.books.Original() {
+		a.serveInOrder(claims, exposed, equity, mostOrders)
+		return
+	}
 	a.sort(claims)
 	a.shortlist(claims, mostOrders)
 	if !a.settings.Enforced {

@@ -37,6 +37,9 @@ func (connect Connect) Kind() broker.Kind {
 // CloseAll closes each of a run's trades, oldest first, with no executor and no ledger. The executor books the
 // closings from the venue's history when it is back.
 func (connect Connect) CloseAll(ctx context.Context, access settings.Brokers, run bus.Run) (closed int, _ error) {
+	if len(run.Series) == 0 {
+		return 0, errors.New("the run has too many series to be read without its store")
+	}
 	terms, err := trading.NewTerms(run.Listings(), run.Settings.Account)
 	if err != nil {
 		return 0, err
