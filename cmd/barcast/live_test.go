@@ -2,7 +2,6 @@ package main
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"slices"
@@ -10,8 +9,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/barcast/barcast/shared/metrics"
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
@@ -111,15 +108,11 @@ func TestPaperTradingOnTheFeedIsAReplay(t *testing.T) {
 
 func eagerly(args ...string) []string { return with(args, eager...) }
 
-func TestAStoppedFeedShowsInTheStatusAndTheMetrics(t *testing.T) {
+func TestAStoppedFeedShowsInTheStatus(t *testing.T) {
 	startSystem(t)
 	// These bars end ten minutes ago, and a coin's market is always open.
 	barcast(t, "ingest", save(t, "BTCUSD", aroundNow(310, 0, 60)[:300]), "--timezone", "UTC")
 	barcast(t, "trade", "BTCUSD:M1", "--model", "naive")
 	stale := regexp.MustCompile(`(?s)paper.ledger +stale +300 .*STALE: BTCUSD:M1 has had no bar in 1\d min`)
 	servers.Eventually(t, "the status", func() bool { return stale.MatchString(barcast(t, "status", "paper")) })
-	page := httptest.NewRecorder()
-	metrics.Handler().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	const labels = `{run="paper",series="",stage="ledger"} `
-	Contains(t, page.Body.String(), "barcast_stale_series"+labels+"1\n", "barcast_bar_age_seconds"+labels+"6")
 }

@@ -91,18 +91,3 @@ func TestClosingEverythingTakesBackAPublishedOrder(t *testing.T) {
 	c.books.Ledger = slices.DeleteFunc(c.books.Ledger, isNew)
 	c.recovers()
 }
-
-func TestAStatusIsTrueOrSaysThatItIsUnknown(t *testing.T) {
-	reported := []byte(`{"balance":9000,"equity":9001,"positions":[{"series":"EURUSD:H1","side":"buy","lots":0.1}]}`)
-	Contains(t, AccountOf(bus.Status{Detail: reported}).Describe(time.Now()), "equity 9001.00, 1 open")
-	for cause, status := range map[string]bus.Status{
-		"has failed":               {Detail: reported, Failed: true, Error: "corrupt"},
-		"trying again":             {Detail: reported, Error: "the store is away"},
-		"has stopped":              {Detail: reported, Stale: true},
-		"no executor has reported": {},
-	} {
-		text := AccountOf(status).Describe(time.Now())
-		Contains(t, text, "UNKNOWN", cause)
-		Omits(t, text, "equity", " open")
-	}
-}

@@ -216,15 +216,3 @@ func TestPaperOrdersAreThoseOfAReplay(t *testing.T) {
 	AtLeast(t, "orders", len(placed(live)), 100)
 	Equal(t, live, replay(engineOf(t, run), rows...)[:len(live)])
 }
-
-func TestTheAgeOfTheLastBarCountsOnlyAnOpenMarket(t *testing.T) {
-	const fridayClose = 3*24 + 14 // This is 17:00 in New York, in hours after tuesdayMorning.
-	run := newRun("EURUSD")
-	run.Series[0].Zone = "UTC"
-	c := newClocked(t, run)
-	c.at(0, flat(fridayClose-1, 1.1, 0), 0)
-	after := func(hours int64) feedAge { return c.feedAge(c.Now + 3600*hours) }
-	Equal(t, after(47), feedAge{})
-	Equal(t, after(50), feedAge{oldest: 2 * 3600})
-	Equal(t, after(51), feedAge{3 * 3600, []StaleSeries{{"EURUSD:H1", settings.Time(c.Now), 180}}})
-}

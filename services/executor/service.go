@@ -39,15 +39,6 @@ type Service struct {
 	Brokers settings.Brokers
 }
 
-// Serve runs the service in a host until the context ends.
-func Serve(ctx context.Context, h *runner.Host) error {
-	s := Service{Host: h, Device: h.Device}
-	if h.OANDA != nil {
-		s.Brokers.OANDA = h.OANDA.OANDA
-	}
-	return s.Serve(ctx)
-}
-
 // Serve runs the service until the context ends.
 func (s *Service) Serve(ctx context.Context) error {
 	return s.Host.Serve(ctx, "executor", func(run bus.Run) []runner.Work {
