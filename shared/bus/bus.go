@@ -26,7 +26,8 @@ import (
 
 // Bus is a connection to JetStream.
 type Bus struct {
-	// Store keeps the lists of series that are too long for a message. Without it, such runs cannot be read or written.
+	// Store keeps the lists of series that are too long for a message. Without it such a run cannot be written, and
+	// is read without the parts of its series, which is enough to halt it or to show its status.
 	Store store.Store
 	// Broken ends when an embedded server can no longer be used. Its cause, such as a full disk, says more than the
 	// requests that then fail.

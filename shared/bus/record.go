@@ -21,33 +21,34 @@ type record[T any] struct {
 	Bulk string `json:"bulk,omitempty"`
 }
 
-// mostRecordBytes is the size above which a record's bulk goes to the store. A smaller record needs no store, so a
-// small run can be halted while the store is down.
+// mostRecordBytes is the size above which a record's bulk goes to the store.
 const mostRecordBytes = 256 << 10
 
 // bulky is a value with a part that can be kept in the store.
 type bulky interface {
-	// storeBulk moves that part to the store, and returns its key.
-	storeBulk(ctx context.Context, s store.Store) (key string, _ error)
+	// storeBulk moves that part to the store, and returns its key. It leaves a summary that takes at most some bytes.
+	storeBulk(ctx context.Context, s store.Store, room int) (key string, _ error)
+	// loadBulk puts the part back. With no store it leaves the summary.
 	loadBulk(ctx context.Context, s store.Store, key string) error
+	// abridged reports whether the value has only that summary.
+	abridged() bool
 }
-
-var errNoStore = errors.New("its series are listed in the store, and this connection has none")
 
 func encodeRecord[T any](ctx context.Context, b *Bus, value T) ([]byte, error) {
 	r := record[T]{Format: store.Format, Value: value}
 	data, err := json.Marshal(r)
-	if err != nil {
-		return nil, err
-	}
 	large, isBulky := any(&r.Value).(bulky)
-	if !isBulky || len(data) <= min(mostRecordBytes, int(b.conn.MaxPayload())/2) {
+	if err != nil || !isBulky {
+		return data, err
+	}
+	room := int(b.conn.MaxPayload()) * 3 / 4
+	if len(data) <= min(mostRecordBytes, room) && !large.abridged() {
 		return data, nil
 	}
-	if b.Store == nil {
-		return nil, errNoStore
+	if b.Store == nil || large.abridged() {
+		return nil, errors.New("a run of so many series cannot be written without the store")
 	}
-	r.Bulk, err = large.storeBulk(ctx, b.Store)
+	r.Bulk, err = large.storeBulk(ctx, b.Store, room)
 	if err != nil {
 		return nil, err
 	}
@@ -65,35 +66,46 @@ func decodeRecord[T any](ctx context.Context, b *Bus, what string, data []byte) 
 	if err != nil || r.Bulk == "" || !isBulky {
 		return r.Value, err
 	}
-	err = errNoStore
-	if b.Store != nil {
-		err = large.loadBulk(ctx, b.Store, r.Bulk)
-	}
-	if err != nil {
+	if err := large.loadBulk(ctx, b.Store, r.Bulk); err != nil {
 		return r.Value, bulkError{fmt.Errorf("%s: %w", what, err)}
 	}
 	return r.Value, nil
 }
 
-// seriesList is a run's bulk.
+// seriesList is a run's bulk. Its summary is the series without their parts, or nothing if even that is too large.
 type seriesList struct {
 	Format int               `json:"format"`
 	Series []archive.History `json:"series"`
 }
 
 // storeBulk names the list by its content, so that a client which loses the race for a run's name overwrites nothing.
-func (r *Run) storeBulk(ctx context.Context, s store.Store) (string, error) {
-	data, err := json.Marshal(seriesList{Format: store.Format, Series: r.Series})
+func (r *Run) storeBulk(ctx context.Context, s store.Store, room int) (string, error) {
+	list, err := json.Marshal(seriesList{Format: store.Format, Series: r.Series})
 	if err != nil {
 		return "", err
 	}
-	sum := sha256.Sum256(data)
-	key := path.Join(r.Folder(), fmt.Sprintf("series-%x.json", sum[:8]))
+	listings := r.Listings()
 	r.Series = nil
-	return key, s.Put(ctx, key, data)
+	for _, listing := range listings {
+		r.Series = append(r.Series, archive.History{Listing: listing})
+	}
+	summary, err := json.Marshal(r.Series)
+	if err != nil {
+		return "", err
+	}
+	if len(summary) > room {
+		r.Series = nil
+	}
+	sum := sha256.Sum256(list)
+	key := path.Join(r.Folder(), fmt.Sprintf("series-%x.json", sum[:8]))
+	return key, s.Put(ctx, key, list)
 }
 
 func (r *Run) loadBulk(ctx context.Context, s store.Store, key string) error {
+	if s == nil {
+		r.lacksParts = true
+		return nil
+	}
 	list, err := store.GetJSON[seriesList](ctx, s, key)
 	if r.Cancelled && errors.Is(err, fs.ErrNotExist) {
 		return nil // The run is half deleted, and must stay readable so that the deletion can be finished.
@@ -101,3 +113,5 @@ func (r *Run) loadBulk(ctx context.Context, s store.Store, key string) error {
 	r.Series = list.Series
 	return err
 }
+
+func (r *Run) abridged() bool { return r.lacksParts }

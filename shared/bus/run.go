@@ -39,6 +39,9 @@ type Run struct {
 	// FirstTransaction is the last in its broker account's history from before the run.
 	FirstTransaction int64 `json:"first_transaction,omitempty"`
 	Cancelled        bool  `json:"cancelled,omitempty"`
+
+	// lacksParts is set on a large run that was read with no store. Its Series have only their listings, or are empty.
+	lacksParts bool
 }
 
 // Turn is a checkpoint that forecasts the bars that open at a time or later.

@@ -78,6 +78,14 @@ func TestARunTooLargeForAMessageKeepsItsSeriesInTheStore(t *testing.T) {
 	Check(t, b.Start(ctx, run))
 	Equal(t, Must(b.Find(ctx, "wide"))(t), run)
 
+	// With no store the run can be read, but not written back without its parts.
+	s := b.Store
+	b.Store = nil
+	abridged := Must(b.Find(ctx, "wide"))(t)
+	Equal(t, abridged.Listings(), run.Listings())
+	Fails(t, b.Runs.Put(ctx, "wide", abridged), "without the store")
+	b.Store = s
+
 	// A deletion that stopped after the store's part can be finished.
 	Check(t, b.Cancel(ctx, run))
 	Check(t, store.DeleteAll(ctx, b.Store, run.Folder()))
