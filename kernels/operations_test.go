@@ -34,7 +34,8 @@ func multiply(notation string, a, b []int) operation {
 func norm(shape ...int) operation {
 	return func(random source) tensor {
 		columns := shape[len(shape)-1]
-		return random(shape...).Add(random(columns)).Softplus().Standardise().Mul(random(columns)).Add(random(columns)).Tanh()
+		standardised := random(shape...).Add(random(columns)).Softplus().Standardise()
+		return standardised.Mul(random(columns)).Add(random(columns)).Tanh()
 	}
 }
 
@@ -79,7 +80,8 @@ var operations = map[string]operation{
 	"heads":   multiply("cqpd,ctpd->cpqt", []int{3, 16, 2, 8}, []int{3, 8, 2, 8}),
 	"lags":    multiply("duc,uc->ud", []int{10, 5, 64}, []int{5, 64}),
 	"large": func(r source) tensor {
-		return r(64, 96).Tanh().TimesT(r(96, 96)).Scale(0.1).Softplus().T().Times(r(64, 24).Tanh()).Scale(0.2).Softmax()
+		hidden := r(64, 96).Tanh().TimesT(r(96, 96)).Scale(0.1).Softplus()
+		return hidden.T().Times(r(64, 24).Tanh()).Scale(0.2).Softmax()
 	},
 	"pooled": func(r source) tensor {
 		return r(9, 260).Tanh().TimesT(r(256, 260)).Scale(0.1).Tanh().TimesT(r(40, 256))
@@ -101,7 +103,8 @@ type trial struct {
 }
 
 func newTrial(operations map[string]operation) trial {
-	g, random := graph.New(1), rand.New(rand.NewPCG(1, 2))
+	g := graph.New(1)
+	random := rand.New(rand.NewPCG(1, 2))
 	tr := trial{plan.Source{Graph: g}, map[string][]tensor{}, map[string]tensor{}}
 	total := g.Literal(0)
 	for _, name := range slices.Sorted(maps.Keys(operations)) {
@@ -110,7 +113,11 @@ func newTrial(operations map[string]operation) trial {
 			tr.parameters[name] = append(tr.parameters[name], p)
 			return p
 		})
-		weights := g.Table(1, result.Size(), func(_, _ int) float32 { return float32(random.NormFloat64()) })
+		draws := make([]float32, result.Size())
+		for i := range draws {
+			draws[i] = float32(random.NormFloat64())
+		}
+		weights := g.Table(1, len(draws), func(_, column int) float32 { return draws[column] })
 		tr.losses[name] = result.Mul(weights.Reshape(result.Shape...)).Sum().Reshape(1)
 		total = total.Add(tr.losses[name])
 		tr.source.Outputs = append(tr.source.Outputs, plan.Output{Name: name, Value: result})
@@ -122,14 +129,17 @@ func newTrial(operations map[string]operation) trial {
 var oneRow = backend.Data{Rows: []float32{0}, Positions: []int32{0}}
 
 // check compares results with the oracle's, and gradients with its central differences along random directions.
-func (tr trial) check(t *testing.T, device backend.Device, rounded bool, tolerance float64) {
-	p := Must(device.Compile(tr.source, backend.Config{Batch: 19, Rounded: rounded, Optimiser: backend.AdamW{Epsilon: 1}}))(t)
+func (tr trial) check(t *testing.T, device backend.Device, mixed bool, tolerance float64) {
+	config := backend.Config{Batch: 19, MixedPrecision: mixed, Optimiser: backend.AdamW{Epsilon: 1}}
+	p := Must(device.Compile(tr.source, config))(t)
 	defer p.Close()
 	initial := p.Plan().Weights.Initial(7)
 	Check(t, p.Write(backend.Weights, initial))
 	Check(t, p.Load(oneRow))
 	results := p.Plan().Outputs.Unpack(Must(p.Run(0, 1))(t))
-	weights, gradients := p.Plan().Weights.Unpack(initial), p.Plan().Weights.Unpack(append(Must(p.Read(backend.Gradient))(t), make([]float32, p.Plan().Weights.Size)...))
+	layout := p.Plan().Weights
+	weights := layout.Unpack(initial)
+	gradients := layout.Unpack(append(Must(p.Read(backend.Gradient))(t), make([]float32, layout.Size)...))
 	random := rand.New(rand.NewPCG(3, 4))
 
 	for _, output := range tr.source.Outputs {
@@ -149,7 +159,10 @@ func (tr trial) check(t *testing.T, device backend.Device, rounded bool, toleran
 		}
 		for _, parameter := range slices.Repeat(tr.parameters[output.Name], 3) {
 			const h = 1e-7
-			up, down, slope, gradient := start(), start(), 0.0, gradients[parameter.Name].Values
+			up := start()
+			down := start()
+			slope := 0.0
+			gradient := gradients[parameter.Name].Values
 			for i := range gradient {
 				direction := random.NormFloat64()
 				up[parameter][i] += h * direction
@@ -159,7 +172,8 @@ func (tr trial) check(t *testing.T, device backend.Device, rounded bool, toleran
 			loss := tr.losses[output.Name]
 			difference := (up.value(loss)[0] - down.value(loss)[0]) / (2 * h)
 			if !(math.Abs(slope-difference) <= 5*tolerance*(Norm(gradient)+1)) {
-				t.Errorf("%s: the gradient gives a slope of %g, and differences give %g", parameter.Name, slope, difference)
+				t.Errorf("%s: the gradient gives a slope of %g, and differences give %g", parameter.Name, slope,
+					difference)
 			}
 		}
 	}
@@ -170,9 +184,10 @@ func TestOperationsAndTheirGradients(t *testing.T) {
 	EachDevice(t, func(t *testing.T, device backend.Device) { tr.check(t, device, false, 1e-5) })
 }
 
-func TestRoundedProductsStayClose(t *testing.T) {
+func TestMixedPrecisionStaysClose(t *testing.T) {
 	tr := newTrial(operations)
-	EachDevice(t, func(t *testing.T, device backend.Device) { tr.check(t, device, true, 1.0/128) }) // bfloat16 keeps 8 bits
+	const tolerance = 1.0 / 128 // A bfloat16 keeps 8 bits.
+	EachDevice(t, func(t *testing.T, device backend.Device) { tr.check(t, device, true, tolerance) })
 }
 
 // randomOperation chains random steps over a growing pool of matrices, to try fusion on graphs nobody designed.
@@ -183,7 +198,8 @@ func randomOperation(seed uint64) operation {
 		pool := []tensor{fresh(length(), length())}
 		like := func(rows, columns int) tensor {
 			for _, i := range random.Perm(len(pool)) {
-				if shape := pool[i].Shape; (shape[0] == rows || shape[0] == 1) && (shape[1] == columns || shape[1] == 1) {
+				if shape := pool[i].Shape; (shape[0] == rows || shape[0] == 1) &&
+					(shape[1] == columns || shape[1] == 1) {
 					return pool[i].Expand(rows, columns)
 				}
 			}
@@ -191,7 +207,8 @@ func randomOperation(seed uint64) operation {
 		}
 		for range 14 {
 			x := pool[len(pool)-1-random.IntN(min(len(pool), 2))]
-			rows, columns := x.Dim(0), x.Dim(1)
+			rows := x.Dim(0)
+			columns := x.Dim(1)
 			steps := []func() tensor{
 				x.Tanh, x.T, x.Softmax, x.Softplus,
 				func() tensor { return x.Add(like(rows, columns)) },
@@ -211,7 +228,8 @@ func randomOperation(seed uint64) operation {
 
 func TestRandomGraphs(t *testing.T) {
 	EachDevice(t, func(t *testing.T, device backend.Device) {
-		count, random := uint64(300), map[string]operation{}
+		count := uint64(300)
+		random := map[string]operation{}
 		if _, ok := device.(opencl.Device); ok {
 			count = 12 // each is compiled
 		}

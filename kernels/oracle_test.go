@@ -16,12 +16,22 @@ func eachIndex(shape []int, visit func(flat int, index []int)) {
 	for flat := range graph.Count(shape) {
 		visit(flat, index)
 		for axis := len(shape) - 1; axis >= 0; axis-- {
-			if index[axis]++; index[axis] < shape[axis] {
+			index[axis]++
+			if index[axis] < shape[axis] {
 				break
 			}
 			index[axis] = 0
 		}
 	}
+}
+
+func leafValues(t *graph.Tensor) []float32 {
+	if t.Op == graph.Literal {
+		return []float32{t.Value}
+	}
+	values := make([]float32, t.Size())
+	t.FillTable(values)
+	return values
 }
 
 // flatten broadcasts: it aligns the index on the right and ignores it along axes of length one.
@@ -69,11 +79,13 @@ func (o oracle) value(t *graph.Tensor) []float64 {
 	out := make([]float64, t.Size())
 	switch t.Op {
 	case graph.Literal, graph.Table:
-		out = widen(t.Values)
+		out = widen(leafValues(t))
 	case graph.Reshape:
 		out = o.value(t.Inputs[0])
 	case graph.Sum:
-		eachIndex(t.Inputs[0].Shape, func(_ int, index []int) { out[flatten(t.Shape, index)] += o.at(t.Inputs[0], index) })
+		eachIndex(t.Inputs[0].Shape, func(_ int, index []int) {
+			out[flatten(t.Shape, index)] += o.at(t.Inputs[0], index)
+		})
 	case graph.Max:
 		for i := range out {
 			out[i] = slices.Max(o.value(t.Inputs[0])[i*t.Inputs[0].Dim(-1):][:t.Inputs[0].Dim(-1)])
@@ -113,11 +125,13 @@ func (o oracle) product(t *graph.Tensor, out []float64) {
 	for side, input := range t.Inputs {
 		for i, letter := range t.Labels[side] {
 			if !strings.ContainsRune(letters, letter) {
-				letters, lengths = letters+string(letter), append(lengths, input.Shape[i])
+				letters = letters + string(letter)
+				lengths = append(lengths, input.Shape[i])
 			}
 		}
 	}
-	a, b := o.value(t.Inputs[0]), o.value(t.Inputs[1])
+	a := o.value(t.Inputs[0])
+	b := o.value(t.Inputs[1])
 	eachIndex(lengths, func(_ int, index []int) {
 		flat := func(labels string) (at int) {
 			for i := range len(labels) {

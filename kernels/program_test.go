@@ -5,15 +5,12 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	. "github.com/barcast/barcast/internal/testkit"
-	"github.com/barcast/barcast/kernels"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cpu"
 	"github.com/barcast/barcast/kernels/graph"
-	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/kernels/plan"
 )
 
@@ -52,22 +49,28 @@ func TestStreamsWalkTheDataWithTheirOwnHistory(t *testing.T) {
 	})
 }
 
-// A history whose frames are aligned is kept in a ring. It goes round several times, and moves between programs on the way.
+// A history whose frames are aligned is kept in a ring. It goes round several times, and moves between programs on the
+// way.
 func TestAHistoryOutlastsItsRing(t *testing.T) {
 	const depth, width, streams = 3, 16, 2
 	g := graph.New(1)
 	now := g.Window(0, 1, 0, 1).Reshape(1)
 	before := g.Memory("before", 1)
-	frames := g.History("frames", now.Mul(g.Table(1, width, func(_, i int) float32 { return float32(i) }).Reshape(width)), depth)
+	frames := g.History("frames", now.Mul(g.Table(1, width, func(_, i int) float32 {
+		return float32(i)
+	}).Reshape(width)), depth)
 	after := g.Memory("after", 1)
 	before.Remember(now)
 	after.Remember(now.Scale(-1))
-	source, data := only(graph.Join(0, before, frames.Reshape(-1), after)), backend.Data{Stride: 20}
+	source := only(graph.Join(0, before, frames.Reshape(-1), after))
+	data := backend.Data{Stride: 20}
 	for i := range 40 {
-		data.Rows, data.Positions = append(data.Rows, float32(i+1)), append(data.Positions, int32(i))
+		data.Rows = append(data.Rows, float32(i+1))
+		data.Positions = append(data.Positions, int32(i))
 	}
 	EachDevice(t, func(t *testing.T, device backend.Device) {
-		p, other := start(t, device, source, streams, data), start(t, device, source, streams, data)
+		p := start(t, device, source, streams, data)
+		other := start(t, device, source, streams, data)
 		var got []float32
 		for step, steps := 0, 1; step < 20; step, steps = step+steps, steps+2 {
 			got = append(got, Must(p.Run(step, min(steps, 20-step)))(t)...)
@@ -76,7 +79,9 @@ func TestAHistoryOutlastsItsRing(t *testing.T) {
 		}
 		for i, row := range slices.Collect(slices.Chunk(got, p.Plan().Outputs.Size)) {
 			step, stream := i/streams, i%streams
-			ago := func(steps int) float32 { return float32(min(max(step+1-steps, 0), 1) * (20*stream + step + 1 - steps)) }
+			ago := func(steps int) float32 {
+				return float32(min(max(step+1-steps, 0), 1) * (20*stream + step + 1 - steps))
+			}
 			want := []float32{ago(1)}
 			for j := range depth * width {
 				want = append(want, ago(1+j/width)*float32(j%width))
@@ -92,7 +97,9 @@ func TestNoiseIsNormalAndTheSameOnEveryDevice(t *testing.T) {
 	var mean, square, fourth, lagged float64
 	for i, x := range widen(want) {
 		n := float64(len(want))
-		mean, square, fourth = mean+x/n, square+x*x/n, fourth+x*x*x*x/n
+		mean = mean + x/n
+		square = square + x*x/n
+		fourth = fourth + x*x*x*x/n
 		lagged += x * float64(want[(i+1)%len(want)]+want[(i+1000)%len(want)]+want[(i+10000)%len(want)]) / n
 	}
 	if math.Abs(mean) > 0.01 || math.Abs(square-1) > 0.02 || math.Abs(fourth-3) > 0.1 || math.Abs(lagged) > 0.02 {
@@ -113,12 +120,14 @@ func TestAdamWFollowsItsDefinition(t *testing.T) {
 	EachDevice(t, func(t *testing.T, device backend.Device) {
 		p := start(t, device, source, 3, oneRow)
 		want := Must(p.Read(backend.Weights))(t)
-		m, v := make([]float64, len(want)), make([]float64, len(want))
+		m := make([]float64, len(want))
+		v := make([]float64, len(want))
 		for step := 1.0; step <= 4; step++ { // only the first step is clipped
 			clip := min(1, 1/(2*Norm(want)+1e-6))
 			for i, w := range widen(want) {
 				m[i], v[i] = 0.9*m[i]+0.1*2*w*clip, 0.99*v[i]+0.01*(2*w*clip)*(2*w*clip)
-				want[i] = float32(w*(1-0.01*0.1) - 0.01*m[i]/(1-math.Pow(0.9, step))/(math.Sqrt(v[i]/(1-math.Pow(0.99, step)))+1e-8))
+				want[i] = float32(w*(1-0.01*0.1) - 0.01*m[i]/(1-math.Pow(0.9,
+					step))/(math.Sqrt(v[i]/(1-math.Pow(0.99, step)))+1e-8))
 			}
 		}
 		Must(p.Run(0, 4))(t)
@@ -131,7 +140,8 @@ func TestAdamWFollowsItsDefinition(t *testing.T) {
 func recurrent(rows int, learns bool) plan.Source {
 	g := graph.New(1)
 	memory := g.Memory("state", rows, 24)
-	state := g.Noise(rows, 40).TimesT(g.Parameter("w", graph.Init{Normal: 0.2}, 24, 40)).Add(memory).Tanh().Standardise()
+	state := g.Noise(rows, 40).TimesT(g.Parameter("w", graph.Init{Normal: 0.2}, 24,
+		40)).Add(memory).Tanh().Standardise()
 	memory.Remember(state)
 	source := only(state)
 	if learns {
@@ -178,7 +188,10 @@ func TestProgramsOfOneSourceRunSideBySide(t *testing.T) {
 			t.Run(strconv.Itoa(value), func(t *testing.T) {
 				t.Parallel()
 				g := graph.New(1)
-				p := start(t, device, only(g.Window(0, 1, 0, 1).Sub(g.Window(1, 1, 0, 1))), 1, backend.Data{Rows: []float32{float32(value), 1}, Positions: []int32{0}})
+				p := start(t, device, only(g.Window(0, 1, 0, 1).Sub(g.Window(1, 1, 0, 1))), 1, backend.Data{
+					Rows:      []float32{float32(value), 1},
+					Positions: []int32{0},
+				})
 				for step := range 50 {
 					Equal(t, Must(p.Run(step, 1))(t)[0], float32(value-1))
 				}
@@ -197,15 +210,5 @@ func TestElementWiseWorkIsFused(t *testing.T) {
 		if got := len(plan.Compile(only(result), plan.Options{}).Stages); got != want {
 			t.Errorf("%d stages, want %d", got, want)
 		}
-	}
-}
-
-func TestGPUNeverMeansAProcessor(t *testing.T) {
-	device, err := kernels.Open("gpu")
-	if d, ok := device.(opencl.Device); err == nil && (!ok || !d.Info.GPU) {
-		t.Errorf("got %s", device.Name())
-	}
-	if _, err := kernels.Open("tpu"); err == nil || !strings.Contains(err.Error(), "tpu") {
-		t.Errorf("got %v", err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/barcast/barcast/kernels/opencl"
 )
 
-// EachDevice runs a test on each instruction set and each OpenCL device, there with and without PTX.
+// EachDevice runs a test on each instruction set, and on each OpenCL device with each kind of kernel that it has.
 func EachDevice(t *testing.T, test func(t *testing.T, device backend.Device)) {
 	t.Helper()
 	run := func(name string, device backend.Device) { t.Run(name, func(t *testing.T) { test(t, device) }) }
@@ -17,12 +17,20 @@ func EachDevice(t *testing.T, test func(t *testing.T, device backend.Device)) {
 		run(set.String(), cpu.Device{Set: set})
 	}
 	for _, device := range opencl.Devices() {
-		if device.PTX() {
-			run("PTX", device)
+		for path := range device.Path() + 1 {
+			run("OpenCL with "+path.String(), device.On(path))
 		}
-		run("OpenCL", opencl.Device{Info: device.Info, PTX: func() bool { return false }})
 	}
 	if len(opencl.Devices()) == 0 {
-		t.Run("OpenCL", func(t *testing.T) { Lacks(t, "an OpenCL driver, such as PoCL") })
+		t.Run("OpenCL", func(t *testing.T) { OpenCL(t) })
 	}
+}
+
+// OpenCL gives the best OpenCL device, for a test that needs one.
+func OpenCL(t testing.TB) opencl.Device {
+	t.Helper()
+	if len(opencl.Devices()) == 0 {
+		Lacks(t, "an OpenCL driver, such as PoCL")
+	}
+	return opencl.Devices()[0]
 }

@@ -3,10 +3,12 @@ package backend
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
 
+	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/plan"
 )
 
@@ -14,7 +16,8 @@ import (
 type Device interface {
 	// Name is what to call the device in front of a user.
 	Name() string
-	// Compile builds a program with all its state at zero.
+	// Compile builds a program with all its state at zero. It refuses one that would not fit with a *memory.Shortage,
+	// before it allocates that state.
 	Compile(source plan.Source, config Config) (Program, error)
 }
 
@@ -24,9 +27,22 @@ type Config struct {
 	Batch int
 	// Seed decides the noise.
 	Seed uint32
-	// Rounded lets a device keep large values in bfloat16 and use tensor cores. Weights and sums stay float32.
-	Rounded   bool
-	Optimiser AdamW
+	// MixedPrecision lets a device keep large values in bfloat16 and use tensor cores. Weights and sums stay float32.
+	MixedPrecision bool
+	Optimiser      AdamW
+	// Stop may be closed to abandon the program, even within a step. Compile and Run then soon give
+	// context.Canceled, and the program is only good for closing.
+	Stop <-chan struct{}
+}
+
+// Stopped gives context.Canceled once Stop has been closed.
+func (c *Config) Stopped() error {
+	select {
+	case <-c.Stop:
+		return context.Canceled
+	default:
+		return nil
+	}
 }
 
 // State names an array that a Program keeps between steps.
@@ -55,17 +71,17 @@ func (s State) Size(p *plan.Plan, batch int) int {
 	}
 }
 
-// Pieces cuts up a state's values, and says where a device keeps each piece at some turn of its plan.Keep.
+// Pieces cuts up a state's values, and says where a device keeps each piece at some turn of its plan.MemoryBlock.
 func (s State) Pieces(p *plan.Plan, values []float32, turn int, visit func(piece []float32, offset int)) {
 	if s == Memory {
-		p.Keep.Pieces(values, turn, visit)
+		p.Block.Pieces(values, turn, visit)
 	} else {
 		visit(values, 0)
 	}
 }
 
 // Replace checks a whole state's new values, and has a device write their pieces. A new memory starts at turn 0.
-func (s State) Replace(p *plan.Plan, batch int, turn *int, values []float32, write func(piece []float32, offset int)) error {
+func (s State) Replace(p *plan.Plan, batch int, turn *int, values []float32, write func([]float32, int)) error {
 	if size := s.Size(p, batch); len(values) != size {
 		return fmt.Errorf("%d values for a state of %d", len(values), size)
 	}
@@ -98,7 +114,9 @@ func (d Data) Check(p *plan.Plan) error {
 		return errors.New("the data set has no positions")
 	}
 	for _, position := range d.Positions {
-		if first, last := int(position)+p.FirstRow, int(position)+p.LastRow; first < 0 || (last+1)*p.RowWidth > len(d.Rows) {
+		first := int(position) + p.FirstRow
+		last := int(position) + p.LastRow
+		if first < 0 || (last+1)*p.RowWidth > len(d.Rows) {
 			return fmt.Errorf("position %d reads rows %d to %d, outside the data set", position, first, last)
 		}
 	}
@@ -106,11 +124,13 @@ func (d Data) Check(p *plan.Plan) error {
 }
 
 // Program is a plan on a device, for one goroutine at a time. The same calls give the same bytes on
-// the same build and device. Unless it is Rounded, a forward pass gives a stream the same bytes at every batch size.
+// the same build and device. Without MixedPrecision, a forward pass gives a stream the same bytes at every batch size.
 type Program interface {
 	Plan() *plan.Plan
 	// Load replaces the data set. The caller must not change it afterwards.
 	Load(data Data) error
+	// Size is the number of values in a state.
+	Size(state State) int
 	// Write replaces a state whole.
 	Write(state State, values []float32) error
 	Read(state State) ([]float32, error)
@@ -119,7 +139,19 @@ type Program interface {
 	// Run takes the steps from first on, and waits for them. A step is a pass over every stream and,
 	// if the plan learns, one update of the weights. It returns the outputs by step, then by stream.
 	Run(first, steps int) ([]float32, error)
+	// Close frees the program's memory.
 	Close()
+}
+
+// Plan compiles a graph, unless the host lacks the memory to do so.
+func Plan(source plan.Source, options plan.Options) (*plan.Plan, error) {
+	const bytesPerNode = 2 << 10 // Planning the networks allocates about half of this.
+	var claim memory.Claim
+	defer claim.Release()
+	if err := claim.Take(memory.Host(), bytesPerNode*len(source.Graph.Nodes)); err != nil {
+		return nil, err
+	}
+	return plan.Compile(source, options), nil
 }
 
 // SetWeights writes named weights to a program.

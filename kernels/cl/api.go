@@ -2,6 +2,7 @@
 package cl
 
 import (
+	"encoding/binary"
 	"fmt"
 	"unsafe"
 
@@ -27,6 +28,7 @@ const (
 	createKernel            function = 34
 	releaseKernel           function = 37
 	setKernelArg            function = 38
+	getKernelWorkGroupInfo  function = 40
 	finish                  function = 47
 	enqueueReadBuffer       function = 48
 	enqueueWriteBuffer      function = 49
@@ -35,20 +37,36 @@ const (
 )
 
 var symbols = map[function]string{
-	getPlatformIDs: "clGetPlatformIDs", getDeviceIDs: "clGetDeviceIDs", getDeviceInfo: "clGetDeviceInfo",
-	createContext:      "clCreateContext",
-	createCommandQueue: "clCreateCommandQueue", releaseCommandQueue: "clReleaseCommandQueue",
-	createBuffer: "clCreateBuffer", releaseMemObject: "clReleaseMemObject",
-	createProgramWithSource: "clCreateProgramWithSource", releaseProgram: "clReleaseProgram",
-	buildProgram: "clBuildProgram", getProgramBuildInfo: "clGetProgramBuildInfo",
-	createKernel: "clCreateKernel", releaseKernel: "clReleaseKernel", setKernelArg: "clSetKernelArg",
-	finish: "clFinish", enqueueReadBuffer: "clEnqueueReadBuffer", enqueueWriteBuffer: "clEnqueueWriteBuffer",
-	enqueueNDRangeKernel: "clEnqueueNDRangeKernel",
+	getPlatformIDs:          "clGetPlatformIDs",
+	getDeviceIDs:            "clGetDeviceIDs",
+	getDeviceInfo:           "clGetDeviceInfo",
+	createContext:           "clCreateContext",
+	createCommandQueue:      "clCreateCommandQueue",
+	releaseCommandQueue:     "clReleaseCommandQueue",
+	createBuffer:            "clCreateBuffer",
+	releaseMemObject:        "clReleaseMemObject",
+	createProgramWithSource: "clCreateProgramWithSource",
+	releaseProgram:          "clReleaseProgram",
+	buildProgram:            "clBuildProgram",
+	getProgramBuildInfo:     "clGetProgramBuildInfo",
+	createKernel:            "clCreateKernel",
+	releaseKernel:           "clReleaseKernel",
+	setKernelArg:            "clSetKernelArg",
+	getKernelWorkGroupInfo:  "clGetKernelWorkGroupInfo",
+	finish:                  "clFinish",
+	enqueueReadBuffer:       "clEnqueueReadBuffer",
+	enqueueWriteBuffer:      "clEnqueueWriteBuffer",
+	enqueueNDRangeKernel:    "clEnqueueNDRangeKernel",
 }
 
 var statusNames = map[int32]string{
-	-2: "the device is not available", -4: "out of device memory", -5: "out of device resources",
-	-6: "out of host memory", -11: "the build failed", -54: "the work-group is too large", -61: "the buffer is too large",
+	-2:  "the device is not available",
+	-4:  "out of device memory",
+	-5:  "out of device resources",
+	-6:  "out of host memory",
+	-11: "the build failed",
+	-54: "the work-group is too large",
+	-61: "the buffer is too large",
 }
 
 func check(f function, status int32) error {
@@ -91,10 +109,16 @@ func (a *api) withStatus(f function, args []uintptr, status uintptr) uintptr {
 func (a *api) list(f function, args ...uintptr) []uintptr {
 	var objects [64]uintptr
 	var count uint32
-	if a.fill(f, args, uintptr(len(objects)), uintptr(unsafe.Pointer(&objects)), uintptr(unsafe.Pointer(&count))) != nil {
+	err := a.fill(f, args, uintptr(len(objects)), uintptr(unsafe.Pointer(&objects)), uintptr(unsafe.Pointer(&count)))
+	if err != nil {
 		return nil
 	}
 	return objects[:min(int(count), len(objects))]
+}
+
+// number is info for a value that is an unsigned number of up to 64 bits. A failure reads as 0.
+func (a *api) number(f function, args ...uintptr) int {
+	return int(binary.NativeEndian.Uint64(append(a.info(f, args...), make([]byte, 8)...)))
 }
 
 // info is for functions that end in (room, value, size). A failure reads as no bytes.

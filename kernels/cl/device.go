@@ -1,7 +1,6 @@
 package cl
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 	"sync"
@@ -14,10 +13,14 @@ import (
 type Device struct {
 	Name, Vendor string
 	GPU          bool
+	// SharesHostMemory is set for a processor and for an integrated GPU, and not for a discrete one.
+	SharesHostMemory bool
 	// Memory, LargestBuffer and LocalMemory are in bytes.
 	Memory, LargestBuffer, LocalMemory int
 	// Units counts the multiprocessors.
-	Units, LargestGroup int
+	Units int
+	// LargestGroup is the most threads in a work-group.
+	LargestGroup int
 
 	api *api
 	id  uintptr
@@ -33,9 +36,11 @@ var Devices = sync.OnceValue(func() []Device {
 })
 
 func fromLoader() []Device {
-	lookup, loader := openLibrary(loaderName), &api{}
+	lookup := openLibrary(loaderName())
+	loader := &api{}
 	for f, symbol := range symbols {
-		if loader[f] = lookup(symbol); loader[f] == 0 {
+		loader[f] = lookup(symbol)
+		if loader[f] == 0 {
 			return nil
 		}
 	}
@@ -45,6 +50,22 @@ func fromLoader() []Device {
 	}
 	return devices
 }
+
+// These are OpenCL's numbers for the types of device, and for what may be asked of one.
+const (
+	anyType = 0xffffffff
+	gpuType = 4
+
+	deviceType        = 0x1000
+	maxComputeUnits   = 0x1002
+	maxWorkGroupSize  = 0x1004
+	maxMemAllocSize   = 0x1010
+	globalMemSize     = 0x101f
+	localMemSize      = 0x1023
+	deviceName        = 0x102b
+	deviceVendor      = 0x102c
+	hostUnifiedMemory = 0x1035
+)
 
 // fromDriver does a loader's job for one driver, since containers often have the driver but
 // neither the loader nor the file that registers the driver with it.
@@ -70,20 +91,21 @@ func cString(s string) *byte { return &append([]byte(s), 0)[0] }
 func text(value []byte) string { return strings.Trim(string(value), "\x00 \n") }
 
 func (a *api) devices(platform uintptr) []Device {
-	const (
-		anyType, gpuType, units                         = 0xffffffff, 4, 0x1002
-		deviceType, largestGroup, largestBuffer         = 0x1000, 0x1004, 0x1010
-		memorySize, localSize, deviceName, deviceVendor = 0x101f, 0x1023, 0x102b, 0x102c
-	)
 	var devices []Device
 	for _, id := range a.list(getDeviceIDs, platform, anyType) {
-		number := func(query uintptr) int {
-			return int(binary.NativeEndian.Uint64(append(a.info(getDeviceInfo, id, query), make([]byte, 8)...)))
-		}
+		number := func(query uintptr) int { return a.number(getDeviceInfo, id, query) }
 		devices = append(devices, Device{
-			Name: text(a.info(getDeviceInfo, id, deviceName)), Vendor: text(a.info(getDeviceInfo, id, deviceVendor)),
-			GPU: number(deviceType)&gpuType != 0, Memory: number(memorySize), LargestBuffer: number(largestBuffer),
-			LocalMemory: number(localSize), LargestGroup: number(largestGroup), Units: number(units), api: a, id: id,
+			Name:             text(a.info(getDeviceInfo, id, deviceName)),
+			Vendor:           text(a.info(getDeviceInfo, id, deviceVendor)),
+			GPU:              number(deviceType)&gpuType != 0,
+			SharesHostMemory: number(hostUnifiedMemory) != 0,
+			Memory:           number(globalMemSize),
+			LargestBuffer:    number(maxMemAllocSize),
+			LocalMemory:      number(localMemSize),
+			Units:            number(maxComputeUnits),
+			LargestGroup:     number(maxWorkGroupSize),
+			api:              a,
+			id:               id,
 		})
 	}
 	return devices

@@ -8,7 +8,12 @@ import (
 	"github.com/ebitengine/purego"
 )
 
-var loaderName = map[bool]string{true: "/System/Library/Frameworks/OpenCL.framework/OpenCL", false: "libOpenCL.so.1"}[runtime.GOOS == "darwin"]
+func loaderName() string {
+	if runtime.GOOS == "darwin" {
+		return "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+	}
+	return "libOpenCL.so.1"
+}
 
 // openLibrary gives a way to look up the library's symbols. Those that it lacks, or all if it is missing, are 0.
 func openLibrary(name string) func(symbol string) uintptr {

@@ -2,7 +2,7 @@ package cl
 
 import "golang.org/x/sys/windows"
 
-const loaderName = "OpenCL.dll"
+func loaderName() string { return "OpenCL.dll" }
 
 // openLibrary gives a way to look up the library's symbols. Those that it lacks, or all if it is missing, are 0.
 func openLibrary(name string) func(symbol string) uintptr {

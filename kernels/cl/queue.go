@@ -33,22 +33,28 @@ var contexts = struct {
 // Open makes a queue.
 func (d Device) Open() *Queue {
 	q := &Queue{device: d}
-	contexts.Lock()
-	if contexts.of[d.id] == 0 {
-		contexts.of[d.id], q.err = d.api.create(createContext, 0, 1, uintptr(unsafe.Pointer(&d.id)), 0, 0)
-	}
-	q.context = contexts.of[d.id]
-	contexts.Unlock()
+	q.context, q.err = d.context()
 	q.queue = q.create(createCommandQueue, releaseCommandQueue, q.context, d.id, 0)
 	return q
 }
 
+func (d Device) context() (context uintptr, err error) {
+	contexts.Lock()
+	defer contexts.Unlock()
+	if contexts.of[d.id] == 0 {
+		contexts.of[d.id], err = d.api.create(createContext, 0, 1, uintptr(unsafe.Pointer(&d.id)), 0, 0)
+	}
+	return contexts.of[d.id], err
+}
+
 //go:uintptrescapes
 func (q *Queue) create(f, release function, args ...uintptr) (handle uintptr) {
+	if q.err != nil {
+		return 0
+	}
+	handle, q.err = q.device.api.create(f, args...)
 	if q.err == nil {
-		if handle, q.err = q.device.api.create(f, args...); q.err == nil {
-			q.owned = append(q.owned, object{release, handle})
-		}
+		q.owned = append(q.owned, object{release, handle})
 	}
 	return handle
 }
@@ -94,7 +100,8 @@ func (q *Queue) Free(b Buffer) {
 func transfer[T Word](q *Queue, f function, b Buffer, offset int, values []T) {
 	const blocking = 1
 	if len(values) > 0 {
-		q.call(f, q.queue, uintptr(b), blocking, uintptr(4*offset), uintptr(4*len(values)), uintptr(unsafe.Pointer(&values[0])), 0, 0, 0)
+		size := uintptr(4 * len(values))
+		q.call(f, q.queue, uintptr(b), blocking, uintptr(4*offset), size, uintptr(unsafe.Pointer(&values[0])), 0, 0, 0)
 	}
 }
 
@@ -125,7 +132,8 @@ func (q *Queue) Build(source, options string) Program {
 	program := q.create(createProgramWithSource, releaseProgram, q.context, 1, uintptr(unsafe.Pointer(sources)), 0)
 	q.call(buildProgram, program, 0, 0, uintptr(unsafe.Pointer(cString("-cl-std=CL1.2 -w "+options))), 0, 0)
 	if q.err != nil && program != 0 {
-		q.err = fmt.Errorf("%w: %s", q.err, text(q.device.api.info(getProgramBuildInfo, program, q.device.id, buildLog)))
+		log := q.device.api.info(getProgramBuildInfo, program, q.device.id, buildLog)
+		q.err = fmt.Errorf("%w: %s", q.err, text(log))
 	}
 	return Program(program)
 }
@@ -136,6 +144,16 @@ type Kernel uintptr
 // Kernel finds one by name.
 func (q *Queue) Kernel(p Program, name string) Kernel {
 	return Kernel(q.create(createKernel, releaseKernel, uintptr(p), uintptr(unsafe.Pointer(cString(name)))))
+}
+
+// LargestGroup is the most threads in a work-group of one kernel. One that needs many registers may allow fewer than
+// the device does. It is 0 after a failure.
+func (q *Queue) LargestGroup(k Kernel) int {
+	const kernelWorkGroupSize = 0x11b0
+	if q.err != nil {
+		return 0
+	}
+	return q.device.api.number(getKernelWorkGroupInfo, uintptr(k), q.device.id, kernelWorkGroupSize)
 }
 
 // Argument is a value for a kernel's parameter.
@@ -156,5 +174,6 @@ func (q *Queue) Launch(k Kernel, groups, groupSize int, args ...Argument) {
 		q.call(setKernelArg, uintptr(k), uintptr(i), args[i].size, uintptr(unsafe.Pointer(&args[i].bits)))
 	}
 	total := groups * groupSize
-	q.call(enqueueNDRangeKernel, q.queue, uintptr(k), 1, 0, uintptr(unsafe.Pointer(&total)), uintptr(unsafe.Pointer(&groupSize)), 0, 0, 0)
+	q.call(enqueueNDRangeKernel, q.queue, uintptr(k), 1, 0,
+		uintptr(unsafe.Pointer(&total)), uintptr(unsafe.Pointer(&groupSize)), 0, 0, 0)
 }

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/barcast/barcast/kernels/cpu/simd"
@@ -90,10 +91,13 @@ func newBlock(sizes []int, views ...view) block {
 		last := len(b.sizes) - 1
 		merges := true
 		for i, v := range views {
-			merges = merges && (b.sizes[last] == 1 || b.views[i].strides[last] == size*v.strides[axis])
+			if b.sizes[last] != 1 && b.views[i].strides[last] != size*v.strides[axis] {
+				merges = false
+			}
 		}
 		if !merges {
-			b.sizes, last = append(b.sizes, 1), last+1
+			b.sizes = append(b.sizes, 1)
+			last++
 		}
 		b.sizes[last] *= size
 		for i, v := range views {
@@ -102,6 +106,17 @@ func newBlock(sizes []int, views ...view) block {
 	}
 	return b
 }
+
+// formLetter is how simd.Set.Map names an operand that moves along a row by a step of 0 or 1.
+func formLetter(step int) string {
+	if step == 0 {
+		return "S"
+	}
+	return "V"
+}
+
+// cacheLine is the number of values in one.
+const cacheLine = 16
 
 func (b block) columns() int { return b.sizes[len(b.sizes)-1] }
 
@@ -134,7 +149,6 @@ func (a *assembler) call(kernel simd.Kernel, b block, shape simd.Shape) {
 
 // dense is a view of fresh space at *next, in row-major order.
 func dense(region plan.Region, next *int, sizes []int) view {
-	const cacheLine = 16
 	v := view{region, *next, graph.Dense(sizes)}
 	*next += (graph.Count(sizes) + cacheLine - 1) / cacheLine * cacheLine
 	for axis, size := range sizes {
@@ -157,7 +171,7 @@ func (a *assembler) copy(sizes []int, dst, source view) {
 		a.call(simd.Gather, b, simd.Shape{simd.BStride: 4 * b.step(0), simd.ADepthStride: 4 * b.step(1)})
 		return
 	}
-	a.call(a.set.Map(graph.Copy, "SV"[b.step(1):][:1], b.columns()), b, simd.Shape{})
+	a.call(a.set.Map(graph.Copy, formLetter(b.step(1)), b.columns()), b, simd.Shape{})
 }
 
 func (a *assembler) densify(sizes []int, source view) view {
@@ -177,12 +191,14 @@ func (a *assembler) apply(op graph.Op, sizes []int, dst view, args ...view) {
 	}
 	form := ""
 	for i := range args {
-		if step := b.step(i + 1); step > 1 || step == 0 && form+"S" == "SS"[:len(args)] {
+		step := b.step(i + 1)
+		form += formLetter(step)
+		noneMoves := len(form) == len(args) && !strings.Contains(form, "V")
+		if step > 1 || noneMoves {
 			args[i] = a.densify(sizes, args[i])
 			a.apply(op, sizes, dst, args...)
 			return
 		}
-		form += "SV"[b.step(i+1):][:1]
 	}
 	a.call(a.set.Map(op, form, b.columns()), b, simd.Shape{})
 }

@@ -15,23 +15,17 @@ const blockSize = 1024
 // leastRows of a product are worked on at a time, so that each part of its second factor is used often once it is near.
 const leastRows = 32
 
-// parts has a stage of several blocks keep tallies, which saves storing what is only summed.
+// parts is plan.Options.Parts. A stage of several blocks keeps partial sums, which saves storing what is only summed.
 func parts(shape []int, _ bool) int { return min(graph.Count(shape)/(2*blockSize), 1) }
 
-// compiler translates a plan's stages.
+// compiler translates a plan's stages into lists of calls.
 type compiler struct {
-	assembler           // one sample's pass
-	packer    assembler // fills the packed region
-	packed    int
-	literals  []float32
-}
-
-func compile(p *plan.Plan, set simd.Set) *compiler {
-	c := &compiler{assembler: assembler{set: set}, packer: assembler{set: set}}
-	for _, stage := range p.Stages {
-		c.stage(stage)
-	}
-	return c
+	// The assembler writes one sample's pass, and the packer the calls that fill the packed region.
+	assembler
+	packer assembler
+	// packed is the length of that region so far.
+	packed   int
+	literals []float32
 }
 
 func (c *compiler) literal(value float32, axes int) view {
@@ -41,6 +35,7 @@ func (c *compiler) literal(value float32, axes int) view {
 	return view{literals, slices.Index(c.literals, value), make([]int, axes)}
 }
 
+// stage writes the calls for a stage, in blocks along its first axis where it is large.
 func (c *compiler) stage(stage *plan.Stage) {
 	c.temporary = 0
 	sizes := make([]int, len(stage.Axes))
@@ -51,14 +46,8 @@ func (c *compiler) stage(stage *plan.Stage) {
 	for i, o := range stage.Operands {
 		operands[i] = view{o.Region, o.Offset, o.Strides}
 	}
-	for _, tally := range stage.Tallies {
-		columns, to := slices.Clone(sizes), operands[tally.Operand]
-		for axis, stride := range to.strides {
-			if stride == 0 {
-				columns[axis] = 1
-			}
-		}
-		c.copy(columns, to, c.literal(0, len(sizes)))
+	for _, sum := range stage.PartialSums {
+		c.zero(sizes, operands[sum.Operand])
 	}
 	elements := graph.Count(sizes)
 	if stage.IsProduct() {
@@ -75,7 +64,8 @@ func (c *compiler) stage(stage *plan.Stage) {
 	}
 	reserved := c.temporary
 	for left := sizes[0]; left > 0; left -= length {
-		c.temporary, sizes[0] = reserved, min(left, length)
+		c.temporary = reserved
+		sizes[0] = min(left, length)
 		c.steps(stage, sizes, operands)
 		for i := range operands {
 			operands[i] = operands[i].moved(0, length)
@@ -83,13 +73,29 @@ func (c *compiler) stage(stage *plan.Stage) {
 	}
 }
 
-// steps writes the calls for a part of a stage.
-func (c *compiler) steps(stage *plan.Stage, sizes []int, operands []view) {
-	kept := slices.Clone(sizes)
-	for _, axis := range stage.AxesOf(plan.Inner) {
-		kept[axis] = 1
+// zero clears a view, once for each of its elements.
+func (c *compiler) zero(sizes []int, to view) {
+	own := slices.Clone(sizes)
+	for axis, stride := range to.strides {
+		if stride == 0 {
+			own[axis] = 1
+		}
 	}
-	extent := map[bool][]int{true: sizes, false: kept}
+	c.copy(own, to, c.literal(0, len(sizes)))
+}
+
+// steps writes the calls for a block of a stage.
+func (c *compiler) steps(stage *plan.Stage, sizes []int, operands []view) {
+	reduced := slices.Clone(sizes)
+	for _, axis := range stage.AxesOf(plan.Inner) {
+		reduced[axis] = 1
+	}
+	extent := func(varies bool) []int {
+		if varies {
+			return sizes
+		}
+		return reduced
+	}
 	values := make([]view, len(stage.Steps))
 	stores := slices.Clone(stage.Stores)
 	for i, step := range stage.Steps {
@@ -102,43 +108,55 @@ func (c *compiler) steps(stage *plan.Stage, sizes []int, operands []view) {
 			continue
 		default:
 		}
-		// A value that is stored is computed in its place, where the kernels can write there.
+		// A value that is stored is computed in its place, where the kernels can write there. Only a bare product can
+		// add to a gradient as it goes.
 		direct := slices.IndexFunc(stores, func(s plan.Store) bool {
+			if s.Step != i || stage.Varies(s.Operand) != step.Varies {
+				return false
+			}
 			to := operands[s.Operand]
-			return s.Step == i && stage.Varies(s.Operand) == step.Varies && newBlock(extent[step.Varies], to).step(0) == 1 &&
-				(to.region != plan.Gradient || len(stage.Steps) == 1 && len(stores) == 1)
+			bare := len(stage.Steps) == 1 && len(stores) == 1
+			return newBlock(extent(step.Varies), to).step(0) == 1 && (to.region != plan.Gradient || bare)
 		})
 		if direct >= 0 {
 			values[i] = operands[stores[direct].Operand]
 			stores = slices.Delete(stores, direct, direct+1)
 		} else {
-			values[i] = c.allocate(extent[step.Varies])
+			values[i] = c.allocate(extent(step.Varies))
 		}
 		switch step.Op {
 		case graph.Einsum:
 			c.product(stage, sizes, values[i], operands[0], operands[1])
 		case graph.Sum, graph.Max:
-			c.copy(kept, values[i], c.literal(map[graph.Op]float32{graph.Max: -math.MaxFloat32}[step.Op], len(sizes)))
+			c.copy(reduced, values[i], c.literal(identity(step.Op), len(sizes)))
 			c.fold(step.Op, sizes, values[i], values[step.Args[0]])
 		default:
 			var args []view
 			for _, arg := range step.Args {
 				args = append(args, values[arg])
 			}
-			c.apply(step.Op, extent[step.Varies], values[i], args...)
+			c.apply(step.Op, extent(step.Varies), values[i], args...)
 		}
 	}
 	for _, s := range stores {
-		to, sizes := operands[s.Operand], extent[stage.Varies(s.Operand)]
+		to := operands[s.Operand]
 		if to.region == plan.Gradient {
-			c.apply(graph.Add, sizes, to, to, values[s.Step])
+			c.apply(graph.Add, extent(stage.Varies(s.Operand)), to, to, values[s.Step])
 		} else {
-			c.copy(sizes, to, values[s.Step])
+			c.copy(extent(stage.Varies(s.Operand)), to, values[s.Step])
 		}
 	}
-	for _, s := range stage.Tallies {
-		c.fold(graph.Sum, extent[stage.Varies(s.Operand)], operands[s.Operand], values[s.Step])
+	for _, s := range stage.PartialSums {
+		c.fold(graph.Sum, extent(stage.Varies(s.Operand)), operands[s.Operand], values[s.Step])
 	}
+}
+
+// identity is the value that a reduction starts from.
+func identity(op graph.Op) float32 {
+	if op == graph.Max {
+		return -math.MaxFloat32
+	}
+	return 0
 }
 
 // packRight gives a product's second factor with its columns adjacent.
@@ -152,7 +170,8 @@ func (c *compiler) packRight(stage *plan.Stage, sizes []int, right view) view {
 	source := view{region: right.region, offset: right.offset}
 	var extent []int
 	for _, axis := range order {
-		extent, source.strides = append(extent, sizes[axis]), append(source.strides, right.strides[axis])
+		extent = append(extent, sizes[axis])
+		source.strides = append(source.strides, right.strides[axis])
 	}
 	var copied view
 	if right.region == plan.Weights || right.region == plan.Tables {
@@ -180,28 +199,38 @@ func (c *compiler) product(stage *plan.Stage, sizes []int, dst, left, right view
 	longest := func(role plan.Role) int {
 		return slices.MaxFunc(append(stage.AxesOf(role), none), func(a, b int) int { return sizes[a] - sizes[b] })
 	}
-	row, column, depth := longest(plan.Row), longest(plan.Column), longest(plan.Inner)
+	row := longest(plan.Row)
+	column := longest(plan.Column)
+	depth := longest(plan.Inner)
 	outer := stage.AxesOf(plan.Outer)
 	if sizes[column] > 1 && dst.strides[column] != 1 {
-		outer, column = append(outer, column), none
+		outer = append(outer, column)
+		column = none
 	}
-	deeper := slices.DeleteFunc(stage.AxesOf(plan.Inner), func(axis int) bool { return axis == depth })
+	otherInner := slices.DeleteFunc(stage.AxesOf(plan.Inner), func(axis int) bool { return axis == depth })
 
 	each(sizes, outer, views, func(views []view) {
 		shape := simd.Shape{
-			simd.DstStride: 4 * views[0].strides[row], simd.AStride: 4 * views[1].strides[row], simd.BStride: 4 * views[2].strides[depth],
-			simd.Depth: sizes[depth], simd.ADepthStride: 4 * views[1].strides[depth],
+			simd.DstStride:    4 * views[0].strides[row],
+			simd.AStride:      4 * views[1].strides[row],
+			simd.BStride:      4 * views[2].strides[depth],
+			simd.Depth:        sizes[depth],
+			simd.ADepthStride: 4 * views[1].strides[depth],
 		}
 		if dst.region == plan.Gradient {
 			shape[simd.Accumulate] = 1
 		}
-		each(sizes, deeper, views, func(v []view) {
+		each(sizes, otherInner, views, func(v []view) {
 			for n := 0; n < sizes[column]; n += shape[simd.Columns] {
 				for m := 0; m < sizes[row]; m += shape[simd.Rows] {
 					var kernel simd.Kernel
 					kernel, shape[simd.Rows], shape[simd.Columns] = c.set.Product(sizes[row]-m, sizes[column]-n)
 					c.code = append(c.code, instruction{
-						kernel, v[0].moved(row, m).moved(column, n).address(), v[1].moved(row, m).address(), v[2].moved(column, n).address(), shape,
+						kernel: kernel,
+						dst:    v[0].moved(row, m).moved(column, n).address(),
+						a:      v[1].moved(row, m).address(),
+						b:      v[2].moved(column, n).address(),
+						shape:  shape,
 					})
 				}
 			}

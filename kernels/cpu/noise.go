@@ -2,7 +2,7 @@ package cpu
 
 import "math"
 
-// mix scrambles 32 bits. The OpenCL back end draws the same noise, in pass.cl.
+// mix scrambles 32 bits. The OpenCL back end draws the same noise, in prelude.cl.
 func mix(x uint32) uint32 {
 	x = (x ^ x>>16) * 0x85ebca6b
 	x = (x ^ x>>13) * 0xc2b2ae35
@@ -16,6 +16,7 @@ func drawNoise(values []float32, seed uint32, step, sample int) {
 	for i := 0; i < len(values); i += 2 {
 		radius := math.Sqrt(-2 * math.Log(uniform(i)))
 		sin, cos := math.Sincos(2 * math.Pi * uniform(i+1))
-		values[i], values[i+1] = float32(radius*cos), float32(radius*sin)
+		values[i] = float32(radius * cos)
+		values[i+1] = float32(radius * sin)
 	}
 }

@@ -5,12 +5,13 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"unsafe"
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cpu/simd"
+	"github.com/barcast/barcast/kernels/memory"
+	"github.com/barcast/barcast/kernels/parallel"
 	"github.com/barcast/barcast/kernels/plan"
 )
 
@@ -31,47 +32,85 @@ func Best() Device { return Device{slices.Max(simd.Supported())} }
 // Name implements backend.Device.
 func (d Device) Name() string { return fmt.Sprintf("CPU (%s)", d.Set) }
 
+// A worker is the space in which one goroutine works on a sample.
 type worker struct{ scratch, temporaries []float32 }
 
 type program struct {
+	*compiler
 	plan   *plan.Plan
 	config backend.Config
-	*compiler
+	claim  memory.Claim
 
-	states     [backend.States][]float32 // the memory as plan.Keep says
-	turn       int
+	// Of the states, the memory is laid out as plan.MemoryBlock says for this turn.
+	states [backend.States][]float32
+	turn   int
+	// packedData is the packed region. It is stale while it is older than the weights.
 	packedData []float32
-	stale      bool // packedData is older than the weights
-	shards     [][]float32
-	workers    []worker
-	data       backend.Data
+	stale      bool
+	// shards holds each shard's sum of gradients.
+	shards  [][]float32
+	workers []worker
+	data    backend.Data
 }
 
 // Compile implements backend.Device.
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
-	p := &program{plan: plan.Compile(source, plan.Options{Parts: parts}), config: config, stale: true}
-	p.compiler = compile(p.plan, d.Set)
-	for state := range backend.Memory {
-		p.states[state] = floats(state.Size(p.plan, config.Batch))
+	planned, err := backend.Plan(source, plan.Options{Parts: parts})
+	if err != nil {
+		return nil, err
 	}
-	p.states[backend.Memory], p.packedData = floats(config.Batch*p.plan.Keep.Size()), floats(p.packed)
+	p := &program{plan: planned, config: config, stale: true}
 	p.shards = make([][]float32, min(max(config.Batch/shardSamples, minShards), maxShards, config.Batch))
+	p.workers = make([]worker, min(runtime.GOMAXPROCS(0), len(p.shards)))
+	if err := p.translate(d.Set); err != nil {
+		return nil, err
+	}
+	if err := p.reserve(&p.claim, p.compiler.size()); err != nil {
+		return nil, err
+	}
+	p.allocate()
+	return p, nil
+}
+
+// translate writes the list of calls. That can itself be large, so it first makes sure of room for an estimate.
+func (p *program) translate(set simd.Set) error {
+	var claim memory.Claim
+	defer claim.Release()
+	if err := p.reserve(&claim, estimateCode(p.plan)); err != nil {
+		return err
+	}
+	p.compiler = &compiler{assembler: assembler{set: set}, packer: assembler{set: set}}
+	for _, stage := range p.plan.Stages {
+		if err := p.config.Stopped(); err != nil {
+			return err
+		}
+		p.compiler.stage(stage)
+	}
+	return nil
+}
+
+// allocate makes the arrays that reserve has counted.
+func (p *program) allocate() {
+	for state := range backend.Memory {
+		p.states[state] = floats(p.Size(state))
+	}
+	p.states[backend.Memory] = floats(p.config.Batch * p.plan.Block.Size())
+	p.packedData = floats(p.packed)
 	if p.plan.Learns {
 		for i := range p.shards {
 			p.shards[i] = floats(p.plan.Learned)
 		}
 	}
-	for range min(runtime.GOMAXPROCS(0), len(p.shards)) {
-		p.workers = append(p.workers, worker{floats(p.plan.Scratch), floats(p.peak)})
+	for i := range p.workers {
+		p.workers[i] = worker{scratch: floats(p.plan.Scratch), temporaries: floats(p.peak)}
 	}
-	return p, nil
 }
 
 // floats allocates on a cache line.
 func floats(size int) []float32 {
-	space := make([]float32, size+16)
+	space := make([]float32, size+cacheLine)
 	preferHugePages(space)
-	skip := -int(uintptr(unsafe.Pointer(&space[0]))/4) & 15
+	skip := -int(uintptr(pointer(space))/4) & (cacheLine - 1)
 	return space[skip : skip+size]
 }
 
@@ -79,7 +118,9 @@ func pointer(values []float32) unsafe.Pointer { return unsafe.Pointer(unsafe.Sli
 
 func (p *program) Plan() *plan.Plan { return p.plan }
 
-func (p *program) Close() {}
+func (p *program) Size(state backend.State) int { return state.Size(p.plan, p.config.Batch) }
+
+func (p *program) Close() { p.claim.Release() }
 
 func (p *program) Load(data backend.Data) error {
 	if err := data.Check(p.plan); err != nil {
@@ -90,12 +131,15 @@ func (p *program) Load(data backend.Data) error {
 }
 
 func (p *program) Write(state backend.State, values []float32) error {
-	p.stale = p.stale || state == backend.Weights
-	return state.Replace(p.plan, p.config.Batch, &p.turn, values, func(piece []float32, offset int) { copy(p.states[state][offset:], piece) })
+	if state == backend.Weights {
+		p.stale = true
+	}
+	write := func(piece []float32, offset int) { copy(p.states[state][offset:], piece) }
+	return state.Replace(p.plan, p.config.Batch, &p.turn, values, write)
 }
 
 func (p *program) Read(state backend.State) ([]float32, error) {
-	values := make([]float32, state.Size(p.plan, p.config.Batch))
+	values := make([]float32, p.Size(state))
 	state.Pieces(p.plan, values, p.turn, func(piece []float32, offset int) { copy(piece, p.states[state][offset:]) })
 	return values, nil
 }
@@ -105,26 +149,23 @@ func (p *program) Reset() error {
 	return nil
 }
 
-// parallel shares out jobs among the workers.
-func (p *program) parallel(jobs int, do func(w *worker, job int)) {
+// share hands out jobs to the workers, each to the next that is free.
+func (p *program) share(jobs int, do func(w *worker, job int)) {
 	var next atomic.Int64
-	work := func(w *worker) {
+	parallel.Do(min(len(p.workers), jobs), func(i int) {
 		for job := int(next.Add(1)) - 1; job < jobs; job = int(next.Add(1)) - 1 {
-			do(w, job)
+			do(&p.workers[i], job)
 		}
-	}
-	var group sync.WaitGroup
-	for i := 1; i < min(len(p.workers), jobs); i++ {
-		group.Go(func() { work(&p.workers[i]) })
-	}
-	work(&p.workers[0])
-	group.Wait()
+	})
 }
 
+// commonBases has the regions that all samples share.
 func (p *program) commonBases() bases {
 	return bases{
-		plan.Weights: pointer(p.states[backend.Weights]), plan.Tables: pointer(p.plan.Tables),
-		packed: pointer(p.packedData), literals: pointer(p.literals),
+		plan.Weights: pointer(p.states[backend.Weights]),
+		plan.Tables:  pointer(p.plan.Tables()),
+		packed:       pointer(p.packedData),
+		literals:     pointer(p.literals),
 	}
 }
 
@@ -136,11 +177,18 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 		if p.stale {
 			b := p.commonBases()
 			p.packer.code.run(&b)
+			p.stale = false
 		}
-		p.parallel(min(len(p.shards), batch), func(w *worker, shard int) { p.runShard(w, shard, first+step, outputs[step*perStep:]) })
-		p.turn = p.plan.Keep.Next(p.turn, 1)
-		if p.stale = p.plan.Learns; p.stale {
+		p.share(min(len(p.shards), batch), func(w *worker, shard int) {
+			p.runShard(w, shard, first+step, outputs[step*perStep:])
+		})
+		if err := p.config.Stopped(); err != nil {
+			return nil, err
+		}
+		p.turn = p.plan.Block.Next(p.turn, 1)
+		if p.plan.Learns {
 			p.update(first + step)
+			p.stale = true
 		}
 	}
 	return outputs, nil
@@ -148,16 +196,23 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 
 func (p *program) runShard(w *worker, shard, step int, outputs []float32) {
 	b := p.commonBases()
-	b[plan.Scratch], b[temporaries], b[plan.Gradient] = pointer(w.scratch), pointer(w.temporaries), pointer(p.shards[shard])
+	b[plan.Scratch] = pointer(w.scratch)
+	b[temporaries] = pointer(w.temporaries)
+	b[plan.Gradient] = pointer(p.shards[shard])
 	clear(p.shards[shard])
 	batch := p.data.Active(p.config.Batch)
 	shards := min(len(p.shards), batch)
-	memory, next, frames := p.plan.Keep.Regions(p.turn)
+	current, next, frames := p.plan.Block.Regions(p.turn)
 	for sample := shard * batch / shards; sample < (shard+1)*batch/shards; sample++ {
+		if p.config.Stopped() != nil {
+			return
+		}
 		position := p.data.At(sample, step)
+		block := p.states[backend.Memory][sample*p.plan.Block.Size():]
 		b[plan.Rows] = pointer(p.data.Rows[int(position)*p.plan.RowWidth:])
-		block := p.states[backend.Memory][sample*p.plan.Keep.Size():]
-		b[plan.Memory], b[plan.NextMemory], b[plan.Frames] = pointer(block[memory:]), pointer(block[next:]), pointer(block[frames:])
+		b[plan.Memory] = pointer(block[current:])
+		b[plan.NextMemory] = pointer(block[next:])
+		b[plan.Frames] = pointer(block[frames:])
 		b[plan.Outputs] = pointer(outputs[sample*p.plan.Outputs.Size:])
 		drawNoise(w.scratch[:p.plan.Noise], p.config.Seed, step, sample)
 		p.code.run(&b)

@@ -97,13 +97,9 @@ func Product(notation string, a, b *Tensor) *Tensor {
 }
 
 func product(labels [3]string, a, b *Tensor) *Tensor {
-	letters, lengths := labels[0]+labels[1], slices.Concat(a.Shape, b.Shape)
-	valid := len(labels[0]) == len(a.Shape) && len(labels[1]) == len(b.Shape)
-	for i, letter := range letters {
-		valid = valid && lengths[i] == lengths[strings.IndexRune(letters, letter)] &&
-			strings.Count(letters+labels[2], string(letter)) > 1
-	}
-	if !valid {
+	letters := labels[0] + labels[1]
+	lengths := slices.Concat(a.Shape, b.Shape)
+	if len(labels[0]) != len(a.Shape) || len(labels[1]) != len(b.Shape) || !lettersAgree(letters, labels[2], lengths) {
 		panic(fmt.Sprintf("graph: cannot multiply %v and %v as %q", a.Shape, b.Shape, labels))
 	}
 	var shape []int
@@ -111,22 +107,40 @@ func product(labels [3]string, a, b *Tensor) *Tensor {
 		shape = append(shape, lengths[strings.IndexRune(letters, letter)])
 	}
 	t := a.Graph.add(Einsum, shape, a, b)
-	if t.Labels = labels; t.isDots() {
+	t.Labels = labels
+	if t.isDots() {
 		return t.asDots().WithGradientOf(t)
 	}
 	return t
+}
+
+// lettersAgree reports whether each letter of a product's inputs has one length, and stands in at least two places.
+func lettersAgree(inputs, result string, lengths []int) bool {
+	for i, letter := range inputs {
+		if lengths[i] != lengths[strings.IndexRune(inputs, letter)] ||
+			strings.Count(inputs+result, string(letter)) < 2 {
+			return false
+		}
+	}
+	return true
 }
 
 // isDots reports whether a product is long dot products of adjacent elements, with no reuse for tiles
 // to exploit. Many outputs of one matrix of weights do not count: a CPU does well by packing it.
 func (t *Tensor) isDots() bool {
 	a, b := t.Inputs[0], t.Inputs[1]
-	if len(a.Shape) == 0 || len(b.Shape) == 0 || t.Size() >= 32 && (a.Base.Op == Parameter || b.Base.Op == Parameter) {
+	if len(a.Shape) == 0 || len(b.Shape) == 0 {
+		return false
+	}
+	if t.Size() >= 32 && (a.Base.Op == Parameter || b.Base.Op == Parameter) {
 		return false
 	}
 	summed := t.Labels[0][len(a.Shape)-1:]
-	return strings.Trim(t.Labels[0], t.Labels[2]) == summed && strings.HasSuffix(t.Labels[1], summed) && !strings.Contains(t.Labels[2], summed) &&
-		a.Dim(-1) >= 64 && a.Strides[len(a.Shape)-1] == 1 && b.Strides[len(b.Shape)-1] == 1 && max(a.Size(), b.Size()) == t.Size()*a.Dim(-1)
+	sumsOnlyLastAxes := strings.Trim(t.Labels[0], t.Labels[2]) == summed &&
+		strings.HasSuffix(t.Labels[1], summed) && !strings.Contains(t.Labels[2], summed)
+	adjacent := a.Strides[len(a.Shape)-1] == 1 && b.Strides[len(b.Shape)-1] == 1
+	readOnce := max(a.Size(), b.Size()) == t.Size()*a.Dim(-1)
+	return sumsOnlyLastAxes && a.Dim(-1) >= 64 && adjacent && readOnce
 }
 
 // asDots computes such a product by multiplying and summing.
@@ -136,7 +150,8 @@ func (t *Tensor) asDots() *Tensor {
 		var order, shape []int
 		for _, letter := range t.Labels[2] + t.Labels[0][len(t.Labels[0])-1:] {
 			if axis := strings.IndexRune(t.Labels[side], letter); axis >= 0 {
-				order, shape = append(order, axis), append(shape, input.Shape[axis])
+				order = append(order, axis)
+				shape = append(shape, input.Shape[axis])
 			} else {
 				shape = append(shape, 1)
 			}

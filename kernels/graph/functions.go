@@ -89,16 +89,20 @@ func (t *Tensor) WithGradientOf(smooth *Tensor) *Tensor {
 }
 
 func (t *Tensor) withRule(through *Tensor, rule func(gradient *Tensor) *Tensor) *Tensor {
-	t.through, t.rule, t.learns = through, rule, through.learns
+	t.through = through
+	t.rule = rule
+	t.learns = through.learns
 	return t
 }
 
 // History remembers t, and gives its values at the stream's last steps, newest first.
 func (g *Graph) History(name string, t *Tensor, depth int) *Tensor {
-	frames, newest := g.Memory(name, append([]int{depth}, t.Shape...)...), t.Reshape(append([]int{1}, t.Shape...)...)
+	frames := g.Memory(name, append([]int{depth}, t.Shape...)...)
+	next := t.Reshape(append([]int{1}, t.Shape...)...)
 	if depth > 1 {
-		frames.Newest, newest = t, Join(0, newest, frames.Slice(0, 0, depth-1))
+		frames.Newest = t
+		next = Join(0, next, frames.Slice(0, 0, depth-1))
 	}
-	frames.Remember(newest)
+	frames.Remember(next)
 	return frames
 }

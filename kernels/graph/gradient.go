@@ -29,14 +29,16 @@ func Gradients(loss *Tensor) map[*Tensor]*Tensor {
 	gradients := map[*Tensor]*Tensor{}
 	for _, t := range slices.Backward(loss.Graph.Nodes[:loss.ID+1]) {
 		b.joinPieces(t)
-		switch gradient := b.shares[t]; {
+		gradient := b.shares[t]
+		switch {
 		case gradient == nil:
 		case t.Op == Parameter:
 			gradients[t] = gradient
 		case t.rule != nil:
 			b.give(t.through, t.rule(gradient))
 		case t.Op == Slice:
-			b.pieces[t.Inputs[0]] = append(b.pieces[t.Inputs[0]], piece{t.Axes[0], t.Start, gradient})
+			whole := t.Inputs[0]
+			b.pieces[whole] = append(b.pieces[whole], piece{t.Axes[0], t.Start, gradient})
 		default:
 			for i, input := range t.Inputs {
 				if input.learns && (t.Op != Gate || i == 0) {
@@ -66,6 +68,7 @@ func (b backward) give(t, share *Tensor) {
 	b.shares[t] = share
 }
 
+// joinPieces turns the pieces that t's slices gave into shares. Pieces that overlap go into different shares.
 func (b backward) joinPieces(t *Tensor) {
 	pieces := b.pieces[t]
 	slices.SortStableFunc(pieces, func(p, q piece) int { return p.start - q.start })
@@ -84,7 +87,8 @@ func (b backward) joinPieces(t *Tensor) {
 				continue
 			}
 			zerosUpTo(p.start)
-			parts, end = append(parts, p.gradient), p.start+p.gradient.Shape[axis]
+			parts = append(parts, p.gradient)
+			end = p.start + p.gradient.Shape[axis]
 		}
 		zerosUpTo(t.Shape[axis])
 		b.give(t, Join(axis, parts...))

@@ -57,15 +57,18 @@ type Tensor struct {
 	Offset  int
 	Strides []int
 
+	// Each of these fields is set only for the operations that its comment names.
 	Name   string    // Parameter, Memory
 	Init   Init      // Parameter
-	Values []float32 // Table, Literal
+	Value  float32   // Literal
 	Axes   []int     // Permute: the order. Sum, Max: those reduced. Slice, Concat: the one cut or joined
 	Start  int       // Slice
 	Labels [3]string // Einsum: a letter for each axis of the two inputs and the result
 	Next   *Tensor   // Memory: the value to carry to the next step
 	Newest *Tensor   // Memory: for a History, the frame that Next starts with
 
+	// at gives a Table's values.
+	at func(row, column int) float32
 	// Where rule is set it replaces the operation's own derivative, and sends it to through alone.
 	through *Tensor
 	rule    func(gradient *Tensor) *Tensor
@@ -80,10 +83,12 @@ type Graph struct {
 	Nodes []*Tensor
 	// RowWidth is the number of values in a row of the data set.
 	RowWidth int
+
+	parameters map[string]*Tensor
 }
 
 // New starts a graph over a data set with rows of the given width.
-func New(rowWidth int) *Graph { return &Graph{RowWidth: rowWidth} }
+func New(rowWidth int) *Graph { return &Graph{RowWidth: rowWidth, parameters: map[string]*Tensor{}} }
 
 func (g *Graph) add(op Op, shape []int, inputs ...*Tensor) *Tensor {
 	if slices.ContainsFunc(shape, func(n int) bool { return n < 1 }) {
@@ -101,28 +106,44 @@ func (g *Graph) Leaves(op Op) []*Tensor {
 	return slices.DeleteFunc(slices.Clone(g.Nodes), func(t *Tensor) bool { return t.Op != op })
 }
 
+// Weights counts the values of all the parameters.
+func (g *Graph) Weights() (count int) {
+	for _, t := range g.parameters {
+		count += t.Size()
+	}
+	return count
+}
+
 // Parameter declares learned weights. Asking for a name again gives the same weights.
 func (g *Graph) Parameter(name string, init Init, shape ...int) *Tensor {
-	for _, t := range g.Nodes {
-		if t.Op == Parameter && t.Name == name {
-			if !slices.Equal(t.Shape, shape) {
-				panic(fmt.Sprintf("graph: parameter %s is both %v and %v", name, t.Shape, shape))
-			}
-			return t
+	if t := g.parameters[name]; t != nil {
+		if !slices.Equal(t.Shape, shape) {
+			panic(fmt.Sprintf("graph: parameter %s is both %v and %v", name, t.Shape, shape))
 		}
+		return t
 	}
 	t := g.add(Parameter, shape)
-	t.Name, t.Init, t.learns = name, init, true
+	t.Name = name
+	t.Init = init
+	t.learns = true
+	g.parameters[name] = t
 	return t
 }
 
-// Table declares a fixed matrix.
+// Table declares a fixed matrix. Its values are asked for only by a program that has room for them, so at must give
+// the same value every time.
 func (g *Graph) Table(rows, columns int, at func(row, column int) float32) *Tensor {
 	t := g.add(Table, []int{rows, columns})
-	for i := range rows * columns {
-		t.Values = append(t.Values, at(i/columns, i%columns))
-	}
+	t.at = at
 	return t
+}
+
+// FillTable writes the values of a Table in row-major order.
+func (t *Tensor) FillTable(values []float32) {
+	columns := t.Shape[1]
+	for i := range t.Size() {
+		values[i] = t.at(i/columns, i%columns)
+	}
 }
 
 // Window reads a block of the data set. Row 0 is the sample's position; earlier rows are negative.
@@ -131,7 +152,9 @@ func (g *Graph) Window(firstRow, rows, firstColumn, columns int) *Tensor {
 		panic(fmt.Sprintf("graph: columns %d to %d of %d", firstColumn, firstColumn+columns, g.RowWidth))
 	}
 	t := g.add(Window, []int{rows, columns})
-	t.Start, t.Offset, t.Strides = firstRow, firstRow*g.RowWidth+firstColumn, []int{g.RowWidth, 1}
+	t.Start = firstRow
+	t.Offset = firstRow*g.RowWidth + firstColumn
+	t.Strides = []int{g.RowWidth, 1}
 	return t
 }
 
@@ -156,7 +179,7 @@ func (t *Tensor) Remember(value *Tensor) {
 // Literal is a number that broadcasts to any shape.
 func (g *Graph) Literal(value float64) *Tensor {
 	t := g.add(Literal, nil)
-	t.Values = []float32{float32(value)}
+	t.Value = float32(value)
 	return t
 }
 

@@ -7,7 +7,9 @@ import (
 
 func (t *Tensor) view(op Op, shape, strides []int, offset int) *Tensor {
 	v := t.Graph.add(op, shape, t)
-	v.Base, v.Offset, v.Strides = t.Base, t.Offset+offset, strides
+	v.Base = t.Base
+	v.Offset = t.Offset + offset
+	v.Strides = strides
 	return v
 }
 
@@ -36,13 +38,15 @@ func (t *Tensor) Reshape(shape ...int) *Tensor {
 func Regroup(old, oldStrides, shape []int) ([]int, bool) {
 	strides := make([]int, len(shape))
 	source := len(old) - 1
-	left, stride := 1, 1 // what remains of the current evenly spaced run, and its spacing
+	// The old axes are used up from the last. Of their current evenly spaced run, left elements remain, stride apart.
+	left, stride := 1, 1
 	for i, n := range slices.Backward(shape) {
 		for left%n != 0 {
 			switch {
 			case old[source] == 1:
 			case left == 1:
-				left, stride = old[source], oldStrides[source]
+				left = old[source]
+				stride = oldStrides[source]
 			case oldStrides[source] == left*stride:
 				left *= old[source]
 			default:
@@ -50,7 +54,9 @@ func Regroup(old, oldStrides, shape []int) ([]int, bool) {
 			}
 			source--
 		}
-		strides[i], left, stride = stride, left/n, stride*n
+		strides[i] = stride
+		left /= n
+		stride *= n
 	}
 	return strides, true
 }
@@ -60,7 +66,8 @@ func (t *Tensor) Permute(order ...int) *Tensor {
 	if len(order) != len(t.Shape) {
 		panic(fmt.Sprintf("graph: cannot permute %v by %v", t.Shape, order))
 	}
-	shape, strides := make([]int, len(order)), make([]int, len(order))
+	shape := make([]int, len(order))
+	strides := make([]int, len(order))
 	for i, axis := range order {
 		shape[i], strides[i] = t.Shape[axis], t.Strides[axis]
 	}

@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"runtime"
@@ -15,8 +16,9 @@ const keptBuilds = 32
 
 // A build is the programs of one plan. They are released once nothing refers to it.
 type build struct {
-	device   cl.Device
-	sum      [sha256.Size]byte
+	device cl.Device
+	sum    [sha256.Size]byte
+	// programs builds them at its first call. Every call gives that result, or repeats its panic.
 	programs func() ([]cl.Program, error)
 }
 
@@ -29,30 +31,55 @@ var builds struct {
 // buildOnce gives all who ask for the same sources the same build, since even finding one in the driver's cache
 // takes longer than many steps. One that fails is forgotten.
 func (d Device) buildOnce(sources []string, options string) *build {
-	hash := sha256.New()
-	_, _ = fmt.Fprint(hash, options, sources) // a hash takes all
-	b := &build{device: d.Info, sum: [sha256.Size]byte(hash.Sum(nil))}
+	b := &build{device: d.Info, sum: sha256.Sum256(fmt.Append(nil, options, sources))}
 	b.programs = sync.OnceValues(func() ([]cl.Program, error) {
 		q := d.Info.Open()
 		runtime.AddCleanup(b, (*cl.Queue).Close, q)
-		programs, err := d.buildAll(q, sources, options), q.Finish()
-		if err != nil {
-			builds.Lock()
-			defer builds.Unlock()
-			builds.latest = slices.DeleteFunc(builds.latest, func(other *build) bool { return other == b })
+		programs := d.buildAll(q, sources, options)
+		if err := q.Finish(); err != nil {
+			b.forget()
+			return nil, err
 		}
-		return programs, err
+		return programs, nil
 	})
+	return b.remember()
+}
 
+// remember makes a build the latest. If there is one of the same sources, it gives that one.
+func (b *build) remember() *build {
 	builds.Lock()
 	defer builds.Unlock()
-	found := b
-	if i := slices.IndexFunc(builds.latest, func(other *build) bool { return other.device == b.device && other.sum == b.sum }); i >= 0 {
-		found = builds.latest[i]
-		builds.latest = slices.Delete(builds.latest, i, i+1)
+	same := slices.IndexFunc(builds.latest, func(other *build) bool {
+		return other.device == b.device && other.sum == b.sum
+	})
+	if same >= 0 {
+		b = builds.latest[same]
+		builds.latest = slices.Delete(builds.latest, same, same+1)
 	} else if len(builds.latest) == keptBuilds {
 		builds.latest = slices.Delete(builds.latest, 0, 1)
 	}
-	builds.latest = append(builds.latest, found)
-	return found
+	builds.latest = append(builds.latest, b)
+	return b
+}
+
+func (b *build) forget() {
+	builds.Lock()
+	defer builds.Unlock()
+	builds.latest = slices.DeleteFunc(builds.latest, func(other *build) bool { return other == b })
+}
+
+// wait gives the programs, unless stop is closed first. A driver cannot be interrupted, so it then goes on alone.
+func (b *build) wait(stop <-chan struct{}) ([]cl.Program, error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer func() { _ = recover() }() // The call below repeats a panic, as it repeats the result.
+		_, _ = b.programs()
+	}()
+	select {
+	case <-done:
+		return b.programs()
+	case <-stop:
+		return nil, context.Canceled
+	}
 }

@@ -1,9 +1,13 @@
 package opencl
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/barcast/barcast/kernels/cl"
 )
 
 func TestTheLatestBuildsAreSharedUnlessTheyFail(t *testing.T) {
@@ -11,9 +15,11 @@ func TestTheLatestBuildsAreSharedUnlessTheyFail(t *testing.T) {
 		t.Skip("this test needs an OpenCL driver, such as PoCL")
 	}
 	ask := func(source string) *build { return Devices()[0].buildOnce([]string{source}, "") }
-	used, unused := ask("// used"), ask("// unused")
+	used := ask("// used")
+	unused := ask("// unused")
 	for i := range keptBuilds {
-		if ask(fmt.Sprint("// ", i)); ask("// used") != used {
+		ask(fmt.Sprint("// ", i))
+		if ask("// used") != used {
 			t.Fatal("a build in use was forgotten")
 		}
 	}
@@ -21,7 +27,24 @@ func TestTheLatestBuildsAreSharedUnlessTheyFail(t *testing.T) {
 		t.Error("an old build was kept")
 	}
 	broken := ask("not a program")
-	if _, err := broken.programs(); err == nil || !strings.Contains(err.Error(), "the build failed") || ask("not a program") == broken {
-		t.Errorf("a broken source gave %v, or its build was kept", err)
+	if _, err := broken.wait(nil); err == nil || !strings.Contains(err.Error(), "the build failed") {
+		t.Errorf("a broken source gave %v", err)
+	}
+	if ask("not a program") == broken {
+		t.Error("a failed build was kept")
+	}
+}
+
+func TestABuildCanBeLeftToItself(t *testing.T) {
+	release := make(chan struct{})
+	defer close(release)
+	endless := &build{programs: func() ([]cl.Program, error) {
+		<-release
+		return nil, nil
+	}}
+	stop := make(chan struct{})
+	close(stop)
+	if _, err := endless.wait(stop); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the wait to be cancelled", err)
 	}
 }

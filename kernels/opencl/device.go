@@ -1,61 +1,129 @@
 // Package opencl runs plans on OpenCL devices: one work-group takes a sample through its whole pass.
+//
+// tune.go fits a plan to a device, the emit files write a function in OpenCL C for each stage, assemble.go joins those
+// into programs around pass.cl, build.go has the driver build them, and program.go and run.go launch them.
 package opencl
 
 import (
-	_ "embed"
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/barcast/barcast/kernels/cl"
+	"github.com/barcast/barcast/kernels/memory"
 )
 
-//go:embed probe.cl
-var probeSource string
+// Path is a kind of kernel. Each uses more of a device than the one before, and a device that has one has all before
+// it.
+type Path uint8
+
+const (
+	// Portable kernels are plain OpenCL C 1.2.
+	Portable Path = iota
+	// Shuffles adds NVIDIA's warp shuffles and fast functions, through inline PTX.
+	Shuffles
+	// TensorCores adds products in bfloat16 and asynchronous copies, which NVIDIA's GPUs have from Ampere on.
+	TensorCores
+)
+
+func (p Path) String() string {
+	switch p {
+	case TensorCores:
+		return "tensor cores"
+	case Shuffles:
+		return "no tensor cores"
+	default:
+		return "portable kernels"
+	}
+}
 
 // Device is an OpenCL device.
 type Device struct {
 	Info cl.Device
-	// PTX reports whether shuffles and tensor cores work through inline PTX.
-	PTX func() bool
+	// Path gives the kind of kernel that the device runs. Unless it is replaced, that is the best that passes a probe.
+	Path func() Path
+
+	room *memory.Room
 }
 
-// Devices lists the OpenCL devices, GPUs first and the one with the most memory before the others.
+// Devices lists the OpenCL devices, the best first.
 var Devices = sync.OnceValue(func() []Device {
-	var gpus, others []Device
+	var devices []Device
 	for _, info := range cl.Devices() {
-		d := Device{info, sync.OnceValue(func() bool { return probe(info) })}
-		if info.GPU {
-			gpus = append(gpus, d)
-		} else {
-			others = append(others, d)
-		}
+		devices = append(devices, newDevice(info))
 	}
-	slices.SortStableFunc(gpus, func(a, b Device) int { return b.Info.Memory - a.Info.Memory })
-	return append(gpus, others...)
+	slices.SortStableFunc(devices, func(a, b Device) int { return compare(a.Info, b.Info) })
+	return devices
 })
 
-// Name implements backend.Device.
-func (d Device) Name() string { return d.Info.Name + " (OpenCL)" }
+func newDevice(info cl.Device) Device {
+	name := fmt.Sprintf("nine tenths of the %s of %s", memory.Format(info.Memory), info.Name)
+	return Device{
+		Info: info,
+		Path: sync.OnceValue(func() Path { return bestPath(info) }),
+		room: &memory.Room{Size: info.Memory / 10 * 9, Name: name},
+	}
+}
 
-// probe builds a kernel with inline PTX and compares its result with the exact one.
-func probe(info cl.Device) bool {
-	if !strings.Contains(info.Vendor, "NVIDIA") {
-		return false
-	}
-	a, b, want, got := make([]float32, 16*16), make([]float32, 8*16), make([]float32, 16*8), make([]float32, 16*8)
-	for i := range a {
-		a[i], b[i/2] = float32(i*7%13), float32(i*5%11)
-	}
-	for i := range want {
-		for k := range 16 {
-			want[i] += a[i/8*16+k] * b[i%8*16+k]
+// compare puts discrete GPUs first, then integrated ones, then the rest. Memory only decides within a class, since an
+// integrated GPU reports the host's as its own.
+func compare(a, b cl.Device) int {
+	class := func(d cl.Device) int {
+		switch {
+		case d.GPU && !d.SharesHostMemory:
+			return 0
+		case d.GPU:
+			return 1
+		default:
+			return 2
 		}
 	}
-	q := info.Open()
-	defer q.Close()
-	kernel, product := q.Kernel(q.Build("#define PTX\n"+preludeSource+probeSource, tuning{ptx: true, registers: 128}.options()), "probe"), q.Allocate(len(got))
-	q.Launch(kernel, 1, lanes, cl.Upload(q, a).Argument(), cl.Upload(q, b).Argument(), product.Argument())
-	cl.Read(q, product, 0, got)
-	return q.Finish() == nil && slices.Equal(got, want)
+	return cmp.Or(cmp.Compare(class(a), class(b)), cmp.Compare(b.Memory, a.Memory))
+}
+
+// On is the device held to one kind of kernel, which it must have.
+func (d Device) On(path Path) Device {
+	d.Path = func() Path { return path }
+	return d
+}
+
+// Name implements backend.Device. It says so where the kernels are not the fastest kind.
+func (d Device) Name() string {
+	if d.Path() == TensorCores {
+		return d.Info.Name + " (OpenCL)"
+	}
+	return fmt.Sprintf("%s (OpenCL, %s)", d.Info.Name, d.Path())
+}
+
+func isNVIDIA(info cl.Device) bool { return strings.Contains(info.Vendor, "NVIDIA") }
+
+// take claims memory on the device. That of a processor or an integrated GPU is also the host's.
+func (d Device) take(claim *memory.Claim, bytes int) error {
+	if err := claim.Take(d.room, bytes); err != nil {
+		return err
+	}
+	if d.Info.SharesHostMemory {
+		return claim.Take(memory.Host(), bytes)
+	}
+	return nil
+}
+
+// reserve claims buffers of some numbers of words, in place of all that the claim held.
+func (d Device) reserve(claim *memory.Claim, buffers ...int) error {
+	claim.Release()
+	total := 0
+	for _, words := range buffers {
+		total += words
+	}
+	err := d.take(claim, 4*total)
+	if err == nil && 4*slices.Max(buffers) > d.Info.LargestBuffer {
+		name := "the largest buffer of " + d.Info.Name
+		err = &memory.Shortage{Need: 4 * slices.Max(buffers), Room: d.Info.LargestBuffer, Name: name}
+	}
+	if err != nil {
+		claim.Release()
+	}
+	return err
 }

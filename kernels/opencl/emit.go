@@ -11,12 +11,14 @@ import (
 	"github.com/barcast/barcast/kernels/plan"
 )
 
-// A stage becomes a function that a "team" of 32 lanes runs over a range of "units" of its work.
+// A stage becomes a function that a "warp" of 32 lanes runs over a range of "units" of its work.
 // Offsets come from the task, so stages of the same form share one function.
 
 const lanes = 32
 
-var regionNames = [plan.Regions]string{"scratch", "fast", "weights", "tables", "rows", "gradient", "memory", "next_memory", "frames", "outputs"}
+var regionNames = [plan.Regions]string{
+	"scratch", "fast", "weights", "tables", "rows", "gradient", "memory", "next_memory", "frames", "outputs",
+}
 
 var formulas = map[graph.Op]string{
 	graph.Add: "%s + %s", graph.Sub: "%s - %s", graph.Mul: "%s * %s", graph.Gate: "%[2]s > 0.0f ? %[1]s : 0.0f",
@@ -27,20 +29,31 @@ var formulas = map[graph.Op]string{
 
 // A place is a run of elements that one lane works on: where it starts, and the steps known there.
 type place struct {
-	at    map[int]string // a coordinate for each axis; those left out are zero
-	axis  int            // the run lies along this one
-	width int
-	valid string // false for a lane beyond the edge, which works on a clamped place and stores nothing
+	// at has a coordinate for each axis. Those left out are zero.
+	at map[int]string
+	// The run is width elements along this axis.
+	axis, width int
+	// valid is a condition that is false for a lane beyond the edge, which works on a clamped place and stores nothing.
+	valid string
+	// steps names the variable that holds each step's value.
 	steps map[int]string
 }
 
+// with is a copy of the place with more coordinates, and another condition.
 func (p place) with(at map[int]string, valid string) place {
-	p.at, p.steps = maps.Clone(p.at), maps.Clone(p.steps)
+	p.at = maps.Clone(p.at)
+	p.steps = maps.Clone(p.steps)
 	maps.Copy(p.at, at)
 	p.valid = both(p.valid, valid)
 	return p
 }
 
+// along is a copy of the place with one coordinate set.
+func (p place) along(axis int, coordinate, valid string) place {
+	return p.with(map[int]string{axis: coordinate}, valid)
+}
+
+// both joins two conditions, either of which may be empty.
 func both(a, b string) string {
 	if a == "" || b == "" {
 		return a + b
@@ -55,21 +68,28 @@ type writer struct {
 	plan.Stage
 	rowWidth int
 	text     *strings.Builder
-	names    int
-	// turn, if set, is the body of a loop that is being written.
-	turn *turn
+	// names counts the variables so far.
+	names int
+	// body, if set, is that of a loop that is being written.
+	body *loopBody
 }
 
 func (w *writer) line(format string, args ...any) { fmt.Fprintf(w.text, "    "+format+"\n", args...) }
 
+// declare writes a variable, and gives its name.
 func (w *writer) declare(kind, value string) string {
 	w.names++
 	text := w.text
-	if kind == "int" && w.turn != nil {
-		text = &w.turn.indices
+	if kind == "int" && w.body != nil {
+		text = &w.body.indices
 	}
 	fmt.Fprintf(text, "    %s v%d = %s;\n", kind, w.names, value)
 	return fmt.Sprintf("v%d", w.names)
+}
+
+// index declares an integer from a format.
+func (w *writer) index(format string, args ...any) string {
+	return w.declare("int", fmt.Sprintf(format, args...))
 }
 
 func vectorType(scalar string, width int) string {
@@ -104,18 +124,20 @@ func (w *writer) bounded(index string, last int, mayPass bool) (name, valid stri
 	if !mayPass {
 		return name, ""
 	}
-	return w.declare("int", fmt.Sprintf("min(%s, %d)", name, last)), fmt.Sprintf("%s <= %d", name, last)
+	return w.index("min(%s, %d)", name, last), fmt.Sprintf("%s <= %d", name, last)
 }
 
 // split turns a row-major index over some axes into their coordinates.
 func (w *writer) split(index string, axes []int) map[int]string {
-	at, below := map[int]string{}, 1
+	at := map[int]string{}
+	below := 1
 	for i, axis := range slices.Backward(axes) {
 		value := fmt.Sprintf("(uint)%s / %d", index, below)
 		if i > 0 {
 			value += fmt.Sprintf(" %% %d", w.Axes[axis].Size)
 		}
-		at[axis], below = w.declare("int", value), below*w.Axes[axis].Size
+		at[axis] = w.declare("int", value)
+		below *= w.Axes[axis].Size
 	}
 	return at
 }
@@ -165,43 +187,58 @@ func emit(stage *plan.Stage, p *plan.Plan, t tuning) function {
 	w := &writer{Stage: *stage, rowWidth: p.RowWidth, text: &strings.Builder{}}
 	var f function
 	switch {
-	case stage.IsProduct() && t.ptx && t.half && w.suitsTensorCores():
+	case stage.IsProduct() && t.path == TensorCores && t.half && w.suitsTensorCores():
 		w.useHalfWeights(p.Weights.Size)
 		f.units, f.cost = w.eachUnit(t, w.tensorProduct)
 	case stage.IsProduct():
 		f.units, f.cost = w.eachUnit(t, w.product)
-	case stage.Tallies != nil:
+	case stage.PartialSums != nil:
 		f.units, f.cost = w.eachPart(t)
 	case len(stage.AxesOf(plan.Inner)) > 0:
 		f.units, f.cost = w.eachUnit(t, w.reduction)
 	default:
 		f.units, f.cost = w.eachUnit(t, w.elementWise)
 	}
+	w.enclose(&f)
+	return f
+}
 
-	parameters, pointers := "local const int *offsets, int lane", ""
-	f.arguments = "offsets, lane"
+// enclose makes a function of the text that has been written, with only the parameters that it uses.
+func (w *writer) enclose(f *function) {
+	var parameters, arguments []string
+	take := func(kind, name string) {
+		parameters = append(parameters, kind+name)
+		arguments = append(arguments, name)
+	}
+	take("local const int *", "offsets")
+	take("int ", "lane")
+	opening := ""
 	if f.units > 1 {
-		parameters, f.arguments = parameters+", int first, int end", f.arguments+", first, end"
+		take("int ", "first")
+		take("int ", "end")
 	} else {
-		pointers = "  const int first = 0, end = 1;\n"
+		opening = "  const int first = 0, end = 1;\n"
 	}
 	for region := range plan.Regions {
-		if slices.ContainsFunc(stage.Operands, func(o plan.Operand) bool { return o.Region == region }) {
-			parameters += fmt.Sprintf(", %s float *%s", space(region), regionNames[region])
-			f.arguments += ", " + regionNames[region]
-			if region == plan.Gradient {
-				parameters, f.arguments = parameters+", int adding", f.arguments+", adding"
-			}
+		if !slices.ContainsFunc(w.Operands, func(o plan.Operand) bool { return o.Region == region }) {
+			continue
+		}
+		take(space(region)+" float *", regionNames[region])
+		if region == plan.Gradient {
+			take("int ", "adding")
 		}
 	}
-	if stage.Pooled {
-		parameters, f.arguments = parameters+", int pooled", f.arguments+", pooled"
+	if w.Pooled {
+		take("int ", "pooled")
 	}
 	for i, o := range w.Operands {
-		pointer := space(o.Region) + map[bool]string{true: " ushort *", false: " float *"}[o.Half]
-		pointers += fmt.Sprintf("  %sp%d = (%[1]s)%[3]s + offsets[%[2]d];\n", pointer, i, regionNames[o.Region])
+		pointer := space(o.Region) + " float *"
+		if o.Half {
+			pointer = space(o.Region) + " ushort *"
+		}
+		opening += fmt.Sprintf("  %sp%d = (%[1]s)%[3]s + offsets[%[2]d];\n", pointer, i, regionNames[o.Region])
 		f.offsets = append(f.offsets, int32(o.Offset))
 	}
-	f.definition = fmt.Sprintf("(%s) {\n%s%s}\n", parameters, pointers, w.text)
-	return f
+	f.arguments = strings.Join(arguments, ", ")
+	f.definition = fmt.Sprintf("(%s) {\n%s%s}\n", strings.Join(parameters, ", "), opening, w.text)
 }

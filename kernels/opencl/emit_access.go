@@ -2,6 +2,7 @@ package opencl
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/barcast/barcast/kernels/plan"
 )
@@ -15,7 +16,8 @@ func space(region plan.Region) string {
 
 // element is an operand's element i of a run, as it lies in memory.
 func (w *writer) element(operand int, p place, i int) string {
-	strides, index := w.Operands[operand].Strides, ""
+	strides := w.Operands[operand].Strides
+	index := ""
 	for axis, stride := range strides {
 		if stride != 0 && p.at[axis] != "" {
 			index += fmt.Sprintf("%s * %d + ", p.at[axis], stride)
@@ -39,41 +41,59 @@ func (w *writer) scalar(operand int, p place, i int) string {
 // of a Half operand is of words, each with two elements.
 func (w *writer) whole(operand int, p place) (string, bool) {
 	o := w.Operands[operand]
-	ok := p.width > 1 && o.Strides[p.axis] == 1 && o.Offset%p.width == 0 && (o.Region != plan.Rows || w.rowWidth%p.width == 0)
-	for axis, stride := range o.Strides {
-		ok = ok && (axis == p.axis || stride%p.width == 0)
-	}
 	kind := floatType(p.width)
 	if o.Half {
 		kind = vectorType("uint", p.width/2)
 	}
-	return fmt.Sprintf("*(%s %s *)&%s", space(o.Region), kind, w.element(operand, p, 0)), ok
+	return fmt.Sprintf("*(%s %s *)&%s", space(o.Region), kind, w.element(operand, p, 0)), w.isVector(o, p)
+}
+
+// isVector reports whether an operand's runs are adjacent and aligned wherever they start.
+func (w *writer) isVector(o plan.Operand, p place) bool {
+	if p.width == 1 || o.Strides[p.axis] != 1 || o.Offset%p.width != 0 {
+		return false
+	}
+	for axis, stride := range o.Strides {
+		if axis != p.axis && stride%p.width != 0 {
+			return false
+		}
+	}
+	return o.Region != plan.Rows || w.rowWidth%p.width == 0
 }
 
 // load is a run as floats.
 func (w *writer) load(operand int, p place) string {
-	run, ok := w.whole(operand, p)
-	switch {
-	case !ok:
+	run, isWhole := w.whole(operand, p)
+	if !isWhole {
 		return vector(p.width, func(i int) string { return w.scalar(operand, p, i) })
-	case w.Operands[operand].Half:
-		words := w.declare(vectorType("uint", p.width/2), w.read(operand, "uint", p.width/2, run))
-		return vector(p.width, func(i int) string { return []string{"LOW(", "HIGH("}[i%2] + component(words, p.width/2, i/2) + ")" })
 	}
-	return w.read(operand, "float", p.width, run)
+	if !w.Operands[operand].Half {
+		return w.read(operand, "float", p.width, run)
+	}
+	words := w.declare(vectorType("uint", p.width/2), w.read(operand, "uint", p.width/2, run))
+	return vector(p.width, func(i int) string {
+		word := component(words, p.width/2, i/2)
+		if i%2 == 0 {
+			return "LOW(" + word + ")"
+		}
+		return "HIGH(" + word + ")"
+	})
 }
 
 // packed is a vector of floats as words of two bfloat16.
 func packed(floats string, width int) string {
-	return vectorOf("uint", width/2, func(i int) string { return fmt.Sprintf("pack(%[1]s.s%[2]d, %[1]s.s%[3]d)", floats, 2*i, 2*i+1) })
+	return vectorOf("uint", width/2, func(i int) string {
+		return fmt.Sprintf("pack(%[1]s.s%[2]d, %[1]s.s%[3]d)", floats, 2*i, 2*i+1)
+	})
 }
 
 // assignments write a run.
 func (w *writer) assignments(operand int, p place, value string) (lines []string) {
 	half := w.Operands[operand].Half
-	if run, ok := w.whole(operand, p); ok && half {
-		return []string{run + " = " + packed(value, p.width)}
-	} else if ok {
+	if run, isWhole := w.whole(operand, p); isWhole {
+		if half {
+			value = packed(value, p.width)
+		}
 		return []string{run + " = " + value}
 	}
 	for i := range p.width {
@@ -108,13 +128,11 @@ func (w *writer) store(stores []plan.Store, places []place) {
 // prefetch asks for what the steps and stores of a place will read, where that lies far away.
 func (w *writer) prefetch(p place) {
 	for i, o := range w.Operands {
-		read := false
-		for _, step := range w.Steps {
-			read = read || step.Op == plan.Load && step.Args[0] == i
-		}
+		loaded := slices.ContainsFunc(w.Steps, func(s plan.Step) bool { return s.Op == plan.Load && s.Args[0] == i })
+		far := o.Region == plan.Scratch || o.Region == plan.Memory || o.Region == plan.Frames
 		if o.Region == plan.Gradient {
 			w.line("if (adding) PREFETCH(&%s);", w.element(i, p, 0))
-		} else if read && (o.Region == plan.Scratch || o.Region == plan.Memory || o.Region == plan.Frames) {
+		} else if loaded && far {
 			w.line("PREFETCH(&%s);", w.element(i, p, 0))
 		}
 	}

@@ -9,79 +9,98 @@ import (
 	"github.com/barcast/barcast/kernels/plan"
 )
 
-// Far memory takes a thousand cycles to answer, so a loop's body is written in three pieces, and all its reads go before its work.
-
 // unitWords is how many registers may hold what a unit of a sweep reads.
 const unitWords = 32
 
-// A turn is the body of a loop. Its work finds what it reads in "copy" 0; other copies hold the reads of later turns.
-type turn struct {
+// A loopBody is written in three pieces: its indices, its reads and its work. Global memory takes a thousand cycles to
+// answer, so all the reads go before any of the work. They go into numbered sets of registers. The work finds its
+// values in set 0, and other sets hold the reads of later iterations.
+type loopBody struct {
 	indices, work strings.Builder
 	reads         []read
-	room          int // for more words
+	// room is how many more words may be read ahead.
+	room int
 }
 
+// A read is the type of a value, and the expression that fetches it.
 type read struct{ kind, from string }
 
-// capture is the turn that a function writes.
-func (w *writer) capture(words int, write func()) *turn {
-	body, text := &turn{room: words}, w.text
-	w.turn, w.text = body, &body.work
+// capture gives what a function writes as the body of a loop, which may read some words ahead.
+func (w *writer) capture(words int, write func()) *loopBody {
+	body := &loopBody{room: words}
+	outer := w.text
+	w.body = body
+	w.text = &body.work
 	write()
-	w.turn, w.text = nil, text
+	w.body = nil
+	w.text = outer
 	return body
 }
 
-// read is some words of an operand. Those that lie far away and differ from row to row are read ahead, while there is room.
+// worthReadingAhead reports whether an operand lies far away and differs from row to row.
+func worthReadingAhead(o plan.Operand) bool {
+	switch o.Region {
+	case plan.Fast, plan.Weights, plan.Tables:
+		return false
+	case plan.Gradient:
+		return true
+	default:
+		return len(o.Strides) <= 1 || o.Strides[0] != 0
+	}
+}
+
+// read gives an expression for some words of an operand. In a loop they are read ahead, while there is room.
 func (w *writer) read(operand int, scalar string, words int, from string) string {
 	o := w.Operands[operand]
-	if w.turn == nil || o.Region == plan.Fast || o.Region == plan.Weights || o.Region == plan.Tables || len(o.Strides) > 1 && o.Strides[0] == 0 && o.Region != plan.Gradient {
+	if w.body == nil || !worthReadingAhead(o) {
 		return from
 	}
 	r := read{vectorType(scalar, words), from}
 	if o.Region == plan.Gradient {
 		r.from = "adding ? " + from + " : 0.0f"
 	}
-	if !slices.Contains(w.turn.reads, r) {
-		if words > w.turn.room {
+	if !slices.Contains(w.body.reads, r) {
+		if words > w.body.room {
 			return from
 		}
-		w.turn.reads, w.turn.room = append(w.turn.reads, r), w.turn.room-words
+		w.body.reads = append(w.body.reads, r)
+		w.body.room -= words
 	}
-	return fmt.Sprintf("r%d_0", slices.Index(w.turn.reads, r))
+	return fmt.Sprintf("r%d_0", slices.Index(w.body.reads, r))
 }
 
-func (t *turn) each(format func(i int, r read) string) (text string) {
-	for i, r := range t.reads {
+func (b *loopBody) eachRead(format func(i int, r read) string) (text string) {
+	for i, r := range b.reads {
 		text += format(i, r)
 	}
 	return text
 }
 
-func (t *turn) declarations(copy int) string {
-	return t.each(func(i int, r read) string { return fmt.Sprintf("%s r%d_%d; ", r.kind, i, copy) })
+func (b *loopBody) declarations(set int) string {
+	return b.eachRead(func(i int, r read) string { return fmt.Sprintf("%s r%d_%d; ", r.kind, i, set) })
 }
 
-func (t *turn) fetch(copy int) string {
-	return t.each(func(i int, r read) string { return fmt.Sprintf("    r%d_%d = %s;\n", i, copy, r.from) })
+func (b *loopBody) fetch(set int) string {
+	return b.eachRead(func(i int, r read) string { return fmt.Sprintf("    r%d_%d = %s;\n", i, set, r.from) })
 }
 
-// shift moves a copy into the one before it.
-func (t *turn) shift(copy int) string {
-	return t.each(func(i int, _ read) string { return fmt.Sprintf("r%d_%d = r%[1]d_%[3]d; ", i, copy-1, copy) })
+// shift moves a set of registers into the one before it.
+func (b *loopBody) shift(set int) string {
+	return b.eachRead(func(i int, _ read) string { return fmt.Sprintf("r%d_%d = r%[1]d_%[3]d; ", i, set-1, set) })
 }
 
-// loop runs a turn for each unit from first to end.
-func (w *writer) loop(body *turn, first, end string) {
+// loop runs a body for each unit from first to end.
+func (w *writer) loop(body *loopBody, first, end string) {
 	w.line("#pragma unroll 1")
-	w.line("for (int unit = %s; unit < %s; unit++) { %s\n%s%s%s    }", first, end, body.declarations(0), &body.indices, body.fetch(0), &body.work)
+	w.line("for (int unit = %s; unit < %s; unit++) { %s\n%s%s%s    }",
+		first, end, body.declarations(0), &body.indices, body.fetch(0), &body.work)
 }
 
 // eachUnit writes the loop over a task's units, around what writes one.
 func (w *writer) eachUnit(t tuning, unit func(t tuning) (units, cost int)) (units, cost int) {
 	body := w.capture(unitWords, func() {
 		if w.IsProduct() {
-			w.turn = nil // its reads are in loops of its own
+			w.body = nil // Its reads are in loops of its own.
 		}
 		units, cost = unit(t)
 	})
@@ -89,29 +108,35 @@ func (w *writer) eachUnit(t tuning, unit func(t tuning) (units, cost int)) (unit
 	return units, cost
 }
 
-// eachPart writes a sweep with tallies. Its tasks are made of whole parts, and a lane keeps the same columns throughout.
+// eachPart writes a sweep with partial sums. Its tasks are made of whole parts, and a lane keeps the same columns
+// throughout.
 func (w *writer) eachPart(t tuning) (parts, cost int) {
-	r, units := w.newReducer(t), 0
+	r := w.newReducer(t)
+	units := 0
 	var totals []string
 	body := w.capture(unitWords/2, func() {
 		units, cost = r.unit()
 		for _, p := range r.held {
-			for _, tally := range w.Tallies {
-				totals = append(totals, fmt.Sprint("tally", len(totals)))
-				w.line("if (%s) %s += %s;", both("1", p.valid), totals[len(totals)-1], w.value(tally.Step, p))
+			for _, sum := range w.PartialSums {
+				total := fmt.Sprint("total", len(totals))
+				totals = append(totals, total)
+				w.line("if (%s) %s += %s;", both("1", p.valid), total, w.value(sum.Step, p))
 			}
 		}
 	})
+	kind := floatType(r.width)
 	w.line("#pragma unroll 1")
 	w.line("for (int part = first; part < end; part++) {")
-	w.line("%s %s = 0.0f;", floatType(r.width), strings.Join(totals, " = 0.0f, "))
+	w.line("%s %s = 0.0f;", kind, strings.Join(totals, " = 0.0f, "))
 	w.loop(body, fmt.Sprintf("part * %d / %d", units, w.Parts), fmt.Sprintf("(part + 1) * %d / %d", units, w.Parts))
 	w.combine(totals, slices.Repeat([]graph.Op{graph.Sum}, len(totals)), r.width, r.share, lanes)
 	for i := range r.held {
 		run := fmt.Sprintf("(%d + lane)", i*r.share)
-		for j, tally := range w.Tallies {
-			w.line("if (lane < %d) ((%s %s *)p%d)[part * %d + %s] = %s;", min(r.share, r.runs-i*r.share),
-				space(w.Operands[tally.Operand].Region), floatType(r.width), tally.Operand, r.runs, run, totals[i*len(w.Tallies)+j])
+		writers := min(r.share, r.runs-i*r.share)
+		for j, sum := range w.PartialSums {
+			pointer := fmt.Sprintf("((%s %s *)p%d)", space(w.Operands[sum.Operand].Region), kind, sum.Operand)
+			total := totals[i*len(w.PartialSums)+j]
+			w.line("if (lane < %d) %s[part * %d + %s] = %s;", writers, pointer, r.runs, run, total)
 		}
 	}
 	w.line("}")

@@ -33,8 +33,8 @@ func (w *writer) inDepth(stride, unroll int, body func(at map[int]string)) {
 	at := map[int]string{}
 	if w.Pooled {
 		w.line("#pragma unroll 1")
-		w.line("for (int sample = 0; sample < pooled; sample++, %s, %s)", w.nextSample(left, "1"), w.nextSample(right, "1"))
-		defer w.line("%s, %s;", w.nextSample(left, "-pooled"), w.nextSample(right, "-pooled"))
+		w.line("for (int sample = 0; sample < pooled; sample++, %s)", moveFactors("1"))
+		defer w.line("%s;", moveFactors("-pooled"))
 	}
 	for _, axis := range w.AxesOf(plan.Inner) {
 		if axis != depth {
@@ -50,61 +50,81 @@ func (w *writer) inDepth(stride, unroll int, body func(at map[int]string)) {
 	w.line("}")
 }
 
-// nextSample moves an operand on by some samples' scratch.
-func (w *writer) nextSample(operand int, samples string) string {
-	return fmt.Sprintf("p%d += (long)%s * (SCRATCH + FAST) * 4 / (long)sizeof *p%[1]d", operand, samples)
+// moveFactors is an expression that moves both factors on by some samples' scratch.
+func moveFactors(samples string) string {
+	const move = "p%d += (long)%s * (SCRATCH + FAST) * 4 / (long)sizeof *p%[1]d"
+	return fmt.Sprintf(move, left, samples) + ", " + fmt.Sprintf(move, right, samples)
 }
 
 // product gives each lane a tile of the result. Every element is summed in order of depth, whatever the tile.
 func (w *writer) product(t tuning) (units, cost int) {
 	row, rows := w.only(plan.Row)
 	column, columns := w.only(plan.Column)
-	depth, length := w.only(plan.Inner)
+	_, length := w.only(plan.Inner)
 	elements := w.Count(plan.Outer) * rows * columns
-	perLane := max(min(elements/lanes, 4), min(elements/(lanes*t.teams), 16), 1)
-	width, deep := widest(columns, min(perLane, 4)), widest(length, 4)
+	perLane := max(min(elements/lanes, 4), min(elements/(lanes*t.warps), 16), 1)
+	// A tile is width by height, and the result has some across and some down.
+	width := widest(columns, min(perLane, 4))
 	height := min(perLane/width, rows, 4)
-	across, down := columns/width, ceilDiv(rows, height)
+	across := columns / width
+	down := ceilDiv(rows, height)
 	tiles := w.Count(plan.Outer) * down * across
 
 	tile, valid := w.bounded("unit * 32 + lane", tiles-1, tiles%lanes != 0)
-	start := newPlace().with(w.split(w.declare("int", fmt.Sprintf("(uint)%s / %d", tile, down*across)), w.AxesOf(plan.Outer)), valid)
-	start.axis, start.width = column, width
-	start.at[column] = w.declare("int", fmt.Sprintf("(uint)%s %% %d * %d", tile, across, width))
+	outer := w.index("(uint)%s / %d", tile, down*across)
+	start := newPlace().with(w.split(outer, w.AxesOf(plan.Outer)), valid)
+	start.axis = column
+	start.width = width
+	start.at[column] = w.index("(uint)%s %% %d * %d", tile, across, width)
 	places := make([]place, height)
 	for i := range places {
-		m, valid := w.bounded(fmt.Sprintf("(int)((uint)%s / %d %% %d) + %d", tile, across, down, i*down), rows-1, (i+1)*down > rows)
-		places[i] = start.with(map[int]string{row: m}, valid)
+		index := fmt.Sprintf("(int)((uint)%s / %d %% %d) + %d", tile, across, down, i*down)
+		m, valid := w.bounded(index, rows-1, (i+1)*down > rows)
+		places[i] = start.along(row, m, valid)
 		places[i].steps[0] = w.declare(floatType(width), "0.0f")
 	}
 
+	deep := widest(length, 4)
 	w.inDepth(deep, min(max(16/(height+width), 2), 4), func(at map[int]string) {
-		downward := func(operand int, p place) string {
-			p = p.with(at, "")
-			p.axis, p.width = depth, deep
-			return w.declare(floatType(deep), w.load(operand, p))
-		}
-		// The second factor's block is read in whichever direction its elements are adjacent.
-		factors, byColumn := make([]string, deep), make([]string, width)
-		if deep > 1 && w.Operands[right].Strides[depth] == 1 {
-			for j := range byColumn {
-				byColumn[j] = downward(right, start.with(map[int]string{column: fmt.Sprintf("(%s + %d)", start.at[column], j)}, ""))
-			}
-		}
-		for k := range factors {
-			if byColumn[0] != "" {
-				factors[k] = vector(width, func(j int) string { return component(byColumn[j], deep, k) })
-			} else {
-				factors[k] = w.declare(floatType(width), w.load(right, start.with(at, "").with(map[int]string{depth: fmt.Sprintf("(k + %d)", k)}, "")))
-			}
-		}
+		factors := w.rightBlock(start.with(at, ""), deep)
 		for _, p := range places {
-			run := downward(left, p)
+			run := w.downward(left, p.with(at, ""), deep)
 			for k, factor := range factors {
 				w.line("%s = fma((%s)(%s), %s, %[1]s);", p.steps[0], floatType(width), component(run, deep, k), factor)
 			}
 		}
 	})
 	w.store(w.Stores, places)
-	return ceilDiv(tiles, lanes), w.Count(plan.Inner)*(height*width+height+width) + height*width*(len(w.Steps)+len(w.Stores))
+	cost = w.Count(plan.Inner)*(height*width+height+width) + height*width*(len(w.Steps)+len(w.Stores))
+	return ceilDiv(tiles, lanes), cost
+}
+
+// downward reads a factor at some depths from a place on.
+func (w *writer) downward(operand int, p place, deep int) string {
+	p.axis, _ = w.only(plan.Inner)
+	p.width = deep
+	return w.declare(floatType(deep), w.load(operand, p))
+}
+
+// rightBlock gives the second factor's run of columns at each of some depths. The block is read in whichever
+// direction its elements are adjacent.
+func (w *writer) rightBlock(start place, deep int) []string {
+	depth, _ := w.only(plan.Inner)
+	factors := make([]string, deep)
+	if deep == 1 || w.Operands[right].Strides[depth] != 1 {
+		for k := range factors {
+			p := start.along(depth, fmt.Sprintf("(k + %d)", k), "")
+			factors[k] = w.declare(floatType(start.width), w.load(right, p))
+		}
+		return factors
+	}
+	columns := make([]string, start.width)
+	for j := range columns {
+		p := start.along(start.axis, fmt.Sprintf("(%s + %d)", start.at[start.axis], j), "")
+		columns[j] = w.downward(right, p, deep)
+	}
+	for k := range factors {
+		factors[k] = vector(start.width, func(j int) string { return component(columns[j], deep, k) })
+	}
+	return factors
 }

@@ -12,7 +12,7 @@ import (
 // heldElements is the most of a row that a lane keeps in registers. A longer row is walked in a loop for each pass.
 const heldElements = 32
 
-// runWidth is how many adjacent elements a lane takes: 16 bytes, or as many as leave no lane of a team idle.
+// runWidth is how many adjacent elements a lane takes: 16 bytes, or as many as leave no lane of a warp idle.
 func (w *writer) runWidth() int {
 	if len(w.Axes) == 0 {
 		return 1
@@ -32,13 +32,16 @@ func (w *writer) inFlight() int { return min(max(24/w.work(), 1), 4) }
 
 func (w *writer) elementWise(t tuning) (units, cost int) {
 	start := newPlace()
-	start.axis, start.width = len(w.Axes)-1, w.runWidth()
+	start.axis = len(w.Axes) - 1
+	start.width = w.runWidth()
 	runs := w.Count(plan.Outer) / start.width
-	perLane := min(max(runs/(lanes*t.teams), 1), w.inFlight())
+	perLane := min(max(runs/(lanes*t.warps), 1), w.inFlight())
 	var places []place
 	for i := range perLane {
-		run, valid := w.bounded(fmt.Sprintf("(unit * %d + %d) * 32 + lane", perLane, i), runs-1, runs%(perLane*lanes) != 0)
-		places = append(places, start.with(w.split(fmt.Sprintf("(%s * %d)", run, start.width), w.AxesOf(plan.Outer)), valid))
+		index := fmt.Sprintf("(unit * %d + %d) * 32 + lane", perLane, i)
+		run, valid := w.bounded(index, runs-1, runs%(perLane*lanes) != 0)
+		at := w.split(fmt.Sprintf("(%s * %d)", run, start.width), w.AxesOf(plan.Outer))
+		places = append(places, start.with(at, valid))
 	}
 	w.store(w.Stores, places)
 	return ceilDiv(runs, perLane*lanes), perLane * start.width * w.work()
@@ -46,41 +49,65 @@ func (w *writer) elementWise(t tuning) (units, cost int) {
 
 // A reducer gives each "row", a position along the Outer axes, to a few lanes. If the last axis is
 // reduced they are neighbours, and take runs along it. Otherwise a row is a run of positions, and
-// neighbouring lanes take neighbouring rows. Either way a team reads adjacent memory.
+// neighbouring lanes take neighbouring rows. Either way a warp reads adjacent memory.
 type reducer struct {
 	*writer
 	alongRows bool
-	// A row has runs, shared by some lanes whose numbers differ by multiples of spacing.
+	// A row has runs of some width. They are shared by some lanes, whose numbers differ by multiples of spacing.
 	width, rows, runs, share, spacing int
-	member                            string // this lane's number among them
-	row                               place
-	held                              []place
+	// member is this lane's number among those.
+	member string
+	// row is the place of what does not vary along the row, and held is this lane's runs if they fit in registers.
+	row  place
+	held []place
 }
 
 func (w *writer) newReducer(t tuning) *reducer {
-	r := &reducer{writer: w, alongRows: w.Axes[len(w.Axes)-1].Role == plan.Inner, width: w.runWidth(), share: 1, spacing: 1}
-	r.rows, r.runs = w.Count(plan.Outer), w.Count(plan.Inner)
+	r := &reducer{
+		writer:    w,
+		alongRows: w.Axes[len(w.Axes)-1].Role == plan.Inner,
+		width:     w.runWidth(),
+		rows:      w.Count(plan.Outer),
+		runs:      w.Count(plan.Inner),
+		share:     1,
+		spacing:   1,
+	}
 	if r.alongRows {
 		r.runs /= r.width
 	} else {
-		for r.width > 2 && r.rows/r.width < t.teams && r.runs*w.work() > 256 || r.width > 1 && r.width*len(w.Stores) > heldElements {
+		for r.tooWide(t) {
 			r.width /= 2
 		}
 		r.rows /= r.width
 	}
-	if !t.ptx {
-		return r
+	if t.path == Portable {
+		return r // Lanes can share a row only through shuffles.
 	}
 	r.share = min(lanes, 1<<bits.Len(uint(r.runs-1)))
-	// Fewer lanes to a row mean fewer shuffles and more loads in flight, so long as every team still has work.
-	for w.Tallies == nil && r.share > 1 && r.rows*r.share >= 2*lanes*t.teams && (!r.alongRows || r.share > 2 && 2*ceilDiv(r.runs, r.share) <= w.inFlight()) {
+	for r.gainsByFewerLanes(t) {
 		r.share /= 2
 	}
 	if !r.alongRows && r.rows > 1 {
-		r.share = min(r.share, max(2*r.width, 4)) // a team's rows fill a 32-byte sector
+		r.share = min(r.share, max(2*r.width, 4)) // A warp's rows fill a 32-byte sector.
 		r.spacing = lanes / r.share
 	}
 	return r
+}
+
+// tooWide reports whether runs of columns would leave warps idle during long work, or would not fit in registers.
+func (r *reducer) tooWide(t tuning) bool {
+	leavesWarpsIdle := r.width > 2 && r.rows/r.width < t.warps && r.runs*r.work() > 256
+	spills := r.width > 1 && r.width*len(r.Stores) > heldElements
+	return leavesWarpsIdle || spills
+}
+
+// gainsByFewerLanes reports whether a row should have half as many lanes. That means fewer shuffles and more loads in
+// flight, so long as every warp still has work.
+func (r *reducer) gainsByFewerLanes(t tuning) bool {
+	if r.PartialSums != nil || r.share == 1 || r.rows*r.share < 2*lanes*t.warps {
+		return false
+	}
+	return !r.alongRows || r.share > 2 && 2*ceilDiv(r.runs, r.share) <= r.inFlight()
 }
 
 func (r *reducer) placeOf(turn string) place {
@@ -99,12 +126,13 @@ func (r *reducer) walk(visit func(places []place)) {
 		visit(r.held)
 		return
 	}
-	defer func(outer *turn) { r.turn = outer }(r.turn)
-	r.turn = nil // nothing can be read ahead of this loop
+	outer := r.body
+	r.body = nil // Nothing can be read ahead of this loop.
 	r.line("#pragma unroll %d", 2*r.inFlight())
 	r.line("for (int turn = 0; turn < %d; turn++) {", ceilDiv(r.runs, r.share))
 	visit([]place{r.placeOf("turn")})
 	r.line("}")
+	r.body = outer
 }
 
 func reduces(step plan.Step) bool { return step.Op == graph.Sum || step.Op == graph.Max }
@@ -127,51 +155,79 @@ func (w *writer) passes() []int {
 
 func (w *writer) reduction(t tuning) (units, cost int) { return w.newReducer(t).unit() }
 
+// unit writes the work on as many rows as a warp takes at once.
 func (r *reducer) unit() (units, cost int) {
-	w := r.writer
-	perUnit, perLane := lanes/r.share, ceilDiv(r.runs, r.share)
-	rowInUnit := fmt.Sprintf("(uint)lane / %d", r.share)
-	if r.member = fmt.Sprintf("(lane & %d)", r.share-1); r.spacing > 1 {
-		r.member, rowInUnit = fmt.Sprintf("(int)((uint)lane / %d)", perUnit), fmt.Sprintf("(lane & %d)", perUnit-1)
+	rowsPerUnit := lanes / r.share
+	runsPerLane := ceilDiv(r.runs, r.share)
+	r.findRow(rowsPerUnit)
+	if runsPerLane*r.width <= heldElements && (r.alongRows || runsPerLane <= r.inFlight()) {
+		for turn := range runsPerLane {
+			r.held = append(r.held, r.placeOf(fmt.Sprint(turn)))
+		}
 	}
-	index, valid := w.bounded(fmt.Sprintf("unit * %d + %s", perUnit, rowInUnit), r.rows-1, r.rows%perUnit != 0)
-	r.row = newPlace()
-	if r.row.axis = len(w.Axes) - 1; !r.alongRows {
-		r.row.width, index = r.width, fmt.Sprintf("(%s * %d)", index, r.width)
-	}
-	r.row = r.row.with(w.split(index, w.AxesOf(plan.Outer)), valid)
-	for turn := 0; turn < perLane && perLane*r.width <= heldElements && (r.alongRows || perLane <= r.inFlight()); turn++ {
-		r.held = append(r.held, r.placeOf(fmt.Sprint(turn)))
-	}
-
-	passes := w.passes()
+	passes := r.passes()
 	for pass := range slices.Max(passes) + 1 {
-		var folds []int
-		for i, step := range w.Steps {
-			if passes[i] == pass && reduces(step) {
-				folds = append(folds, i)
-			}
-		}
-		r.fold(folds)
-		for i, step := range w.Steps {
-			if passes[i] == pass && !step.Varies {
-				w.value(i, r.row)
-				for _, p := range r.held {
-					p.steps[i] = r.row.steps[i]
-				}
-			}
-		}
+		r.writePass(pass, passes)
 	}
 
-	stores := map[bool][]plan.Store{}
-	for _, s := range w.Stores {
-		stores[w.Varies(s.Operand)] = append(stores[w.Varies(s.Operand)], s)
+	var varying, once []plan.Store
+	for _, s := range r.Stores {
+		if r.Varies(s.Operand) {
+			varying = append(varying, s)
+		} else {
+			once = append(once, s)
+		}
 	}
-	if stores[true] != nil {
-		r.walk(func(places []place) { w.store(stores[true], places) })
+	if varying != nil {
+		r.walk(func(places []place) { r.store(varying, places) })
 	}
-	w.store(stores[false], []place{r.row.with(nil, r.member+" == 0")})
-	return ceilDiv(r.rows, perUnit), perLane*r.width*w.work() + 8*r.row.width*bits.Len(uint(r.share))
+	r.store(once, []place{r.row.with(nil, r.member+" == 0")})
+	return ceilDiv(r.rows, rowsPerUnit), runsPerLane*r.width*r.work() + 8*r.row.width*bits.Len(uint(r.share))
+}
+
+// findRow works out which row this lane takes, and its number among the lanes of that row.
+func (r *reducer) findRow(rowsPerUnit int) {
+	rowInUnit := fmt.Sprintf("(uint)lane / %d", r.share)
+	r.member = fmt.Sprintf("(lane & %d)", r.share-1)
+	if r.spacing > 1 {
+		rowInUnit = fmt.Sprintf("(lane & %d)", rowsPerUnit-1)
+		r.member = fmt.Sprintf("(int)((uint)lane / %d)", rowsPerUnit)
+	}
+	index, valid := r.bounded(fmt.Sprintf("unit * %d + %s", rowsPerUnit, rowInUnit), r.rows-1, r.rows%rowsPerUnit != 0)
+	r.row = newPlace()
+	r.row.axis = len(r.Axes) - 1
+	if !r.alongRows {
+		r.row.width = r.width
+		index = fmt.Sprintf("(%s * %d)", index, r.width)
+	}
+	r.row = r.row.with(r.split(index, r.AxesOf(plan.Outer)), valid)
+}
+
+// writePass writes one pass's reductions, and then its values that are the same all along the row.
+func (r *reducer) writePass(pass int, passes []int) {
+	var folds []int
+	for i, step := range r.Steps {
+		if passes[i] == pass && reduces(step) {
+			folds = append(folds, i)
+		}
+	}
+	r.fold(folds)
+	for i, step := range r.Steps {
+		if passes[i] == pass && !step.Varies {
+			r.value(i, r.row)
+			for _, p := range r.held {
+				p.steps[i] = r.row.steps[i]
+			}
+		}
+	}
+}
+
+// identity is the value that a reduction starts from.
+func identity(op graph.Op) string {
+	if op == graph.Max {
+		return "-FLT_MAX"
+	}
+	return "0.0f"
 }
 
 // fold does some reductions in one walk: first over each lane's own places, then across the lanes.
@@ -180,24 +236,25 @@ func (r *reducer) fold(steps []int) {
 		return
 	}
 	totals := make([]string, len(steps))
+	ops := make([]graph.Op, len(steps))
 	for i, step := range steps {
-		totals[i] = r.declare(floatType(r.row.width), map[graph.Op]string{graph.Sum: "0.0f", graph.Max: "-FLT_MAX"}[r.Steps[step].Op])
+		ops[i] = r.Steps[step].Op
+		totals[i] = r.declare(floatType(r.row.width), identity(ops[i]))
 	}
 	r.walk(func(places []place) {
 		for _, p := range places {
 			for i, step := range steps {
-				formula, run := formulas[r.Steps[step].Op], r.declare(floatType(p.width), r.value(r.Steps[step].Args[0], p))
+				run := r.declare(floatType(p.width), r.value(r.Steps[step].Args[0], p))
 				folded := totals[i]
 				for j := range p.width / r.row.width {
-					folded = fmt.Sprintf(formula, folded, component(run, p.width/r.row.width, j))
+					folded = fmt.Sprintf(formulas[ops[i]], folded, component(run, p.width/r.row.width, j))
 				}
 				r.line("if (%s) %s = %s;", both("1", p.valid), totals[i], folded)
 			}
 		}
 	})
-	var ops []graph.Op
 	for i, step := range steps {
-		ops, r.row.steps[step] = append(ops, r.Steps[step].Op), totals[i]
+		r.row.steps[step] = totals[i]
 	}
 	r.combine(totals, ops, r.row.width, r.spacing, r.spacing*r.share)
 }
@@ -207,7 +264,11 @@ func (w *writer) combine(totals []string, ops []graph.Op, width, nearest, farthe
 	if nearest == farthest {
 		return
 	}
-	w.line("#pragma unroll %d", map[bool]int{true: 5, false: 1}[len(totals)*width <= 4])
+	unroll := 1
+	if len(totals)*width <= 4 {
+		unroll = 5
+	}
+	w.line("#pragma unroll %d", unroll)
 	w.line("for (int distance = %d; distance < %d; distance *= 2) {", nearest, farthest)
 	for i, total := range totals {
 		other := vector(width, func(j int) string { return "exchange(" + component(total, width, j) + ", distance)" })

@@ -7,7 +7,7 @@ import (
 	"github.com/barcast/barcast/kernels/plan"
 )
 
-// On tensor cores a team computes a block of the 16x8 tiles of multiply_tile, in prelude.cl. Which
+// On tensor cores a warp computes a block of the 16x8 tiles of multiply_tile, in prelude.cl. Which
 // row, column or depth stands at which place of a tile is free to choose, so long as both factors and
 // the result agree. They are chosen so that each lane reads and writes adjacent memory, with no staging.
 
@@ -26,7 +26,8 @@ func (w *writer) useHalfWeights(weights int) {
 	w.Operands = slices.Clone(w.Operands)
 	for i := range w.Operands[:2] {
 		if o := &w.Operands[i]; o.Region == plan.Weights {
-			o.Offset, o.Half = o.Offset+2*weights, true
+			o.Offset += 2 * weights
+			o.Half = true
 		}
 	}
 }
@@ -53,47 +54,36 @@ func (s side) index(i string) string {
 // run is a place along a side, moved back inside if it lies beyond the end.
 func (w *writer) run(start place, s side, index string, width int) place {
 	name, valid := w.bounded(index, s.size-width, s.size%(8*s.count) != 0)
-	p := start.with(map[int]string{s.axis: name}, valid)
-	p.axis, p.width = s.axis, width
+	p := start.along(s.axis, name, valid)
+	p.axis = s.axis
+	p.width = width
 	return p
 }
 
 // turned reports whether a factor is better read along its side, and then turned in registers.
 func (w *writer) turned(s side, length, deep int) bool {
-	p := newPlace()
-	p.axis, p.width = s.axis, s.count
-	_, whole := w.whole(s.operand, p)
-	return whole && w.Operands[s.operand].Half && s.size%s.count == 0 && length%(4*deep) == 0
+	o := w.Operands[s.operand]
+	isVector := w.isVector(o, place{axis: s.axis, width: s.count})
+	return isVector && o.Half && s.size%s.count == 0 && length%(4*deep) == 0
 }
 
 // fragments reads, for each of a quad's rows or columns, this lane's depths as words of two.
 func (w *writer) fragments(start place, s side, deep int) (words [][]string) {
 	depth, length := w.only(plan.Inner)
-	first := start.at[depth]
-	words = make([][]string, s.count)
 	if w.turned(s, length, deep) {
-		p := w.run(start, s, s.index("0"), s.count)
-		for k := 0; k < deep; k += 2 {
-			var pair [2]string
-			for i := range pair {
-				run, _ := w.whole(s.operand, p.with(map[int]string{depth: fmt.Sprintf("(%s + %d)", first, k+i)}, ""))
-				pair[i] = w.declare(vectorType("uint", s.count/2), run)
-			}
-			for i := range words {
-				words[i] = append(words[i], w.declare("uint",
-					fmt.Sprintf("interleave(%s, %s, %d)", component(pair[0], s.count/2, i/2), component(pair[1], s.count/2, i/2), i%2)))
-			}
-		}
-		return words
+		return w.turnedFragments(start, s, deep)
 	}
+	words = make([][]string, s.count)
 	for i := range words {
 		p := w.run(start, s, s.index(fmt.Sprint(i)), 1)
-		p.axis, p.width = depth, deep
+		p.axis = depth
+		p.width = deep
 		run, whole := w.whole(s.operand, p)
 		if length%(4*deep) != 0 {
-			run = packed(w.declare(floatType(deep), vector(deep, func(k int) string {
-				return fmt.Sprintf("%s < %d ? %s : 0.0f", first, length-k, w.scalar(s.operand, p, k))
-			})), deep)
+			padded := vector(deep, func(k int) string {
+				return fmt.Sprintf("%s < %d ? %s : 0.0f", start.at[depth], length-k, w.scalar(s.operand, p, k))
+			})
+			run = packed(w.declare(floatType(deep), padded), deep)
 		} else if !whole || !w.Operands[s.operand].Half {
 			run = packed(w.declare(floatType(deep), w.load(s.operand, p)), deep)
 		}
@@ -105,8 +95,29 @@ func (w *writer) fragments(start place, s side, deep int) (words [][]string) {
 	return words
 }
 
+// turnedFragments reads along the side at two depths at a time, and interleaves those.
+func (w *writer) turnedFragments(start place, s side, deep int) (words [][]string) {
+	depth, _ := w.only(plan.Inner)
+	words = make([][]string, s.count)
+	p := w.run(start, s, s.index("0"), s.count)
+	for k := 0; k < deep; k += 2 {
+		var pair [2]string
+		for i := range pair {
+			run, _ := w.whole(s.operand, p.along(depth, fmt.Sprintf("(%s + %d)", start.at[depth], k+i), ""))
+			pair[i] = w.declare(vectorType("uint", s.count/2), run)
+		}
+		for i := range words {
+			first := component(pair[0], s.count/2, i/2)
+			second := component(pair[1], s.count/2, i/2)
+			words[i] = append(words[i], w.declare("uint", fmt.Sprintf("interleave(%s, %s, %d)", first, second, i%2)))
+		}
+	}
+	return words
+}
+
 func (w *writer) sides(t tuning, deep int) (down, across side) {
-	down, across = side{operand: left, count: 4}, side{operand: right, count: 4, adjacent: true}
+	down = side{operand: left, count: 4}
+	across = side{operand: right, count: 4, adjacent: true}
 	down.axis, down.size = w.only(plan.Row)
 	across.axis, across.size = w.only(plan.Column)
 	if down.size <= 16 {
@@ -116,7 +127,7 @@ func (w *writer) sides(t tuning, deep int) (down, across side) {
 		across.count /= 2
 	}
 	// Rows are halved first, since fewer columns would mean narrower stores.
-	if 4*w.Count(plan.Outer)*down.blocks()*across.blocks() <= t.teams {
+	if 4*w.Count(plan.Outer)*down.blocks()*across.blocks() <= t.warps {
 		down.count = 2
 	}
 	_, length := w.only(plan.Inner)
@@ -126,21 +137,23 @@ func (w *writer) sides(t tuning, deep int) (down, across side) {
 
 func (w *writer) tensorProduct(t tuning) (units, cost int) {
 	depth, length := w.only(plan.Inner)
-	deep := 8 // depths that a lane takes at a time
+	deep := 8 // A lane takes this many depths at a time.
 	for deep > 2 && length%(4*deep) != 0 {
 		deep /= 2
 	}
 	down, across := w.sides(t, deep)
-	start := newPlace().with(w.split(w.declare("int", fmt.Sprintf("(uint)unit / %d", down.blocks()*across.blocks())), w.AxesOf(plan.Outer)), "")
-	down.edge = w.declare("int", fmt.Sprintf("(uint)unit / %d %% %d * %d", across.blocks(), down.blocks(), 8*down.count))
-	across.edge = w.declare("int", fmt.Sprintf("(uint)unit %% %d * %d", across.blocks(), 8*across.count))
+	outer := w.index("(uint)unit / %d", down.blocks()*across.blocks())
+	start := newPlace().with(w.split(outer, w.AxesOf(plan.Outer)), "")
+	down.edge = w.index("(uint)unit / %d %% %d * %d", across.blocks(), down.blocks(), 8*down.count)
+	across.edge = w.index("(uint)unit %% %d * %d", across.blocks(), 8*across.count)
 
 	// A lane's results in a row are 2*across.count adjacent columns.
 	width := widest(across.size, 2*across.count)
 	results := func(row string) (places []place) {
 		p := w.run(start, down, down.index(row), 1)
 		for column := 0; column < 2*across.count; column += width {
-			places = append(places, w.run(p, across, fmt.Sprintf("%s + (lane & 3) * %d + %d", across.edge, 2*across.count, column), width))
+			index := fmt.Sprintf("%s + (lane & 3) * %d + %d", across.edge, 2*across.count, column)
+			places = append(places, w.run(p, across, index, width))
 		}
 		return places
 	}
@@ -151,13 +164,15 @@ func (w *writer) tensorProduct(t tuning) (units, cost int) {
 		sums[i] = w.declare("float4", "0.0f")
 	}
 	w.inDepth(4*deep, 2, func(at map[int]string) {
-		at[depth] = w.declare("int", fmt.Sprintf("k + (lane & 3) * %d", deep))
-		a, b := w.fragments(start.with(at, ""), down, deep), w.fragments(start.with(at, ""), across, deep)
+		at[depth] = w.index("k + (lane & 3) * %d", deep)
+		rows := w.fragments(start.with(at, ""), down, deep)
+		columns := w.fragments(start.with(at, ""), across, deep)
 		for k := 0; k < deep/2; k += 2 {
-			pair := func(words []string) string { return fmt.Sprintf("(uint2)(%s, %s)", words[k], append(words, "0")[k+1]) }
 			for i, sum := range sums {
-				row := i / across.count * 2
-				w.line("%s = multiply_tile(%s, %s, %s, %[1]s);", sum, pair(a[row]), pair(a[row+1]), pair(b[i%across.count]))
+				upper := wordPair(rows[i/across.count*2], k)
+				lower := wordPair(rows[i/across.count*2+1], k)
+				w.line("%s = multiply_tile(%s, %s, %s, %[1]s);", sum, upper, lower,
+					wordPair(columns[i%across.count], k))
 			}
 		}
 	})
@@ -165,6 +180,15 @@ func (w *writer) tensorProduct(t tuning) (units, cost int) {
 
 	work := w.Count(plan.Inner)/16*(4*len(sums)+12*(down.count+across.count)) + 4*len(sums)*w.work()
 	return w.Count(plan.Outer) * down.blocks() * across.blocks(), work
+}
+
+// wordPair is two words from the k-th on. If there is no second, it is zero.
+func wordPair(words []string, k int) string {
+	second := "0"
+	if k+1 < len(words) {
+		second = words[k+1]
+	}
+	return fmt.Sprintf("(uint2)(%s, %s)", words[k], second)
 }
 
 // finishRows runs the steps and stores on a lane's results. Where those are more than a few, it does so

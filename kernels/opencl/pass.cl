@@ -1,4 +1,4 @@
-// A leg of a sample's pass, run by one work-group. The group is split into teams of 32 lanes, which
+// A segment of a sample's pass, run by one work-group. The group is split into warps of 32 lanes, which
 // share out each wave's tasks. A task is a part of one stage, and its result does not depend on who
 // runs it. A barrier ends each wave.
 //
@@ -13,15 +13,15 @@
 __attribute__((reqd_work_group_size(THREADS, 1, 1)))
 #endif
 kernel void pass(int start, global const int4 *waves, global float *weights, global float *tables, global float *data,
-          global const int *positions, global float *scratches, global float *gradients,
-          global float *blocks, global float *all_outputs,
-          int position_count, int stride, int batch, int first_sample, int end_sample,
-          int first_step, int steps, int steps_before, int first_turn, uint seed) {
+                 global const int *positions, global float *scratches, global float *gradients,
+                 global float *blocks, global float *all_outputs,
+                 int position_count, int stride, int batch, int first_sample, int end_sample,
+                 int first_step, int steps, int steps_before, int first_turn, uint seed) {
   local float8 fast_space[FAST / 8 + 1];
   local int4 copies[WAVES > 1 ? 2 : 1][LONGEST_WAVE];
   local int counter;
   local float *fast = (local float *)fast_space;
-  const int thread = get_local_id(0), lane = thread % 32, team = agreed(thread / 32);
+  const int thread = get_local_id(0), lane = thread % 32, warp = agreed(thread / 32);
   const int member = get_group_id(0) % SHARERS, group = (get_group_id(0) - member) / SPREAD;
   global float *scratch = scratches + (size_t)group * (SCRATCH + FAST);
   global float *gradient = gradients + (size_t)group * LEARNED;
@@ -32,7 +32,7 @@ kernel void pass(int start, global const int4 *waves, global float *weights, glo
     for (int i = 0; i < steps; i++) {
       const int step = first_step + i;
       global float *rows = data + (size_t)positions[((long)sample * stride + step) % position_count] * ROW_WIDTH;
-      const uint age = first_turn + i;  // as in plan.Keep
+      const uint age = first_turn + i;  // as in plan.MemoryBlock
       global float *block = blocks + (size_t)sample * 2 * (PLAIN + (DEPTH + 1) * FRAME);
       global float *memory = block + age % 2 * PLAIN, *next_memory = block + (1 - age % 2) * PLAIN;
       global float *frames = block + 2 * PLAIN + (DEPTH - age % (DEPTH + 1)) * FRAME;
@@ -41,9 +41,10 @@ kernel void pass(int start, global const int4 *waves, global float *weights, glo
       int at = start, drawn = 0;  // from the counter in earlier waves
 #pragma unroll 1
       for (int j = thread; j < LONGEST_WAVE; j += THREADS) copies[0][j] = waves[at + j];
-#if LEG == 0
+#if SEGMENT == 0
       const uint key = scramble(scramble(scramble(seed) + step) + sample);
-      for (int pair = thread; start == 0 && pair < NOISE / 2; pair += THREADS) vstore2(normal_pair(key, 2 * pair), pair, scratch);
+      for (int pair = thread; start == 0 && pair < NOISE / 2; pair += THREADS)
+        vstore2(normal_pair(key, 2 * pair), pair, scratch);
 #else
       for (int j = thread; j < FAST; j += THREADS) fast[j] = scratch[SCRATCH + j];
 #endif
@@ -55,12 +56,13 @@ kernel void pass(int start, global const int4 *waves, global float *weights, glo
         const int4 head = wave[0];
         const int count = agreed((head.s0 - member + SHARERS - 1) / SHARERS);
         at += head.s1;
+        // This loop has no branch on the thread, as agreed asks.
 #pragma unroll 1
-        for (int j = 0, next = agreed(head.s2); j < next; j += THREADS) {  // with no branch on the thread, as agreed asks
+        for (int j = 0, next = agreed(head.s2); j < next; j += THREADS) {
           const int k = min(j + thread, next - 1);
           COPY(&copies[1 - done % 2][k], &waves[at + k]);
         }
-        for (int turn = team; turn < count;) {
+        for (int turn = warp; turn < count;) {
           const int4 task = wave[1 + turn * SHARERS + member];
           local const int *offsets = (local const int *)wave + task.s3;
           const int first = agreed(task.s1), end = agreed(task.s2);
@@ -75,7 +77,7 @@ kernel void pass(int start, global const int4 *waves, global float *weights, glo
         AWAIT_COPIES;
         barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
       }
-#if LEG < LEGS - 1
+#if SEGMENT < SEGMENTS - 1
       for (int j = thread; j < FAST; j += THREADS) scratch[SCRATCH + j] = fast[j];
 #endif
     }

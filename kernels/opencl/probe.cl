@@ -1,3 +1,4 @@
+#ifdef TENSOR_CORES
 // Multiplies a 16x16 matrix by a 16x8 one on the tensor cores, using all the inline PTX on the way.
 kernel void probe(global const float4 *left, global const float4 *right_transposed, global float *product) {
   local float4 right[32];
@@ -13,3 +14,11 @@ kernel void probe(global const float4 *left, global const float4 *right_transpos
   product[2 * lane + agreed(lane + 1)] = sum.s1;
   vstore2(sum.hi, 32 + lane, product);
 }
+#else
+// Gives each lane its neighbour's value plus one, using all the inline PTX that needs no tensor cores.
+kernel void probe(global const float *values, global float *result) {
+  const int lane = get_local_id(0);
+  PREFETCH(values);
+  result[lane] = exchange(values[lane], 1) + agreed(lane + 1);
+}
+#endif

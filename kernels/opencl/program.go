@@ -1,67 +1,163 @@
 package opencl
 
 import (
+	"errors"
+	"fmt"
+	"math"
+
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cl"
+	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/plan"
 )
 
-const (
-	// updateThreads is the work-group size of the kernels in update.cl.
-	updateThreads = 256
-	// launchSteps bounds a forward launch, so that a display driver's watchdog does not end it.
-	launchSteps = 64
-)
-
 type program struct {
+	tuning
+	device Device
 	plan   *plan.Plan
 	config backend.Config
-	tuning
-	build                        *build
-	queue                        *cl.Queue
+	// build is held so that its programs are not released.
+	build    *build
+	queue    *cl.Queue
+	segments []*segment
+	// These are the kernels of update.cl.
 	average, adamw, narrow, zero cl.Kernel
-	legs                         []*leg
 
-	states                                     [backend.States]cl.Buffer
-	tasks, tables, scratch, gradients, squares cl.Buffer
-	rows, positions, outputs, spacings         cl.Buffer
-	data                                       backend.Data
-	outputRoom, turn                           int
+	// These buffers last as long as the program.
+	states                                               [backend.States]cl.Buffer
+	tasks, tables, scratch, gradients, squares, spacings cl.Buffer
+	fixedClaim                                           memory.Claim
+	// Load replaces these.
+	data            backend.Data
+	rows, positions cl.Buffer
+	dataClaim       memory.Claim
+	// Run replaces this when it needs more than outputRoom values.
+	outputs     cl.Buffer
+	outputRoom  int
+	outputClaim memory.Claim
+
+	// turn says where the memory's parts lie in each plan.MemoryBlock.
+	turn  int
+	pacer pacer
 }
+
+// errGroupTooLarge is the error of a tuning whose work-groups need more threads or local memory than they can have.
+var errGroupTooLarge = errors.New("its work-groups are too small for this network")
 
 // Compile implements backend.Device.
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
-	p := &program{config: config, tuning: d.tune(source, config)}
-	p.plan = plan.Compile(source, plan.Options{Recompute: true, FastSize: p.fastSize, Half: p.half, Parts: p.parts, Pool: config.Batch >= poolSize})
-	legs, sources, tasks := assemble(p.plan, p.tuning)
-	p.build = d.buildOnce(sources, p.options())
-	built, err := p.build.programs()
-	if err != nil {
-		return nil, err
+	for threads := min(d.Info.LargestGroup, mostWarps*lanes); threads >= lanes; threads /= 2 {
+		p := &program{tuning: d.tune(source, config, threads), device: d, config: config}
+		err := p.open(source)
+		if err == nil {
+			return p, nil
+		}
+		p.Close()
+		if !errors.Is(err, errGroupTooLarge) {
+			return nil, err
+		}
 	}
-	p.queue = d.Info.Open()
-	q := p.queue
-	for i, l := range legs {
-		l.kernel, p.legs = q.Kernel(built[i], "pass"), append(p.legs, l)
-	}
-	last := built[len(built)-1]
-	p.average, p.adamw, p.narrow, p.zero = q.Kernel(last, "average"), q.Kernel(last, "adamw"), q.Kernel(last, "narrow"), q.Kernel(last, "zero")
+	return nil, fmt.Errorf("%s: %w", d.Info.Name, errGroupTooLarge)
+}
 
-	p.tasks, p.tables = cl.Upload(q, tasks), cl.Upload(q, p.plan.Tables)
-	p.scratch, p.states[backend.Memory] = q.Allocate(p.groups*(p.plan.Scratch+p.plan.Fast)), p.zeros(config.Batch, p.plan.Keep.Size())
-	p.states[backend.Weights] = p.zeros(2, p.plan.Weights.Size) // they are followed by their copy in bfloat16
+// open plans, claims memory, builds and allocates, in that order.
+func (p *program) open(source plan.Source) (err error) {
+	p.plan, err = backend.Plan(source, plan.Options{
+		Recompute: true,
+		FastSize:  p.fastSize,
+		Half:      p.half,
+		Parts:     p.parts,
+		Pool:      p.config.Batch >= poolSize,
+	})
+	if err != nil {
+		return err
+	}
+	p.groups = p.device.fitGroups(p.plan, p.groups)
+	if err := p.reserve(); err != nil {
+		return err
+	}
+	code := assemble(p.plan, p.tuning)
+	if code.localBytes > p.device.Info.LocalMemory {
+		return errGroupTooLarge
+	}
+	p.build = p.device.buildOnce(code.sources, p.options())
+	built, err := p.build.wait(p.config.Stop)
+	if err != nil {
+		return err
+	}
+	p.queue = p.device.Info.Open()
+	p.segments = code.segments
+	if err := p.findKernels(built); err != nil {
+		return err
+	}
+	p.allocate(code.tasks)
+	return p.queue.Finish()
+}
+
+// reserve claims the buffers that allocate makes, and refuses a region that a kernel's indices cannot span.
+func (p *program) reserve() error {
+	learned := p.plan.Learned
+	err := p.device.reserve(&p.fixedClaim,
+		p.plan.TablesSize,
+		p.groups*(p.plan.Scratch+p.plan.Fast),
+		p.config.Batch*p.plan.Block.Size(),
+		2*p.plan.Weights.Size,
+		p.groups*learned,
+		learned, learned, learned, learned, // These are the mean gradient, its squares, and the two moments.
+	)
+	if err != nil {
+		return err
+	}
+	if err := p.fixedClaim.Take(memory.Host(), 4*p.plan.TablesSize); err != nil {
+		return err
+	}
+	return memory.Within(4*p.plan.LargestRegion(), math.MaxInt32, "the most that the kernels address in one array")
+}
+
+func (p *program) findKernels(built []cl.Program) error {
+	q := p.queue
+	last := built[len(built)-1]
+	p.average = q.Kernel(last, "average")
+	p.adamw = q.Kernel(last, "adamw")
+	p.narrow = q.Kernel(last, "narrow")
+	p.zero = q.Kernel(last, "zero")
+	threads := map[cl.Kernel]int{}
+	for _, kernel := range []cl.Kernel{p.average, p.adamw, p.narrow, p.zero} {
+		threads[kernel] = p.updateThreads
+	}
+	for i, s := range p.segments {
+		s.kernel = q.Kernel(built[i], "pass")
+		threads[s.kernel] = p.warps * lanes
+	}
+	if err := q.Finish(); err != nil {
+		return err
+	}
+	if p.path != Portable {
+		return nil // The cap on registers makes these kernels fit, and NVIDIA's driver understates their limit.
+	}
+	for kernel, needed := range threads {
+		if q.LargestGroup(kernel) < needed {
+			return errGroupTooLarge
+		}
+	}
+	return nil
+}
+
+func (p *program) allocate(tasks []int32) {
+	q := p.queue
+	p.tasks = cl.Upload(q, tasks)
+	p.tables = cl.Upload(q, p.plan.Tables())
+	p.scratch = q.Allocate(p.groups * (p.plan.Scratch + p.plan.Fast))
+	p.states[backend.Memory] = p.zeros(p.config.Batch, p.plan.Block.Size())
+	p.states[backend.Weights] = p.zeros(2, p.plan.Weights.Size) // They are followed by their copy in bfloat16.
 	for state := backend.Gradient; state < backend.Memory; state++ {
 		p.states[state] = p.zeros(1, p.plan.Learned)
 	}
 	if p.plan.Learns {
-		p.gradients, p.squares = p.zeros(p.groups, p.plan.Learned), q.Allocate(p.plan.Learned)
-		p.spacings = cl.Upload(q, spacings(p.plan))
+		p.gradients = p.zeros(p.groups, p.plan.Learned)
+		p.squares = q.Allocate(p.plan.Learned)
+		p.spacings = cl.Upload(q, p.tuning.spacings(p.plan))
 	}
-	if err := q.Finish(); err != nil {
-		q.Close()
-		return nil, err
-	}
-	return p, nil
 }
 
 func number(n int) cl.Argument { return cl.Value(int32(n)) }
@@ -73,25 +169,39 @@ func (p *program) zeros(rows, width int) cl.Buffer {
 }
 
 func (p *program) clear(b cl.Buffer, rows, width int) {
-	p.queue.Launch(p.zero, 1024, updateThreads, b.Argument(), number(rows), number(width))
+	p.queue.Launch(p.zero, 1024, p.updateThreads, b.Argument(), number(rows), number(width))
 }
 
 func (p *program) Reset() error {
-	p.clear(p.states[backend.Memory], p.config.Batch, p.plan.Keep.Size())
+	p.clear(p.states[backend.Memory], p.config.Batch, p.plan.Block.Size())
 	return p.queue.Finish()
 }
 
 func (p *program) Plan() *plan.Plan { return p.plan }
 
-func (p *program) Close() { p.queue.Close() }
+func (p *program) Size(state backend.State) int { return state.Size(p.plan, p.config.Batch) }
+
+func (p *program) Close() {
+	if p.queue != nil {
+		p.queue.Close()
+	}
+	p.fixedClaim.Release()
+	p.dataClaim.Release()
+	p.outputClaim.Release()
+}
 
 func (p *program) Load(data backend.Data) error {
 	if err := data.Check(p.plan); err != nil {
 		return err
 	}
+	if err := p.device.reserve(&p.dataClaim, len(data.Rows), len(data.Positions)); err != nil {
+		return err
+	}
 	p.queue.Free(p.rows)
 	p.queue.Free(p.positions)
-	p.data, p.rows, p.positions = data, cl.Upload(p.queue, data.Rows), cl.Upload(p.queue, data.Positions)
+	p.data = data
+	p.rows = cl.Upload(p.queue, data.Rows)
+	p.positions = cl.Upload(p.queue, data.Positions)
 	return p.queue.Finish()
 }
 
@@ -101,74 +211,14 @@ func (p *program) Write(state backend.State, values []float32) error {
 		return err
 	}
 	if state == backend.Weights {
-		p.queue.Launch(p.narrow, 256, updateThreads, p.states[state].Argument())
+		p.queue.Launch(p.narrow, 256, p.updateThreads, p.states[state].Argument())
 	}
 	return p.queue.Finish()
 }
 
 func (p *program) Read(state backend.State) ([]float32, error) {
-	values := make([]float32, state.Size(p.plan, p.config.Batch))
-	state.Pieces(p.plan, values, p.turn, func(piece []float32, offset int) { cl.Read(p.queue, p.states[state], offset, piece) })
+	values := make([]float32, p.Size(state))
+	read := func(piece []float32, offset int) { cl.Read(p.queue, p.states[state], offset, piece) }
+	state.Pieces(p.plan, values, p.turn, read)
 	return values, p.queue.Finish()
-}
-
-func (p *program) Run(first, steps int) ([]float32, error) {
-	q, batch := p.queue, p.data.Active(p.config.Batch)
-	outputs := make([]float32, steps*batch*p.plan.Outputs.Size)
-	if len(outputs) > p.outputRoom {
-		q.Free(p.outputs)
-		p.outputs, p.outputRoom = p.zeros(steps*batch, p.plan.Outputs.Size), len(outputs)
-	}
-	for done := 0; done < steps; {
-		count := min(steps-done, launchSteps)
-		if p.plan.Learns || len(p.legs) > 1 || p.spread > 1 {
-			count = 1
-		}
-		p.pass(batch, first+done, count, done)
-		p.turn = p.plan.Keep.Next(p.turn, count)
-		if p.plan.Learns {
-			p.update(first + done)
-		}
-		done += count
-	}
-	cl.Read(q, p.outputs, 0, outputs)
-	return outputs, q.Finish()
-}
-
-// pass takes a batch through some steps. With several legs, a work-group's scratch must wait for the next, so it takes one sample a launch.
-func (p *program) pass(batch, first, steps, before int) {
-	round := batch
-	if len(p.legs) > 1 {
-		round = p.groups
-	}
-	for sample := 0; sample < batch; sample += round {
-		arguments := []cl.Argument{
-			{}, p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
-			p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(), p.states[backend.Memory].Argument(), p.outputs.Argument(),
-			number(len(p.data.Positions)), number(p.data.Stride), number(batch), number(sample), number(min(sample+round, batch)),
-			number(first), number(steps), number(before), number(p.turn), cl.Value(p.config.Seed),
-		}
-		for _, l := range p.legs {
-			sharers, changed := l.sharers(p.tuning), arguments
-			groups := ceilDiv(min(p.groups, batch-sample)*p.spread, sharers) * sharers
-			for _, start := range l.starts {
-				changed[0] = number(start)
-				p.queue.Launch(l.kernel, groups, p.teams*lanes, changed...)
-				changed = changed[:1] // a kernel keeps its arguments
-			}
-		}
-	}
-}
-
-func (p *program) update(step int) {
-	size, gradient := p.plan.Learned, p.states[backend.Gradient].Argument()
-	p.queue.Launch(p.average, ceilDiv(size, span(p.plan)), updateThreads,
-		p.gradients.Argument(), p.spacings.Argument(), gradient, p.squares.Argument(), number(p.groups), number(p.config.Batch))
-	adam := p.config.Optimiser
-	unbiasFirst, unbiasSecond := adam.Corrections(step)
-	p.queue.Launch(p.adamw, min(ceilDiv(size, updateThreads), 512), updateThreads,
-		p.states[backend.Weights].Argument(), gradient, p.states[backend.FirstMoment].Argument(),
-		p.states[backend.SecondMoment].Argument(), p.squares.Argument(),
-		cl.Value(adam.Rate), cl.Value(adam.Beta1), cl.Value(adam.Beta2), cl.Value(adam.Epsilon), cl.Value(adam.Decay),
-		cl.Value(adam.Clip), cl.Value(unbiasFirst), cl.Value(unbiasSecond))
 }

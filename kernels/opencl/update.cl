@@ -1,22 +1,22 @@
-// The optimiser, in two kernels of 256 threads a group. All sums run in a fixed order.
+// The optimiser, in two kernels of UPDATE_THREADS a group, which is a power of two. All sums run in a fixed order.
 
 // Averages the work-groups' gradients for SPAN weights, and leaves the sum of their squares. Only every
 // so many work-groups have any for those weights.
-kernel void average(global const float *gradients, global const int *spacings, global float *gradient, global float *squares,
-                    int groups, int batch) {
-  local float partial[256];
+kernel void average(global const float *gradients, global const int *spacings, global float *gradient,
+                    global float *squares, int groups, int batch) {
+  local float partial[UPDATE_THREADS];
   const int thread = get_local_id(0), weight = get_group_id(0) * SPAN + thread % SPAN;
   const int spacing = spacings[get_group_id(0)];
   float sum = 0.0f;
   if (weight < LEARNED) {
 #pragma unroll 8
-    for (int group = thread / SPAN * spacing; group < groups; group += 256 / SPAN * spacing)
+    for (int group = thread / SPAN * spacing; group < groups; group += UPDATE_THREADS / SPAN * spacing)
       sum += gradients[(size_t)group * LEARNED + weight];
   }
   partial[thread] = sum;
   barrier(CLK_LOCAL_MEM_FENCE);
   if (thread < SPAN) {
-    for (int other = thread + SPAN; other < 256; other += SPAN) sum += partial[other];
+    for (int other = thread + SPAN; other < UPDATE_THREADS; other += SPAN) sum += partial[other];
     sum /= batch;
     if (weight < LEARNED) gradient[weight] = sum;
     partial[thread] = sum * sum;
@@ -30,7 +30,7 @@ kernel void average(global const float *gradients, global const int *spacings, g
 }
 
 // The weights are followed by their copy in bfloat16, which products on tensor cores read.
-inline void set_weight(global float *weights, int i, float value) {
+static inline void set_weight(global float *weights, int i, float value) {
   weights[i] = value;
   ((global ushort *)(weights + WEIGHTS))[i] = pack(value, 0.0f);
 }
@@ -43,12 +43,12 @@ kernel void narrow(global float *weights) {
 kernel void adamw(global float *weights, global const float *gradient, global float *first, global float *second,
                   global const float *squares, float rate, float beta1, float beta2, float epsilon, float decay,
                   float clip, float unbias_first, float unbias_second) {
-  local float partial[256];
+  local float partial[UPDATE_THREADS];
   const int thread = get_local_id(0);
   float sum = 0.0f;
-  for (int i = thread; i < (LEARNED + SPAN - 1) / SPAN; i += 256) sum += squares[i];
+  for (int i = thread; i < (LEARNED + SPAN - 1) / SPAN; i += UPDATE_THREADS) sum += squares[i];
   partial[thread] = sum;
-  for (int reach = 128; reach > 0; reach /= 2) {
+  for (int reach = UPDATE_THREADS / 2; reach > 0; reach /= 2) {
     barrier(CLK_LOCAL_MEM_FENCE);
     if (thread < reach) partial[thread] += partial[thread + reach];
   }
@@ -61,7 +61,8 @@ kernel void adamw(global float *weights, global const float *gradient, global fl
     const float v = second[i] + (1.0f - beta2) * (g * g - second[i]);
     first[i] = m;
     second[i] = v;
-    set_weight(weights, i, weights[i] - rate * (decay * weights[i] + m * unbias_first / (sqrt(v * unbias_second) + epsilon)));
+    const float spread = sqrt(v * unbias_second) + epsilon;
+    set_weight(weights, i, weights[i] - rate * (decay * weights[i] + m * unbias_first / spread));
   }
 }
 

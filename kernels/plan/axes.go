@@ -15,7 +15,9 @@ func (s *Stage) simplifyAxes() {
 	}
 	for axis := len(s.Axes) - 2; axis >= 0; axis-- {
 		next := &s.Axes[axis+1]
-		apart := slices.ContainsFunc(s.Operands, func(o Operand) bool { return o.Strides[axis] != o.Strides[axis+1]*next.Size })
+		apart := slices.ContainsFunc(s.Operands, func(o Operand) bool {
+			return o.Strides[axis] != o.Strides[axis+1]*next.Size
+		})
 		if !apart && next.Role == s.Axes[axis].Role {
 			next.Size *= s.Axes[axis].Size
 			s.dropAxis(axis)

@@ -11,19 +11,26 @@ import (
 // later. Edges between groups therefore always rise in level, and no cycle can form.
 
 type group struct {
-	level   int
-	shape   []int
-	reduced []int         // the axes that its reductions run along
-	product *graph.Tensor // what it starts with, unless it is a sweep
+	level int
+	shape []int
+	// reduced is the axes that its reductions run along.
+	reduced []int
+	// product is what it starts with, unless it is a sweep.
+	product *graph.Tensor
 	members []*graph.Tensor
 	sinks   []sink
-	opening []*graph.Tensor // the inputs of its first work
-	columns *group          // that sums this one's values down their columns
+	// opening is the inputs of its first work.
+	opening []*graph.Tensor
+	// columns is the group that sums this one's values down their columns.
+	columns *group
 
-	tallies  []sink
-	parts    int                       // of its rows, each with tallies of its own
-	partials map[*graph.Tensor]*buffer // for each of its sums, the tallies that it adds up
-	inHand   map[*graph.Tensor]bool    // once it has been asked for
+	// A host of partial sums cuts its rows into parts, and stores these sums for each.
+	partialSums []sink
+	parts       int
+	// partials has, for each of a group's own sums, the partial sums that it only has to add up.
+	partials map[*graph.Tensor]*buffer
+	// inHand keeps the result of fusion.inHand.
+	inHand map[*graph.Tensor]bool
 }
 
 // byRows reports whether full-sized work can go on beside the group's reductions.
@@ -33,7 +40,8 @@ func (g *group) byRows() bool {
 
 // canAbsorb reports whether two groups' loops could be one.
 func (g *group) canAbsorb(other *group) bool {
-	return g.product == nil && other.product == nil && slices.Equal(g.shape, other.shape) && g.byRows() && other.byRows()
+	bothSweep := g.product == nil && other.product == nil
+	return bothSweep && slices.Equal(g.shape, other.shape) && g.byRows() && other.byRows()
 }
 
 // accepts reports whether work of the given form can be done in g.
@@ -53,32 +61,38 @@ func (g *group) accepts(work *group) bool {
 
 type fusion struct {
 	Options
-	groups  []*group
+	groups []*group
+	// home is the group that computes each tensor.
 	home    map[*graph.Tensor]*group
 	level   map[*graph.Tensor]int
 	buffers map[*graph.Tensor]*buffer
 	// mustStore holds the tensors that are read through a view or by a product.
 	mustStore map[*graph.Tensor]bool
-	cheap     map[*graph.Tensor]bool
-	live      []*graph.Tensor
+	// cheap holds those that other stages compute again for themselves.
+	cheap map[*graph.Tensor]bool
+	// live is the nodes that some sink depends on.
+	live []*graph.Tensor
 }
 
-func fuse(g *graph.Graph, sinks []sink, buffers map[*graph.Tensor]*buffer, options Options) *fusion {
+func fuse(g *graph.Graph, e *ends, options Options) *fusion {
 	f := &fusion{
-		Options: options,
-		home:    map[*graph.Tensor]*group{}, level: map[*graph.Tensor]int{},
-		buffers: buffers, mustStore: map[*graph.Tensor]bool{}, live: liveNodes(g, sinks),
+		Options:   options,
+		home:      map[*graph.Tensor]*group{},
+		level:     map[*graph.Tensor]int{},
+		buffers:   e.buffers,
+		mustStore: map[*graph.Tensor]bool{},
+		live:      liveNodes(g, e.sinks),
 	}
 	for _, t := range f.live {
 		f.visit(t)
 	}
-	for _, s := range sinks {
+	for _, s := range e.sinks {
 		if s.buffer != nil {
 			f.addSink(s)
 		}
 	}
 	f.cheap = cheapNodes(f)
-	f.tally()
+	f.splitColumnSums()
 	return f
 }
 
@@ -99,17 +113,21 @@ func (f *fusion) visit(t *graph.Tensor) {
 	var home *group
 	switch {
 	case t.Base != t:
-		f.level[t], f.mustStore[t.Base] = f.level[t.Base], true
+		f.level[t] = f.level[t.Base]
+		f.mustStore[t.Base] = true
 		return
 	case t.Op == graph.Concat:
-		axis, start := t.Axes[0], 0
+		axis := t.Axes[0]
+		start := 0
 		for _, part := range t.Inputs {
-			f.level[t] = max(f.level[t], f.addSink(sink{part, f.buffer(t), start * t.Strides[axis], t.Strides}).level)
+			writer := f.addSink(sink{part, f.buffer(t), start * t.Strides[axis], t.Strides})
+			f.level[t] = max(f.level[t], writer.level)
 			start += part.Shape[axis]
 		}
 		return
 	case t.Op == graph.Einsum:
-		f.mustStore[t.Inputs[0]], f.mustStore[t.Inputs[1]] = true, true
+		f.mustStore[t.Inputs[0]] = true
+		f.mustStore[t.Inputs[1]] = true
 		home = f.open(&group{shape: t.Shape, product: t}, t.Inputs)
 	case t.Op == graph.Sum || t.Op == graph.Max:
 		home = f.reduce(&group{shape: t.Inputs[0].Shape, reduced: t.Axes}, t.Inputs)
@@ -119,7 +137,8 @@ func (f *fusion) visit(t *graph.Tensor) {
 		return
 	}
 	home.members = append(home.members, t)
-	f.home[t], f.level[t] = home, home.level
+	f.home[t] = home
+	f.level[t] = home.level
 }
 
 // reduce lets sums down the columns of one group's values share a group, and so their reads.
@@ -128,18 +147,21 @@ func (f *fusion) reduce(work *group, inputs []*graph.Tensor) *group {
 	if work.byRows() || source == nil {
 		return f.join(work, inputs)
 	}
-	if source.columns == nil || !slices.Equal(source.columns.shape, work.shape) || !slices.Equal(source.columns.reduced, work.reduced) {
+	known := source.columns
+	if known == nil || !slices.Equal(known.shape, work.shape) || !slices.Equal(known.reduced, work.reduced) {
 		source.columns = f.open(work, inputs)
 	}
 	return source.columns
 }
 
-// addSink has a value stored. One that only regroups a computed tensor is stored where that is computed, if strides can say so.
+// addSink has a value stored. One that only regroups a computed tensor is stored where that is computed, if strides
+// can say so.
 func (f *fusion) addSink(s sink) *group {
 	if s.value.Op == graph.Reshape && f.home[s.value.Inputs[0]] != nil {
 		whole := s.value.Inputs[0]
 		if strides, ok := graph.Regroup(s.value.Shape, s.strides, whole.Shape); ok {
-			s.value, s.strides = whole, strides
+			s.value = whole
+			s.strides = strides
 		}
 	}
 	home := f.join(&group{shape: s.value.Shape}, []*graph.Tensor{s.value})
@@ -162,12 +184,15 @@ func (f *fusion) latest(inputs []*graph.Tensor) int {
 	return level
 }
 
+// open makes work a group of its own, on the level after its inputs.
 func (f *fusion) open(work *group, inputs []*graph.Tensor) *group {
-	work.level, work.opening = f.latest(inputs)+1, inputs
+	work.level = f.latest(inputs) + 1
+	work.opening = inputs
 	f.groups = append(f.groups, work)
 	return work
 }
 
+// join puts work in the groups of its latest inputs, if they all accept it and can become one.
 func (f *fusion) join(work *group, inputs []*graph.Tensor) *group {
 	level := f.latest(inputs)
 	var hosts []*group
@@ -189,7 +214,10 @@ func (f *fusion) follow(work *group, inputs []*graph.Tensor) *group {
 	level := f.latest(inputs) + 1
 	shared := func(t *graph.Tensor) bool { return t.Size() >= leastHalf && slices.Contains(inputs, t) }
 	for _, g := range f.groups {
-		if g.level == level && g.canAbsorb(work) && len(g.members)+len(g.sinks) > 0 && slices.ContainsFunc(g.opening, shared) {
+		if g.level != level || len(g.members)+len(g.sinks) == 0 {
+			continue
+		}
+		if g.canAbsorb(work) && slices.ContainsFunc(g.opening, shared) {
 			return f.merge(work, []*group{g})
 		}
 	}
@@ -206,7 +234,8 @@ func (f *fusion) merge(work *group, hosts []*group) *group {
 		for _, member := range other.members {
 			f.home[member] = host
 		}
-		host.members, host.sinks = append(host.members, other.members...), append(host.sinks, other.sinks...)
+		host.members = append(host.members, other.members...)
+		host.sinks = append(host.sinks, other.sinks...)
 		other.members, other.sinks = nil, nil
 	}
 	return host

@@ -17,8 +17,10 @@ const (
 // lower writes a stage for each group. It starts from the last, so that a group stores only what
 // some later stage has turned out to read. The stages come back in an order in which they can run.
 func lower(f *fusion) []*Stage {
-	// Tallies may be added up on the level of their host.
-	slices.SortStableFunc(f.groups, func(a, b *group) int { return cmp.Or(a.level-b.level, len(a.partials)-len(b.partials)) })
+	// Partial sums may be added up on the level of their host, so the groups that add them come last there.
+	slices.SortStableFunc(f.groups, func(a, b *group) int {
+		return cmp.Or(a.level-b.level, len(a.partials)-len(b.partials))
+	})
 	unread := func(s sink) bool { return !s.buffer.fixed && !s.buffer.read }
 	var stages []*Stage
 	for _, g := range slices.Backward(f.groups) {
@@ -28,8 +30,9 @@ func lower(f *fusion) []*Stage {
 				sinks = append(sinks, sink{t, b, 0, t.Strides})
 			}
 		}
-		sinks, g.tallies = slices.DeleteFunc(sinks, unread), slices.DeleteFunc(g.tallies, unread)
-		if len(sinks)+len(g.tallies) > 0 {
+		sinks = slices.DeleteFunc(sinks, unread)
+		g.partialSums = slices.DeleteFunc(g.partialSums, unread)
+		if len(sinks)+len(g.partialSums) > 0 {
 			w := stageWriter{fusion: f, group: g, steps: map[*graph.Tensor]int{}}
 			stages = append(stages, w.write(sinks))
 		}
@@ -41,16 +44,19 @@ func lower(f *fusion) []*Stage {
 // cheapNodes finds the element-wise nodes that other stages compute again for themselves.
 func cheapNodes(f *fusion) map[*graph.Tensor]bool {
 	cheap := map[*graph.Tensor]bool{}
-	needs := map[*graph.Tensor][]*graph.Tensor{} // the full-sized nodes that computing one again would read or compute
+	// needs has the full-sized nodes that computing one again would read or compute.
+	needs := map[*graph.Tensor][]*graph.Tensor{}
 	for _, t := range f.live {
 		if !t.Op.ElementWise() || f.mustStore[t] {
 			continue
 		}
 		for _, input := range t.Inputs {
-			if input.Size() == t.Size() {
-				if needs[t] = append(needs[t], input); cheap[input] {
-					needs[t] = append(needs[t], needs[input]...)
-				}
+			if input.Size() != t.Size() {
+				continue
+			}
+			needs[t] = append(needs[t], input)
+			if cheap[input] {
+				needs[t] = append(needs[t], needs[input]...)
 			}
 		}
 		slices.SortFunc(needs[t], func(a, b *graph.Tensor) int { return a.ID - b.ID })
@@ -77,23 +83,30 @@ type stageWriter struct {
 }
 
 func (w *stageWriter) write(sinks []sink) *Stage {
-	for i, size := range w.group.shape {
+	g := w.group
+	// A sweep that keeps partial sums goes row by row, as one that reduces its rows does.
+	goesByRows := len(g.partialSums) > 0 && g.product == nil
+	for i, size := range g.shape {
 		w.stage.Axes = append(w.stage.Axes, Axis{Size: size})
-		if slices.Contains(w.group.reduced, i) || i == len(w.group.shape)-1 && len(w.group.tallies) > 0 && w.group.product == nil {
+		if slices.Contains(g.reduced, i) || goesByRows && i == len(g.shape)-1 {
 			w.stage.Axes[i].Role = Inner
 		}
 	}
-	if t := w.group.product; t != nil {
-		w.product(t)
+	if g.product != nil {
+		w.product(g.product)
 	}
-	w.stage.Stores, w.stage.Tallies, w.stage.Parts = w.stores(sinks), w.stores(w.group.tallies), w.group.parts
+	w.stage.Stores = w.stores(sinks)
+	w.stage.PartialSums = w.stores(g.partialSums)
+	w.stage.Parts = g.parts
 	w.stage.simplifyAxes()
 	return &w.stage
 }
 
 func (w *stageWriter) stores(sinks []sink) (stores []Store) {
 	for _, s := range sinks {
-		stores = append(stores, Store{w.value(s.value), w.operand(s.buffer, s.offset, w.align(s.value.Shape, s.strides))})
+		step := w.value(s.value)
+		operand := w.operand(s.buffer, s.offset, w.align(s.value.Shape, s.strides))
+		stores = append(stores, Store{step, operand})
 	}
 	return stores
 }
@@ -144,6 +157,7 @@ func (w *stageWriter) add(step Step) int {
 	return len(w.stage.Steps) - 1
 }
 
+// value gives the step that has a tensor's value, and adds it and those that it needs if the stage lacks them.
 func (w *stageWriter) value(t *graph.Tensor) int {
 	if step, ok := w.steps[t]; ok {
 		return step
@@ -151,7 +165,7 @@ func (w *stageWriter) value(t *graph.Tensor) int {
 	step := Step{Op: t.Op}
 	switch {
 	case t.Op == graph.Literal:
-		step.Literal = t.Values[0]
+		step.Literal = t.Value
 	case w.group.partials[t] != nil:
 		w.steps[t] = w.addParts(w.group.partials[t])
 		return w.steps[t]

@@ -9,7 +9,21 @@ import (
 const fastLife = 4
 
 func (s *Stage) writes(operand int) bool {
-	return slices.ContainsFunc(slices.Concat(s.Stores, s.Tallies), func(store Store) bool { return store.Operand == operand })
+	isTo := func(store Store) bool { return store.Operand == operand }
+	return slices.ContainsFunc(s.Stores, isTo) || slices.ContainsFunc(s.PartialSums, isTo)
+}
+
+// worthPooling reports whether a stage is a bare product into the Gradient, with a result larger than its factors.
+func (s *Stage) worthPooling() bool {
+	if !s.IsProduct() || len(s.Operands) != 3 || len(s.Steps) != 1 {
+		return false
+	}
+	if s.Operands[0].buffer.fixed || s.Operands[1].buffer.fixed || s.Operands[2].buffer.region != Gradient {
+		return false
+	}
+	rows := s.Count(Row)
+	columns := s.Count(Column)
+	return rows*columns >= 1024 && 2*rows*columns > s.Count(Inner)*(rows+columns)
 }
 
 // leastPooled is the fewest weights that are worth a wait for other samples.
@@ -20,28 +34,28 @@ func (p *Plan) pool() {
 	var pooled []*Stage
 	weights := 0
 	for _, s := range p.Stages {
-		if !s.IsProduct() || len(s.Operands) != 3 || len(s.Steps) != 1 || s.Operands[0].buffer.fixed || s.Operands[1].buffer.fixed || s.Operands[2].buffer.region != Gradient {
-			continue
-		}
-		if rows, columns := s.Count(Row), s.Count(Column); rows*columns >= 1024 && 2*rows*columns > s.Count(Inner)*(rows+columns) {
-			pooled, weights = append(pooled, s), weights+s.Count(Outer)*rows*columns
+		if s.worthPooling() {
+			pooled = append(pooled, s)
+			weights += s.Count(Outer) * s.Count(Row) * s.Count(Column)
 		}
 	}
 	if weights < leastPooled {
 		return
 	}
 	for _, s := range pooled {
-		s.Pooled, s.Operands[0].buffer.far, s.Operands[1].buffer.far = true, true, true
+		s.Pooled = true
+		s.Operands[0].buffer.far = true
+		s.Operands[1].buffer.far = true
 	}
 	p.Stages = append(slices.DeleteFunc(p.Stages, func(s *Stage) bool { return s.Pooled }), pooled...)
 }
 
 // schedule puts each stage in the first wave after all that it reads has been written.
 func (p *Plan) schedule() {
-	unpooled := 0 // waves
+	unpooledWaves := 0
 	for _, stage := range p.Stages {
 		if stage.Pooled {
-			stage.Wave = unpooled
+			stage.Wave = unpooledWaves
 		}
 		for i, operand := range stage.Operands {
 			if !stage.writes(i) {
@@ -49,58 +63,76 @@ func (p *Plan) schedule() {
 			}
 		}
 		for i, operand := range stage.Operands {
-			switch b := operand.buffer; {
+			b := operand.buffer
+			switch {
 			case !stage.writes(i):
 				b.lastRead = max(b.lastRead, stage.Wave)
 			case b.ready == 0:
-				b.written, b.ready = stage.Wave, stage.Wave+1
+				b.written = stage.Wave
+				b.ready = stage.Wave + 1
 			default:
-				b.written, b.ready = min(b.written, stage.Wave), max(b.ready, stage.Wave+1)
+				b.written = min(b.written, stage.Wave)
+				b.ready = max(b.ready, stage.Wave+1)
 			}
 		}
-		if p.Waves = max(p.Waves, stage.Wave+1); !stage.Pooled {
-			unpooled = p.Waves
+		p.Waves = max(p.Waves, stage.Wave+1)
+		if !stage.Pooled {
+			unpooledWaves = p.Waves
 		}
 	}
 	slices.SortStableFunc(p.Stages, func(a, b *Stage) int { return a.Wave - b.Wave })
 }
 
-// A pool hands out the lowest gap that is free from a buffer's first wave on.
-type pool struct {
-	region            Region
+// An allocator hands out the lowest gap of a region that is free from a buffer's first wave on.
+type allocator struct {
+	region Region
+	// It may use the region from start to limit, and has used it up to end.
 	start, limit, end int
-	live              []*buffer // by offset
+	// live is the buffers that it has placed, in order of their offsets.
+	live []*buffer
 }
 
-func (p *pool) take(b *buffer) bool {
-	p.live = slices.DeleteFunc(p.live, func(other *buffer) bool { return other.lastRead < b.written })
-	offset, at := p.start, 0
-	for ; at < len(p.live) && p.live[at].offset < offset+b.size; at++ {
-		offset = p.live[at].offset + p.live[at].size
+// take places a buffer, and reports whether there was room for it.
+func (a *allocator) take(b *buffer) bool {
+	a.live = slices.DeleteFunc(a.live, func(other *buffer) bool { return other.lastRead < b.written })
+	offset := a.start
+	at := 0
+	for ; at < len(a.live) && a.live[at].offset < offset+b.size; at++ {
+		offset = a.live[at].offset + a.live[at].size
 	}
-	if offset+b.size > p.limit {
+	if offset+b.size > a.limit {
 		return false
 	}
-	b.region, b.offset, b.fixed = p.region, offset, true
-	p.live, p.end = slices.Insert(p.live, at, b), max(p.end, offset+b.size)
+	b.region = a.region
+	b.offset = offset
+	b.fixed = true
+	a.live = slices.Insert(a.live, at, b)
+	a.end = max(a.end, offset+b.size)
 	return true
 }
 
 // place gives every value between stages its offset, reusing the space of those no longer needed.
 func (p *Plan) place(fastSize int) {
-	fast := pool{region: Fast, limit: fastSize}
-	scratch := pool{region: Scratch, start: p.Noise, end: p.Noise, limit: math.MaxInt}
+	fast := allocator{region: Fast, limit: fastSize}
+	scratch := allocator{region: Scratch, start: p.Noise, end: p.Noise, limit: math.MaxInt}
 	for _, stage := range p.Stages {
 		for i := range stage.Operands {
 			operand := &stage.Operands[i]
 			b := operand.buffer
-			if !b.fixed && (b.far || b.lastRead-b.written > fastLife || !fast.take(b)) {
+			if !b.fixed && !b.far && b.lastRead-b.written <= fastLife {
+				fast.take(b)
+			}
+			if !b.fixed {
 				scratch.take(b)
 			}
-			if operand.Region, operand.Offset = b.region, b.offset+operand.Offset; b.half {
+			operand.Region = b.region
+			if b.half {
+				operand.Offset += 2 * b.offset // An operand counts elements, and a buffer float32 values.
+			} else {
 				operand.Offset += b.offset
 			}
 		}
 	}
-	p.Scratch, p.Fast = scratch.end, fast.end
+	p.Scratch = scratch.end
+	p.Fast = fast.end
 }

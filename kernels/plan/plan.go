@@ -7,6 +7,7 @@ package plan
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/barcast/barcast/kernels/graph"
 )
@@ -22,7 +23,7 @@ const (
 	Tables                   // holds Plan.Tables
 	Rows                     // the data set, from the sample's position
 	Gradient                 // laid out as the learned weights; stores add to it
-	Memory                   // as Plan.Keep says
+	Memory                   // as Plan.Block says
 	NextMemory               // Memory of the next step
 	Frames                   // room for a history's next frame, its frames, and that room again
 	Outputs                  // laid out as Plan.Outputs
@@ -79,9 +80,10 @@ type Stage struct {
 	Operands []Operand
 	Steps    []Step
 	Stores   []Store
-	// Tallies store sums down the columns. The rows are cut into Parts in any fixed way, and each part's sums follow those of the one before.
-	Tallies []Store
-	Parts   int
+	// PartialSums store sums down the columns. The rows are cut into Parts in any fixed way, and each part's sums
+	// follow those of the one before.
+	PartialSums []Store
+	Parts       int
 	// Pooled marks a product that only adds to the Gradient, and reads only Scratch. It is in the last wave, with
 	// others like it alone, so a back end may wait for several samples and sum them at once.
 	Pooled bool
@@ -112,24 +114,47 @@ func (s *Stage) Count(role Role) int {
 
 // Varies reports whether an operand moves along an Inner axis.
 func (s *Stage) Varies(operand int) bool {
-	return slices.ContainsFunc(s.AxesOf(Inner), func(axis int) bool { return s.Operands[operand].Strides[axis] != 0 })
+	strides := s.Operands[operand].Strides
+	return slices.ContainsFunc(s.AxesOf(Inner), func(axis int) bool { return strides[axis] != 0 })
 }
 
-// Plan is a compiled graph.
+// Plan is a compiled graph. It holds no array of the graph's size until Tables is called, so a back end can refuse it.
 type Plan struct {
-	Stages []*Stage // in order of their waves
+	// Stages are in order of their waves.
+	Stages []*Stage
 	Waves  int
-	Learns bool // it writes the Gradient region
+	// Learns is set where the plan writes the Gradient region.
+	Learns bool
 	// Learned is the size of the weights that get a gradient. They come first, and the rest never change.
 	Learned int
 
 	Weights, Memory, Outputs Layout
-	Keep                     Keep
-	Tables                   []float32
-	Scratch, Fast, Noise     int // sizes
+	Block                    MemoryBlock
+	// These are the sizes of the other regions. The noise is the start of the scratch.
+	Scratch, Fast, Noise, TablesSize int
+	// Tables gives the values of the Tables region.
+	Tables     func() []float32
+	tableNodes []*graph.Tensor
 
+	// A sample reads the rows from FirstRow to LastRow of the data set, counted from its own position.
 	RowWidth          int
-	FirstRow, LastRow int // the rows read, relative to a sample's position
+	FirstRow, LastRow int
+}
+
+// LargestRegion is the most values that one sample addresses in any region.
+func (p *Plan) LargestRegion() int {
+	rows := (p.LastRow - p.FirstRow + 1) * p.RowWidth
+	return max(p.Scratch, p.Weights.Size, p.TablesSize, p.Block.Size(), p.Outputs.Size, rows)
+}
+
+func (p *Plan) fillTables() []float32 {
+	values := make([]float32, p.TablesSize)
+	offset := 0
+	for _, t := range p.tableNodes {
+		t.FillTable(values[offset:])
+		offset += aligned(t.Size())
+	}
+	return values
 }
 
 // Output names a value that a program reports for each sample.
@@ -148,13 +173,14 @@ type Source struct {
 
 // Options are a back end's preferences. They change no result beyond rounding.
 type Options struct {
-	// Recompute cheap element-wise values where they are used, instead of storing them.
+	// Recompute has cheap element-wise values computed where they are used, instead of being stored.
 	Recompute bool
 	// FastSize bounds the Fast region.
 	FastSize int
 	// Half keeps large values between stages, and large memories, in bfloat16. The Memory regions are then opaque.
 	Half bool
-	// Parts, if set, gives the Stage.Parts of a sweep or a product with a result of some shape: 0 if it cannot have Tallies.
+	// Parts, if set, gives the Stage.Parts of a sweep or a product with a result of some shape. It gives 0 for a stage
+	// that cannot keep PartialSums.
 	Parts func(shape []int, product bool) int
 	// Pool makes products Pooled where that saves traffic.
 	Pool bool
@@ -163,8 +189,8 @@ type Options struct {
 // Compile fuses, schedules and places a graph.
 func Compile(source Source, options Options) *Plan {
 	p := &Plan{Learns: source.Gradients != nil, RowWidth: source.Graph.RowWidth}
-	buffers, sinks := p.layOut(source, options)
-	p.Stages = lower(fuse(source.Graph, sinks, buffers, options))
+	p.Tables = sync.OnceValue(p.fillTables)
+	p.Stages = lower(fuse(source.Graph, p.layOut(source, options), options))
 	if options.Pool {
 		p.pool()
 	}

@@ -1,4 +1,4 @@
-// Command kalmangen writes the vector forms of advancePortable in services/inferencer/gp. Both widths give the same bits.
+// Command kalmangen writes the vector forms of advancePortable in shared/forecast/gp. Both widths give the same bits.
 package main
 
 import (

@@ -84,7 +84,8 @@ func portableProduct(dst, a, b *float32, s *Shape) {
 func Gather(dst, a, _ *float32, s *Shape) {
 	from, to := s[ADepthStride], s[BStride]
 	for r := range s[Rows] {
-		source, target := at(a, r*s[AStride]), at(dst, r*s[DstStride])
+		source := at(a, r*s[AStride])
+		target := at(dst, r*s[DstStride])
 		for c := range s[Columns] {
 			*at(target, c*to) = *at(source, c*from)
 		}

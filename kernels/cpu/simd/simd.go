@@ -1,7 +1,8 @@
 // Package simd holds the CPU's micro-kernels: assembly for AVX2 and AVX-512, and plain Go for the rest.
 package simd
 
-//go:generate go run github.com/barcast/barcast/tools/simdgen -pkg simd -out kernels_amd64.s -stubs kernels_amd64.go -table table_amd64.go
+//go:generate -command simdgen go run github.com/barcast/barcast/tools/simdgen
+//go:generate simdgen -pkg simd -out kernels_amd64.s -stubs kernels_amd64.go -table table_amd64.go
 
 import (
 	"fmt"
@@ -57,7 +58,14 @@ func Supported() []Set {
 }
 
 func (s Set) String() string {
-	return map[Set]string{Portable: "portable", AVX2: "AVX2", AVX512: "AVX-512"}[s]
+	switch s {
+	case AVX2:
+		return "AVX2"
+	case AVX512:
+		return "AVX-512"
+	default:
+		return "portable"
+	}
 }
 
 // fit narrows the set for short rows, since a load waits for a masked store before it.
@@ -101,7 +109,8 @@ func (s Set) Product(rows, columns int) (kernel Kernel, partRows, partColumns in
 		lanes = int(AVX2)
 	}
 	columns = min(columns, 2*lanes)
-	vectors, height := (columns+lanes-1)/lanes, 1
+	vectors := (columns + lanes - 1) / lanes
+	height := 1
 	if rows >= 8 && 8*vectors <= lanes {
 		height = 8
 	} else if rows >= 4 {

@@ -6,12 +6,12 @@ import (
 	"github.com/barcast/barcast/kernels/graph"
 )
 
-// A sum down columns, such as the gradient of a bias, would read once more what some "host" that goes by
-// rows has in hand. So the host keeps a "tally" as it goes, one for each part of its rows, and the
-// sum's own group only adds up those parts.
+// A sum down the columns of a matrix, such as the gradient of a bias, would read the whole matrix from memory. Often
+// another group, the "host", has just had each row of it in registers. So the host adds up the rows as it goes, into a
+// partial sum for each part of its rows, and the sum's own group only adds up those few parts.
 
-// mostTallies bounds the registers that a host needs.
-const mostTallies = 6
+// mostPartialSums bounds the registers that a host needs.
+const mostPartialSums = 6
 
 // byColumns reports whether a group reduces along all its axes but the last.
 func (g *group) byColumns() bool {
@@ -37,7 +37,8 @@ func (f *fusion) sources(set map[*graph.Tensor]bool, t *graph.Tensor, shape []in
 	}
 }
 
-// inHand is the stored values of a group's size that it reads or computes. It is empty if the group has no work of its own.
+// inHand is the stored values of a group's size that it reads or computes. It is empty if the group has no work of
+// its own.
 func (f *fusion) inHand(g *group) map[*graph.Tensor]bool {
 	if g.inHand != nil {
 		return g.inHand
@@ -62,55 +63,72 @@ func (f *fusion) inHand(g *group) map[*graph.Tensor]bool {
 
 // hostFor is the group with the most in hand of what a sum needs, among those that can run before the sum's own.
 func (f *fusion) hostFor(sum *graph.Tensor, own *group) (best *group) {
-	needs, most := map[*graph.Tensor]bool{}, 0
+	needs := map[*graph.Tensor]bool{}
 	f.sources(needs, sum.Inputs[0], own.shape)
+	most := 0
 	for _, host := range f.groups {
-		if host.level > own.level || !slices.Equal(host.shape, own.shape) || !host.byRows() ||
-			len(host.tallies) >= mostTallies || f.Parts(host.shape, host.product != nil) == 0 {
+		if host.level > own.level || !slices.Equal(host.shape, own.shape) || !host.byRows() {
 			continue
 		}
-		shared, ready, has := 0, true, f.inHand(host)
-		for t := range needs {
-			if ready = ready && (f.home[t] == host || f.level[t] < host.level); has[t.Base] {
-				shared++
-			}
+		if len(host.partialSums) >= mostPartialSums || f.Parts(host.shape, host.product != nil) == 0 {
+			continue
 		}
-		if ready && shared > most {
-			best, most = host, shared
+		if shared := f.sharedWith(host, needs); shared > most {
+			best = host
+			most = shared
 		}
 	}
 	return best
 }
 
-// tally finds hosts for the sums of each group that goes by columns: for all of them, or for none.
-func (f *fusion) tally() {
+// sharedWith counts the values that a host has in hand. It is 0 if any of the values comes too late for the host.
+func (f *fusion) sharedWith(host *group, values map[*graph.Tensor]bool) (shared int) {
+	has := f.inHand(host)
+	for t := range values {
+		if f.home[t] != host && f.level[t] >= host.level {
+			return 0
+		}
+		if has[t.Base] {
+			shared++
+		}
+	}
+	return shared
+}
+
+// splitColumnSums finds hosts for the sums of each group that goes by columns.
+func (f *fusion) splitColumnSums() {
 	for _, g := range f.groups {
 		if g.byColumns() && f.Parts != nil {
-			f.tallyGroup(g)
+			f.findHosts(g)
 		}
 	}
 }
 
-func (f *fusion) tallyGroup(g *group) {
-	last, parts, partials := len(g.shape)-1, 0, map[*graph.Tensor]*buffer{}
+// findHosts finds one for each of a group's sums, or leaves the group as it is.
+func (f *fusion) findHosts(g *group) {
+	last := len(g.shape) - 1
 	strides := append(make([]int, last), 1)
+	partials := map[*graph.Tensor]*buffer{}
+	parts := 0
 	for _, sum := range g.members {
 		if sum.Op != graph.Sum {
 			continue
 		}
 		host := f.hostFor(sum, g)
 		if host == nil {
-			return // nothing reads the tallies so far, so they are dropped
+			return // Nothing reads the partial sums so far, so they will be dropped.
 		}
 		parts = f.Parts(host.shape, host.product != nil)
 		partials[sum] = &buffer{size: aligned(parts * g.shape[last])}
-		host.tallies, host.parts = append(host.tallies, sink{sum.Inputs[0], partials[sum], 0, strides}), parts
+		host.partialSums = append(host.partialSums, sink{sum.Inputs[0], partials[sum], 0, strides})
+		host.parts = parts
 	}
 	g.shape = slices.Concat([]int{parts}, slices.Repeat([]int{1}, last-1), g.shape[last:])
-	g.reduced, g.partials = []int{0}, partials
+	g.reduced = []int{0}
+	g.partials = partials
 }
 
-// addParts is the step of a sum that was tallied.
+// addParts is the step that adds up partial sums.
 func (w *stageWriter) addParts(partials *buffer) int {
 	partials.read = true
 	operand := w.operand(partials, 0, w.align(w.group.shape, graph.Dense(w.group.shape)))
