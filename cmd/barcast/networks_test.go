@@ -8,7 +8,6 @@ import (
 
 	"github.com/barcast/barcast/internal/reference"
 	. "github.com/barcast/barcast/internal/testkit"
-	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
@@ -62,11 +61,9 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 	Equal(t, strings.Contains(barcast(t, "models", string(trained)), parent.ID+"  EURUSD:H1 GBPUSD:M15"), true)
 
 	t.Run("OpenCL", func(t *testing.T) {
-		if len(opencl.Devices()) == 0 {
-			Lacks(t, "an OpenCL driver, such as PoCL")
-		}
+		device := OpenCL(t)
 		got := run(t, unseen, "--checkpoint", string(trained), "--device", "opencl").summary(t)
-		Equal(t, strings.HasSuffix(got.Device, "(OpenCL)"), true)
+		Equal(t, got.Device, device.Name())
 		Near(t, "the CRPS", got.Calibration[0].Raw.CRPS, zeroShot.summary(t).Calibration[0].Raw.CRPS, 1e-4)
 	})
 

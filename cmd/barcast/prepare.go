@@ -8,21 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
-)
-
-const (
-	defaultHorizon = 3
-	defaultSteps   = 1000
-	// checkpointFolder is where a run's --out has the checkpoint that it used.
-	checkpointFolder = "checkpoint"
-	rolloutsName     = "rollouts.parquet"
 )
 
 // findCheckpoint takes a run's --out, a checkpoint's folder or a file in it, or an id in the store, if there is one.
@@ -35,9 +27,11 @@ func findCheckpoint(ctx context.Context, s store.Store, name string) (*checkpoin
 		}
 	}
 	if s != nil {
-		if ids, err := checkpoint.List(ctx, s); err != nil {
+		ids, err := checkpoint.List(ctx, s)
+		if err != nil {
 			return nil, err
-		} else if slices.Contains(ids, name) {
+		}
+		if slices.Contains(ids, name) {
 			return checkpoint.Load(ctx, s, checkpoint.Folder(name))
 		}
 	}
@@ -47,56 +41,70 @@ func findCheckpoint(ctx context.Context, s store.Store, name string) (*checkpoin
 // A recipe is a run's settings, with every default that depends on the model filled in.
 type recipe struct {
 	settings.Run
+	// model is the forecaster's entry in its table.
+	model forecast.Model
 	// given is the checkpoint to start from, or nil.
 	given *checkpoint.Checkpoint
-	// spec is the network, if the model is one.
+	// spec is the network of a trained model.
 	spec network.Spec
 	// files are the trajectories that came from files, by id.
 	files map[string][]byte
 }
 
-func newRecipe(ctx context.Context, from store.Store, s settings.Run, reading settings.Reading) (r recipe, err error) {
-	r.Run = s
+func newRecipe(ctx context.Context, from store.Store, s settings.Run, reading settings.Reading) (recipe, error) {
+	r := recipe{Run: s}
 	if s.Checkpoint != "" {
-		err = r.adopt(ctx, from)
-	} else if r.Name = cmp.Or(s.Name, market.GP); r.Forecaster().IsNetwork() {
-		err = r.fresh()
-	} else {
-		err = r.untrained()
+		if err := r.adopt(ctx, from); err != nil {
+			return r, err
+		}
 	}
-	if err = cmp.Or(err, r.Check()); err == nil {
-		err = r.plan()
-	}
-	if err != nil {
+	if err := r.resolveModel(); err != nil {
 		return r, err
 	}
-	if r.RetrainTrial = cmp.Or(r.RetrainTrial, r.RetrainEvery/2/settings.Period(market.Hour)*settings.Period(market.Hour)); r.RetrainEvery > 0 && len(r.Again().Stages) == 0 {
-		return r, errors.New("--retrain-every needs a network that trains: name one with --model, or give a checkpoint --steps")
+	if err := r.Check(); err != nil {
+		return r, err
 	}
-	return r, r.readTrajectories(ctx, from, reading)
+	if err := r.resolveStages(); err != nil {
+		return r, err
+	}
+	if err := r.resolveRetraining(); err != nil {
+		return r, err
+	}
+	err := r.readTrajectories(ctx, from, reading)
+	return r, err
 }
 
-func (r *recipe) untrained() error {
-	if len(r.Horizons) == 0 {
-		r.Horizons = []int{defaultHorizon}
+// resolveModel finds the model in its table. Unless a checkpoint has fixed them, it fills in its horizons and sizes.
+func (r *recipe) resolveModel() (err error) {
+	r.model, err = forecast.Find(r.Name)
+	if err != nil || r.given != nil {
+		return err
 	}
-	if len(r.Horizons) != 1 || len(r.Size) > 0 {
-		return fmt.Errorf("%s takes one horizon and no sizes", r.Name)
+	r.Name = r.model.Name
+	if err := r.model.Resolve(&r.Model); err != nil || !r.model.Trained {
+		return err
+	}
+	r.Steps = cmp.Or(r.Steps, defaultSteps)
+	r.spec, err = network.Named(r.Name, r.Size, r.Horizons)
+	return err
+}
+
+func (r *recipe) resolveRetraining() error {
+	if r.RetrainTrial == 0 {
+		const hour = settings.Period(market.Hour)
+		r.RetrainTrial = r.RetrainEvery / 2 / hour * hour
+	}
+	if r.RetrainEvery > 0 && len(r.Again().Stages) == 0 {
+		return errors.New("--retrain-every needs a network that trains: " +
+			"name one with --model, or give a checkpoint --steps")
 	}
 	return nil
 }
 
-func (r *recipe) fresh() (err error) {
-	if !slices.Contains(network.Names(), r.Name) {
-		return fmt.Errorf("unknown model %q: use naive, gp, %s", r.Name, strings.Join(network.Names(), ", "))
-	}
-	r.spec, err = network.Named(r.Name, r.Size, r.Horizons)
-	r.Size, r.Horizons, r.Steps = r.spec.Sizes, r.spec.Horizons, cmp.Or(r.Steps, defaultSteps)
-	return err
-}
-
+// adopt takes the model, its horizons and its sizes from the checkpoint, and refuses settings that contradict it.
 func (r *recipe) adopt(ctx context.Context, from store.Store) (err error) {
-	if r.given, err = findCheckpoint(ctx, from, r.Checkpoint); err != nil {
+	r.given, err = findCheckpoint(ctx, from, r.Checkpoint)
+	if err != nil {
 		return err
 	}
 	r.spec = r.given.Network
@@ -108,8 +116,17 @@ func (r *recipe) adopt(ctx context.Context, from store.Store) (err error) {
 	if len(r.Horizons) == 0 {
 		r.Horizons = r.spec.Horizons
 	}
-	r.Name, r.Size, r.Checkpoint = cmp.Or(r.Name, r.given.Model), r.spec.Sizes, r.given.ID
-	return r.given.Fits(r.Forecaster())
+	r.Name = cmp.Or(r.Name, r.given.Model)
+	r.Size = r.spec.Sizes
+	r.Checkpoint = r.given.ID
+	return r.given.Fits(forecast.Describe(r.Model, 0))
 }
 
 func (r recipe) trains() bool { return len(r.Stages) > 0 }
+
+const (
+	defaultSteps = 1000
+	// checkpointFolder is where a run's --out has the checkpoint that it used.
+	checkpointFolder = "checkpoint"
+	rolloutsName     = "rollouts.parquet"
+)

@@ -17,7 +17,10 @@ import (
 	"github.com/barcast/barcast/shared/store"
 )
 
-const defaultRollouts = 4
+const (
+	defaultRollouts = 4
+	defaultDiscount = 0.5
+)
 
 func (r recipe) startsWithAgent() bool { return r.given != nil && r.given.Agent != nil }
 
@@ -26,32 +29,27 @@ func (r recipe) endsWithAgent() bool {
 	return r.Has(settings.Offline) || r.startsWithAgent() && !r.Has(settings.Encoder)
 }
 
-// plan settles which stages run, and refuses any that lack what they start from.
-func (r *recipe) plan() error {
-	if !r.Forecaster().IsNetwork() {
-		if r.Policy == "agent" || len(r.Stages)+len(r.Trajectories)+r.Rollouts > 0 {
+// resolveStages decides which stages run, and refuses any that lack what they start from.
+func (r *recipe) resolveStages() error {
+	if !r.model.Trained {
+		if r.Policy == "agent" || len(r.Stages) > 0 || len(r.Trajectories) > 0 || r.Rollouts > 0 {
 			return fmt.Errorf("an agent and its stages need a network as --model, not %s", r.Name)
 		}
 		return nil
 	}
-	wanted := r.Agent
-	if len(wanted.Stages) == 0 && r.Steps > 0 {
-		wanted.Stages = []string{settings.Encoder}
+	wanted := slices.Clone(r.Stages)
+	if len(wanted) == 0 {
+		wanted = r.defaultStages()
 	}
-	if len(r.Stages) == 0 && (len(r.Trajectories) > 0 || r.Policy == "agent" && (r.Steps > 0 || !r.startsWithAgent())) {
-		wanted.Stages = append(wanted.Stages, settings.Offline, settings.Online)
+	if r.Rollouts > 0 {
+		wanted = append(wanted, settings.Collect)
 	}
-	r.Stages = slices.DeleteFunc(slices.Clone(settings.Stages), func(stage string) bool {
-		return !wanted.Has(stage) && (stage != settings.Collect || r.Rollouts == 0)
-	})
-	switch {
-	case r.given == nil && !r.Has(settings.Encoder):
-		return errors.New("without the encoder stage, training needs a --checkpoint to start from")
-	case r.NeedsAgent() && !r.endsWithAgent():
-		return errors.New("the online and collect stages need an agent: add the offline stage, or start from a checkpoint that has one")
-	case len(r.Trajectories) > 0 && !r.Has(settings.Offline):
-		return errors.New("--trajectories needs the offline stage")
-	case r.Has(settings.Encoder):
+	unwanted := func(stage string) bool { return !slices.Contains(wanted, stage) }
+	r.Stages = slices.DeleteFunc(slices.Clone(settings.Stages), unwanted)
+	if err := r.checkStages(); err != nil {
+		return err
+	}
+	if r.Has(settings.Encoder) {
 		r.Steps = cmp.Or(r.Steps, defaultSteps)
 	}
 	if r.Has(settings.Collect) {
@@ -60,46 +58,94 @@ func (r *recipe) plan() error {
 	return r.shapeAgent()
 }
 
-// shapeAgent fills in the defaults that depend on the encoder. An agent that is already there keeps its shape and its scale.
+// defaultStages are all that the policy needs and the checkpoint lacks.
+func (r recipe) defaultStages() (stages []string) {
+	if r.Steps > 0 {
+		stages = append(stages, settings.Encoder)
+	}
+	lacksAgent := r.Steps > 0 || !r.startsWithAgent()
+	if len(r.Trajectories) > 0 || r.Policy == "agent" && lacksAgent {
+		stages = append(stages, settings.Offline, settings.Online)
+	}
+	return stages
+}
+
+func (r recipe) checkStages() error {
+	switch {
+	case r.given == nil && !r.Has(settings.Encoder):
+		return errors.New("without the encoder stage, training needs a --checkpoint to start from")
+	case r.NeedsAgent() && !r.endsWithAgent():
+		return errors.New("the online and collect stages need an agent: " +
+			"add the offline stage, or start from a checkpoint that has one")
+	case len(r.Trajectories) > 0 && !r.Has(settings.Offline):
+		return errors.New("--trajectories needs the offline stage")
+	default:
+		return nil
+	}
+}
+
+// shapeAgent fills in the defaults that depend on the encoder. An agent that is already there keeps its shape and its
+// scale.
 func (r *recipe) shapeAgent() error {
 	if r.startsWithAgent() {
 		was := r.given.Agent.Settings
 		if len(r.AgentSize) > 0 && !maps.Equal(r.AgentSize, was.AgentSize) {
 			return fmt.Errorf("checkpoint refused: the agent of %s has other sizes than --agent-size", r.given.ID)
 		}
-		r.AgentSize, r.ActionScale, r.MinSize, r.Director = was.AgentSize, was.ActionScale, was.MinSize, was.Director
+		r.AgentSize = was.AgentSize
+		r.ActionScale = was.ActionScale
+		r.MinSize = was.MinSize
+		r.Director = was.Director
 		r.Discount = cmp.Or(r.Discount, was.Discount)
 	}
+	published := r.spec.PublishedAgent()
 	if r.Director == "auto" {
-		r.Director = map[bool]string{true: "on", false: "off"}[r.spec.Encoder == "timefound"]
+		r.Director = "off"
+		if published.Director {
+			r.Director = "on"
+		}
 	}
-	if r.Preset == "published" && r.spec.Encoder != "raft" {
-		r.Discount = cmp.Or(r.Discount, 0.2)
+	if r.Preset == "published" {
+		r.Discount = cmp.Or(r.Discount, published.Discount)
 	}
-	r.Discount = cmp.Or(r.Discount, 0.5)
+	r.Discount = cmp.Or(r.Discount, defaultDiscount)
 	_, err := network.NewDecider(r.AgentSize)
 	return err
 }
 
 // readTrajectories replaces each file's name by the id that its content will have in the store.
 func (r *recipe) readTrajectories(ctx context.Context, from store.Store, reading settings.Reading) error {
-	r.Trajectories, r.files = slices.Clone(r.Trajectories), map[string][]byte{}
+	r.Trajectories = slices.Clone(r.Trajectories)
+	r.files = map[string][]byte{}
 	for i, name := range r.Trajectories {
-		data, err := os.ReadFile(name)
-		if err != nil && from != nil && agent.IsID(name) {
-			_, err = from.Get(ctx, agent.Key(name))
-		} else if err == nil {
-			r.Trajectories[i], data, err = convertTrajectories(ctx, data, reading)
-			r.files[r.Trajectories[i]] = data
-		}
+		id, err := r.readTrajectory(ctx, from, name, reading)
 		if err != nil {
 			return fmt.Errorf("trajectories %s: %w", name, err)
 		}
+		r.Trajectories[i] = id
 	}
 	return nil
 }
 
-func convertTrajectories(ctx context.Context, file []byte, reading settings.Reading) (id string, data []byte, err error) {
+// readTrajectory takes the name of a file, or else an id in the store.
+func (r *recipe) readTrajectory(
+	ctx context.Context, from store.Store, name string, reading settings.Reading,
+) (id string, err error) {
+	file, err := os.ReadFile(name)
+	if err != nil && from != nil && agent.IsID(name) {
+		_, err := from.Get(ctx, agent.Key(name))
+		return name, err
+	}
+	if err != nil {
+		return "", err
+	}
+	id, data, err := convertTrajectories(ctx, file, reading)
+	r.files[id] = data
+	return id, err
+}
+
+// convertTrajectories gives a file of roll-outs or of deals as the store keeps it, with its id there.
+func convertTrajectories(ctx context.Context, file []byte, reading settings.Reading) (string, []byte, error) {
 	if bytes.HasPrefix(file, []byte("PAR1")) {
 		steps, err := agent.Rollouts.Decode(ctx, file)
 		if err != nil {

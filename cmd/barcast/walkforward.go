@@ -21,34 +21,48 @@ func (sys system) walkForward(ctx context.Context, run bus.Run, r recipe) (sched
 	if r.RetrainEvery == 0 || run.Follows {
 		return nil, nil
 	}
-	first, every, last := run.Settings.TrainUntil, settings.Time(r.RetrainEvery), int64(0)
-	for _, history := range run.Series {
-		last = max(last, history.Last())
-	}
-	count := int((settings.Time(last) - first) / every)
-	if count > maxRetrainings {
-		return nil, fault.Permanent(fmt.Errorf("--retrain-every would train %d times, and the limit is %d", count, maxRetrainings))
+	jobs, err := laterTrainings(run, r)
+	if err != nil {
+		return nil, err
 	}
 	previous := run.Settings.Checkpoint
-	job := func(i int) settings.Run {
-		s := r.Again() // it starts from what the first training did
-		if s.TrainUntil = first + settings.Time(i+1)*every; r.RetrainFrom == "last" {
-			s.Checkpoint = previous
-		}
-		return s
-	}
-	for i, queued := 0, 0; i < count; i++ {
-		for ; r.RetrainFrom != "last" && queued < min(i+jobsAhead, count); queued++ {
-			if _, err := sys.bus.Submit(ctx, bus.Training(run.Series, job(queued))); err != nil {
-				return nil, err
+	queued := 0
+	for i, job := range jobs {
+		if r.RetrainFrom == "last" {
+			job.Checkpoint = previous
+		} else {
+			for ; queued < min(i+jobsAhead, len(jobs)); queued++ {
+				if _, err := sys.bus.Submit(ctx, bus.Training(run.Series, jobs[queued])); err != nil {
+					return nil, err
+				}
 			}
 		}
-		s := job(i)
-		done, err := sys.train(ctx, run.Series, s)
+		done, err := sys.train(ctx, run.Series, job)
 		if err != nil {
 			return nil, err
 		}
-		schedule, previous = append(schedule, bus.Turn{From: s.TrainUntil, Checkpoint: done.Checkpoint}), done.Checkpoint
+		schedule = append(schedule, bus.Turn{From: job.TrainUntil, Checkpoint: done.Checkpoint})
+		previous = done.Checkpoint
 	}
 	return schedule, nil
+}
+
+// laterTrainings has the settings for each cut-off after the first. Each starts from what the first training did.
+func laterTrainings(run bus.Run, r recipe) (jobs []settings.Run, err error) {
+	first := run.Settings.TrainUntil
+	every := settings.Time(r.RetrainEvery)
+	lastBar := first
+	for _, history := range run.Series {
+		lastBar = max(lastBar, settings.Time(history.Last()))
+	}
+	if count := (lastBar - first) / every; count > maxRetrainings {
+		err := fmt.Errorf("--retrain-every would train %d times, and the limit is %d", int64(count), maxRetrainings)
+		return nil, fault.Permanent(err)
+	}
+	for cutOff := first + every; cutOff <= lastBar; cutOff += every {
+		job := r.Again()
+		job.TrainUntil = cutOff
+		jobs = append(jobs, job)
+	}
+	return jobs, nil
 }

@@ -7,6 +7,6 @@ import (
 )
 
 func TestStoredStateOfFormat1OpensWhole(t *testing.T) {
-	reference.OpensWhole[networkState](t, "network.1", 7)
-	reference.OpensWhole[window](t, "gp.1", 2)
+	reference.OpensWhole[state](t, "network.1", 7)
+	reference.OpensWhole[state](t, "gp.1", 2)
 }

@@ -3,110 +3,142 @@ package inferencer
 import (
 	"context"
 	"encoding/json"
-	"math"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/runner"
 )
 
 // retryRefused is how long a refused checkpoint is left alone. The store may only have been away.
 const retryRefused = 10 * time.Second
 
-// A change of checkpoint. Those since the last stored snapshot are the notes of every message, so a recovery
-// makes them at the same bars.
+// A change of checkpoint comes before the bar of some number.
 type change struct {
 	Bar        int64  `json:"bar"`
 	Checkpoint string `json:"checkpoint"`
 }
 
-// promoter follows the promotions of a series.
+// A promoter changes a series' checkpoint, when someone promotes one or when a walk-forward's schedule says so.
+//
+// A promotion comes from outside the stream of features, so a recovery could not work out at which bar it came. The
+// recent changes are therefore written as the notes of every message, and a recovery makes them at the same bars.
 type promoter struct {
-	wanted     atomic.Pointer[string]
-	changes    []change
-	snapshotAt int64
+	host    *runner.Host
+	run     bus.Run
+	network forecast.Switcher
+	// promoted is the checkpoint that the series should use. A goroutine keeps it up to date.
+	promoted atomic.Pointer[string]
 
-	refused, refusal string
-	refusedAt        time.Time
+	// changes are those that some stored snapshot may not have seen, in order.
+	changes []change
+	// These are the bars at which the last two snapshots were taken.
+	olderSnapshot, lastSnapshot int64
+	refusal                     refusal
 }
 
-func (f *forecaster) want(promotions bus.Promotions) { f.wanted.Store(new(promotions.Current(f.run))) }
-
-func (f *forecaster) watch(ctx context.Context, key string) error {
-	promotions, _, err := f.host.Bus.Promotions.Get(ctx, key)
-	f.want(promotions)
-	go f.host.Bus.Promotions.Follow(ctx, key, f.want)
-	return err
+// A refusal is the last promoted checkpoint that could not be used. It is zero if there is none.
+type refusal struct {
+	checkpoint, reason string
+	at                 time.Time
 }
 
-func (f *forecaster) remind(ctx context.Context, notes string) error {
+// start recovers the changes from the last notes, and follows the series' promotions until the context ends.
+func (p *promoter) start(ctx context.Context, series market.Series, notes string) error {
 	if notes != "" {
-		if err := json.Unmarshal([]byte(notes), &f.changes); err != nil {
+		if err := json.Unmarshal([]byte(notes), &p.changes); err != nil {
 			return fault.Permanent(err)
 		}
 	}
-	return f.open(ctx)
+	key := p.run.Topic(bus.Forecasts, series).Key()
+	promotions, _, err := p.host.Bus.Promotions.Get(ctx, key)
+	if err != nil {
+		return err
+	}
+	see := func(promotions bus.Promotions) { p.promoted.Store(new(promotions.Current(p.run))) }
+	see(promotions)
+	fault.Go(ctx, func() { p.host.Bus.Promotions.Follow(ctx, key, see) })
+	return nil
 }
 
-// decide schedules the promoted checkpoint for the next bar, if it loads. Otherwise the one in use stays.
-func (f *forecaster) decide(ctx context.Context) (string, error) {
-	switch wanted := *f.wanted.Load(); {
-	case wanted == f.Checkpoint || len(f.run.Schedule) > 0:
-		f.refused, f.refusal = "", ""
-	case wanted != f.refused || time.Since(f.refusedAt) > retryRefused:
-		f.refused, f.refusal = "", ""
-		if _, err := f.load(ctx, wanted); err != nil {
-			f.refused, f.refusal, f.refusedAt = wanted, err.Error(), time.Now()
-			f.host.Log.Error("keeping the checkpoint in use", "run", f.run.Name, "checkpoint", f.Checkpoint, "error", err)
-		} else {
-			f.changes = append(f.changes, change{f.Bars, wanted})
-		}
-	}
-	if len(f.changes) == 0 {
+func (p *promoter) detail() Detail {
+	return Detail{Device: p.network.Device(), Checkpoint: p.network.Checkpoint(), Refused: p.refusal.reason}
+}
+
+// decide is called before each new message, whose first bar has some number. It gives the message's notes.
+func (p *promoter) decide(ctx context.Context, bar int64) (notes string, err error) {
+	p.considerPromotion(ctx, bar)
+	if len(p.changes) == 0 {
 		return "", nil
 	}
-	notes, err := json.Marshal(f.changes)
-	return string(notes), err
+	text, err := json.Marshal(p.changes)
+	return string(text), err
 }
 
-// schedule puts in the change that a walk-forward run has at the first row, and cuts the rows at its next one.
-func (f *forecaster) schedule(rows []market.Features) []market.Features {
-	due := f.Checkpoint
-	for _, turn := range f.run.Schedule {
-		if rows[0].Time < int64(turn.From) {
-			if at := slices.IndexFunc(rows, func(row market.Features) bool { return row.Time >= int64(turn.From) }); at > 0 {
-				rows = rows[:at]
-			}
-			break
-		}
-		due = turn.Checkpoint
+// considerPromotion plans a change to the promoted checkpoint, if that can be used. Otherwise the one in use stays.
+func (p *promoter) considerPromotion(ctx context.Context, bar int64) {
+	promoted := *p.promoted.Load()
+	if promoted == p.refusal.checkpoint && time.Since(p.refusal.at) < retryRefused {
+		return
 	}
-	if next := (change{f.Bars, due}); due != f.Checkpoint && !slices.Contains(f.changes, next) {
-		f.changes = append(f.changes, next)
+	p.refusal = refusal{}
+	if promoted == p.network.Checkpoint() || len(p.run.Schedule) > 0 {
+		return
 	}
-	return rows
+	if err := p.network.Prepare(ctx, promoted); err != nil {
+		p.refusal = refusal{checkpoint: promoted, reason: err.Error(), at: time.Now()}
+		p.host.Log.Error("keeping the checkpoint in use",
+			"run", p.run.Name, "checkpoint", p.network.Checkpoint(), "error", err)
+		return
+	}
+	p.changes = append(p.changes, change{bar, promoted})
 }
 
-// applyChange makes the change that is due at this bar, if any, and returns the bar of the next one.
-func (f *forecaster) applyChange(ctx context.Context) (int64, error) {
-	for _, c := range f.changes {
-		if c.Bar > f.Bars {
-			return c.Bar, nil
+// advance makes any change that is due before the first of some rows, which is the bar of some number. It says how
+// many of the rows come before the next change.
+func (p *promoter) advance(ctx context.Context, bar int64, rows []market.Features) (int, error) {
+	count := p.followSchedule(bar, rows)
+	for _, c := range p.changes {
+		if c.Bar > bar {
+			return min(count, int(c.Bar-bar)), nil
 		}
-		if c.Bar == f.Bars {
-			f.Checkpoint, f.Warm = c.Checkpoint, false
-			if err := f.open(ctx); err != nil {
+		if c.Bar == bar {
+			if err := p.network.Switch(ctx, c.Checkpoint); err != nil {
 				return 0, err
 			}
 		}
 	}
-	return math.MaxInt64, nil
+	return count, nil
 }
 
-// forgetChanges is called as a snapshot is taken. Only the one before it is known to be stored.
-func (f *forecaster) forgetChanges() {
-	f.changes, f.snapshotAt = slices.DeleteFunc(f.changes, func(c change) bool { return c.Bar < f.snapshotAt }), f.Bars
+// followSchedule plans the change that a walk-forward has at the first row, and counts the rows before its next one.
+func (p *promoter) followSchedule(bar int64, rows []market.Features) int {
+	count := len(rows)
+	due := change{bar, p.network.Checkpoint()}
+	for _, turn := range p.run.Schedule {
+		reached := slices.IndexFunc(rows, func(row market.Features) bool { return row.Time >= int64(turn.From) })
+		if reached > 0 {
+			count = reached
+		}
+		if reached != 0 {
+			break
+		}
+		due.Checkpoint = turn.Checkpoint
+	}
+	if due.Checkpoint != p.network.Checkpoint() && !slices.Contains(p.changes, due) {
+		p.changes = append(p.changes, due)
+	}
+	return count
+}
+
+// forgetChanges is called as a snapshot is taken at some bar. That one may never be stored, and the one before it may
+// turn out to be damaged, so a recovery may start from the one before that.
+func (p *promoter) forgetChanges(bar int64) {
+	p.changes = slices.DeleteFunc(p.changes, func(c change) bool { return c.Bar < p.olderSnapshot })
+	p.olderSnapshot = p.lastSnapshot
+	p.lastSnapshot = bar
 }

@@ -23,59 +23,76 @@ type Timing struct {
 
 // randomData stands in for features: it has their size and spread, and nothing to learn.
 func randomData(spec network.Spec, bars int) (*dataset, error) {
-	random, rows, logClose := rand.New(rand.NewPCG(1, 1)), make([]market.Features, bars), 0.0
+	const volatility = 0.001
+	random := rand.New(rand.NewPCG(1, 1))
+	rows := make([]market.Features, bars)
+	logClose := 0.0
 	for i := range rows {
+		logClose += volatility * random.NormFloat64()
+		price := math.Exp(logClose)
 		row := &rows[i]
-		logClose += 0.001 * random.NormFloat64()
-		row.Time, row.Close, row.Volatility = int64(i)*int64(market.Hour), math.Exp(logClose), 0.001
-		row.Open, row.High, row.Low, row.ATR = row.Close, row.Close, row.Close, 0.001
+		row.Bar = market.Bar{Time: int64(i) * int64(market.Hour), Open: price, High: price, Low: price, Close: price}
+		row.Volatility = volatility
+		row.ATR = volatility
 		for j := range row.ConcatDiff {
-			row.ConcatDiff[j], row.Harmonics[j%market.Harmonics] = float32(random.NormFloat64()), float32(2*random.Float64()-1)
+			row.ConcatDiff[j] = float32(random.NormFloat64())
+			row.Harmonics[j%market.Harmonics] = float32(2*random.Float64() - 1)
 		}
 	}
 	d := newDataset(spec)
-	d.begin(market.Listing{Series: market.Series{Timeframe: market.Hour}, Digits: 5})
-	d.add(rows)
+	if err := d.beginSeries(market.Listing{Series: market.Series{Timeframe: market.Hour}, Digits: 5}); err != nil {
+		return d, err
+	}
+	if err := d.add(rows); err != nil {
+		return d, err
+	}
 	return d, d.split()
 }
 
 // Bench times the step that a job runs, with its windows, noise, clipping and optimiser, by the wall
 // clock around a finished queue.
 func Bench(ctx context.Context, device backend.Device, spec network.Spec, t settings.Training) (Timing, error) {
-	const rounds, roundTime = 5, 200 * time.Millisecond
 	data, err := randomData(spec, 50000)
+	defer data.release()
 	if err != nil {
-		return Timing{}, err
+		return Timing{}, explainShortage(err)
 	}
-	began, k := time.Now(), &kit{device: device}
-	defer k.close()
-	program, step := compileStep(k, data, t, nil), 0
-	if k.err != nil {
-		return Timing{}, k.err
+	began := time.Now()
+	programs := newProgramSet(ctx, device)
+	defer programs.close()
+	step, err := compileEncoderStep(programs, data, t, nil)
+	if err != nil {
+		return Timing{}, explainShortage(err)
 	}
-	advance := func(steps int) error {
-		_, err := descend(program, step, steps)
-		step += steps
-		return err
-	}
-	if err := advance(1); err != nil {
+	if _, err := descend(step, 0, 1); err != nil {
 		return Timing{}, err
 	}
 	timing := Timing{Device: device.Name(), Build: time.Since(began).Seconds()}
+	timing.Step, err = timeSteps(ctx, step)
+	return timing, err
+}
+
+// timeSteps gives the milliseconds of a step. It doubles the steps of a round until that is long enough to measure.
+func timeSteps(ctx context.Context, step backend.Program) (float64, error) {
+	const rounds, roundTime = 5, 200 * time.Millisecond
 	var times []float64
-	for steps := 2; len(times) < rounds && ctx.Err() == nil; {
-		began = time.Now()
-		if err := advance(steps); err != nil {
-			return Timing{}, err
+	taken := 1
+	for steps := 2; len(times) < rounds; {
+		if err := ctx.Err(); err != nil {
+			return 0, err
 		}
-		if took := time.Since(began); took < roundTime && times == nil {
+		began := time.Now()
+		if _, err := descend(step, taken, steps); err != nil {
+			return 0, err
+		}
+		took := time.Since(began)
+		taken += steps
+		if took < roundTime && times == nil {
 			steps *= 2
 		} else {
 			times = append(times, took.Seconds()*1e3/float64(steps))
 		}
 	}
-	if slices.Sort(times); len(times) == rounds {
-		timing.Step = times[rounds/2]
-	}
-	return timing, ctx.Err()
+	slices.Sort(times)
+	return times[rounds/2], nil
 }

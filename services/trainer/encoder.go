@@ -1,51 +1,93 @@
 package trainer
 
 import (
+	"context"
+
 	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
 )
 
-// encoder is the first stage: an encoder and its heads learn to forecast.
-type encoder struct {
-	step      backend.Program
-	validator *validator
-	// compiled waits for the validator, which the first steps do not need.
-	compiled func() error
-}
-
-// compileStep builds the encoder's training step and gives it its data and first weights.
-func compileStep(k *kit, d *dataset, t settings.Training, start weights) backend.Program {
-	p := k.learning(d.spec.Training(t.DropInputs), backend.Config{
-		Batch: t.Batch, Seed: t.Seed, Rounded: t.Rounded(), Optimiser: network.Optimiser(t.LearningRate),
-	}, start)
-	if k.await(d) {
-		k.load(p, d.walk(d.fitted, t.Batch))
+// trainEncoder is the encoder stage. Its checkpoint has no agent, since an old one could not read the new latent.
+func (j *trainingJob) trainEncoder(ctx context.Context, programs *programSet) error {
+	s := j.run.Settings
+	var start weights
+	if j.latest != nil {
+		start = j.latest.Weights
 	}
-	return p
+	learner, err := newEncoderLearner(programs, j.data, s.Training, start)
+	if err != nil {
+		return err
+	}
+	l := &loop{learner: learner, steps: s.Steps, scoresStart: start != nil, rateFlag: "learning-rate"}
+	if err := j.runLoop(ctx, l); err != nil {
+		return err
+	}
+	manifest := checkpoint.Manifest{
+		Model:    s.Name,
+		Network:  j.data.spec,
+		Training: s.Training,
+		Device:   j.device.Name(),
+		Best:     l.state.Best,
+		Curve:    l.state.Curve,
+	}
+	return j.storeCheckpoint(ctx, manifest, l.state.Weights, beginningOfTime)
 }
 
-func newEncoder(k *kit, d *dataset, t settings.Training, start weights) *encoder {
-	e := &encoder{}
-	e.compiled = k.beside(func(k *kit) {
-		if k.await(d) {
-			e.validator = newValidator(k, d, d.spec.Validation(), t.Rounded())
+// encoderLearner is an encoder and its heads, as they learn to forecast.
+type encoderLearner struct {
+	step backend.Program
+	// The validator is compiled in the background, since the first steps do not need it.
+	validator      *validator
+	awaitValidator func() error
+}
+
+func newEncoderLearner(programs *programSet, d *dataset, t settings.Training, start weights) (*encoderLearner, error) {
+	e := &encoderLearner{}
+	e.awaitValidator = programs.inBackground(func() (err error) {
+		if err := d.wait(); err != nil {
+			return err
 		}
+		e.validator, err = newValidator(programs, d, d.spec.Validation(), t.MixedPrecision())
+		return err
 	})
-	e.step = compileStep(k, d, t, start)
-	return e
+	var err error
+	e.step, err = compileEncoderStep(programs, d, t, start)
+	return e, err
 }
 
-func (e *encoder) programs() []backend.Program { return []backend.Program{e.step} }
-
-func (e *encoder) advance(first, wish, most int) ([]float64, error) {
-	return descend(e.step, first, min(wish, most))
+// compileEncoderStep gives the encoder's training step, with its first weights and with the fitted bars loaded.
+func compileEncoderStep(programs *programSet, d *dataset, t settings.Training, start weights) (backend.Program, error) {
+	step, err := programs.compileTraining(d.spec.Training(t.DropInputs), stepConfig(t, t.LearningRate), start)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.wait(); err != nil {
+		return nil, err
+	}
+	return step, step.Load(d.walk(d.fitted, t.Batch))
 }
 
-func (e *encoder) weights() (weights, error) { return backend.GetWeights(e.step) }
+func stepConfig(t settings.Training, rate float64) backend.Config {
+	return backend.Config{
+		Batch:          t.Batch,
+		Seed:           t.Seed,
+		MixedPrecision: t.MixedPrecision(),
+		Optimiser:      network.Optimiser(rate),
+	}
+}
 
-func (e *encoder) score(w weights) (float64, error) {
-	if err := e.compiled(); err != nil {
+func (e *encoderLearner) programs() []backend.Program { return []backend.Program{e.step} }
+
+func (e *encoderLearner) advance(first, burst, most int) ([]float64, error) {
+	return descend(e.step, first, min(burst, most))
+}
+
+func (e *encoderLearner) weights() (weights, error) { return backend.GetWeights(e.step) }
+
+func (e *encoderLearner) score(w weights) (float64, error) {
+	if err := e.awaitValidator(); err != nil {
 		return 0, err
 	}
 	return e.validator.score(w)

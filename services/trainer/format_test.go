@@ -8,6 +8,6 @@ import (
 )
 
 func TestStoredStateOfFormat1OpensWhole(t *testing.T) {
-	reference.OpensWhole[progress](t, "progress.1", 11)
+	reference.OpensWhole[loopState](t, "progress.1", 11)
 	reference.OpensWhole[bus.Job](t, "stage.1", 9)
 }

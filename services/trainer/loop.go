@@ -1,16 +1,13 @@
 package trainer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"time"
 
 	"github.com/barcast/barcast/kernels/backend"
-	"github.com/barcast/barcast/kernels/plan"
 	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
@@ -18,175 +15,191 @@ import (
 )
 
 const (
-	// scores is how many times a stage is scored on the validation span.
-	scores = 10
-	// Steps are queued in bursts of about burstTime, and saved every savePeriod.
-	burstTime  = 200 * time.Millisecond
+	// scoresPerStage is how many times a stage is scored, at even distances.
+	scoresPerStage = 10
+	// Steps go to the device in bursts of about burstTime, and of at most longestBurst.
+	burstTime    = 200 * time.Millisecond
+	longestBurst = 1000
+	// savePeriod is how often the progress is saved.
 	savePeriod = 30 * time.Second
 	// divergedLoss is far above what an untrained network scores.
 	divergedLoss = 1e3
 )
 
-type weights = map[string]plan.Array
-
-// A learner is a stage that takes a fixed number of steps, and keeps its best. The same steps give the same bytes.
+// A learner is what a loop trains. The same steps must give the same bytes, however they are cut into bursts.
 type learner interface {
 	// programs hold all that changes from step to step.
 	programs() []backend.Program
-	// advance takes at least one step and no more than most, and gives the loss of each. How many it takes
-	// may follow the wish only if that changes no result.
-	advance(first, wish, most int) ([]float64, error)
+	// advance takes steps from the first on, and gives the loss of each. It takes at least one and no more than most.
+	// burst is how many would take about burstTime. A learner whose results would depend on it must ignore it.
+	advance(first, burst, most int) ([]float64, error)
+	// weights gives a copy of them as they stand.
 	weights() (weights, error)
-	// score judges weights, while advance goes on. Lower is better.
+	// score rates some weights on the validated bars. Lower is better. It runs beside advance, one call at a time.
 	score(weights) (float64, error)
 }
 
-// progress is all that an interrupted stage needs to go on exactly. Noise depends only on the seed and the step.
-type progress struct {
-	Step   int
-	States [][backend.States][]float32 // of each program
-	// LossSum is over the steps since the last score.
-	LossSum float64
-	Curve   []checkpoint.Score
-	Best    checkpoint.Score
-	Weights weights // of Best
-}
-
-// loop takes a learner through its steps.
+// A loop takes a learner through a fixed number of steps, and keeps the weights that score best. It never stops early.
 type loop struct {
-	learner
-	steps int
-	// trained says that the starting weights compete for the best step.
-	trained bool
-	// rate names the setting to lower if it diverges.
-	rate string
+	learner learner
+	steps   int
+	// scoresStart is set where the starting weights are already trained, and so compete to be the best.
+	scoresStart bool
+	// rateFlag names the setting to lower if training diverges.
+	rateFlag string
 
+	// The state is saved under key.
 	store store.Store
-	key   string // of the saved progress
+	key   string
 	// report is told of each burst of steps.
 	report func(step int, best checkpoint.Score) error
-	progress
-	// judging waits for the score that is being worked out, if any, and adds it to the progress.
-	judging func() error
+
+	state loopState
+	// pending is the score that is being worked out, or nil.
+	pending *pendingScore
 }
 
-func (l *loop) run(ctx context.Context) (err error) {
-	defer func() { err = cmp.Or(l.settle(), err) }() // its failure came first
+// A pendingScore is worked out in the background, while the next steps are taken.
+type pendingScore struct {
+	weights weights
+	// score is complete once wait has returned no error.
+	score checkpoint.Score
+	wait  func() error
+}
+
+func (l *loop) run(ctx context.Context) error {
+	err := l.takeSteps(ctx)
+	// If a score has failed, it did so for earlier steps than those that have just been taken.
+	if scoreErr := l.finishScore(); scoreErr != nil {
+		return scoreErr
+	}
+	return err
+}
+
+func (l *loop) takeSteps(ctx context.Context) error {
 	if err := l.resume(ctx); err != nil {
 		return err
 	}
-	interval, burst, saved := (l.steps+scores-1)/scores, 1, time.Now()
-	for l.Step < l.steps {
-		began, scored := time.Now(), min((l.Step/interval+1)*interval, l.steps)
-		losses, err := l.advance(l.Step, burst, scored-l.Step)
-		for i := 0; i < len(losses) && err == nil; i++ {
-			if l.Step, l.LossSum = l.Step+1, l.LossSum+losses[i]; math.IsNaN(losses[i] - losses[i]) {
-				err = diverged(losses[i], l.Step, l.rate)
-			}
+	if l.state.Step == 0 && l.scoresStart {
+		if err := l.startScore(); err != nil {
+			return err
 		}
-		burst = min(max(int(float64(len(losses))*float64(burstTime)/float64(time.Since(began)+1)), 1), 1000)
-		if err == nil && l.Step == scored {
-			err = l.judge()
-		}
-		if err == nil && l.Step == l.steps {
-			err = l.settle()
-		}
-		if err == nil {
-			err = l.report(l.Step, l.Best)
-		}
-		if err == nil && (ctx.Err() != nil || time.Since(saved) > savePeriod) {
-			err, saved = errors.Join(l.save(ctx), ctx.Err()), time.Now()
-		}
+	}
+	burst := 1
+	lastSave := time.Now()
+	for l.state.Step < l.steps {
+		var err error
+		burst, err = l.takeBurst(burst)
 		if err != nil {
 			return err
 		}
+		if err := l.report(l.state.Step, l.state.Best); err != nil {
+			return err
+		}
+		if ctx.Err() != nil {
+			return errors.Join(l.save(ctx), ctx.Err())
+		}
+		if time.Since(lastSave) > savePeriod {
+			if err := l.save(ctx); err != nil {
+				return err
+			}
+			lastSave = time.Now()
+		}
 	}
 	return nil
 }
 
-func diverged(loss float64, step int, rate string) error {
+// takeBurst takes some steps, and starts a score if one is then due. It gives the length of the next burst.
+func (l *loop) takeBurst(burst int) (next int, err error) {
+	interval := (l.steps + scoresPerStage - 1) / scoresPerStage
+	scoreDue := min((l.state.Step/interval+1)*interval, l.steps)
+	began := time.Now()
+	losses, err := l.learner.advance(l.state.Step, burst, scoreDue-l.state.Step)
+	if err != nil {
+		return 0, err
+	}
+	stepTime := time.Since(began)/time.Duration(len(losses)) + 1
+	next = min(max(int(burstTime/stepTime), 1), longestBurst)
+	for _, loss := range losses {
+		l.state.Step++
+		l.state.LossSum += loss
+		if !finite(loss) {
+			return 0, checkLoss(loss, l.state.Step, l.rateFlag)
+		}
+	}
+	if l.state.Step == scoreDue {
+		if err := l.startScore(); err != nil {
+			return 0, err
+		}
+	}
+	if l.state.Step == l.steps {
+		return next, l.finishScore()
+	}
+	return next, nil
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
+
+// checkLoss refuses a loss which shows that training has diverged.
+func checkLoss(loss float64, step int, rateFlag string) error {
 	if math.Abs(loss) < divergedLoss {
 		return nil
 	}
-	return fault.Permanent(fmt.Errorf("training diverged: the loss is %.3g at step %d; lower --%s", loss, step, rate))
+	err := fmt.Errorf("training diverged: the loss is %.3g at step %d; lower --%s", loss, step, rateFlag)
+	return fault.Permanent(err)
 }
 
-func finite(w weights) bool {
-	for _, array := range w {
-		if !checkpoint.Finite(array.Values) {
-			return false
-		}
-	}
-	return true
-}
-
-// judge starts to score the weights as they stand.
-func (l *loop) judge() error {
-	w, err := l.weights()
-	if err = cmp.Or(l.settle(), err); err != nil {
+// startScore starts to score the weights as they stand, once the previous score is done.
+func (l *loop) startScore() error {
+	w, err := l.learner.weights()
+	if err != nil {
 		return err
 	}
-	score, since := checkpoint.Score{Step: l.Step}, l.Step
-	if len(l.Curve) > 0 {
-		since -= l.Curve[len(l.Curve)-1].Step
+	if err := l.finishScore(); err != nil {
+		return err
 	}
-	score.Training, l.LossSum = l.LossSum/float64(max(since, 1)), 0
-	wait := ahead.Start(func() (err error) {
-		if score.Validation, err = l.score(w); !finite(w) {
-			score.Training = math.NaN()
-		}
-		return cmp.Or(err, diverged(max(score.Training, score.Validation), score.Step, l.rate))
+	stepsSinceScore := l.state.Step
+	if curve := l.state.Curve; len(curve) > 0 {
+		stepsSinceScore -= curve[len(curve)-1].Step
+	}
+	p := &pendingScore{weights: w}
+	p.score = checkpoint.Score{Step: l.state.Step, Training: l.state.LossSum / float64(max(stepsSinceScore, 1))}
+	p.wait = ahead.Start(func() error {
+		return fault.Guard(func() error { return l.validate(p) })
 	})
-	l.judging = func() error {
-		if err := wait(); err != nil {
-			return err
-		}
-		if l.Curve = append(l.Curve, score); l.Weights == nil || score.Validation < l.Best.Validation {
-			l.Best, l.Weights = score, w
-		}
-		return nil
-	}
+	l.state.LossSum = 0
+	l.pending = p
 	return nil
 }
 
-func (l *loop) settle() (err error) {
-	if l.judging != nil {
-		err, l.judging = l.judging(), nil
-	}
-	return err
-}
-
-// save goes on for a while after the context has ended, so that a stopped trainer loses no steps.
-func (l *loop) save(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	if err := l.settle(); err != nil {
+// validate completes a score. It runs in the background.
+func (l *loop) validate(p *pendingScore) (err error) {
+	p.score.Validation, err = l.learner.score(p.weights)
+	if err != nil {
 		return err
 	}
-	saved := l.progress
-	saved.States = make([][backend.States][]float32, len(l.programs()))
-	for i, p := range l.programs() {
-		for state := range backend.States {
-			if saved.States[i][state], err = p.Read(state); err != nil {
-				return err
-			}
+	for _, array := range p.weights {
+		if !checkpoint.Finite(array.Values) {
+			return checkLoss(math.NaN(), p.score.Step, l.rateFlag)
 		}
 	}
-	return store.PutSealed(ctx, l.store, l.key, &saved)
+	return checkLoss(max(p.score.Training, p.score.Validation), p.score.Step, l.rateFlag)
 }
 
-func (l *loop) resume(ctx context.Context) (err error) {
-	if l.progress, err = store.GetSealed[progress](ctx, l.store, l.key); errors.Is(err, fs.ErrNotExist) {
-		if l.trained {
-			return l.judge()
-		}
+// finishScore waits for the pending score, if there is one, and adds it to the state.
+func (l *loop) finishScore() error {
+	p := l.pending
+	if p == nil {
 		return nil
 	}
-	for i, states := range l.States {
-		for state := backend.State(0); state < backend.States && err == nil; state++ {
-			err = l.programs()[i].Write(state, states[state])
-		}
+	l.pending = nil
+	if err := p.wait(); err != nil {
+		return err
 	}
-	l.States = nil
-	return err
+	l.state.Curve = append(l.state.Curve, p.score)
+	if l.state.Weights == nil || p.score.Validation < l.state.Best.Validation {
+		l.state.Best = p.score
+		l.state.Weights = p.weights
+	}
+	return nil
 }

@@ -1,209 +1,214 @@
 package trainer
 
 import (
-	"cmp"
-	"errors"
-	"maps"
-	"math"
-	"math/rand/v2"
-	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
+	"context"
 
 	"github.com/barcast/barcast/kernels/backend"
-	"github.com/barcast/barcast/shared/agent"
+	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/memory"
+	"github.com/barcast/barcast/kernels/plan"
+	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
+	"github.com/barcast/barcast/shared/settings"
 )
 
 const (
-	// roundSteps is the most steps whose lessons are drawn together, with the weights from before the first.
+	// roundSteps is the most steps in a round. The samples of a round are all drawn with the weights from its start.
 	roundSteps = 20
-	// headsPace is the rate of an encoder that only its heads train, beside the agent's.
-	headsPace = 0.2
-	// oracleShare of the critics' trials are the oracle's. It is small, since those always win, and a critic
-	// that sees many learns to prize whatever looks like them.
-	oracleShare = 0.05
+	// headsRateShare is the rate of an encoder that only its heads train, as a share of the agent's.
+	headsRateShare = 0.2
 )
 
-// offline is the second stage. Streams walk the fitted bars, each with a sampled account or a stored step's.
-// The host works out what actions earn there, and the device learns from that.
-type offline struct {
-	*practice
-	examiner examiner
-	// The observer gives the actor its latents. heads is the encoder's own step, where only that trains it.
-	step, observer, heads backend.Program
-	actor                 *agent.Actor
-	start                 weights
-
-	route   backend.Data
-	stored  map[int32][]agent.Step
-	oracles []atomic.Pointer[network.Action]
-	unit    float64
-	rows    []float32
+// trainOffline is the offline stage. It trains the agent of the job's given checkpoint further, or else a new one.
+func (j *trainingJob) trainOffline(ctx context.Context, programs *programSet) error {
+	s := j.run.Settings
+	manifest := j.latest.Manifest
+	var err error
+	manifest.Agent, err = describeAgent(s)
+	if err != nil {
+		return err
+	}
+	env, err := newEnvironment(j.data, s, manifest.Networks())
+	if err != nil {
+		return err
+	}
+	stored, err := env.loadTrajectories(ctx, j.service.Store)
+	if err != nil {
+		return err
+	}
+	start := j.latest.Weights
+	hasAgent := j.given != nil && j.given.Agent != nil
+	if hasAgent {
+		start = merged(j.given.Weights, start) // An encoder stage in between has left the agent's weights out.
+	}
+	learner, err := newOfflineLearner(programs, env, start, stored.steps)
+	if err != nil {
+		return err
+	}
+	l := &loop{learner: learner, steps: s.OfflineSteps, scoresStart: hasAgent, rateFlag: "offline-rate"}
+	if err := j.runLoop(ctx, l); err != nil {
+		return err
+	}
+	manifest.Agent.Unit = learner.sampler.rewardUnit
+	manifest.Agent.Best = l.state.Best
+	manifest.Agent.Curve = l.state.Curve
+	return j.storeCheckpoint(ctx, manifest, l.state.Weights, stored.seenUntil)
 }
 
-func (p *practice) newOffline(k *kit, start weights, stored map[int32][]agent.Step) *offline {
-	o := &offline{practice: p, start: start, stored: stored, oracles: make([]atomic.Pointer[network.Action], p.table.Rows())}
-	positions := p.fitted
-	if p.AgentWindow > 0 {
-		positions = slices.DeleteFunc(slices.Clone(positions), func(row int32) bool {
-			m, at := p.find(row)
-			return m.Bars[at].Time < p.seenUntil-int64(p.AgentWindow)
-		})
-	}
-	if len(positions) < minSamples {
-		k.err = fault.Permanent(errors.New("--agent-window leaves too few bars before the validation span"))
-		return o
-	}
-	if stored != nil {
-		positions = slices.Sorted(maps.Keys(stored))
-	}
-	o.route, o.unit = p.walk(positions, p.Batch), o.typicalReward()
-	o.step = k.learning(p.networks.Offline(p.DropInputs), backend.Config{
-		Batch: p.Batch, Seed: p.Seed, Rounded: p.Rounded(), Optimiser: network.Optimiser(p.OfflineRate),
-	}, start)
-	o.observer, o.actor = k.compile(p.spec.Inference(true), backend.Config{Batch: p.Batch}), p.newActor(k, roundSteps*p.Batch)
-	k.load(o.observer, o.route)
-	if t := p.Training; p.spec.Coupling() == network.HeadsOnly {
-		t.LearningRate = headsPace * p.OfflineRate
-		o.heads = compileStep(k, p.dataset, t, start)
-	}
-	o.examiner = p.newExaminer(k)
-	return o
+func describeAgent(s settings.Run) (*checkpoint.Agent, error) {
+	decider, err := network.NewDecider(s.AgentSize)
+	return &checkpoint.Agent{Decider: decider, Settings: s.Agent, Seed: s.Seed}, fault.Permanent(err)
 }
 
-func (o *offline) oracle(row int32) network.Action {
-	if o.oracles[row].Load() == nil {
-		m, at := o.find(row)
-		o.oracles[row].Store(new(m.Blinded(m.Oracle(at), at)))
+// checkOfflineMemory refuses a job at its start if the host could not hold its offline stage, so that the encoder is
+// not trained in vain.
+func checkOfflineMemory(spec network.Spec, s settings.Run) error {
+	described, err := describeAgent(s)
+	if err != nil {
+		return err
 	}
-	return *o.oracles[row].Load()
+	networks := checkpoint.Manifest{Network: spec, Agent: described}.Networks()
+	step := networks.Offline(s.DropInputs)
+	host := memory.Host()
+	return memory.Within(weightBytes(step)+roundBytes(step, spec, s.Batch), host.Size, host.Name)
 }
 
-// typicalReward is half the root mean square of the oracle's, so that values are of order one on any scale.
-func (o *offline) typicalReward() float64 {
-	const samples = 256
-	squares := 0.0
-	for i := range samples {
-		row := o.fitted[i*len(o.fitted)/samples]
-		m, at := o.find(row)
-		squares += math.Pow(m.Flat(at).Reward(o.oracle(row)), 2)
+// roundBytes is the host's memory for the samples of one round.
+func roundBytes(step plan.Source, spec network.Spec, batch int) int {
+	const accountBytes = 1 << 10
+	// A latent is among the encoder's outputs, and in the actor's rows, which are copied as they grow.
+	values := step.Graph.RowWidth + 3*graph.Count(spec.Latent()) + spec.Reach()*market.BarValues
+	return roundSteps * batch * (4*values + accountBytes)
+}
+
+// offlineLearner is an agent in its offline stage, which goes in rounds. In each, the encoder gives the latents of the
+// next bars, the sampler makes samples of them on the host, and the device then takes its steps on those samples.
+type offlineLearner struct {
+	env       *environment
+	sampler   *sampler
+	evaluator *evaluator
+	// start is the weights that the stage began with. Those that none of its programs has are kept from there.
+	start weights
+
+	// step trains the agent, and also the encoder if their coupling is network.Joint.
+	step backend.Program
+	// encoder is a forward pass that gives the latents.
+	encoder backend.Program
+	// headsStep is the encoder's own training step if the coupling is network.HeadsOnly, and otherwise nil.
+	headsStep backend.Program
+	// rows is the space for a round's samples.
+	rows []float32
+}
+
+func newOfflineLearner(
+	programs *programSet, env *environment, start weights, stored storedSteps,
+) (_ *offlineLearner, err error) {
+	s := env.settings
+	spec := env.data.spec
+	source := env.networks.Offline(s.DropInputs)
+	if err := programs.reserve(roundBytes(source, spec, s.Batch)); err != nil {
+		return nil, err
 	}
-	return cmp.Or(math.Sqrt(squares/samples)/2, 1)
-}
-
-func (o *offline) programs() []backend.Program {
-	if o.heads != nil {
-		return []backend.Program{o.step, o.observer, o.heads}
-	}
-	return []backend.Program{o.step, o.observer}
-}
-
-func (o *offline) weights() (weights, error) {
-	all, err := backend.GetWeights(o.step)
-	var encoder weights
-	if err == nil && o.heads != nil {
-		encoder, err = backend.GetWeights(o.heads)
-	}
-	return merged(o.start, all, encoder), err
-}
-
-func (o *offline) score(w weights) (float64, error) { return o.examiner.score(w) }
-
-// A draw is one sample of a round.
-type draw struct {
-	network.Lesson
-	row     int32
-	random  *rand.Rand
-	episode *agent.Episode // nil for a stored step
-}
-
-func (o *offline) advance(first, _, most int) ([]float64, error) {
-	steps := min(roundSteps, most)
-	w, err := o.weights()
+	o := &offlineLearner{env: env, start: start}
+	o.sampler, err = newSampler(programs, env, stored)
 	if err != nil {
 		return nil, err
 	}
-	// The step has a frozen copy of the return head, for the outlook.
-	for _, p := range []backend.Program{o.observer, o.actor, o.step} {
-		if err := backend.SetWeights(p, w); err != nil {
-			return nil, err
-		}
-	}
-	outputs, err := o.observer.Run(first, steps)
+	o.step, err = programs.compileTraining(source, stepConfig(s.Training, s.OfflineRate), start)
 	if err != nil {
 		return nil, err
 	}
-	draws := make([]draw, steps*o.Batch)
-	inParallel(len(draws), func(i int) { draws[i] = o.draw(first+i/o.Batch, i%o.Batch) })
-	if o.stored == nil {
-		for i := range draws {
-			o.actor.Ask(draws[i].Account, latent(o.observer, outputs, i))
-		}
-		actions, err := o.actor.Answer()
+	o.encoder, err = programs.Compile(spec.Inference(true), backend.Config{Batch: s.Batch})
+	if err != nil {
+		return nil, err
+	}
+	if err := o.encoder.Load(o.sampler.route); err != nil {
+		return nil, err
+	}
+	if spec.Coupling() == network.HeadsOnly {
+		slower := s.Training
+		slower.LearningRate = headsRateShare * s.OfflineRate
+		o.headsStep, err = compileEncoderStep(programs, env.data, slower, start)
 		if err != nil {
 			return nil, err
 		}
-		inParallel(len(draws), func(i int) { o.try(&draws[i], actions[i]) })
 	}
+	o.rows = make([]float32, 0, roundSteps*s.Batch*source.Graph.RowWidth)
+	o.evaluator, err = newEvaluator(programs, env)
+	return o, err
+}
 
-	data := backend.Data{Rows: o.rows[:0], Positions: make([]int32, len(draws)), Stride: steps}
-	for i := range draws {
-		data.Rows = o.networks.AppendLesson(data.Rows, &draws[i].Lesson, o.table, int(draws[i].row), latent(o.observer, outputs, i))
-		data.Positions[(i%o.Batch*steps+first+i/o.Batch)%len(draws)] = int32(i)
+func (o *offlineLearner) programs() []backend.Program {
+	if o.headsStep != nil {
+		return []backend.Program{o.step, o.encoder, o.headsStep}
 	}
-	o.rows = data.Rows
-	if err = o.step.Load(data); err == nil && o.heads != nil {
-		_, err = o.heads.Run(first, steps)
+	return []backend.Program{o.step, o.encoder}
+}
+
+func (o *offlineLearner) weights() (weights, error) {
+	agentWeights, err := backend.GetWeights(o.step)
+	if err != nil || o.headsStep == nil {
+		return merged(o.start, agentWeights), err
 	}
+	encoderWeights, err := backend.GetWeights(o.headsStep)
+	return merged(o.start, agentWeights, encoderWeights), err
+}
+
+func (o *offlineLearner) score(w weights) (float64, error) { return o.evaluator.score(w) }
+
+// advance takes one round. Its length decides which weights draw each sample, so it does not follow the burst.
+func (o *offlineLearner) advance(first, _, most int) ([]float64, error) {
+	steps := min(roundSteps, most)
+	if err := o.shareWeights(); err != nil {
+		return nil, err
+	}
+	outputs, err := o.encoder.Run(first, steps)
 	if err != nil {
 		return nil, err
+	}
+	latent := func(sample int) []float32 { return latentOf(o.encoder, outputs, sample) }
+	samples, err := o.sampler.drawRound(first, steps, latent)
+	if err != nil {
+		return nil, err
+	}
+	if err := o.step.Load(o.layOut(samples, first, latent)); err != nil {
+		return nil, err
+	}
+	if o.headsStep != nil {
+		if _, err := o.headsStep.Run(first, steps); err != nil {
+			return nil, err
+		}
 	}
 	return descend(o.step, first, steps)
 }
 
-// draw gives a sample its account and the action to imitate. A stored step brings the critics' trials too.
-func (o *offline) draw(step, stream int) draw {
-	d := draw{row: o.route.At(stream, step), random: rand.New(rand.NewPCG(uint64(o.Seed)<<32|uint64(stream), uint64(step)))}
-	d.Shown = o.oracle(d.row)
-	if stored := o.stored[d.row]; stored != nil {
-		s := &stored[d.random.IntN(len(stored))]
-		trial := network.Trial{Action: s.Action, Value: o.value(s.Reward, o.unit)}
-		if d.Account, d.Trials = s.Account, [2]network.Trial{trial, trial}; s.Shown {
-			d.Shown = s.Action
-		}
-	} else {
-		m, at := o.find(d.row)
-		d.episode = m.Sampled(at, d.random)
-		d.Account = d.episode.Observe()
+// shareWeights gives the latest weights to every program that only reads them. The step is among those, since it has
+// a frozen copy of the return head.
+func (o *offlineLearner) shareWeights() error {
+	w, err := o.weights()
+	if err != nil {
+		return err
 	}
-	agent.Undate(&d.Account, d.random)
-	d.Weight = agent.Telling(d.Shown)
-	return d
+	for _, program := range []backend.Program{o.encoder, o.sampler.actor, o.step} {
+		if err := backend.SetWeights(program, w); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// try gives each critic an action and its reward: the actor's with noise, or now and then the oracle's.
-func (o *offline) try(d *draw, action network.Action) {
-	for i := range d.Trials {
-		tried := agent.Explore(action, o.Exploration, d.random)
-		if d.random.Float64() < oracleShare {
-			tried = d.Shown
-		}
-		d.Trials[i] = network.Trial{Action: tried, Value: o.value(d.episode.Reward(tried), o.unit)}
+// layOut makes a row of each sample of the round that starts at a step, and puts it where its stream will look for it.
+func (o *offlineLearner) layOut(samples []sample, first int, latent func(sample int) []float32) backend.Data {
+	batch := o.env.settings.Batch
+	steps := len(samples) / batch
+	data := backend.Data{Rows: o.rows[:0], Positions: make([]int32, len(samples)), Stride: steps}
+	for i := range samples {
+		s := &samples[i]
+		data.Rows = o.env.networks.AppendSample(data.Rows, &s.Sample, o.env.data.table, int(s.row), latent(i))
+		stream, step := i%batch, first+i/batch
+		data.Positions[(stream*steps+step)%len(samples)] = int32(i) // This is the inverse of backend.Data.At.
 	}
-}
-
-func inParallel(count int, do func(i int)) {
-	var group sync.WaitGroup
-	parts := runtime.GOMAXPROCS(0)
-	for part := range parts {
-		group.Go(func() {
-			for i := part * count / parts; i < (part+1)*count/parts; i++ {
-				do(i)
-			}
-		})
-	}
-	group.Wait()
+	return data
 }

@@ -2,7 +2,6 @@ package trainer
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -18,103 +17,172 @@ import (
 )
 
 const (
-	// An update learns from the newest transition and from others of the last replayed.
-	onlineBatch = 4
-	replayed    = 1024
-	// A target copy moves targetPace of the way to its original at each update. The moves are made targetEvery updates at a time.
-	targetPace  = 0.005
-	targetEvery = 10
-	// warmRows is how many bars warm an encoder's memory before an account trades.
+	// An update learns from onlineBatch transitions: the newest, and others drawn from the last replayLength.
+	onlineBatch  = 4
+	replayLength = 1024
+	// The target networks follow their originals by Polyak averaging, at polyakRate for each update. To save copying,
+	// they make the moves of polyakEvery updates at once.
+	polyakRate  = 0.005
+	polyakEvery = 10
+	// warmRows is how many fitted bars warm the encoder's memory before the account trades.
 	warmRows = 128
 )
 
-// online is the third stage: one account trades the validation span bar by bar, and the agent learns from
-// each bar as it comes. The encoder stays as it is.
-type online struct {
-	*practice
-	step backend.Program
-	// anchor is the actor as the stage found it.
+// trainOnline is the online stage. Only the actor and the critics learn. It keeps their last weights, and not their
+// best: its curve is only a record.
+func (j *trainingJob) trainOnline(ctx context.Context, programs *programSet) error {
+	s := j.run.Settings
+	env, err := newEnvironment(j.data, s, j.latest.Networks())
+	if err != nil {
+		return err
+	}
+	learner, err := newOnlineLearner(programs, env, j.latest.Weights, j.latest.Agent.Unit)
+	if err != nil {
+		return err
+	}
+	if err := learner.run(ctx, programs, j.report); err != nil {
+		return err
+	}
+	w, err := learner.weights()
+	if err != nil {
+		return err
+	}
+	described := *j.latest.Agent
+	described.Online = learner.curve
+	described.Settings.OnlineSteps = s.OnlineSteps
+	described.Settings.OnlineRate = s.OnlineRate
+	manifest := j.latest.Manifest
+	manifest.Agent = &described
+	return j.storeCheckpoint(ctx, manifest, w, beginningOfTime)
+}
+
+// onlineLearner is one account that trades the validated bars in order, and an agent that learns from what it earns.
+type onlineLearner struct {
+	env *environment
+	// start is the weights that the stage began with.
+	start      weights
+	rewardUnit float64
+	random     *rand.Rand
+	step       backend.Program
+	// The actor has the latest weights. The anchor keeps those of the start, and the actor is held near its actions.
 	actor, anchor *agent.Actor
-	random        *rand.Rand
-	unit          float64
 
 	episode *agent.Episode
-	// last waits for the bar after it. Its Latent is nil if there is none.
+	// last is the episode's latest transition, which is completed at the next bar and then joins the replay buffer.
 	last    network.Transition
 	replay  []network.Transition
 	updates int
 
-	losses []float64
-	record sharpe
-	curve  []checkpoint.Score
+	// losses and rewards are those since the last point of the curve.
+	losses  []float64
+	rewards sharpeRatio
+	curve   []checkpoint.Score
 }
 
-// tune returns the weights after the stage, and its curve.
-func (p *practice) tune(ctx context.Context, k *kit, start weights, unit float64, report func(step, steps int) error) (weights, []checkpoint.Score, error) {
-	targets := weights{}
+func newOnlineLearner(
+	programs *programSet, env *environment, start weights, rewardUnit float64,
+) (_ *onlineLearner, err error) {
+	s := env.settings
+	o := &onlineLearner{
+		env:        env,
+		start:      start,
+		rewardUnit: rewardUnit,
+		random:     rand.New(rand.NewPCG(uint64(s.Seed), 3)),
+	}
+	o.actor, err = env.newActor(programs, 1, start)
+	if err != nil {
+		return nil, err
+	}
+	o.anchor, err = env.newActor(programs, 1, start)
+	if err != nil {
+		return nil, err
+	}
+	withTargets := maps.Clone(start)
 	for name, array := range start {
-		targets[network.TargetPrefix+name] = array
+		withTargets[network.TargetPrefix+name] = array
 	}
-	o := &online{practice: p, unit: unit, random: rand.New(rand.NewPCG(uint64(p.Seed), 3)), actor: p.newActor(k, 1), anchor: p.newActor(k, 1)}
-	o.step = k.learning(p.networks.Online(p.Discount), backend.Config{Batch: onlineBatch, Optimiser: network.Optimiser(p.OnlineRate)}, merged(start, targets))
-	if k.err != nil {
-		return nil, nil, k.err
+	source := env.networks.Online(s.Discount)
+	if err := programs.reserve(4 * replayLength * source.Graph.RowWidth); err != nil {
+		return nil, err
 	}
-	if err := errors.Join(backend.SetWeights(o.actor, start), backend.SetWeights(o.anchor, start)); err != nil {
-		return nil, nil, err
-	}
-	warm, bars := p.fitted[max(len(p.fitted)-warmRows, 0):], len(p.validated)
-	every := (bars + p.OnlineSteps - 1) / p.OnlineSteps
-	err := p.stroll(ctx, k, start, slices.Concat(warm, p.validated), func(i int, latent []float32) error {
-		if i -= len(warm); i < 0 {
+	config := backend.Config{Batch: onlineBatch, Optimiser: network.Optimiser(s.OnlineRate)}
+	o.step, err = programs.compileTraining(source, config, withTargets)
+	return o, err
+}
+
+func (o *onlineLearner) run(ctx context.Context, programs *programSet, report func(step, steps int) error) error {
+	data := o.env.data
+	warm := data.fitted[max(len(data.fitted)-warmRows, 0):]
+	bars := len(data.validated)
+	mostUpdates := o.env.settings.OnlineSteps
+	barsPerUpdate := (bars + mostUpdates - 1) / mostUpdates
+	rows := slices.Concat(warm, data.validated)
+	return o.env.encodeSequence(ctx, programs, o.start, rows, func(i int, latent []float32) error {
+		at := i - len(warm)
+		if at < 0 {
 			return nil
 		}
-		if err := o.bar(p.validated[i], latent, i%every == 0); err != nil {
+		if err := o.trade(data.validated[at], latent, at%barsPerUpdate == 0); err != nil {
 			return err
 		}
-		if (i+1)*scores/bars > i*scores/bars {
-			o.curve = append(o.curve, checkpoint.Score{Step: i + 1, Training: floats.Sum(o.losses) / float64(max(len(o.losses), 1)), Validation: o.record.loss()})
-			o.losses, o.record = nil, sharpe{}
+		if (at+1)*scoresPerStage/bars > at*scoresPerStage/bars {
+			o.addToCurve(at + 1)
 		}
-		return report(i+1, bars)
+		return report(at+1, bars)
 	})
-	if err != nil {
-		return nil, nil, err
-	}
-	tuned, err := backend.GetWeights(o.step)
-	maps.DeleteFunc(tuned, func(name string, _ plan.Array) bool { return strings.HasPrefix(name, network.TargetPrefix) })
-	return merged(start, tuned), o.curve, err
 }
 
-func (o *online) bar(row int32, latent []float32, learns bool) error {
-	e := o.follow(o.episode, row)
-	account := e.Observe()
-	agent.Undate(&account, o.random)
-	if e == o.episode {
-		o.last.Next, o.last.NextLatent = account, latent
-		o.replay = append(o.replay[max(len(o.replay)+1-replayed, 0):], o.last)
+func (o *onlineLearner) addToCurve(bars int) {
+	loss := floats.Sum(o.losses) / float64(max(len(o.losses), 1))
+	o.curve = append(o.curve, checkpoint.Score{Step: bars, Training: loss, Validation: o.rewards.loss()})
+	o.losses = nil
+	o.rewards = sharpeRatio{}
+}
+
+// trade completes the last transition at a row, updates the agent if it learns there, and then acts with noise.
+func (o *onlineLearner) trade(row int32, latent []float32, learns bool) error {
+	episode := o.env.episodeAt(row, o.episode)
+	account := episode.Observe()
+	agent.RandomiseCalendar(&account, o.random)
+	if episode == o.episode { // Otherwise a new account starts here, and the old one's last transition is dropped.
+		o.last.Next = account
+		o.last.NextLatent = latent
+		o.replay = append(o.replay, o.last)
+		o.replay = o.replay[max(len(o.replay)-replayLength, 0):]
 	}
 	if learns && len(o.replay) > 0 {
 		if err := o.update(); err != nil {
 			return err
 		}
 	}
-	meant, err := o.actor.Act(account, latent)
+	chosen, err := o.actor.Act(account, latent)
 	if err != nil {
 		return err
 	}
 	anchor, err := o.anchor.Act(account, latent)
-	taken := agent.Explore(meant, o.Exploration/2, o.random)
-	reward := e.Step(taken)
-	o.record.add(reward)
-	o.episode, o.last = e, network.Transition{Account: account, Latent: latent, Anchor: anchor, Taken: taken, Reward: o.value(reward, o.unit)}
-	return err
+	if err != nil {
+		return err
+	}
+	taken := agent.Explore(chosen, o.env.settings.Exploration/2, o.random)
+	reward := episode.Step(taken)
+	o.rewards.add(reward)
+	o.episode = episode
+	o.last = network.Transition{
+		Account: account,
+		Latent:  latent,
+		Anchor:  anchor,
+		Taken:   taken,
+		Reward:  o.env.criticTarget(reward, o.rewardUnit),
+	}
+	return nil
 }
 
-func (o *online) update() error {
+// update takes one step on transitions from the replay buffer, and gives the actor the new weights.
+func (o *onlineLearner) update() error {
 	data := backend.Data{Rows: o.replay[len(o.replay)-1].Append(nil), Positions: []int32{0}, Stride: 1}
 	for i := int32(1); i < onlineBatch; i++ {
-		data.Rows, data.Positions = o.replay[o.random.IntN(len(o.replay))].Append(data.Rows), append(data.Positions, i)
+		data.Rows = o.replay[o.random.IntN(len(o.replay))].Append(data.Rows)
+		data.Positions = append(data.Positions, i)
 	}
 	if err := o.step.Load(data); err != nil {
 		return err
@@ -123,28 +191,40 @@ func (o *online) update() error {
 	if err != nil {
 		return err
 	}
-	o.updates, o.losses = o.updates+1, append(o.losses, losses...)
-	if err := diverged(losses[0], o.updates, "online-rate"); err != nil {
+	o.updates++
+	o.losses = append(o.losses, losses[0])
+	if err := checkLoss(losses[0], o.updates, "online-rate"); err != nil {
 		return err
 	}
 	w, err := backend.GetWeights(o.step)
-	if err == nil && o.updates%targetEvery == 0 {
-		followOriginals(w, targetEvery*targetPace)
-		err = backend.SetWeights(o.step, w)
-	}
 	if err != nil {
 		return err
+	}
+	if o.updates%polyakEvery == 0 {
+		moveTargets(w, polyakEvery*polyakRate)
+		if err := backend.SetWeights(o.step, w); err != nil {
+			return err
+		}
 	}
 	return backend.SetWeights(o.actor, w)
 }
 
-// followOriginals moves each target copy some of the way to its original.
-func followOriginals(w weights, share float32) {
+// moveTargets moves each weight of the target networks a share of the way to its original.
+func moveTargets(w weights, share float32) {
 	for name, target := range w {
-		if original, ok := strings.CutPrefix(name, network.TargetPrefix); ok {
+		if original, isTarget := strings.CutPrefix(name, network.TargetPrefix); isTarget {
 			for i, value := range w[original].Values {
 				target.Values[i] += share * (value - target.Values[i])
 			}
 		}
 	}
+}
+
+// weights are all those of the stage's checkpoint. The target networks are not among them.
+func (o *onlineLearner) weights() (weights, error) {
+	learned, err := backend.GetWeights(o.step)
+	maps.DeleteFunc(learned, func(name string, _ plan.Array) bool {
+		return strings.HasPrefix(name, network.TargetPrefix)
+	})
+	return merged(o.start, learned), err
 }

@@ -1,46 +1,58 @@
-// Package trainer takes jobs from a queue, trains a network on the features of a run, and stores a checkpoint.
+// Package trainer takes jobs from a queue, trains a network on the features of a run, and stores checkpoints.
+//
+// A job (job.go) reads its features into a dataset, and splits that at one time. The earlier bars are "fitted": the
+// weights learn from them. The later ones are "validated": they score the weights. The job then goes through the stages
+// that its settings name, in this order. Each starts from the checkpoint that the one before has stored.
+//
+//   - encoder (encoder.go): a network learns to forecast. What it makes of a bar, before its heads, is the "latent".
+//   - offline (offline.go): a trading agent learns from that latent, on sampled accounts or on stored trajectories.
+//   - online (online.go): the agent trades the validated bars one by one, and learns from each.
+//   - collect (trajectories.go): the agent trades the fitted bars with noise, and its steps are stored.
+//
+// The first two share a loop (loop.go), which scores the weights ten times, keeps the best, and saves its progress. A
+// job that was interrupted skips the stages that are done. It goes on from the last save of either of those two, and
+// does either of the others again. On the same kind of device it ends with the same bytes as one that was not.
+//
+// A job for a live run ends with a trial (trial.go), which scores its result beside the checkpoint in use.
+//
+// A job claims memory before it allocates it (programs.go), and fails if there is too little. The queue, cancelling,
+// and the count of a job's crashes are in shared/runner.
 package trainer
 
 import (
 	"context"
-	"time"
+	"fmt"
 
+	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/metrics"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/runner"
-	"github.com/barcast/barcast/shared/store"
 )
 
+// Service is the trainer.
+type Service struct {
+	*runner.Host
+	// Device opens the device for networks, given how many samples can be worked on side by side.
+	Device func(samples int) (backend.Device, error)
+}
+
+// Serve runs the service on a host's device.
+func Serve(ctx context.Context, h *runner.Host) error { return (&Service{h, h.Device}).Serve(ctx) }
+
 // Serve runs the service until the context ends.
-func Serve(ctx context.Context, h *runner.Host) error {
-	return h.Persevere(ctx, bus.Trainings.Name, func() error {
-		return bus.Trainings.Work(ctx, h.Bus, func(ctx context.Context, run bus.Run) error {
-			wanted, stop := whileWanted(ctx, h.Bus, run)
-			defer stop()
-			c := &course{host: h, run: run, folder: run.Account(bus.Checkpoint).Folder("progress")}
-			err := h.Attempt(wanted, runner.Work{Key: run.JobKey(), Do: c.take})
-			if metrics.Forget(run.JobKey()); err == nil || wanted.Err() != nil && ctx.Err() == nil {
-				err = store.DeleteAll(ctx, h.Store, c.folder)
-			}
-			if err != nil {
-				return err
-			}
-			return h.Bus.DropStreams(ctx, run)
-		})
+func (s *Service) Serve(ctx context.Context) error {
+	return s.ServeJobs(ctx, func(ctx context.Context, run bus.Run, progress *runner.Progress) error {
+		job := &trainingJob{service: s, run: run, progress: progress}
+		return explainShortage(job.train(ctx))
 	})
 }
 
-// whileWanted gives a context that also ends when a run is cancelled or deleted.
-func whileWanted(ctx context.Context, b *bus.Bus, run bus.Run) (context.Context, context.CancelFunc) {
-	ctx, stop := context.WithCancel(ctx)
-	go func() {
-		for ; ctx.Err() == nil; _ = bus.Sleep(ctx, time.Second) {
-			for change, err := range b.Runs.Changes(ctx, run.Name, true) {
-				if err == nil && (change.Deleted || change.Value.Cancelled) {
-					stop()
-				}
-			}
-		}
-	}()
-	return ctx, stop
+// explainShortage makes a shortage of memory the end of a job, which would otherwise hold up the queue for ever.
+func explainShortage(err error) error {
+	if !memory.IsShortage(err) {
+		return err
+	}
+	const advice = "lower --batch or --size (for an agent, also --agent-size or --rollouts), or train on fewer bars"
+	return fault.Permanent(fmt.Errorf("training refused: %w; %s", err, advice))
 }

@@ -3,55 +3,68 @@ package trainer
 import (
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
 )
 
-// trial scores the job's result and the incumbent on the latest bars, which neither has seen. Where they
-// have agents it scores their trading, and otherwise their forecasts.
-func (c *course) trial(ctx context.Context) error {
-	incumbent, err := checkpoint.Load(ctx, c.host.Store, checkpoint.Folder(c.run.Trial.Incumbent))
+// runTrial scores the job's result, the "challenger", and the live run's "incumbent" checkpoint on the latest bars,
+// which neither has seen. It only reports the two scores. The inferencer decides whether to promote the challenger.
+func (j *trainingJob) runTrial(ctx context.Context) error {
+	incumbent, err := checkpoint.Load(ctx, j.service.Store, checkpoint.Folder(j.run.Trial.Incumbent))
 	if err != nil {
 		return err
 	}
-	c.job.Stage = "trial"
-	from := int64(max(c.run.Trial.From, incumbent.SeenUntil, c.latest.SeenUntil))
-	for score, entrant := range map[**float64]*checkpoint.Checkpoint{&c.job.Challenger: c.latest, &c.job.Incumbent: incumbent} {
-		data := newDataset(entrant.Network)
-		data.validFrom = from
-		if err := c.gather(ctx, data); err != nil {
-			return fmt.Errorf("the trial on the bars from %s: %w", market.Stamp(from), err)
-		}
-		loss, err := c.examine(data, entrant)
-		if err != nil {
-			return err
-		}
-		if !math.IsNaN(loss - loss) {
-			*score = &loss
-		}
+	j.status.Stage = "trial"
+	from := int64(max(j.run.Trial.From, incumbent.SeenUntil, j.latest.SeenUntil))
+	j.status.Challenger, err = j.scoreEntrant(ctx, j.latest, from)
+	if err != nil {
+		return err
 	}
-	return nil
+	j.status.Incumbent, err = j.scoreEntrant(ctx, incumbent, from)
+	return err
 }
 
-func (c *course) examine(data *dataset, entrant *checkpoint.Checkpoint) (float64, error) {
-	k := c.newKit(math.MaxInt)
-	defer k.close()
-	s := c.run.Settings
+// scoreEntrant scores a checkpoint on the bars from a time on. The score is nil where it is not a finite number.
+func (j *trainingJob) scoreEntrant(ctx context.Context, entrant *checkpoint.Checkpoint, from int64) (*float64, error) {
+	// The job's own dataset leaves those bars out, and the entrants may read windows of different lengths.
+	data := newDataset(entrant.Network)
+	defer data.release()
+	data.validFrom = from
+	if err := j.readFeatures(ctx, data); err != nil {
+		return nil, fmt.Errorf("the trial on the bars from %s: %w", market.Stamp(from), err)
+	}
+	device, err := j.service.Device(manySamples)
+	if err != nil {
+		return nil, err
+	}
+	programs := newProgramSet(ctx, device)
+	defer programs.close()
+	entrantScorer, err := j.newTrialScorer(programs, data, entrant)
+	if err != nil {
+		return nil, err
+	}
+	score, err := entrantScorer.score(entrant.Weights)
+	if err != nil || !finite(score) {
+		return nil, err
+	}
+	return &score, nil
+}
+
+type scorer interface {
+	score(weights) (float64, error)
+}
+
+// newTrialScorer scores trading where the job has an agent, and otherwise forecasts.
+func (j *trainingJob) newTrialScorer(programs *programSet, d *dataset, entrant *checkpoint.Checkpoint) (scorer, error) {
+	s := j.run.Settings
 	if !s.NeedsAgent() {
-		if v := newValidator(k, data, data.spec.Validation(), false); k.err == nil {
-			return v.score(entrant.Weights)
-		}
-		return 0, k.err
+		return newValidator(programs, d, d.spec.Validation(), false)
 	}
 	s.Agent = entrant.Agent.Settings
-	p, err := newPractice(data, s, entrant.Networks())
+	env, err := newEnvironment(d, s, entrant.Networks())
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	if x := p.newExaminer(k); k.err == nil {
-		return x.score(entrant.Weights)
-	}
-	return 0, k.err
+	return newEvaluator(programs, env)
 }

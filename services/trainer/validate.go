@@ -1,46 +1,57 @@
 package trainer
 
 import (
-	"errors"
+	"slices"
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/plan"
 )
 
 const (
-	// validationSamples bounds the samples that one score uses; a longer span is sampled in even stretches.
+	// validationSamples bounds the samples that one score uses. Of a longer span, each stream takes only the start of
+	// its stretch.
 	validationSamples = 4096
-	// validationStreams each take a stretch of at least minStretch samples.
+	// Up to validationStreams each take a stretch of at least minStretch samples.
 	validationStreams = 128
 	minStretch        = 24
-	// runIn is the steps that warm a stream's memory before they count.
-	runIn = 6
+	// runInSteps warm a stream's memory before its steps count.
+	runInSteps = 6
 )
 
-// validator scores weights on the validation span.
+// A validator runs a forward pass over the validated bars.
 type validator struct {
 	backend.Program
-	data                  backend.Data
+	data backend.Data
+	// Each of the streams takes runIn steps that do not count, and then some that do.
 	streams, runIn, steps int
 }
 
-func newValidator(k *kit, d *dataset, source plan.Source, rounded bool) *validator {
+func newValidator(programs *programSet, d *dataset, source plan.Source, mixedPrecision bool) (*validator, error) {
 	v := &validator{streams: min(validationStreams, len(d.validated)/minStretch)}
 	if d.spec.Recurrent() {
-		v.runIn = runIn
+		v.runIn = runInSteps
 	}
-	// The first stream runs in on the last fitted samples, and each of the others on the end of its neighbour's stretch.
+	// The first stream runs in on the last fitted samples, and each other on the end of its neighbour's stretch.
 	v.data = d.walk(d.validated, v.streams)
-	v.data.Positions = append(append([]int32{}, d.fitted[len(d.fitted)-v.runIn:]...), d.validated...)
+	v.data.Positions = slices.Concat(d.fitted[len(d.fitted)-v.runIn:], d.validated)
 	v.steps = min(v.data.Stride, validationSamples/v.streams)
-	v.Program = k.compile(source, backend.Config{Batch: v.streams, Rounded: rounded})
-	k.load(v, v.data)
-	return v
+	var err error
+	v.Program, err = programs.Compile(source, backend.Config{Batch: v.streams, MixedPrecision: mixedPrecision})
+	if err != nil {
+		return nil, err
+	}
+	if err := programs.reserve(4 * (v.runIn + v.steps) * v.streams * v.Plan().Outputs.Size); err != nil {
+		return nil, err
+	}
+	return v, v.Load(v.data)
 }
 
-// run gives the outputs that count, by step and then by stream.
-func (v *validator) run(weights map[string]plan.Array) ([]float32, error) {
-	if err := errors.Join(backend.SetWeights(v, weights), v.Reset()); err != nil {
+// outputs gives those that count, by step and then by stream.
+func (v *validator) outputs(w weights) ([]float32, error) {
+	if err := backend.SetWeights(v, w); err != nil {
+		return nil, err
+	}
+	if err := v.Reset(); err != nil {
 		return nil, err
 	}
 	outputs, err := v.Run(0, v.runIn+v.steps)
@@ -50,16 +61,11 @@ func (v *validator) run(weights map[string]plan.Array) ([]float32, error) {
 	return outputs[v.runIn*v.streams*v.Plan().Outputs.Size:], nil
 }
 
-// score is the mean of a program's one output.
-func (v *validator) score(weights map[string]plan.Array) (float64, error) {
-	outputs, err := v.run(weights)
-	return meanLoss(v.Plan(), outputs), err
-}
-
-func meanLoss(p *plan.Plan, outputs []float32) float64 {
-	sum := 0.0
-	for i := 0; i < len(outputs); i += p.Outputs.Size {
-		sum += float64(outputs[i])
+// score is the mean of the outputs, where the program's one output is a loss.
+func (v *validator) score(w weights) (float64, error) {
+	outputs, err := v.outputs(w)
+	if err != nil {
+		return 0, err
 	}
-	return sum / float64(len(outputs)/p.Outputs.Size)
+	return meanLoss(v.Plan(), outputs), nil
 }

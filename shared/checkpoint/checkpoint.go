@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/plan"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
@@ -48,6 +49,7 @@ type Manifest struct {
 	ValidFrom settings.Time `json:"valid_from"`
 	SeenUntil settings.Time `json:"seen_until"`
 
+	// Curve is every score of the encoder stage, and Best is the one whose weights these are.
 	Best  Score   `json:"best"`
 	Curve []Score `json:"curve"`
 
@@ -62,7 +64,8 @@ type Agent struct {
 	Seed     uint32          `json:"seed"`
 	// Unit is the reward that the critics call 1.
 	Unit float64 `json:"reward_unit"`
-	// The offline stage's scores. Their Validation is minus the Sharpe ratio, for one bar, of a running account.
+	// These are the offline stage's scores. Their Validation is minus the Sharpe ratio, for one bar, of a running
+	// account.
 	Best  Score   `json:"best"`
 	Curve []Score `json:"curve"`
 	// Online is the online stage's loss, and its account's Sharpe ratio likewise, in ten parts.
@@ -126,33 +129,30 @@ func (c *Checkpoint) Seal() error {
 	if err != nil {
 		return err
 	}
-	c.Format, c.Features, c.WeightsSHA256 = store.Format, market.CurrentFeatures, fmt.Sprintf("%x", sha256.Sum256(data))
+	c.Format = store.Format
+	c.Features = market.CurrentFeatures
+	c.WeightsSHA256 = checksum(data)
 	c.ID, err = c.identify()
 	return err
 }
 
+func checksum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
+
 // Save writes a sealed checkpoint into a folder.
 func (c *Checkpoint) Save(ctx context.Context, s store.Store, folder string) error {
 	data, err := safetensors.Encode(c.Weights)
-	if err == nil {
-		err = s.Put(ctx, path.Join(folder, WeightsName), data)
-	}
 	if err != nil {
+		return err
+	}
+	if err := s.Put(ctx, path.Join(folder, WeightsName), data); err != nil {
 		return err
 	}
 	return store.PutJSON(ctx, s, path.Join(folder, ManifestName), c.Manifest)
 }
 
 // Load reads the checkpoint in a folder, and refuses one that is damaged or that does not fit its own network.
-func Load(ctx context.Context, s store.Store, folder string) (c *Checkpoint, err error) {
-	c = &Checkpoint{}
-	var data []byte
-	if c.Manifest, err = store.GetJSON[Manifest](ctx, s, path.Join(folder, ManifestName)); err == nil {
-		data, err = s.Get(ctx, path.Join(folder, WeightsName))
-	}
-	if err == nil {
-		err = fault.Permanent(c.open(data))
-	}
+func Load(ctx context.Context, s store.Store, folder string) (*Checkpoint, error) {
+	c, err := load(ctx, s, folder)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fault.Permanent(err)
 	}
@@ -162,28 +162,66 @@ func Load(ctx context.Context, s store.Store, folder string) (c *Checkpoint, err
 	return c, nil
 }
 
-func (c *Checkpoint) open(weights []byte) (err error) {
-	if id, err := c.identify(); err != nil || id != c.ID {
-		return fmt.Errorf("the manifest of %q has been changed", c.ID)
+func load(ctx context.Context, s store.Store, folder string) (*Checkpoint, error) {
+	manifest, err := store.GetJSON[Manifest](ctx, s, path.Join(folder, ManifestName))
+	if err != nil {
+		return nil, err
 	}
-	if fmt.Sprintf("%x", sha256.Sum256(weights)) != c.WeightsSHA256 {
+	if err := manifest.check(); err != nil {
+		return nil, fault.Permanent(err)
+	}
+	parameters := manifest.parameters()
+	var claim memory.Claim
+	defer claim.Release()
+	if err := claim.Take(memory.Host(), bytesToLoad(parameters)); err != nil {
+		return nil, err
+	}
+	data, err := s.Get(ctx, path.Join(folder, WeightsName))
+	if err != nil {
+		return nil, err
+	}
+	c := &Checkpoint{Manifest: manifest}
+	return c, fault.Permanent(c.decode(data, parameters))
+}
+
+// bytesToLoad is the memory that a file of weights and its values take together.
+func bytesToLoad(parameters []*graph.Tensor) (bytes int) {
+	for _, parameter := range parameters {
+		bytes += 2 * 4 * parameter.Size()
+	}
+	return bytes
+}
+
+// check refuses a manifest that has been changed, or whose networks this release cannot run.
+func (m Manifest) check() error {
+	if id, err := m.identify(); err != nil || id != m.ID {
+		return fmt.Errorf("the manifest of %q has been changed", m.ID)
+	}
+	if m.Features != market.CurrentFeatures {
+		return fmt.Errorf("%s was trained on other features: %+v", m.ID, m.Features)
+	}
+	if err := m.Network.Validate(); err != nil || m.Agent == nil {
+		return err
+	}
+	return m.Agent.Decider.Validate()
+}
+
+// parameters lists the weights that the checkpoint must have.
+func (m Manifest) parameters() []*graph.Tensor {
+	if m.Agent == nil {
+		return m.Network.Parameters()
+	}
+	return m.Networks().Parameters()
+}
+
+// decode fills in the weights from their file.
+func (c *Checkpoint) decode(data []byte, parameters []*graph.Tensor) (err error) {
+	if checksum(data) != c.WeightsSHA256 {
 		return fmt.Errorf("the weights of %s are corrupt: they do not match their checksum", c.ID)
 	}
-	if c.Features != market.CurrentFeatures {
-		return fmt.Errorf("%s was trained on other features: %+v", c.ID, c.Features)
-	}
-	if err := c.Network.Validate(); err != nil {
+	c.Weights, err = safetensors.Decode(data)
+	if err != nil {
 		return err
-	}
-	if c.Weights, err = safetensors.Decode(weights); err != nil {
-		return err
-	}
-	parameters := c.Network.Parameters()
-	if c.Agent != nil {
-		if err := c.Agent.Decider.Validate(); err != nil {
-			return err
-		}
-		parameters = c.Networks().Parameters()
 	}
 	for _, parameter := range parameters {
 		array := c.Weights[parameter.Name]
@@ -196,19 +234,28 @@ func (c *Checkpoint) open(weights []byte) (err error) {
 
 // Finite reports whether no value is infinite or NaN.
 func Finite(values []float32) bool {
-	return !slices.ContainsFunc(values, func(v float32) bool { return !(math.Abs(float64(v)) <= math.MaxFloat32) })
+	for _, value := range values {
+		if math.IsNaN(float64(value)) || math.IsInf(float64(value), 0) {
+			return false
+		}
+	}
+	return true
 }
 
 // Fits refuses a checkpoint that cannot stand in for a run's model.
 func (m Manifest) Fits(model market.Model) error {
 	if m.Model != model.Name || !slices.Equal(m.Network.Horizons, model.Horizons) {
-		return fault.Permanent(fmt.Errorf("checkpoint refused: %s is %s with horizons %v, and the run has %s with %v",
-			m.ID, m.Model, m.Network.Horizons, model.Name, model.Horizons))
+		return refuse("%s is %s with horizons %v, and the run has %s with %v",
+			m.ID, m.Model, m.Network.Horizons, model.Name, model.Horizons)
 	}
 	if model.Latent > 0 && (m.Agent == nil || graph.Count(m.Network.Latent()) != model.Latent) {
-		return fault.Permanent(fmt.Errorf("checkpoint refused: the run trades by an agent over %d latent values, and %s has no such agent", model.Latent, m.ID))
+		return refuse("the run trades by an agent over %d latent values, and %s has no such agent", model.Latent, m.ID)
 	}
 	return nil
+}
+
+func refuse(format string, args ...any) error {
+	return fault.Permanent(fmt.Errorf("checkpoint refused: "+format, args...))
 }
 
 // Reads refuses bars on another clock than the one that the network learned the time of day from. Bars that
@@ -218,11 +265,13 @@ func (m Manifest) Reads(listing market.Listing) error {
 	unknown := slices.ContainsFunc(m.Series, func(s Span) bool { return s.Zone == "" })
 	switch {
 	case listing.Zone == "" && known && !unknown:
-		return fault.Permanent(fmt.Errorf("checkpoint refused: %s learned from times in UTC, and %s states no time zone: set --timezone", m.ID, listing.Series))
+		return refuse("%s learned from times in UTC, and %s states no time zone: set --timezone", m.ID, listing.Series)
 	case listing.Zone != "" && listing.Zone != market.Labelled && unknown:
-		return fault.Permanent(fmt.Errorf("checkpoint refused: %s learned from bars with no time zone, and %s has one: train it with --timezone", m.ID, listing.Series))
+		return refuse("%s learned from bars with no time zone, and %s has one: train it with --timezone",
+			m.ID, listing.Series)
+	default:
+		return nil
 	}
-	return nil
 }
 
 // List gives the ids of a store's complete checkpoints.

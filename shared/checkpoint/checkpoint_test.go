@@ -39,8 +39,10 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		{ManifestName, `"format": 2`, `"format": 3`, "has format 3"},
 		{ManifestName, `{`, ``, "invalid character"},
 	} {
-		s, key := saved(t, sample(t)), Folder("x")+"/"+c.file
-		Check(t, s.Put(t.Context(), key, bytes.Replace(Must(s.Get(t.Context(), key))(t), []byte(c.old), []byte(c.new), 1)))
+		s := saved(t, sample(t))
+		key := Folder("x") + "/" + c.file
+		Check(t, s.Put(t.Context(), key,
+			bytes.Replace(Must(s.Get(t.Context(), key))(t), []byte(c.old), []byte(c.new), 1)))
 		_, err := Load(t.Context(), s, Folder("x"))
 		Fails(t, err, c.message)
 	}

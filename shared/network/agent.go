@@ -20,16 +20,19 @@ type (
 	Action [ActionValues]float32
 )
 
-// Where an agent's weights are. A target copy has its original's name after TargetPrefix.
+// These scopes start the names of an agent's weights. A target network is a slow copy of the actor or of a critic. Its
+// weights have their originals' names after TargetPrefix.
 const (
 	actorScope    = "actor"
 	criticsScope  = "critics"
 	directorScope = "director"
-	TargetPrefix  = "target."
+	targetScope   = "target"
+	TargetPrefix  = targetScope + "."
 )
 
-// Agent is an actor, twin critics and perhaps a director, over an encoder's latent. Its programs read a
-// row for each sample, which holds all that the sample needs.
+// Agent is some networks over an encoder's latent. The actor chooses an action, each of two critics says what an action
+// will earn, and the optional director says whether it will gain at all. Its programs read a row for each sample,
+// which holds all that the sample needs.
 type Agent struct {
 	Spec
 	Decider
@@ -54,13 +57,15 @@ func newRow(sizes ...int) *row {
 
 func (r *row) take(shape ...int) tensor {
 	size := graph.Count(shape)
+	part := r.Window(0, 1, r.column, size).Reshape(shape...)
 	r.column += padded(size)
-	return r.Window(0, 1, r.column-padded(size), size).Reshape(shape...)
+	return part
 }
 
 func appendRow(rows []float32, parts ...[]float32) []float32 {
 	for _, part := range parts {
-		rows = append(append(rows, part...), make([]float32, padded(len(part))-len(part))...)
+		rows = append(rows, part...)
+		rows = append(rows, make([]float32, padded(len(part))-len(part))...)
 	}
 	return rows
 }
@@ -73,36 +78,41 @@ func AppendActing(rows []float32, account *Account, latent []float32) []float32 
 // Acting is the actor's forward pass. Its one output is the action.
 func (a Agent) Acting() plan.Source {
 	r := newRow(AccountValues, graph.Count(a.Latent()))
-	action := a.act(scope{Graph: r.Graph, path: actorScope}, r.take(1, AccountValues), look(r.Graph, r.take(a.Latent()...)))
+	account := r.take(1, AccountValues)
+	market := withOutlook(r.Graph, r.take(a.Latent()...))
+	action := a.act(scope{Graph: r.Graph, path: actorScope}, account, market)
 	return plan.Source{Graph: r.Graph, Outputs: []plan.Output{{Name: "action", Value: action}}}
 }
 
-// Trial is an action and the value that a critic should give it.
-type Trial struct {
+// Attempt is an action that was tried, and the value that a critic should give it.
+type Attempt struct {
 	Action Action
 	Value  float32
 }
 
-// Lesson is what offline training knows of one bar beside the market.
-type Lesson struct {
+// Sample is what offline training knows of one bar beside the market.
+type Sample struct {
 	Account Account
-	// Shown is the action to imitate, and Weight how much each of its values counts.
-	Shown, Weight Action
-	// Trials has one for each critic. The director learns from the first.
-	Trials [2]Trial
+	// Imitated is the action that the actor should come near, and Weight how much each of its values counts.
+	Imitated, Weight Action
+	// Attempts has one for each critic. The director learns from the first.
+	Attempts [2]Attempt
 }
 
-// AppendLesson adds a row for Offline. It takes the market from a row of the table where the encoder
+// AppendSample adds a row for Offline. It takes the market from a row of the table where the encoder
 // learns with the agent, and otherwise from the latent.
-func (a Agent) AppendLesson(rows []float32, l *Lesson, table Table, at int, latent []float32) []float32 {
+func (a Agent) AppendSample(rows []float32, s *Sample, table Table, at int, latent []float32) []float32 {
+	market := latent
 	if a.Coupling() == Joint {
-		latent = a.around(table, at)
+		market = a.around(table, at)
 	}
-	first, second := &l.Trials[0], &l.Trials[1]
-	return appendRow(rows, l.Account[:], l.Shown[:], l.Weight[:], first.Action[:], second.Action[:], []float32{first.Value, second.Value}, latent)
+	first := &s.Attempts[0]
+	second := &s.Attempts[1]
+	values := []float32{first.Value, second.Value}
+	return appendRow(rows, s.Account[:], s.Imitated[:], s.Weight[:], first.Action[:], second.Action[:], values, market)
 }
 
-// How much the actor's climb up the critic and the director counts, beside its imitation.
+// These say how much the actor's climb up the critic and the director counts, beside its imitation.
 const (
 	criticClimb   = 2
 	directorClimb = 0.05
@@ -110,44 +120,62 @@ const (
 	anchorWeight = 10
 )
 
-// pursue is the actor's loss. The critic and the director are frozen in it, or they would learn to flatter.
-func (a Agent) pursue(s scope, account tensor, market view, shown, weight tensor) tensor {
+// actorLoss is low where the actor imitates some action, and where the first critic and the director approve of it.
+// Those two are frozen in it, or they would learn to flatter.
+func (a Agent) actorLoss(s scope, account tensor, market view, imitated, weight tensor) tensor {
 	action := a.act(s.in(actorScope), account, market)
-	s.frozen, market.latent = true, market.latent.Detach()
-	loss := action.Sub(shown).Square().Mul(weight).Sum().Sub(a.judge(s.in(criticsScope).at(0), account, action, market).Scale(criticClimb))
+	s.frozen = true
+	market.latent = market.latent.Detach()
+	imitation := action.Sub(imitated).Square().Mul(weight).Sum()
+	value := a.evaluate(s.in(criticsScope).at(0), account, action, market)
+	loss := imitation.Sub(value.Scale(criticClimb))
 	if a.Director {
-		loss = loss.Add(a.judge(s.in(directorScope), account, action, market).Scale(-1).Softplus().Scale(directorClimb))
+		logit := a.evaluate(s.in(directorScope), account, action, market)
+		loss = loss.Add(logit.Scale(-1).Softplus().Scale(directorClimb))
 	}
 	return loss
 }
 
-// Offline is the program of a step on Lessons.
+// Offline is the program of a step on Samples.
 func (a Agent) Offline(dropInputs float64) plan.Source {
 	shape := a.Latent()
 	if a.Coupling() == Joint {
 		shape = []int{a.History() + a.Reach(), rowWidth}
 	}
 	r := newRow(AccountValues, ActionValues, ActionValues, ActionValues, ActionValues, 2, graph.Count(shape))
-	account, shown, weight := r.take(1, AccountValues), r.take(1, ActionValues), r.take(1, ActionValues)
-	tried, values, latent := []tensor{r.take(1, ActionValues), r.take(1, ActionValues)}, r.take(1, 2), r.take(shape...)
-	s, loss := scope{Graph: r.Graph}, r.Literal(0)
+	account := r.take(1, AccountValues)
+	imitated := r.take(1, ActionValues)
+	weight := r.take(1, ActionValues)
+	tried := []tensor{r.take(1, ActionValues), r.take(1, ActionValues)}
+	values := r.take(1, 2)
+	latent := r.take(shape...)
+
+	s := scope{Graph: r.Graph}
+	loss := r.Literal(0)
 	if a.Coupling() == Joint {
-		batch := a.window(func(firstRow, rows, firstColumn, columns int) tensor {
-			return latent.Slice(0, firstRow+a.History()-1, rows).Slice(1, firstColumn, columns)
-		})
-		batch.disturb(r.Graph, dropInputs)
-		heads := a.Forecast(r.Graph, batch)
-		latent, loss = heads.Latent, heads.Loss(batch)
+		latent, loss = a.encode(r.Graph, latent, dropInputs)
 	}
-	market := look(r.Graph, latent)
+	market := withOutlook(r.Graph, latent)
 	for i, action := range tried {
-		loss = loss.Add(a.judge(s.in(criticsScope).at(i), account, action, market).Sub(values.Slice(1, i, 1)).Square().Scale(0.5))
+		value := a.evaluate(s.in(criticsScope).at(i), account, action, market)
+		loss = loss.Add(value.Sub(values.Slice(1, i, 1)).Square().Scale(0.5))
 	}
 	if a.Director {
-		logit := a.judge(s.in(directorScope), account, tried[0], view{latent.Detach(), market.outlook})
+		// This is the cross-entropy of whether the first attempt gained.
+		logit := a.evaluate(s.in(directorScope), account, tried[0], view{latent.Detach(), market.outlook})
 		loss = loss.Add(logit.Softplus().Sub(logit.Gate(values.Slice(1, 0, 1))))
 	}
-	return descent(loss.Add(a.pursue(s, account, market, shown, weight)))
+	return descent(loss.Add(a.actorLoss(s, account, market, imitated, weight)))
+}
+
+// encode runs the encoder on the rows of a Table that lie around a sample. It gives the latent and the heads' loss.
+func (a Agent) encode(g *graph.Graph, table tensor, dropInputs float64) (latent, loss tensor) {
+	batch := a.window(func(firstRow, rows, firstColumn, columns int) tensor {
+		return table.Slice(0, firstRow+a.History()-1, rows).Slice(1, firstColumn, columns)
+	})
+	batch.disturb(g, dropInputs)
+	heads := a.Forecast(g, batch)
+	return heads.Latent, heads.Loss(batch)
 }
 
 // Transition is one bar of a running account.
@@ -161,26 +189,35 @@ type Transition struct {
 
 // Append adds a row for Online.
 func (t *Transition) Append(rows []float32) []float32 {
-	return appendRow(rows, t.Account[:], t.Next[:], t.Anchor[:], t.Taken[:], []float32{t.Reward}, t.Latent, t.NextLatent)
+	reward := []float32{t.Reward}
+	return appendRow(rows, t.Account[:], t.Next[:], t.Anchor[:], t.Taken[:], reward, t.Latent, t.NextLatent)
 }
 
-// Online is the program of a step on Transitions. Both critics fit the reward plus the lower of their
-// target copies' values for the target actor's next action.
+// Online is the program of a step on Transitions. As in TD3, both critics fit the reward plus the lower of their
+// target networks' values for the target actor's next action.
 func (a Agent) Online(discount float64) plan.Source {
 	shape := a.Latent()
 	r := newRow(AccountValues, AccountValues, ActionValues, ActionValues, 1, graph.Count(shape), graph.Count(shape))
-	account, next, anchor, taken := r.take(1, AccountValues), r.take(1, AccountValues), r.take(1, ActionValues), r.take(1, ActionValues)
-	reward, market, nextMarket := r.take(1, 1), look(r.Graph, r.take(shape...)), look(r.Graph, r.take(shape...))
+	account := r.take(1, AccountValues)
+	next := r.take(1, AccountValues)
+	anchor := r.take(1, ActionValues)
+	taken := r.take(1, ActionValues)
+	reward := r.take(1, 1)
+	market := withOutlook(r.Graph, r.take(shape...))
+	nextMarket := withOutlook(r.Graph, r.take(shape...))
+
+	target := scope{Graph: r.Graph, path: targetScope, frozen: true}
+	nextAction := a.act(target.in(actorScope), next, nextMarket)
+	first := a.evaluate(target.in(criticsScope).at(0), next, nextAction, nextMarket)
+	second := a.evaluate(target.in(criticsScope).at(1), next, nextAction, nextMarket)
+	lower := first.Sub(first.Sub(second).ReLU())
+	wanted := reward.Add(lower.Scale(discount))
 
 	s := scope{Graph: r.Graph}
-	target := scope{Graph: r.Graph, path: TargetPrefix[:len(TargetPrefix)-1], frozen: true}
-	nextAction := a.act(target.in(actorScope), next, nextMarket)
-	first, second := a.judge(target.in(criticsScope).at(0), next, nextAction, nextMarket), a.judge(target.in(criticsScope).at(1), next, nextAction, nextMarket)
-	value := reward.Add(first.Sub(first.Sub(second).ReLU()).Scale(discount))
-
-	loss := a.pursue(s, account, market, anchor, r.Literal(anchorWeight))
+	loss := a.actorLoss(s, account, market, anchor, r.Literal(anchorWeight))
 	for i := range 2 {
-		loss = loss.Add(a.judge(s.in(criticsScope).at(i), account, taken, market).Sub(value).Square().Scale(0.5))
+		value := a.evaluate(s.in(criticsScope).at(i), account, taken, market)
+		loss = loss.Add(value.Sub(wanted).Square().Scale(0.5))
 	}
 	return descent(loss)
 }

@@ -17,10 +17,12 @@ var tinyDecider = Decider{Width: 8, Layers: 2, Hidden: 10}
 
 func TestTheActorMatchesTheReference(t *testing.T) {
 	const samples, latent = 3, 7 * 6
-	g, data := readGolden(t, "actor-tiny"), backend.Data{Positions: []int32{0, 1, 2}, Stride: 1}
+	g := readGolden(t, "actor-tiny")
+	data := backend.Data{Positions: []int32{0, 1, 2}, Stride: 1}
 	for i := range samples {
 		part := func(name string, size int) []float32 { return g["input0/"+name].Values[i*size:][:size] }
-		data.Rows = appendRow(data.Rows, part("account", AccountValues), part("latent", latent), part("target", ActionValues))
+		data.Rows = appendRow(data.Rows, part("account", AccountValues), part("latent", latent),
+			part("target", ActionValues))
 	}
 	EachDevice(t, func(t *testing.T, device backend.Device) {
 		r := newRow(AccountValues, latent, ActionValues)
@@ -31,11 +33,13 @@ func TestTheActorMatchesTheReference(t *testing.T) {
 		defer p.Close()
 		Check(t, backend.SetWeights(p, g.under("weight")))
 		Check(t, p.Load(data))
-		outputs, layout := Must(p.Run(0, 1))(t), p.Plan().Outputs
+		outputs := Must(p.Run(0, 1))(t)
+		layout := p.Plan().Outputs
 		var actions []float32
 		loss := 0.0
 		for i := range samples {
-			loss, actions = loss+float64(outputs[i*layout.Size])/samples, append(actions, layout.Slots[1].Of(outputs[i*layout.Size:])...)
+			loss = loss + float64(outputs[i*layout.Size])/samples
+			actions = append(actions, layout.Slots[1].Of(outputs[i*layout.Size:])...)
 		}
 		want := g["output0/action"].Values
 		Near(t, "the actions' error", Distance(actions, want)/Norm(want), 0, 1e-4)
@@ -63,7 +67,8 @@ func shaken(t *testing.T, device backend.Device, source plan.Source, rate float6
 }
 
 func noise(count int) []float32 {
-	random, values := rand.New(rand.NewPCG(1, 1)), make([]float32, count)
+	random := rand.New(rand.NewPCG(1, 1))
+	values := make([]float32, count)
 	for i := range values {
 		values[i] = random.Float32()
 	}
@@ -71,25 +76,23 @@ func noise(count int) []float32 {
 }
 
 // unweighed are the weights with which a row would choose among rows, where it has only itself.
-var unweighed = regexp.MustCompile(`^(actor|critics|director).*\.within\.(query|key_position|content_bias|position_bias)`)
+var unweighed = regexp.MustCompile(
+	`^(actor|critics|director).*\.within\.(query|key_position|content_bias|position_bias)`)
 
 func TestEveryBranchGetsAGradientAndFrozenOnesNone(t *testing.T) {
 	for _, name := range []string{"ginar-tiny", "timefound-tiny", "raft-tiny"} {
 		a := Agent{named[name], tinyDecider, true}
-		for stage, source := range map[string]plan.Source{"encoder": a.Training(0), "offline": a.Offline(0), "online": a.Online(0.5)} {
-			if stage == "encoder" {
-				p := Must(cpu.Best().Compile(source, backend.Config{Batch: 1}))(t)
-				Equal(t, p.Plan().Learned, p.Plan().Weights.Size)
-				continue
-			}
+		encoder := plan.Compile(a.Training(0), plan.Options{})
+		Equal(t, encoder.Learned, encoder.Weights.Size)
+		for stage, source := range map[string]plan.Source{"offline": a.Offline(0), "online": a.Online(0.5)} {
 			p := shaken(t, cpu.Best(), source, 0.01, noise(4*source.Graph.RowWidth))
 			before := Must(backend.GetWeights(p))(t)
 			Must(p.Run(0, 2))(t)
 			after := Must(backend.GetWeights(p))(t)
 			for weight, gradient := range gradients(t, p) {
-				frozen := unweighed.MatchString(weight) || strings.HasPrefix(weight, TargetPrefix) ||
-					strings.HasPrefix(weight, "returns") && (stage == "online" || a.Coupling() != Joint) || strings.HasPrefix(weight, directorScope) && stage == "online"
-				if moved := Distance(before[weight].Values, after[weight].Values) > 0; moved == frozen || (Norm(gradient.Values) == 0) != frozen {
+				learns := !isFrozen(a, stage, weight)
+				moved := Distance(before[weight].Values, after[weight].Values) > 0
+				if moved != learns || (Norm(gradient.Values) > 0) != learns {
 					t.Errorf("%s, %s: %s has a gradient of %g", name, stage, weight, Norm(gradient.Values))
 				}
 			}
@@ -97,9 +100,22 @@ func TestEveryBranchGetsAGradientAndFrozenOnesNone(t *testing.T) {
 	}
 }
 
+func isFrozen(a Agent, stage, weight string) bool {
+	switch {
+	case strings.HasPrefix(weight, "returns"):
+		return stage == "online" || a.Coupling() != Joint
+	case strings.HasPrefix(weight, directorScope) && stage == "online":
+		return true
+	default:
+		return unweighed.MatchString(weight) || strings.HasPrefix(weight, TargetPrefix)
+	}
+}
+
 func TestAnAgentsStepsAgreeOnEveryDevice(t *testing.T) {
 	a := Agent{named["ginar-tiny"], Decider{Width: 8, Layers: 1, Hidden: 10}, true}
-	for _, source := range []func() plan.Source{func() plan.Source { return a.Offline(0) }, func() plan.Source { return a.Online(0.5) }} {
+	for _, source := range []func() plan.Source{func() plan.Source {
+		return a.Offline(0)
+	}, func() plan.Source { return a.Online(0.5) }} {
 		train := func(t *testing.T, device backend.Device) ([]float32, []float32) {
 			s := source()
 			p := shaken(t, device, s, 1e-4, noise(3*s.Graph.RowWidth))
@@ -124,8 +140,8 @@ func TestTheActorClimbsTheCriticsValue(t *testing.T) {
 		var rows []float32
 		for i := range 16 {
 			size := float32(i) / 15
-			trial := Trial{Action{size, 0.5, 0.5, 0.5, 0.5, 0.5}, slope * size}
-			rows = a.AppendLesson(rows, &Lesson{Trials: [2]Trial{trial, trial}}, nil, 0, latent)
+			trial := Attempt{Action{size, 0.5, 0.5, 0.5, 0.5, 0.5}, slope * size}
+			rows = a.AppendSample(rows, &Sample{Attempts: [2]Attempt{trial, trial}}, nil, 0, latent)
 		}
 		p := shaken(t, cpu.Best(), a.Offline(0), 0.01, rows)
 		Must(p.Run(0, 400))(t)
@@ -141,7 +157,12 @@ func TestTheCriticsLearnTheDiscountedValue(t *testing.T) {
 	latent := noise(graph.Count(a.Latent()))
 	var rows []float32
 	for i := range 8 {
-		transition := Transition{Latent: latent, NextLatent: latent, Anchor: Action{0.5, 0.5, 0.5, 0.5, 0.5, 0.5}, Reward: 1}
+		transition := Transition{
+			Latent:     latent,
+			NextLatent: latent,
+			Anchor:     Action{0.5, 0.5, 0.5, 0.5, 0.5, 0.5},
+			Reward:     1,
+		}
 		copy(transition.Taken[:], noise(6 * (i + 1))[6*i:])
 		rows = transition.Append(rows)
 	}

@@ -30,8 +30,12 @@ func NewDecider(sizes Sizes) (Decider, error) {
 
 // Validate refuses a shape that cannot be built.
 func (d Decider) Validate() error {
-	if min(d.Width, d.Layers, d.Hidden) < 1 || d.Width%deciderHeads != 0 || d.Width > 256 || d.Layers > 16 || d.Hidden > maxSize {
-		return fmt.Errorf("an agent needs a width that is a multiple of %d up to 256, 1 to 16 layers and 1 to %d hidden units, not %+v", deciderHeads, maxSize, d)
+	const maxWidth, maxLayers = 256, 16
+	within := func(size, limit int) bool { return size >= 1 && size <= limit }
+	fits := within(d.Width, maxWidth) && within(d.Layers, maxLayers) && within(d.Hidden, maxSize)
+	if !fits || d.Width%deciderHeads != 0 {
+		return fmt.Errorf("an agent needs a width that is a multiple of %d up to %d, 1 to %d layers "+
+			"and 1 to %d hidden units, not %+v", deciderHeads, maxWidth, maxLayers, maxSize, d)
 	}
 	return nil
 }
@@ -43,12 +47,13 @@ type view struct {
 	outlook tensor
 }
 
-// look adds the outlook to a latent. Attention pools the latent's rows without telling them apart, and
+// withOutlook adds the outlook to a latent. Attention pools the latent's rows without telling them apart, and
 // takes far longer than the return head to find a faint signal in them.
-func look(g *graph.Graph, latent tensor) view {
-	const strong = 0.2 // a mean of this many sigmas counts as 1
+func withOutlook(g *graph.Graph, latent tensor) view {
+	const strong = 0.2 // A mean of this many sigmas counts as 1.
 	mean, logStd := returnHead(scope{Graph: g, frozen: true}, latent.Detach())
-	return view{latent, graph.Join(1, mean.Mul(logStd.Scale(-1).Exp()).Scale(1/strong), logStd)}
+	sigmas := mean.Mul(logStd.Scale(-1).Exp())
+	return view{latent, graph.Join(1, sigmas.Scale(1/strong), logStd)}
 }
 
 func (d Decider) decide(s scope, vector tensor, market view, outputs int) tensor {
@@ -68,7 +73,7 @@ func (d Decider) act(s scope, account tensor, market view) tensor {
 	return d.decide(s, account, market, ActionValues).Sigmoid()
 }
 
-// judge is a critic or the director: an account and an action to a reward or to a logit.
-func (d Decider) judge(s scope, account, action tensor, market view) tensor {
+// evaluate is a critic or the director: an account and an action to a reward or to a logit.
+func (d Decider) evaluate(s scope, account, action tensor, market view) tensor {
 	return d.decide(s, graph.Join(1, account, action), market, 1)
 }

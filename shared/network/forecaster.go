@@ -19,16 +19,18 @@ func Optimiser(rate float64) backend.AdamW {
 
 // Batch is what a network sees of one sample. Windows run oldest first.
 type Batch struct {
-	ConcatDiff, Harmonics tensor // [history, ...]
-	Valid                 tensor // [history, 1]: 0 where the window reaches before the first usable bar
+	// These have a row for each bar of the history. Valid is one column, which is 0 where the window reaches before
+	// the first usable bar.
+	ConcatDiff, Harmonics, Valid tensor
 
-	// For training only.
-	Noise tensor                                // like ConcatDiff
-	Masks func(rows, columns int) (a, b tensor) // random zeros and ones, [rows, 1] and [1, columns]
+	// Only training has these. Noise has the shape of ConcatDiff. Masks gives a column and a row of random zeros
+	// and ones.
+	Noise tensor
+	Masks func(rows, columns int) (a, b tensor)
 
-	// For the loss.
-	Future, Present tensor // [reach, bar values]; Present is 0 where a value is missing
-	Returns         tensor // [1, horizons], in units of volatility * sqrt(horizon)
+	// Only a loss needs these. Future has the values of each coming bar, and Present is 0 where one is missing.
+	// Returns is a row with the return at each horizon, in its ReturnUnit.
+	Future, Present, Returns tensor
 }
 
 // Heads are a network's results for one sample.
@@ -39,15 +41,16 @@ type Heads struct {
 	// Mean and LogStd describe the return at each horizon. They start at zero, which is a random walk.
 	Mean, LogStd tensor
 
-	series []tensor
+	// allSeries has Series, and the other heads for the coming bars that only the loss uses.
+	allSeries []tensor
 }
 
 // Forecast builds the encoder and its heads.
 func (spec Spec) Forecast(g *graph.Graph, batch Batch) Heads {
-	s, e := scope{Graph: g}, encoders[spec.Encoder]
+	s := scope{Graph: g}
+	e := encoders[spec.Encoder]
 	latent := e.build(s.in("encoder"), batch, spec.Sizes)
 	heads := Heads{Latent: latent}
-
 	heads.Mean, heads.LogStd = returnHead(s, latent)
 
 	reaches := []int{spec.Reach()}
@@ -56,21 +59,25 @@ func (spec Spec) Forecast(g *graph.Graph, batch Batch) Heads {
 	}
 	for i, reach := range reaches {
 		heads.Series = seriesHead(s.in("series").at(i), latent, reach)
-		heads.series = append(heads.series, heads.Series)
+		heads.allSeries = append(heads.allSeries, heads.Series)
 	}
 	if e.masked && batch.Masks != nil {
 		units, channels := batch.Masks(latent.Dim(0), latent.Dim(1))
 		for i, mask := range []tensor{units, units.Complement(), channels, channels.Complement()} {
-			heads.series = append(heads.series, seriesHead(s.in("masked").at(i), latent.Mul(mask), spec.Reach()))
+			masked := seriesHead(s.in("masked").at(i), latent.Mul(mask), spec.Reach())
+			heads.allSeries = append(heads.allSeries, masked)
 		}
 	}
 	return heads
 }
 
+// returnHead is one linear map of the whole latent. The log spread is kept between -3 and 3.
 func returnHead(s scope, latent tensor) (mean, logStd tensor) {
-	flat, returns := latent.Reshape(1, -1), s.in("returns")
-	both := flat.TimesT(returns.weights("weight", graph.Init{}, 2*Horizons, flat.Size()))
-	mean, logStd = both.Scale(8 / math.Sqrt(float64(flat.Size()))).Add(returns.weights("bias", graph.Init{}, 2*Horizons)).Halves()
+	s = s.in("returns")
+	flat := latent.Reshape(1, -1)
+	both := flat.TimesT(s.weights("weight", graph.Init{}, 2*Horizons, flat.Size()))
+	both = both.Scale(8 / math.Sqrt(float64(flat.Size())))
+	mean, logStd = both.Add(s.weights("bias", graph.Init{}, 2*Horizons)).Halves()
 	return mean, logStd.Scale(1.0 / 3).Tanh().Scale(3)
 }
 
@@ -87,9 +94,10 @@ func (h Heads) ReturnLoss(batch Batch) tensor {
 // Loss adds the squared error of the coming bars, without their missing values.
 func (h Heads) Loss(batch Batch) tensor {
 	loss := h.ReturnLoss(batch)
-	for _, series := range h.series {
-		errors := series.Sub(batch.Future.Slice(0, 0, series.Dim(0))).Mul(batch.Present.Slice(0, 0, series.Dim(0)))
-		loss = loss.Add(errors.Square().Mean().Scale(1 / float64(len(h.series))))
+	for _, series := range h.allSeries {
+		bars := series.Dim(0)
+		misses := series.Sub(batch.Future.Slice(0, 0, bars)).Mul(batch.Present.Slice(0, 0, bars))
+		loss = loss.Add(misses.Square().Mean().Scale(1 / float64(len(h.allSeries))))
 	}
 	return loss
 }
@@ -98,16 +106,20 @@ func (h Heads) Loss(batch Batch) tensor {
 // probability, and stays a target.
 func (batch *Batch) disturb(g *graph.Graph, dropInputs float64) {
 	batch.Noise = g.Noise(batch.ConcatDiff.Shape...)
-	batch.Masks = func(rows, columns int) (tensor, tensor) { return g.Noise(rows, 1).Step(), g.Noise(1, columns).Step() }
+	batch.Masks = func(rows, columns int) (tensor, tensor) {
+		return g.Noise(rows, 1).Step(), g.Noise(1, columns).Step()
+	}
 	if dropInputs > 0 {
-		kept := g.Noise(market.BarValues).Shift(-math.Sqrt2 * math.Erfinv(2*dropInputs-1)).Step()
+		quantile := math.Sqrt2 * math.Erfinv(2*dropInputs-1) // A normal draw lies below it with that probability.
+		kept := g.Noise(market.BarValues).Shift(-quantile).Step()
 		batch.ConcatDiff = batch.ConcatDiff.Mul(graph.Join(0, kept, kept))
 	}
 }
 
 // descent is the program of a step down a loss, which is its one output.
 func descent(loss tensor) plan.Source {
-	return plan.Source{Graph: loss.Graph, Outputs: []plan.Output{{Name: "loss", Value: loss}}, Gradients: graph.Gradients(loss)}
+	outputs := []plan.Output{{Name: "loss", Value: loss}}
+	return plan.Source{Graph: loss.Graph, Outputs: outputs, Gradients: graph.Gradients(loss)}
 }
 
 // Training is the program of a training step.
@@ -122,7 +134,8 @@ func (spec Spec) Training(dropInputs float64) plan.Source {
 func (spec Spec) Validation() plan.Source {
 	g := graph.New(rowWidth)
 	batch := spec.window(g.Window)
-	return plan.Source{Graph: g, Outputs: []plan.Output{{Name: "loss", Value: spec.Forecast(g, batch).ReturnLoss(batch)}}}
+	loss := spec.Forecast(g, batch).ReturnLoss(batch)
+	return plan.Source{Graph: g, Outputs: []plan.Output{{Name: "loss", Value: loss}}}
 }
 
 // The places of Inference's outputs.
@@ -137,7 +150,10 @@ const (
 func (spec Spec) Inference(latent bool) plan.Source {
 	g := graph.New(rowWidth)
 	heads := spec.Forecast(g, spec.past(g.Window))
-	outputs := []plan.Output{{Name: "mean", Value: heads.Mean}, {Name: "log_std", Value: heads.LogStd}, {Name: "series", Value: heads.Series}}
+	outputs := []plan.Output{
+		{Name: "mean", Value: heads.Mean}, {Name: "log_std", Value: heads.LogStd},
+		{Name: "series", Value: heads.Series},
+	}
 	if latent {
 		outputs = append(outputs, plan.Output{Name: "latent", Value: heads.Latent})
 	}

@@ -10,17 +10,22 @@ var ginar = encoder{
 		"ginar-large": {Sizes: Sizes{"history": 48, "nodes": 32, "width": 32, "cells": 4}, Horizons: []int{1, 7, 15}},
 		"ginar-tiny":  {Sizes: Sizes{"history": 5, "nodes": 7, "width": 6, "cells": 2}, Horizons: []int{1, 2, 3}},
 	},
-	headPerHorizon: true, coupling: Joint,
-	build: func(s scope, batch Batch, size Sizes) tensor {
-		x := linear(s.in("compress"), embedBars(s.in("embed"), batch, size["nodes"]).T(), size["width"]).Tanh()
-		shared := adjacency(s.in("graph"), x)
-		var levels []tensor
-		for i := range size["cells"] {
-			x = ginarCell(s.in("cells").at(i), x, shared)
-			levels = append(levels, x)
-		}
-		return swiGLU(s.in("merge"), graph.Join(1, levels...), size["width"])
-	},
+	build:          buildGinAR,
+	headPerHorizon: true,
+	coupling:       Joint,
+	published:      PublishedAgent{Discount: 0.2},
+}
+
+func buildGinAR(s scope, batch Batch, size Sizes) tensor {
+	bars := embedBars(s.in("embed"), batch, size["nodes"])
+	x := linear(s.in("compress"), bars.T(), size["width"]).Tanh()
+	shared := adjacency(s.in("graph"), x)
+	var levels []tensor
+	for i := range size["cells"] {
+		x = ginarCell(s.in("cells").at(i), x, shared)
+		levels = append(levels, x)
+	}
+	return swiGLU(s.in("merge"), graph.Join(1, levels...), size["width"])
 }
 
 func ginarCell(s scope, x, shared tensor) tensor {
@@ -46,11 +51,20 @@ func interpolate(s scope, x tensor) tensor {
 
 // adjacency is a graph made from the data and from learned node embeddings.
 func adjacency(s scope, x tensor) tensor {
-	nodes, width := x.Dim(0), x.Dim(1)
-	both := graph.Join(1, swiGLU(s.in("from_data"), x, width), swiGLU(s.in("from_nodes"), s.table("nodes", nodes, width), width))
-	e := linear(s.in("mix"), both, width)
-	identity := s.Table(nodes, nodes, func(row, column int) float32 { return map[bool]float32{true: 1}[row == column] })
-	return gelu(e.TimesT(e).Scale(inverseRoot(width))).Softmax().Add(identity)
+	nodes := x.Dim(0)
+	width := x.Dim(1)
+	fromData := swiGLU(s.in("from_data"), x, width)
+	fromNodes := swiGLU(s.in("from_nodes"), s.table("nodes", nodes, width), width)
+	e := linear(s.in("mix"), graph.Join(1, fromData, fromNodes), width)
+	selfLoops := s.Table(nodes, nodes, identity)
+	return gelu(e.TimesT(e).Scale(inverseRoot(width))).Softmax().Add(selfLoops)
+}
+
+func identity(row, column int) float32 {
+	if row == column {
+		return 1
+	}
+	return 0
 }
 
 // convolve is the adaptive graph convolution, over the shared graph and one of its own.

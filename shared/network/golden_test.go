@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/barcast/barcast/internal/reference"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
@@ -16,8 +15,10 @@ import (
 
 type golden map[string]plan.Array
 
+// readGolden gives the weights, inputs, outputs and gradients of a network in PyTorch, which computed them in float64.
 func readGolden(t *testing.T, name string) golden {
-	return Must(safetensors.Decode(Must(os.ReadFile(reference.Path(t, "reference", "golden", name+".safetensors")))(t)))(t)
+	data := Must(os.ReadFile("testdata/" + name + ".safetensors"))(t)
+	return Must(safetensors.Decode(data))(t)
 }
 
 func (g golden) under(prefix string) map[string]plan.Array {
@@ -32,7 +33,9 @@ func (g golden) under(prefix string) map[string]plan.Array {
 
 const goldenStreams = 2
 
-var goldenInputs = []string{"concat_diff", "harmonics", "valid", "future", "returns", "noise", "unit_mask", "channel_mask"}
+var goldenInputs = []string{
+	"concat_diff", "harmonics", "valid", "future", "returns", "noise", "unit_mask", "channel_mask",
+}
 
 // data lays a bar's inputs out as one row for each stream. Those that the bar lacks come from bar 0, and go unread.
 func (g golden) data(bar int) backend.Data {
@@ -51,7 +54,9 @@ func (g golden) data(bar int) backend.Data {
 }
 
 func (g golden) source(spec Spec, training bool) plan.Source {
-	net, inputs, column := graph.New(len(g.data(0).Rows)/goldenStreams), map[string]tensor{}, 0
+	net := graph.New(len(g.data(0).Rows) / goldenStreams)
+	inputs := map[string]tensor{}
+	column := 0
 	for _, name := range goldenInputs {
 		shape := g["input0/"+name].Shape[1:]
 		inputs[name] = net.Window(0, 1, column, graph.Count(shape)).Reshape(shape[0], -1)
@@ -59,7 +64,8 @@ func (g golden) source(spec Spec, training bool) plan.Source {
 	}
 	batch := Batch{
 		ConcatDiff: inputs["concat_diff"], Harmonics: inputs["harmonics"], Valid: inputs["valid"],
-		Future: inputs["future"], Present: net.Literal(1).Expand(inputs["future"].Shape...), Returns: inputs["returns"].T(),
+		Future: inputs["future"], Present: net.Literal(1).Expand(inputs["future"].Shape...),
+		Returns: inputs["returns"].T(),
 	}
 	if training {
 		batch.Noise = inputs["noise"]
@@ -89,7 +95,8 @@ func TestNetworksMatchTheReference(t *testing.T) {
 func (g golden) compare(t *testing.T, spec Spec, device backend.Device) {
 	programs := map[bool]backend.Program{}
 	for _, training := range []bool{true, false} {
-		p := Must(device.Compile(g.source(spec, training), backend.Config{Batch: goldenStreams, Optimiser: Optimiser(0)}))(t)
+		p := Must(device.Compile(g.source(spec, training),
+			backend.Config{Batch: goldenStreams, Optimiser: Optimiser(0)}))(t)
 		defer p.Close()
 		Check(t, p.Write(backend.Weights, Must(p.Plan().Weights.Pack(g.under("weight")))(t)))
 		programs[training] = p
@@ -99,7 +106,8 @@ func (g golden) compare(t *testing.T, spec Spec, device backend.Device) {
 		p := programs[bar != 6]
 		Check(t, p.Write(backend.Memory, memory))
 		Check(t, p.Load(g.data(bar)))
-		outputs, layout := Must(p.Run(0, 1))(t), p.Plan().Outputs
+		outputs := Must(p.Run(0, 1))(t)
+		layout := p.Plan().Outputs
 		memory = Must(p.Read(backend.Memory))(t)
 		for _, slot := range layout.Slots {
 			got := append(append([]float32{}, slot.Of(outputs)...), slot.Of(outputs[layout.Size:])...)
@@ -123,7 +131,8 @@ func gradients(t *testing.T, p backend.Program) map[string]plan.Array {
 }
 
 func (g golden) compareGradients(t *testing.T, p backend.Program) {
-	got, want := gradients(t, p), g.under("gradient")
+	got := gradients(t, p)
+	want := g.under("gradient")
 	whole := Norm(Must(p.Plan().Weights.Pack(want))(t))
 	for name, array := range want {
 		if miss := Distance(got[name].Values, array.Values) / (Norm(array.Values) + 1e-4*whole); !(miss <= 1e-3) {

@@ -26,7 +26,14 @@ type encoder struct {
 	// through a random mask of units, one of channels, and the two complements.
 	masked bool
 	// coupling is what trains it while an agent learns.
-	coupling Coupling
+	coupling  Coupling
+	published PublishedAgent
+}
+
+// PublishedAgent is what differs among the published agents of the encoders.
+type PublishedAgent struct {
+	Director bool
+	Discount float64
 }
 
 // Coupling is what trains an encoder in an agent's offline stage.
@@ -34,9 +41,12 @@ type Coupling int
 
 // The couplings.
 const (
-	Frozen    Coupling = iota // nothing
-	HeadsOnly                 // its forecast heads
-	Joint                     // those, the actor and the critics
+	// Frozen is an encoder that stays as it is.
+	Frozen Coupling = iota
+	// HeadsOnly is one that goes on learning from its forecast heads.
+	HeadsOnly
+	// Joint is one that learns from its heads, the actor and the critics.
+	Joint
 )
 
 // encoders is where a new one is registered.
@@ -65,11 +75,15 @@ var named = func() map[string]Spec {
 // Names lists the named networks.
 func Names() []string { return slices.Sorted(maps.Keys(named)) }
 
-// Bounds far above any useful network, so that a slip of the finger gets an error and not a crash.
+// These bounds lie far above any useful network. They keep a graph small enough to be built and planned in seconds.
+// Whether its values fit in memory is for the device to say, from that plan.
 const (
-	maxSize     = 4096
-	maxElements = 1 << 28
+	maxSize    = 4096
+	maxRepeats = 256
 )
+
+// repeatSizes are those that repeat a part of the graph.
+var repeatSizes = []string{"cells", "layers", "blocks", "iterations"}
 
 // Named gives a named network, with any sizes and horizons replaced.
 func Named(name string, sizes Sizes, horizons []int) (Spec, error) {
@@ -78,7 +92,7 @@ func Named(name string, sizes Sizes, horizons []int) (Spec, error) {
 		return Spec{}, fmt.Errorf("unknown network %q: use one of %s", name, strings.Join(Names(), ", "))
 	}
 	known := slices.Sorted(maps.Keys(spec.Sizes))
-	for i := range min(sizes["blocks"], maxSize) {
+	for i := range min(sizes["blocks"], maxRepeats) {
 		known = append(known, fmt.Sprint("units", i+1), fmt.Sprint("channels", i+1))
 	}
 	spec.Sizes = maps.Clone(spec.Sizes)
@@ -100,6 +114,24 @@ func (s Spec) Validate() error {
 	if !ok {
 		return fmt.Errorf("unknown encoder %q", s.Encoder)
 	}
+	if err := s.checkSizes(); err != nil {
+		return fmt.Errorf("%s: %w", s.Encoder, err)
+	}
+	if !s.hasValidHorizons() {
+		return fmt.Errorf("%s needs %d ascending horizons from 1 to %d, not %v", s.Encoder, Horizons, maxSize,
+			s.Horizons)
+	}
+	if e.check != nil {
+		if err := e.check(s.Sizes); err != nil {
+			return fmt.Errorf("%s: %w", s.Encoder, err)
+		}
+	}
+	return nil
+}
+
+// checkSizes holds to its bounds each size that is given, and each that every such network needs. Only the numbered
+// sizes of blocks may be missing.
+func (s Spec) checkSizes() error {
 	keys := slices.Sorted(maps.Keys(s.Sizes))
 	for key := range named[s.Encoder].Sizes {
 		if !strings.ContainsAny(key, "0123456789") {
@@ -107,27 +139,26 @@ func (s Spec) Validate() error {
 		}
 	}
 	for _, key := range keys {
-		if n := s.Sizes[key]; n < 1 || n > maxSize {
-			return fmt.Errorf("%s: size %s is %d, outside 1 to %d", s.Encoder, key, n, maxSize)
+		limit := maxSize
+		if slices.Contains(repeatSizes, key) {
+			limit = maxRepeats
 		}
-	}
-	if len(s.Horizons) != Horizons || s.Horizons[0] < 1 || s.Reach() > maxSize ||
-		!slices.IsSorted(s.Horizons) || len(slices.Compact(slices.Clone(s.Horizons))) != Horizons {
-		return fmt.Errorf("%s needs %d ascending horizons from 1 to %d, not %v", s.Encoder, Horizons, maxSize, s.Horizons)
-	}
-	if e.check != nil {
-		if err := e.check(s.Sizes); err != nil {
-			return fmt.Errorf("%s: %w", s.Encoder, err)
+		if n := s.Sizes[key]; n < 1 || n > limit {
+			return fmt.Errorf("size %s is %d, outside 1 to %d", key, n, limit)
 		}
-	}
-	elements := 0
-	for _, t := range s.Inference(false).Graph.Nodes {
-		elements += t.Size()
-	}
-	if elements > maxElements {
-		return fmt.Errorf("%s: these sizes need %d values for one sample, and the limit is %d", s.Encoder, elements, maxElements)
 	}
 	return nil
+}
+
+func (s Spec) hasValidHorizons() bool {
+	previous := 0
+	for _, horizon := range s.Horizons {
+		if horizon <= previous || horizon > maxSize {
+			return false
+		}
+		previous = horizon
+	}
+	return len(s.Horizons) == Horizons
 }
 
 // Parameters lists the weights that a forecast needs.
@@ -136,8 +167,11 @@ func (s Spec) Parameters() []*graph.Tensor { return s.Inference(false).Graph.Lea
 // Recurrent reports whether a forecast depends on the stream's memory.
 func (s Spec) Recurrent() bool { return len(s.Inference(false).Graph.Leaves(graph.Memory)) > 0 }
 
-// Coupling is the encoder's.
+// Coupling says what trains this encoder while an agent learns.
 func (s Spec) Coupling() Coupling { return encoders[s.Encoder].coupling }
+
+// PublishedAgent describes the agent that was published with this encoder.
+func (s Spec) PublishedAgent() PublishedAgent { return encoders[s.Encoder].published }
 
 // Latent is the shape of the encoder's result.
 func (s Spec) Latent() []int { return s.Inference(true).Outputs[LatentOutput].Value.Shape }

@@ -76,13 +76,17 @@ func (spec Spec) around(t Table, row int) []float32 {
 	return t[(row+1-spec.History())*rowWidth : (row+1+spec.Reach())*rowWidth]
 }
 
+// past is the part of a Batch that a forecast needs.
 func (spec Spec) past(read reader) Batch {
 	window := func(column, columns int) tensor { return read(1-spec.History(), spec.History(), column, columns) }
 	return Batch{
-		ConcatDiff: window(concatDiffColumn, 2*market.BarValues), Harmonics: window(harmonicsColumn, market.Harmonics), Valid: window(validColumn, 1),
+		ConcatDiff: window(concatDiffColumn, 2*market.BarValues),
+		Harmonics:  window(harmonicsColumn, market.Harmonics),
+		Valid:      window(validColumn, 1),
 	}
 }
 
+// window adds the part that a loss needs.
 func (spec Spec) window(read reader) Batch {
 	batch := spec.past(read)
 	batch.Future = read(1, spec.Reach(), concatDiffColumn, market.BarValues)

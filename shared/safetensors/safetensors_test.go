@@ -8,7 +8,10 @@ import (
 )
 
 func FuzzDecode(f *testing.F) {
-	tensors := map[string]plan.Array{"a": {Shape: []int{2, 1}, Values: []float32{1, -2}}, "b": {Shape: []int{}, Values: []float32{3}}}
+	tensors := map[string]plan.Array{
+		"a": {Shape: []int{2, 1}, Values: []float32{1, -2}},
+		"b": {Shape: []int{}, Values: []float32{3}},
+	}
 	data := Must(Encode(tensors))(f)
 	Equal(f, Must(Decode(data))(f), tensors)
 	for length := range data {
@@ -22,6 +25,6 @@ func FuzzDecode(f *testing.F) {
 		for _, array := range decoded {
 			values += len(array.Values)
 		}
-		Equal(t, 4*values <= len(data), true)
+		AtMost(t, "the bytes decoded", 4*values, len(data))
 	})
 }

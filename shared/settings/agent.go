@@ -43,7 +43,8 @@ func (a Agent) NeedsAgent() bool { return a.Has(Offline) || a.Has(Online) || a.H
 
 // Again is the settings of a later training of the same run. It collects nothing.
 func (r Run) Again() Run {
-	r.Stages, r.Rollouts = slices.DeleteFunc(slices.Clone(r.Stages), func(stage string) bool { return stage == Collect }), 0
+	r.Stages = slices.DeleteFunc(slices.Clone(r.Stages), func(stage string) bool { return stage == Collect })
+	r.Rollouts = 0
 	return r
 }
 

@@ -6,13 +6,13 @@ import (
 
 // Compute is where networks run.
 type Compute struct {
-	Device string `json:"device" default:"auto" oneof:"auto cpu gpu opencl" help:"where networks run"`
+	Device string `json:"device" default:"auto" help:"where networks run: auto, cpu, gpu, opencl, or a name such as gpu:1 that the devices command lists"`
 }
 
 // Model is which forecaster runs.
 type Model struct {
-	Name       string         `json:"model" help:"naive, gp, ginar, timefound, raft, or a network's -large or -tiny size (default: gp, or the checkpoint's)"`
-	Horizons   []int          `json:"horizons" range:"1 4096" help:"bars ahead to forecast: one for gp and naive (default 3), three for a network (default: its own)"`
+	Name       string         `json:"model" help:"naive, drift, gp, ginar, timefound, raft, or a network's -large or -tiny size (default: gp, or the checkpoint's)"`
+	Horizons   []int          `json:"horizons" range:"1 4096" help:"bars ahead to forecast: three for a network (default: its own), otherwise one (default 3)"`
 	Size       map[string]int `json:"size" help:"a network's sizes, such as history=48,nodes=32"`
 	HideInputs float64        `json:"hide_inputs" range:"0 1" help:"share of a network's input channels to hide when it forecasts, a different set every 24 bars, to measure how it copes"`
 	Checkpoint string         `json:"checkpoint" help:"trained network to use: a checkpoint's folder, a run's --out, or an id in the store"`
@@ -30,8 +30,8 @@ type Training struct {
 	Precision    string  `json:"precision" default:"auto" oneof:"auto fp32" help:"auto lets training on OpenCL use bfloat16 and tensor cores"`
 }
 
-// Rounded reports whether training may use bfloat16.
-func (t Training) Rounded() bool { return t.Precision != "fp32" }
+// MixedPrecision reports whether training may use bfloat16.
+func (t Training) MixedPrecision() bool { return t.Precision != "fp32" }
 
 // Retraining is walk-forward: a network is trained again as the bars go by.
 type Retraining struct {
@@ -51,10 +51,21 @@ type GP struct {
 	Noises     []float64 `json:"gp_noises" default:"0.01,0.1,0.3,0.6,1,1.5" published:"1e-6,1e-5,1e-4,1e-3,1e-2,1e-1" range:"0 1e6" help:"noise variances to search"`
 }
 
-// Inputs counts the GP's.
+// Inputs counts the values that the process is a function of.
 func (g GP) Inputs() int {
-	return g.Lags + map[bool]int{true: 1}[g.Volatility] + map[bool]int{true: 2}[g.TimeOfDay]
+	inputs := g.Lags
+	if g.Volatility {
+		inputs++
+	}
+	if g.TimeOfDay {
+		inputs += 2
+	}
+	return inputs
 }
 
-// Forecaster is what every stage needs to know of the model.
-func (m Model) Forecaster() market.Model { return market.Model{Name: m.Name, Horizons: m.Horizons} }
+// Forecaster is forecast.Describe, for callers that have not moved to that yet.
+func (m Model) Forecaster() market.Model {
+	trained := m.Name != "naive" && m.Name != "gp" && m.Name != "drift" && m.Name != ""
+	fit := m.Name == "gp" || m.Name == ""
+	return market.Model{Name: m.Name, Horizons: m.Horizons, ReadsInputs: trained, Trained: trained, ReportsFit: fit}
+}

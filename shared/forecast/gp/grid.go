@@ -40,8 +40,10 @@ func newGrid(signals, noises []float64) grid {
 	g := grid{blocks: make([]block, (count+lanes-1)/lanes)}
 	g.exponents = make([]int, len(g.blocks)*lanes)
 	for i := range g.exponents {
-		b, at := &g.blocks[i/lanes], i%count
-		b[signalRow][i%lanes], b[noiseRow][i%lanes] = signals[at/len(noises)], noises[at%len(noises)]
+		b := &g.blocks[i/lanes]
+		point := i % count // Spare lanes repeat the first points.
+		b[signalRow][i%lanes] = signals[point/len(noises)]
+		b[noiseRow][i%lanes] = noises[point%len(noises)]
 	}
 	return g
 }
@@ -50,7 +52,8 @@ func (g grid) filter(moves []move) {
 	const mantissa, one = 1<<52 - 1, 1023
 	clear(g.exponents)
 	for i := range g.blocks {
-		b, exponents := &g.blocks[i], g.exponents[i*lanes:][:lanes]
+		b := &g.blocks[i]
+		exponents := g.exponents[i*lanes:][:lanes]
 		clear(b[meanRow:])
 		for lane := range lanes {
 			b[productRow][lane], b[leastRow][lane] = 1, math.MaxFloat64
@@ -68,7 +71,8 @@ func (g grid) filter(moves []move) {
 
 // evidence is NaN where the covariance was not positive definite beyond rounding.
 func (g grid) evidence(point, count int) float64 {
-	b, lane := &g.blocks[point/lanes], point%lanes
+	b := &g.blocks[point/lanes]
+	lane := point % lanes
 	if !(b[leastRow][lane] > max(1e-14*b[signalRow][lane], 1e-18)) {
 		return math.NaN()
 	}
@@ -82,9 +86,13 @@ var advance = advancePortable
 func advancePortable(b *block, moves []move) {
 	for _, m := range moves {
 		for i := range lanes {
-			s, surprise, variance := belief{b[meanRow][i], b[slopeRow][i], b[d00Row][i], b[d01Row][i], b[d11Row][i]}.
-				predict(m).observe(m.y, b[signalRow][i], b[noiseRow][i])
-			b[meanRow][i], b[slopeRow][i], b[d00Row][i], b[d01Row][i], b[d11Row][i] = s.mean, s.slope, s.d00, s.d01, s.d11
+			before := belief{b[meanRow][i], b[slopeRow][i], b[d00Row][i], b[d01Row][i], b[d11Row][i]}
+			after, surprise, variance := before.predict(m).observe(m.y, b[signalRow][i], b[noiseRow][i])
+			b[meanRow][i] = after.mean
+			b[slopeRow][i] = after.slope
+			b[d00Row][i] = after.d00
+			b[d01Row][i] = after.d01
+			b[d11Row][i] = after.d11
 			b[misfitRow][i] += surprise * surprise / variance
 			b[productRow][i] *= variance
 			b[leastRow][i] = min(b[leastRow][i], variance)

@@ -13,11 +13,14 @@ func TestBothWidthsGiveTheSameBits(t *testing.T) {
 	if !cpu.X86.HasAVX512F {
 		t.Skip("without AVX-512, the other tests run the AVX2 kernel")
 	}
-	f := NewFitter(settings.Defaults[settings.GP](), 3)
-	f.Forecast(walk(1, f.Span()))
-	narrow, wide := f.grid.blocks[0], f.grid.blocks[0]
+	f := newChain(settings.Defaults[settings.GP](), 3)
+	f.Forecast(walk(1, Span(f.GP, f.horizon)), nil)
+	narrow := f.grid.blocks[0]
+	wide := f.grid.blocks[0]
 	vectorised(advanceAVX2)(&narrow, f.moves)
 	vectorised(advanceAVX512)(&wide, f.moves)
 	Equal(t, narrow, wide)
-	Equal(t, narrow == f.grid.blocks[0], false)
+	if narrow == f.grid.blocks[0] {
+		t.Errorf("the kernels left the block as it was: %v", narrow)
+	}
 }

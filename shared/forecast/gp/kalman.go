@@ -20,6 +20,7 @@ func newMove(lengths, y float64) move {
 	return move{decay * (1 + r), decay * r, decay * (1 - r), y}
 }
 
+// A belief is the state's mean, and the three distinct entries of its deficit.
 type belief struct{ mean, slope, d00, d01, d11 float64 }
 
 func (m move) apply(u, v float64) (float64, float64) { return m.a*u + m.b*v, m.d*v - m.b*u }
@@ -35,15 +36,20 @@ func (s belief) predict(m move) belief {
 
 // observe returns the new belief, and the surprise with its variance.
 func (s belief) observe(y, signal, noise float64) (_ belief, surprise, variance float64) {
+	// The state's covariance with the observation is (p00, p01), and the Kalman gain is (k0, k1).
 	p00, p01 := signal-s.d00, -s.d01
-	surprise, variance = y-s.mean, p00+noise
+	surprise = y - s.mean
+	variance = p00 + noise
 	k0, k1 := p00/variance, p01/variance
-	return belief{s.mean + k0*surprise, s.slope + k1*surprise, s.d00 + k0*p00, s.d01 + k0*p01, s.d11 + k1*p01}, surprise, variance
+	after := belief{s.mean + k0*surprise, s.slope + k1*surprise, s.d00 + k0*p00, s.d01 + k0*p01, s.d11 + k1*p01}
+	return after, surprise, variance
 }
 
-// posterior filters up to x, and from there on also carries the function's value at x, with its covariance with the state.
+// posterior filters up to x. From there on it also carries the function's value at x, and (c0, c1), which is the
+// covariance of that value with the state.
 func posterior(points []point, x float64, fit market.Fit) (mean, variance float64) {
-	signal, noise := fit.SignalVariance, fit.NoiseVariance+fit.Jitter
+	signal := fit.SignalVariance
+	noise := fit.NoiseVariance + fit.Jitter
 	split, _ := slices.BinarySearchFunc(points, x, func(p point, x float64) int { return int(math.Copysign(1, p.x-x)) })
 	var s belief
 	at := min(points[0].x, x)
@@ -51,17 +57,23 @@ func posterior(points []point, x float64, fit market.Fit) (mean, variance float6
 		s, _, _ = s.predict(newMove((p.x-at)/fit.LengthScale, 0)).observe(p.y, signal, noise)
 		at = p.x
 	}
-	s, at = s.predict(newMove((x-at)/fit.LengthScale, 0)), x
-	mean, variance = s.mean, signal-s.d00
+	s = s.predict(newMove((x-at)/fit.LengthScale, 0))
+	at = x
+	mean = s.mean
+	variance = signal - s.d00
 	c0, c1 := variance, -s.d01
 	for _, p := range points[split:] {
 		m := newMove((p.x-at)/fit.LengthScale, 0)
+		at = p.x
 		c0, c1 = m.apply(c0, c1)
-		s, at = s.predict(m), p.x
+		s = s.predict(m)
 		next, surprise, spread := s.observe(p.y, signal, noise)
 		gain := c0 / spread
-		mean, variance = mean+gain*surprise, variance-gain*c0
-		c0, c1, s = c0-gain*(signal-s.d00), c1+gain*s.d01, next
+		mean += gain * surprise
+		variance -= gain * c0
+		c0 -= gain * (signal - s.d00)
+		c1 += gain * s.d01
+		s = next
 	}
 	return mean, variance
 }

@@ -2,6 +2,7 @@ package gp
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
@@ -13,7 +14,8 @@ import (
 	"github.com/barcast/barcast/shared/settings"
 )
 
-// Extras are a bar's inputs other than its returns: the log of its recent variance, and the sine and cosine of its time of day.
+// Extras are a bar's inputs other than its returns: the log of its recent variance, and the sine and cosine of its
+// time of day.
 type Extras [3]float64
 
 // NewExtras describes a bar.
@@ -22,9 +24,9 @@ func NewExtras(c *market.Context) Extras {
 	return Extras{math.Log(c.WalkVariance + 1e-18), sin, cos}
 }
 
-// Dense is a Fitter for several inputs, which have no order to filter along. Each is standardised, and the
+// dense is the Fitter for several inputs, which have no order to filter along. Each is standardised, and the
 // kernel takes the root mean square of their differences.
-type Dense struct {
+type dense struct {
 	settings.GP
 	horizon int
 	// inputs has a row for each input, with the point to forecast last. distances are between those points.
@@ -32,31 +34,38 @@ type Dense struct {
 	targets   []float64
 	distances *mat.SymDense
 
+	// These are the arguments and results of LAPACK's Dsytrd.
 	bordered, diagonal, beside, tau, work []float64
 	covariance                            *mat.SymDense
 	factor                                mat.Cholesky
-	evidence                              float64
+	// evidence is the log evidence of the last forecast's fit.
+	evidence float64
 }
 
-// NewDense prepares to forecast a number of bars ahead.
-func NewDense(s settings.GP, horizon int) *Dense {
-	n, space := s.Window, func(size int) []float64 { return make([]float64, size) }
-	d := &Dense{
-		GP: s, horizon: horizon, targets: space(n), distances: mat.NewSymDense(n+1, nil), covariance: mat.NewSymDense(n, nil),
-		bordered: space((n + 1) * (n + 1)), diagonal: space(n + 1), beside: space(n), tau: space(n), work: space(64 * (n + 1)),
+func newDense(s settings.GP, horizon int) *dense {
+	n := s.Window
+	d := &dense{
+		GP:         s,
+		horizon:    horizon,
+		targets:    make([]float64, n),
+		distances:  mat.NewSymDense(n+1, nil),
+		covariance: mat.NewSymDense(n, nil),
+		bordered:   make([]float64, (n+1)*(n+1)),
+		diagonal:   make([]float64, n+1),
+		beside:     make([]float64, n),
+		tau:        make([]float64, n),
+		work:       make([]float64, 64*(n+1)),
 	}
 	for range s.Inputs() {
-		d.inputs = append(d.inputs, space(n+1))
+		d.inputs = append(d.inputs, make([]float64, n+1))
 	}
 	return d
 }
 
-// Span is the number of bars that a forecast needs.
-func (d *Dense) Span() int { return d.Window + d.horizon + d.Lags + 1 }
-
 // rescale standardises values by the first count of them, and returns what those had.
 func rescale(values []float64, count int) (mean, std float64) {
-	if mean, std = stat.PopMeanStdDev(values[:count], nil); !(std >= 1e-12) {
+	mean, std = stat.PopMeanStdDev(values[:count], nil)
+	if std < leastStd || math.IsNaN(std) {
 		std = 1
 	}
 	floats.AddConst(-mean, values)
@@ -64,7 +73,7 @@ func rescale(values []float64, count int) (mean, std float64) {
 	return mean, std
 }
 
-func (d *Dense) gather(logs []float64, extras []Extras) {
+func (d *dense) gather(logs []float64, extras []Extras) {
 	n := d.Window
 	for i := range n + 1 {
 		at := d.Lags + i
@@ -102,14 +111,14 @@ func (d *Dense) gather(logs []float64, extras []Extras) {
 	}
 }
 
-func (d *Dense) matern(i, j int, length float64) float64 {
+func (d *dense) matern(i, j int, length float64) float64 {
 	r := d.distances.At(i, j) / length
 	return (1 + r) * math.Exp(-r)
 }
 
 // reduce brings the kernel's matrix for a length scale to three diagonals, by a rotation that also takes the
 // targets to the last axis. Every signal and noise variance then costs time linear in the window.
-func (d *Dense) reduce(length float64) {
+func (d *dense) reduce(length float64) {
 	n := d.Window
 	for i := range n {
 		row := d.bordered[i*(n+1):]
@@ -123,56 +132,75 @@ func (d *Dense) reduce(length float64) {
 }
 
 // reducedEvidence is NaN where the covariance is not positive definite beyond rounding.
-func (d *Dense) reducedEvidence(signal, noise float64) float64 {
-	n, pivot, product, exponent := d.Window, math.Inf(1), 1.0, 0
+func (d *dense) reducedEvidence(signal, noise float64) float64 {
+	n := d.Window
+	pivot := math.Inf(1)
+	// The determinant is product times two to the power exponent.
+	product, exponent := 1.0, 0
 	for i := range n {
 		off := signal * d.beside[max(i-1, 0)]
-		if pivot = signal*d.diagonal[i] + noise - off*off/pivot; !(pivot > 1e-13*signal) {
+		pivot = signal*d.diagonal[i] + noise - off*off/pivot
+		if pivot <= 1e-13*signal || math.IsNaN(pivot) {
 			return math.NaN()
 		}
 		var more int
 		product, more = math.Frexp(product * pivot)
 		exponent += more
 	}
-	return -0.5 * (d.beside[n-1]*d.beside[n-1]/pivot + math.Log(product) + float64(exponent)*math.Ln2 + float64(n)*math.Log(2*math.Pi))
+	misfit := d.beside[n-1] * d.beside[n-1] / pivot
+	return -0.5 * (misfit + math.Log(product) + float64(exponent)*math.Ln2 + float64(n)*math.Log(2*math.Pi))
 }
 
-// Forecast is Fitter.Forecast, and also takes each of those bars' extras.
-func (d *Dense) Forecast(logs []float64, extras []Extras) (_ market.Moments, fit market.Fit, ok bool) {
+func (d *dense) Forecast(logs []float64, extras []Extras) (_ market.Moments, _ market.Fit, ok bool) {
 	d.gather(logs, extras)
 	yMean, yStd := rescale(d.targets, d.Window)
-	if sum := yMean + mat.Sum(d.distances); math.IsNaN(sum - sum) {
-		return market.Moments{}, fit, false
+	if !finite(yMean + mat.Sum(d.distances)) {
+		return market.Moments{}, market.Fit{}, false
 	}
-	d.evidence = math.Inf(-1)
-	for _, length := range d.Lengths {
-		d.reduce(length)
-		for _, signal := range d.Signals {
-			for _, noise := range d.Noises {
-				evidence, rung := math.NaN(), -1
-				for math.IsNaN(evidence) && rung+1 < len(jitters) {
-					rung++
-					evidence = d.reducedEvidence(signal, noise+jitters[rung])
-				}
-				if evidence > d.evidence {
-					d.evidence, fit = evidence, market.Fit{LengthScale: length, SignalVariance: signal, NoiseVariance: noise, Jitter: jitters[rung]}
-				}
-			}
-		}
+	fit := d.search()
+	if math.IsInf(d.evidence, -1) {
+		return market.Moments{}, market.Fit{}, false
 	}
-	for _, jitter := range jitters {
-		if jitter >= fit.Jitter && !math.IsInf(d.evidence, -1) {
-			fit.Jitter = jitter
-			if mean, latent, ok := d.posterior(fit); ok {
-				return conclude(mean, latent, yMean, yStd, fit)
-			}
+	// Cholesky's method may need more jitter than the search did.
+	for _, jitter := range jitters[slices.Index(jitters, fit.Jitter):] {
+		fit.Jitter = jitter
+		if mean, latent, ok := d.posterior(fit); ok {
+			return conclude(mean, latent, yMean, yStd, fit)
 		}
 	}
 	return market.Moments{}, market.Fit{}, false
 }
 
+// search finds the point of the grid with the highest evidence.
+func (d *dense) search() (best market.Fit) {
+	d.evidence = math.Inf(-1)
+	for _, length := range d.Lengths {
+		d.reduce(length)
+		for _, signal := range d.Signals {
+			for _, noise := range d.Noises {
+				evidence, jitter := d.jitteredEvidence(signal, noise)
+				if evidence > d.evidence {
+					d.evidence = evidence
+					best = market.Fit{LengthScale: length, SignalVariance: signal, NoiseVariance: noise, Jitter: jitter}
+				}
+			}
+		}
+	}
+	return best
+}
+
+// jitteredEvidence is reducedEvidence with the least jitter that gives a number, or NaN if none does.
+func (d *dense) jitteredEvidence(signal, noise float64) (evidence, jitter float64) {
+	for _, jitter := range jitters {
+		if evidence := d.reducedEvidence(signal, noise+jitter); !math.IsNaN(evidence) {
+			return evidence, jitter
+		}
+	}
+	return math.NaN(), 0
+}
+
 // posterior is not ok where the covariance cannot be factorised.
-func (d *Dense) posterior(fit market.Fit) (mean, latent float64, ok bool) {
+func (d *dense) posterior(fit market.Fit) (mean, latent float64, ok bool) {
 	n := d.Window
 	cross := mat.NewVecDense(n, nil)
 	for i := range n {

@@ -1,0 +1,36 @@
+package forecast
+
+import (
+	"context"
+
+	"github.com/barcast/barcast/shared/market"
+)
+
+// naive is the random walk: no drift, and the recent variance.
+var naive = Model{
+	Name:      "naive",
+	Stateless: true,
+	Resolve:   oneHorizon,
+	WarmUp:    featuresWarmUp,
+	Open: func(_ context.Context, setup Setup) (Forecaster, error) {
+		return randomWalk{horizon: float64(setup.Settings.Horizons[0])}, nil
+	},
+}
+
+type randomWalk struct{ horizon float64 }
+
+func (w randomWalk) Forecast(
+	_ context.Context, seen int64, rows []market.Features, out []market.Forecast,
+) (int, error) {
+	for i := range rows {
+		if seen+int64(i) >= market.WarmUp && rows[i].WalkVariance > 0 {
+			out[i].Made = true
+			out[i].Raw[0].Variance = w.horizon * rows[i].WalkVariance
+		}
+	}
+	return len(rows), nil
+}
+
+func (randomWalk) Save() ([]byte, error) { return nil, nil }
+
+func (randomWalk) Close() {}
