@@ -34,6 +34,7 @@ var commandHelps = map[string]commandHelp{
 		common: "broker oanda-account model checkpoint policy risk deposit nats store",
 		hidden: "until pace",
 	},
+	"barcast halt":        {hidden: "real-money"},
 	"barcast bench train": {hidden: "model checkpoint hide-inputs steps train-until train-window batch"},
 }
 

@@ -196,6 +196,7 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 	cases := map[string][]string{
 		"missing.csv: no such file":             {"missing.csv"},
 		"has 50 bars, and gp needs at least 68": {short},
+		`there is no policy "luck"`:             {file, "--policy", "luck"},
 		`unknown model "gnar"`:                  {file, "--model", "gnar"},
 		"did you mean --model?":                 {file, "--modle", "gp"},
 		"--steps: -1 is outside":                {file, "--steps", "-1"},

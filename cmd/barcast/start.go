@@ -15,6 +15,7 @@ import (
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/policy/policies"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
@@ -77,9 +78,12 @@ func completeListings(ctx context.Context, s store.Store, series []archive.Histo
 	return nil
 }
 
-// resolveInputs does what must come before any training. It completes the series' listings, stores the given checkpoint
-// and trajectories, and fixes the cut-off.
+// resolveInputs does what must come before any training. It checks the policy's name, completes the series'
+// listings, stores the given checkpoint and trajectories, and fixes the cut-off.
 func (sys system) resolveInputs(ctx context.Context, series []archive.History, r recipe) (recipe, error) {
+	if _, err := policies.Find(r.Policy); err != nil {
+		return r, fault.Permanent(err)
+	}
 	if !r.Original() {
 		if err := completeListings(ctx, sys.store, series); err != nil {
 			return r, err
@@ -113,9 +117,6 @@ func (sys system) settle(ctx context.Context, series []archive.History, r recipe
 	return sys.resolveInputs(ctx, series, r)
 }
 
-// admits is the former name of validate.
-func (r recipe) admits(run bus.Run) error { return fault.Permanent(r.validate(run)) }
-
 // validate refuses a run that could not be traded or scored.
 func (r recipe) validate(run bus.Run) error {
 	terms, err := trading.NewTerms(run.Listings(), r.Account)
@@ -135,7 +136,7 @@ func (r recipe) validate(run bus.Run) error {
 	case r.Remote() && terms.RoughRate:
 		return fmt.Errorf("the account is kept in %s, and no rate from %s is known: set --rates %[2]s=VALUE",
 			terms.Currency, terms.Instruments[0].Quote)
-	case r.Policy == "agent" && !r.endsWithAgent():
+	case policies.NeedsAgent(r.Policy) && !r.endsWithAgent():
 		return errors.New("--policy agent needs the offline stage, or a checkpoint that has an agent")
 	default:
 		return nil
@@ -161,7 +162,7 @@ func (sys system) start(ctx context.Context, run bus.Run, r recipe) (bus.Run, er
 		run.Settings.Checkpoint = job.Checkpoint
 		run.Rollouts = job.Rollouts
 	}
-	if r.Policy == "agent" {
+	if policies.NeedsAgent(r.Policy) {
 		run.Latent = graph.Count(r.spec.Latent())
 	}
 	run.Schedule, err = sys.walkForward(ctx, run, r)

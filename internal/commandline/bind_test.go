@@ -78,7 +78,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"seed: -1":                           "seed: -1 is out of range",
 		"limits: maybe":                      `"maybe" is neither true nor false`,
 		"retrain_every: 3m":                  "not a period such as",
-		"policy: luck":                       "not one of gate, agent, none",
+		"hurdle: luck":                       "not one of cost, spread",
 		"gp_noises: [1, -1]":                 "-1 is outside",
 		"train_until: soon":                  "not a time",
 		"rates: {GBP: much}":                 `rates: GBP: "much" is not a valid number`,

@@ -33,11 +33,6 @@ const (
 	dayPhase
 )
 
-// Observe is ObserveAccount at the broker's present equity.
-func Observe(b *trading.Broker, series int, past Past, atr float64, reach int) network.Account {
-	return ObserveAccount(b, series, b.Equity(), past, atr, reach)
-}
-
 // ObserveAccount is the account as the actor sees it, at the close of a series' latest bar. A size is in budgets for
 // each ATR. A holding time is in units of reach, which is the model's longest horizon.
 func ObserveAccount(

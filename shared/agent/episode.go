@@ -97,8 +97,8 @@ func (e *Episode) order(action network.Action) trading.Money {
 	b := &e.broker
 	equity := b.Equity()
 	aim, _ := e.Aim(b, 0, action, e.Bars[e.At].ATR, equity) // A refused aim has no lots, which means flat.
-	b.Trim(0, aim)
-	order := b.Shortfall(0, aim)
+	exit, order := b.Towards(0, aim)
+	b.PlaceExit(0, exit)
 	if order.Lots == 0 {
 		return equity
 	}

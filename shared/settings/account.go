@@ -15,7 +15,7 @@ const RetailTerms = "retail"
 // Account is the simulated broker's terms.
 type Account struct {
 	// CostModel is empty in a run that 0.1.0 stored, which then keeps that version's terms.
-	CostModel   string                `json:"terms,omitempty" default:"retail" oneof:"retail 0.1.0" help:"default costs and margins, those of a retail account in each class or those of version 0.1.0"`
+	CostModel   string                `json:"terms,omitempty" default:"retail" oneof:"retail 0.1.0" help:"whose default costs, margins and sharing of limits apply, a retail account's or version 0.1.0's"`
 	Deposit     float64               `json:"deposit" default:"10000" range:"1 1e12" help:"starting balance, in the account's currency"`
 	Currency    string                `json:"currency" default:"USD" help:"currency of the account"`
 	Leverage    float64               `json:"leverage" default:"100" range:"1 10000" help:"most value of a position over its margin; a class or a symbol may need more margin"`

@@ -11,7 +11,7 @@ import (
 // Run is all that decides what a run computes.
 type Run struct {
 	Preset string `json:"preset" default:"default" oneof:"default published" help:"set of defaults to start from"`
-	Policy string `json:"policy" default:"gate" oneof:"gate agent none" help:"what trades"`
+	Policy string `json:"policy" default:"gate" help:"what trades: gate, agent or none"`
 	Span
 	Model
 	Training

@@ -22,7 +22,7 @@ func (b *Broker) points(series int, points float64) Price {
 func (b *Broker) Distance(series int, distance float64) Price {
 	in := &b.Instruments[series]
 	if in.original {
-		return in.Distance(distance)
+		return in.Points(math.Round(distance * math.Pow10(in.Digits)))
 	}
 	return b.Books[series].Grid.nearest(in.Price(distance))
 }

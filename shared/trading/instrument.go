@@ -83,11 +83,6 @@ func (in *Instrument) Points(points float64) Price { return Price(math.Round(poi
 // point is the size of a point in the units of a Price.
 func (in *Instrument) point() float64 { return math.Pow10(priceDecimals + int(in.Scale) - in.Digits) }
 
-// Distance rounds a difference of prices to whole points.
-func (in *Instrument) Distance(distance float64) Price {
-	return in.Points(math.Round(distance * math.Pow10(in.Digits)))
-}
-
 // Size rounds a size down to one that can be traded. It is zero under the least, and for NaN.
 func (in *Instrument) Size(lots float64) Lots {
 	if !(lots > 0) {

@@ -110,17 +110,14 @@ func timesPowerOfTen(amount udecimal.Decimal, exponent Scale) udecimal.Decimal {
 	}
 }
 
-// PriceOf rounds a price at Scale 0.
+// PriceOf rounds an ordinary price, which has Scale 0. Where there is an instrument, use its own Price.
 func PriceOf(price float64) Price { return Scale(0).Price(price) }
 
-// LotsOf rounds a size at Scale 0.
+// LotsOf rounds a size at Scale 0. Where there is an instrument, use its own Lots.
 func LotsOf(lots float64) Lots { return Scale(0).Lots(lots) }
 
-// Float is right only at Scale 0.
-func (p Price) Float() float64 { return Scale(0).PriceFloat(p) }
-
-// Float is right only at Scale 0.
-func (l Lots) Float() float64 { return Scale(0).LotsFloat(l) }
-
+// String writes an ordinary price, for tests and debugging. Use PriceText for anything that a user sees.
 func (p Price) String() string { return Scale(0).PriceText(p) }
-func (l Lots) String() string  { return Scale(0).LotsText(l) }
+
+// String writes a size at Scale 0, for tests and debugging. Use LotsText for anything that a user sees.
+func (l Lots) String() string { return Scale(0).LotsText(l) }
