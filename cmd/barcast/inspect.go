@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,61 +16,54 @@ import (
 func inspectCommand() *cobra.Command {
 	var s struct {
 		settings.Reading
+		settings.Span
 		store.S3Settings
 	}
 	var asJSON bool
 	c := bind(&cobra.Command{
-		Use: "inspect FILE...", Short: "Show how files will be read",
-		Example: "  barcast inspect EURUSD_H1.csv --timezone mt5", Args: needs("a file of bars"),
+		Use:     "inspect FILE...",
+		Short:   "Show how files will be read",
+		Example: "  barcast inspect EURUSD_H1.csv --timezone mt5",
+		Args:    needs("a file of bars"),
 		RunE: func(c *cobra.Command, files []string) error {
-			set, err := barfile.Read(c.Context(), files, s.Reading, s.S3Settings)
+			set, err := barfile.Open(c.Context(), files, barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings})
 			if err != nil {
 				return err
 			}
 			defer set.Close()
-			for i := 0; i < len(set.Series) && err == nil; i++ {
-				if asJSON {
-					err = printJSON(c.OutOrStdout(), set.Series[i].Summary)
-				} else {
-					_, err = fmt.Fprint(c.OutOrStdout(), describe(set.Series[i].Summary))
+			for _, series := range set.Series {
+				if err := printReading(c.OutOrStdout(), series.Summary, asJSON); err != nil {
+					return err
 				}
 			}
-			return err
+			return nil
 		},
 	}, &s)
 	c.Flags().BoolVar(&asJSON, "json", false, "print a JSON object for each series")
 	return c
 }
 
-func describe(s barfile.Summary) string {
-	b := s.FirstBar
-	text := fmt.Sprintf("%s: %d bars, %s to %s\n  Files:     %s\n  Layout:    %s\n  Time zone: %s\n  First bar: open %v, high %v, low %v, close %v\n  Cleaning:  %s\n",
-		s.Series, s.Bars, s.First, s.Last, strings.Join(s.Files, ", "), s.Layout, cmp.Or(s.Zone, "not stated, so times stand as written"),
-		b.Open, b.High, b.Low, b.Close, describeCounts(s.Counts))
+func printReading(w io.Writer, s barfile.Summary, asJSON bool) error {
+	if asJSON {
+		return printJSON(w, s)
+	}
+	var text strings.Builder
+	line := func(label, value string) { fmt.Fprintf(&text, "  %-10s %s\n", label+":", value) }
+	first := s.FirstBar
+	fmt.Fprintf(&text, "%s: %d bars, %s to %s\n", s.Series, s.Bars, s.First, s.Last)
+	line("Files", strings.Join(s.Files, ", "))
+	line("Layout", s.Layout)
+	if len(s.Ignored) > 0 {
+		line("Ignored", strings.Join(s.Ignored, ", "))
+	}
+	line("Time zone", cmp.Or(s.Zone, "not stated, so times stand as written"))
+	line("First bar", fmt.Sprintf("open %v, high %v, low %v, close %v", first.Open, first.High, first.Low, first.Close))
+	line("Cleaning", cmp.Or(s.Counts.Describe(), "none needed"))
 	for _, note := range s.Notes {
-		text += "  Note:      " + note + "\n"
+		line("Note", note)
 	}
-	return text
+	_, err := io.WriteString(w, text.String())
+	return err
 }
 
-func describeCounts(c barfile.Counts) string {
-	var parts []string
-	for i, count := range []int{c.Skipped, c.Duplicates, c.Conflicts, c.Repaired} {
-		if count > 0 {
-			parts = append(parts, fmt.Sprintf([]string{
-				"rows without a bar skipped: %d", "duplicate rows dropped: %d",
-				"rows dropped that had an earlier row's time and other values: %d", "bars whose high or low was moved out to their open or close: %d",
-			}[i], count))
-		}
-	}
-	return cmp.Or(strings.Join(parts, "; "), "none needed")
-}
-
-func readingNotes(set *barfile.Set) (notes []string) {
-	for _, series := range set.Series {
-		if notes = append(notes, series.Notes...); series.Counts != (barfile.Counts{}) {
-			notes = append(notes, fmt.Sprintf("%s: %s.", series.Series, describeCounts(series.Counts)))
-		}
-	}
-	return notes
-}
+func readingNotes(set *barfile.Set) []string { return set.Notes() }

@@ -3,15 +3,18 @@
 //
 // Files are first parsed into a spool on disk. Only then is it known whether they ascend and how their
 // dates read, and a file that fails halfway has produced nothing.
+//
+// The work has four steps. A source is unpacked into tables of text cells (source.go). A table's first rows give its
+// layout (layout.go). A parser writes a segment of records for each series in the table (parse.go). Segments are then
+// joined into series (assemble.go), whose records pass through the stages that clean them (clean.go).
 package barfile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
+	"time"
 
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
@@ -20,12 +23,16 @@ import (
 
 // Limits, far above real use.
 const (
-	maxLineBytes = 1 << 16
-	maxColumns   = 1024
+	maxLineBytes = 1 << 20
+	maxColumns   = 1 << 14
+	maxSymbols   = 50_000
+	maxRejects   = 2_000_000
 	// maxUnpacked bounds one file. A packed one may also not grow more than maxRatio times, once past freeUnpacked.
 	maxUnpacked  = 64 << 30
 	maxRatio     = 200
 	freeUnpacked = 16 << 20
+	// maxInMemory bounds a file of JSON or a workbook, which are not read as a stream.
+	maxInMemory = 1 << 30
 	// maxUnsorted bounds the rows of a series that must be sorted in memory.
 	maxUnsorted = 20_000_000
 )
@@ -41,6 +48,8 @@ type Summary struct {
 	CloseSum float64  `json:"close_sum"`
 	// Layout says which column of the first file was taken for what.
 	Layout string `json:"layout"`
+	// Ignored names the columns that were not read.
+	Ignored []string `json:"ignored_columns"`
 	Counts
 	Notes []string `json:"notes"`
 	// SHA256 is of the bars, not of the files.
@@ -57,19 +66,32 @@ type Prices struct {
 
 // Counts are what was skipped or repaired.
 type Counts struct {
-	// Skipped rows were titles, repeated headers, comments, or had no prices.
+	// Skipped rows were titles, repeated headers or comments, had no prices, or could not be used.
 	Skipped int `json:"skipped_rows"`
-	// Duplicates repeated an earlier row. Conflicts had its time and other values; the earlier row stands.
+	// Duplicates repeated an earlier row. Conflicts had its time and other values, and the later form stands.
 	Duplicates int `json:"duplicate_rows"`
 	Conflicts  int `json:"conflicting_rows"`
 	// Repaired bars had their high or low moved out to their open or close.
 	Repaired int `json:"repaired_bars"`
+	// BadPrints had a price far off that came straight back.
+	BadPrints int `json:"bad_prints"`
+	// Unclosed bars were still forming, or were a live quote between two bars.
+	Unclosed int `json:"unclosed_bars"`
 }
 
 // Series is the bars of one symbol and timeframe, from one or more files.
 type Series struct {
 	Summary
-	segments []*segment
+	// segments are in order of their first time.
+	segments []part
+	reading  settings.Reading
+	// span is the rows that are read, and opened is when that began.
+	span   settings.Span
+	opened time.Time
+	splits []split
+	// The first prices as they are written start at writtenPrice, need neededDigits, and move in steps of unit.
+	writtenPrice, unit float64
+	neededDigits       int
 }
 
 // Set is what some files hold. Close it when done.
@@ -84,7 +106,7 @@ func (s *Set) Close() { s.spool.close() }
 // Options say how files are read.
 type Options struct {
 	settings.Reading
-	// Span is the bars that will be used. A fault in a row outside it refuses nothing.
+	// Span is the bars that will be used. Where the files have a fault outside it, only the rows within it are read.
 	Span settings.Span
 	S3   store.S3Settings
 }
@@ -92,81 +114,77 @@ type Options struct {
 // Open parses and checks files, folders, globs, s3:// objects, or - for standard input. The series come
 // in order of symbol, then timeframe.
 func Open(ctx context.Context, locations []string, options Options) (*Set, error) {
-	return Read(ctx, locations, options.Reading, options.S3)
-}
-
-// Read parses and checks files, folders, globs, s3:// objects, or - for standard input. The series come
-// in order of symbol, then timeframe.
-func Read(ctx context.Context, locations []string, options settings.Reading, s3 store.S3Settings) (_ *Set, err error) {
-	r := reader{Reading: options, s3: s3}
-	if r.zone, err = parseZone(options.Timezone); err != nil {
+	if err := errors.Join(checkZoneSettings(options.Reading), checkSplits(options.Splits)); err != nil {
 		return nil, err
 	}
-	if options.Relabel && r.zone == nil {
-		return nil, errors.New("relabel needs --timezone")
-	}
-	if r.spool, err = newSpool(); err != nil {
-		return nil, err
-	}
-	set := &Set{spool: r.spool}
-	for i := 0; i < len(locations) && err == nil; i++ {
-		err = r.location(ctx, locations[i])
-	}
-	if err == nil {
-		err = set.group(r.segments, options.Timeframe)
-	}
+	file, err := newTemporary()
 	if err != nil {
-		set.Close()
 		return nil, err
 	}
-	return set, nil
+	r := reader{Options: options, spool: &spool{temporary: file}}
+	series, err := r.readAll(ctx, locations)
+	if err != nil {
+		file.close()
+		return nil, err
+	}
+	return &Set{Series: series, spool: r.spool}, nil
 }
 
-func (s *Set) group(segments []*segment, timeframe market.Timeframe) error {
-	for _, seg := range segments {
-		series := market.Series{Symbol: seg.symbol, Timeframe: cmp.Or(timeframe, seg.timeframe)}
-		// A file of a single bar shows no timeframe, and takes that of its symbol's other files.
-		for _, other := range segments {
-			if other.symbol == seg.symbol {
-				series.Timeframe = cmp.Or(series.Timeframe, other.timeframe)
-			}
-		}
-		if series.Timeframe == 0 {
-			return fmt.Errorf("%s: one bar does not show its timeframe: set --timeframe", seg.name)
-		}
-		at := slices.IndexFunc(s.Series, func(known *Series) bool { return known.Series == series })
-		if at < 0 {
-			at, s.Series = len(s.Series), append(s.Series, &Series{Summary: Summary{Listing: market.Listing{Series: series, Zone: seg.zoneName}}})
-		}
-		known := s.Series[at]
-		if len(known.segments) > 0 && ((known.Zone == "") != (seg.zoneName == "") || known.segments[0].ticks != seg.ticks) {
-			return fmt.Errorf("%s and %s cannot be one series: only one states its time zone, or only one holds ticks", known.segments[0].name, seg.name)
-		}
-		known.segments = append(known.segments, seg)
-	}
-	slices.SortFunc(s.Series, func(a, b *Series) int { return a.Compare(b.Series) })
-	for _, series := range s.Series {
-		if err := series.summarise(); err != nil {
-			return err
+func checkSplits(splits map[string]float64) error {
+	for date := range splits {
+		if _, err := time.Parse(time.DateOnly, date); err != nil {
+			return fmt.Errorf("splits: %q is not a date such as 2020-08-31", date)
 		}
 	}
 	return nil
 }
 
+// reader parses files into segments of one spool.
+type reader struct {
+	Options
+	spool    *spool
+	segments []*segment
+	// tables counts those that have been read, and rejected their unusable rows.
+	tables, rejected int
+}
+
+// readAll keeps the bars outside the span where it can, since a store may later be asked for them.
+func (r *reader) readAll(ctx context.Context, locations []string) ([]*Series, error) {
+	for _, location := range locations {
+		if err := r.location(ctx, location); err != nil {
+			return nil, err
+		}
+	}
+	keepApart(r.segments)
+	all, fault := assemble(r.segments, r.Reading, settings.Span{})
+	if fault == nil || r.Span == (settings.Span{}) {
+		return all, fault
+	}
+	all, err := assemble(r.segments, r.Reading, r.Span)
+	if err != nil {
+		return nil, err
+	}
+	all[0].Notes = append(all[0].Notes, fmt.Sprintf("Only the rows within --from and --until were read. Outside: %v.", fault))
+	return all, nil
+}
+
 // Batches gives the bars in ascending order. A batch is valid until the next is asked for.
 func (s *Series) Batches() iter.Seq2[[]market.Bar, error] {
 	return func(yield func([]market.Bar, error) bool) {
-		batch, stopped := make([]market.Bar, 0, 8192), errors.New("stopped")
-		_, err := s.clean(func(bar market.Bar) error {
-			if batch = append(batch, bar); len(batch) == cap(batch) {
-				if !yield(batch, nil) {
-					return stopped
-				}
-				batch = batch[:0]
+		batch := make([]market.Bar, 0, min(s.Bars+1, 8192))
+		whole := pass{Series: s}
+		err := whole.run(func(bar market.Bar) error {
+			batch = append(batch, bar)
+			if len(batch) < cap(batch) {
+				return nil
 			}
+			if !yield(batch, nil) {
+				return errEnough
+			}
+			batch = batch[:0]
 			return nil
 		})
-		if !errors.Is(err, stopped) {
+		if !errors.Is(err, errEnough) {
 			yield(batch, err)
 		}
 	}

@@ -15,7 +15,34 @@ import (
 	"github.com/barcast/barcast/shared/trading"
 )
 
-// dealColumns are the places of what a list of deals has, or -1.
+// ReadDeals reads a trader's history: a row for each trade, with its closing time, or a row for each deal,
+// which are then paired first in, first out. Times and numbers are read as those of bars are.
+func ReadDeals(text io.Reader, reading settings.Reading) ([]agent.Trade, error) {
+	list, err := readDealList(text)
+	if err != nil {
+		return nil, err
+	}
+	decimal, err := findDecimal(list.rows, []int{list.lots, list.stop, list.target}, reading.Decimal, list.separator)
+	if err != nil {
+		return nil, err
+	}
+	trades, err := list.timedTrades(reading)
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range list.rows {
+		if err := list.fill(&trades[i], r, decimal, reading.Symbol); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(trades, func(a, b agent.Trade) int { return cmp.Compare(a.Open, b.Open) })
+	if list.close == absent {
+		return pairDeals(trades), nil
+	}
+	return trades, nil
+}
+
+// dealColumns are the places of what a list of deals has.
 type dealColumns struct{ symbol, side, lots, open, close, stop, target int }
 
 func findDealColumns(header []string) (c dealColumns, ok bool) {
@@ -27,147 +54,169 @@ func findDealColumns(header []string) (c dealColumns, ok bool) {
 				}
 			}
 		}
-		return -1
+		return absent
 	}
 	c = dealColumns{
-		symbol: find(-1, "symbol", "item", "instrument"), side: find(-1, "side", "type"), lots: find(-1, "lots", "volume", "size"),
-		open: find(-1, "opentime", "time"), stop: find(-1, "stoploss", "sl"), target: find(-1, "takeprofit", "tp"),
+		symbol: find(absent, "symbol", "item", "instrument"),
+		side:   find(absent, "side", "type"),
+		lots:   find(absent, "lots", "volume", "size"),
+		open:   find(absent, "opentime", "time"),
+		close:  find(absent, "closetime"),
+		stop:   find(absent, "stoploss", "sl"),
+		target: find(absent, "takeprofit", "tp"),
 	}
-	c.close = cmp.Or(find(-1, "closetime")+1, find(c.open, "time")+1) - 1 // MetaTrader heads both "Time"
-	return c, min(c.side, c.lots, c.open) >= 0
+	if c.close == absent {
+		c.close = find(c.open, "time") // MetaTrader heads both "Time".
+	}
+	return c, min(c.side, c.lots, c.open) != absent
 }
 
-// dealRows gives the rows of a list that buy or sell. Others, such as deposits and totals, are left out.
-func dealRows(text io.Reader) (c dealColumns, separator byte, rows []row, err error) {
-	for l := newLines(text); ; {
+// A dealList is the rows of a list that buy or sell. Others, such as deposits and totals, are left out.
+type dealList struct {
+	dealColumns
+	separator byte // It is 0 until the header is found.
+	rows      []row
+}
+
+func readDealList(text io.Reader) (list dealList, err error) {
+	l := newLines(decoded(text))
+	for {
 		line, number, err := l.next()
-		switch {
-		case errors.Is(err, io.EOF) && separator == 0:
-			return c, 0, nil, errors.New("no line names the columns of a list of deals: it needs time (or open_time), side (or type) and lots (or volume)")
-		case errors.Is(err, io.EOF) && rows == nil:
-			return c, 0, nil, errors.New("it holds no deal that buys or sells")
-		case errors.Is(err, io.EOF):
-			return c, separator, rows, nil
-		case err != nil:
-			return c, 0, nil, err
-		case separator != 0:
-			r := row{split(strings.Clone(line), separator, nil), number}
-			if side := plain(r.at(c.side)); sides[side] != 0 {
-				rows = append(rows, r)
-			} else if !blank(r.at(c.lots)) && !blank(r.at(c.open)) && side+plain(r.at(c.open)) != "total" && !slices.Contains([]string{"side", "type", "balance", "credit"}, side) {
-				return c, 0, nil, fmt.Errorf("line %d: %q is neither buy nor sell", number, r.at(c.side))
-			}
-		default:
-			for _, each := range []byte{',', ';', '\t'} {
-				if found, ok := findDealColumns(split(line, each, nil)); ok {
-					c, separator = found, each
-				}
-			}
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return list, err
+		}
+		if list.separator == 0 {
+			list.tryHeader(line)
+		} else if err := list.add(row{splitCells(strings.Clone(line), list.separator, nil), number}); err != nil {
+			return list, err
+		}
+	}
+	if list.separator == 0 {
+		return list, errors.New("no line names the columns of a list of deals: " +
+			"it needs time (or open_time), side (or type) and lots (or volume)")
+	}
+	if list.rows == nil {
+		return list, errors.New("it holds no deal that buys or sells")
+	}
+	return list, nil
+}
+
+func (l *dealList) tryHeader(line string) {
+	for _, separator := range []byte{',', ';', '\t'} {
+		if found, ok := findDealColumns(splitCells(line, separator, nil)); ok {
+			l.dealColumns = found
+			l.separator = separator
 		}
 	}
 }
 
 var sides = map[string]trading.Side{"buy": trading.Buy, "long": trading.Buy, "sell": trading.Sell, "short": trading.Sell}
 
-// ReadDeals reads a trader's history: a row for each trade, with its closing time, or a row for each deal,
-// which are then paired first in, first out. Times and numbers are read as those of bars are.
-func ReadDeals(text io.Reader, reading settings.Reading) (trades []agent.Trade, err error) {
-	c, separator, rows, err := dealRows(text)
-	if err != nil {
-		return nil, err
+func (l *dealList) add(r row) error {
+	side := plain(r.at(l.side))
+	if sides[side] != 0 {
+		l.rows = append(l.rows, r)
+		return nil
 	}
-	decimal, err := findDecimal(rows, []int{c.lots, c.stop, c.target}, reading.Decimal, separator)
-	if err != nil {
-		return nil, err
+	isTotal := side+plain(r.at(l.open)) == "total"
+	isOther := slices.Contains([]string{"side", "type", "balance", "credit"}, side)
+	if blank(r.at(l.lots)) || blank(r.at(l.open)) || isTotal || isOther {
+		return nil
 	}
-	times, err := dealTimes(rows, c, reading)
-	if err != nil {
-		return nil, err
-	}
-	for i, r := range rows {
-		t := agent.Trade{Symbol: cmp.Or(r.at(c.symbol), reading.Symbol), Side: sides[plain(r.at(c.side))], Open: times[i][0], Close: times[i][1]}
-		for place, into := range []*float64{&t.Lots, &t.Stop, &t.Target} {
-			cell, ok := r.at([]int{c.lots, c.stop, c.target}[place]), false
-			if *into, ok = parseNumber(cell, decimal); place > 0 && blank(cell) {
-				*into = 0
-			} else if !ok || !(*into >= 0 && *into <= 1e9) {
-				return nil, fmt.Errorf("line %d: %q is not a size or a price", r.line, cell)
-			}
-		}
-		if t.Symbol == "" {
-			return nil, fmt.Errorf("line %d shows no symbol: set --symbol", r.line)
-		} else if t.Close < t.Open {
-			return nil, fmt.Errorf("line %d closes before it opens", r.line)
-		}
-		trades = append(trades, t)
-	}
-	slices.SortStableFunc(trades, func(a, b agent.Trade) int { return cmp.Compare(a.Open, b.Open) })
-	if c.close < 0 {
-		return pair(trades), nil
-	}
-	return trades, nil
-}
-
-// dealTimes gives each row's opening and closing time. A trade with no closing time never closes.
-func dealTimes(rows []row, c dealColumns, reading settings.Reading) ([][2]int64, error) {
-	zone, err := parseZone(reading.Timezone)
-	if err != nil {
-		return nil, err
-	}
-	p, stamps := parser{layout: &layout{}, segment: &segment{}}, make([][2]*stamp, len(rows))
-	p.columns[clock] = -1
-	for i, r := range rows {
-		for end, column := range []int{c.open, c.close} {
-			if p.columns[when] = column; end == 0 || !blank(r.at(column)) {
-				if err := p.time(r); err != nil {
-					return nil, fmt.Errorf("line %d: %w", r.line, err)
-				}
-				stamps[i][end], p.count = new(p.record.stamp), p.count+1
-			}
-		}
-	}
-	if err := p.chooseOrder(reading.DateOrder); err != nil {
-		return nil, err
-	}
-	p.chooseZone(&reader{Reading: reading, zone: zone})
-	times := make([][2]int64, len(rows))
-	for i := range stamps {
-		for end, s := range stamps[i] {
-			switch {
-			case s == nil:
-				times[i][end] = neverCloses
-			case p.zone != nil:
-				_, times[i][end], _ = p.zone.instants(s.wall[p.order])
-			default:
-				times[i][end] = s.wall[p.order] - int64(s.offset)
-			}
-		}
-	}
-	return times, nil
+	return fmt.Errorf("line %d: %q is neither buy nor sell", r.line, r.at(l.side))
 }
 
 // neverCloses is later than any bar.
 const neverCloses = math.MaxUint32 * 2
 
-// pair makes trades of deals, in order: each closes the oldest opposite ones of its symbol, and opens with what is left.
-func pair(deals []agent.Trade) (trades []agent.Trade) {
+// timedTrades gives a trade for each row, with its times. A trade with no closing time never closes.
+func (l *dealList) timedTrades(reading settings.Reading) ([]agent.Trade, error) {
+	var times timeReader
+	opens := make([]stamp, len(l.rows))
+	closes := make([]stamp, len(l.rows))
+	for i, r := range l.rows {
+		var err error
+		opens[i], err = times.read(r.line, r.at(l.open), "")
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", r.line, err)
+		}
+		if blank(r.at(l.close)) {
+			continue
+		}
+		closes[i], err = times.read(r.line, r.at(l.close), "")
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", r.line, err)
+		}
+	}
+	clock, err := times.clock(reading)
+	if err != nil {
+		return nil, err
+	}
+	trades := make([]agent.Trade, len(l.rows))
+	for i, r := range l.rows {
+		trades[i] = agent.Trade{Open: clock.utc(opens[i]), Close: neverCloses}
+		if !blank(r.at(l.close)) {
+			trades[i].Close = clock.utc(closes[i])
+		}
+	}
+	return trades, nil
+}
+
+// fill completes a trade that has its times.
+func (l *dealList) fill(t *agent.Trade, r row, decimal byte, defaultSymbol string) error {
+	t.Symbol = cmp.Or(r.at(l.symbol), defaultSymbol)
+	t.Side = sides[plain(r.at(l.side))]
+	for _, number := range []struct {
+		column int
+		into   *float64
+	}{{l.lots, &t.Lots}, {l.stop, &t.Stop}, {l.target, &t.Target}} {
+		cell := r.at(number.column)
+		if number.column != l.lots && blank(cell) {
+			continue
+		}
+		value, ok := parseNumber(cell, decimal)
+		if !ok || !(value >= 0 && value <= 1e13) {
+			return fmt.Errorf("line %d: %q is not a size or a price", r.line, cell)
+		}
+		*number.into = value
+	}
+	if t.Symbol == "" {
+		return fmt.Errorf("line %d shows no symbol: set --symbol", r.line)
+	}
+	if t.Close < t.Open {
+		return fmt.Errorf("line %d closes before it opens", r.line)
+	}
+	return nil
+}
+
+// pairDeals makes trades of deals, in order. Each closes the oldest opposite ones of its symbol, and opens with what is
+// left.
+func pairDeals(deals []agent.Trade) (trades []agent.Trade) {
 	const dust = 1e-9
-	open := map[string][]agent.Trade{}
+	openTrades := map[string][]agent.Trade{}
 	for _, deal := range deals {
-		held := open[deal.Symbol]
+		held := openTrades[deal.Symbol]
 		for len(held) > 0 && held[0].Side != deal.Side && deal.Lots > dust {
 			trade := held[0]
-			trade.Lots, trade.Close = min(trade.Lots, deal.Lots), deal.Open
-			if held[0].Lots, deal.Lots, trades = held[0].Lots-trade.Lots, deal.Lots-trade.Lots, append(trades, trade); held[0].Lots <= dust {
+			trade.Lots = min(trade.Lots, deal.Lots)
+			trade.Close = deal.Open
+			trades = append(trades, trade)
+			deal.Lots -= trade.Lots
+			held[0].Lots -= trade.Lots
+			if held[0].Lots <= dust {
 				held = held[1:]
 			}
 		}
-		if open[deal.Symbol] = held; deal.Lots > dust {
-			open[deal.Symbol] = append(held, deal)
+		if deal.Lots > dust {
+			held = append(held, deal)
 		}
+		openTrades[deal.Symbol] = held
 	}
-	for _, symbol := range slices.Sorted(maps.Keys(open)) {
-		trades = append(trades, open[symbol]...)
+	for _, symbol := range slices.Sorted(maps.Keys(openTrades)) {
+		trades = append(trades, openTrades[symbol]...)
 	}
 	return trades
 }

@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 const (
 	// sampleRows are looked at to find the layout, and the table must start within the first titleRows.
 	sampleRows = 1000
 	titleRows  = 50
+	// absent is the column of a role that a table lacks.
+	absent = -1
 )
 
 type row struct {
@@ -27,233 +28,206 @@ func (r row) at(column int) string {
 	return r.cells[column]
 }
 
-type role int
+// A rowKind is what one row says of a series.
+type rowKind int
 
 const (
-	open role = iota
-	high
-	low
-	closing
-	bid
-	ask
-	volume
-	spread
-	symbol
-	clock // a time of day that goes with the date
-	when
-	roles
+	barRows   rowKind = iota
+	closeRows         // A bar of which only the close is known.
+	quoteRows         // A bid and an ask.
+	tradeRows
 )
 
-// names holds what each role's column may be called, the best first, in lower case and letters only.
-var names = [roles][]string{
-	open: {"open", "o", "openprice", "opening", "bidopen", "openbid", "bido"}, high: {"high", "h", "highprice", "max", "bidhigh", "highbid", "bidh"},
-	low:     {"low", "l", "lowprice", "min", "bidlow", "lowbid", "bidl"},
-	closing: {"close", "c", "closeprice", "closing", "closelast", "bidclose", "closebid", "bidc", "last", "price"},
-	bid:     {"bid", "bidprice"}, ask: {"ask", "askprice"},
-	volume: {"tickvolume", "tickvol", "volume", "vol", "v", "realvolume"}, spread: {"spread"}, symbol: {"symbol", "ticker"},
-	clock: {"time", "hour"},
-	when: {
-		"opentime", "timestamp", "datetime", "unix", "unixtimestamp", "time", "gmttime", "timeutc", "utc", "localtime", "ts", "t",
-		"date", "day", "dtyyyymmdd",
-	},
+func (k rowKind) ticks() bool { return k == quoteRows || k == tradeRows }
+
+// columns holds the column of each role.
+type columns [roles]int
+
+func noColumns() (c columns) {
+	for r := range c {
+		c[r] = absent
+	}
+	return c
+}
+
+// A group is the columns of one series. A wide table has several.
+type group struct {
+	columns
+	kind rowKind
+	// owner is the name that the header gives to the series, if any.
+	owner string
+}
+
+// prices are the columns that a row must have.
+func (g *group) prices() []int {
+	switch g.kind {
+	case barRows:
+		return g.columns[open : closing+1]
+	case quoteRows:
+		return g.columns[bid : ask+1]
+	default:
+		return g.columns[closing : closing+1]
+	}
 }
 
 // layout says where a table's values are.
 type layout struct {
-	columns [roles]int // -1 where there is none
-	header  []string   // nil if there is none
+	shared columns
+	groups []group
+	header row // It has no cells if there is none.
 	// start is the first row of the sample that may hold data, and width is how many cells a row has.
 	start, width int
 	decimal      byte
 	// utc is set where the time's heading says so.
 	utc bool
-}
-
-func (l *layout) ticks() bool { return l.columns[open] < 0 }
-
-func (l *layout) prices() []int {
-	if l.ticks() {
-		return l.columns[bid : ask+1]
-	}
-	return l.columns[open : closing+1]
+	// billionths is set where prices are written as whole numbers of 1e-9.
+	billionths bool
 }
 
 func (l *layout) stamp(r row) (stamp, bool) {
-	return parseStamp(r.at(l.columns[when]), r.at(l.columns[clock]))
+	return parseStamp(r.at(l.shared[when]), r.at(l.shared[timeOfDay]))
 }
 
-func (l *layout) String() string {
+func (l *layout) priceColumns() (all []int) {
+	for i := range l.groups {
+		all = append(all, l.groups[i].prices()...)
+	}
+	return all
+}
+
+// describe says which column is taken for what.
+func (l *layout) describe(g *group) string {
 	var parts []string
-	for _, r := range []role{when, clock, open, high, low, closing, bid, ask, volume, spread} {
-		name := map[role]string{when: "time", clock: "time of day", volume: "volume"}[r]
-		if name == "" {
-			name = names[r][0]
+	for _, r := range []role{when, timeOfDay} {
+		if l.shared[r] != absent {
+			parts = append(parts, fmt.Sprintf("%s in column %d", r, l.shared[r]+1))
 		}
-		if column := l.columns[r]; column >= 0 {
-			parts = append(parts, fmt.Sprintf("%s in column %d", name, column+1))
+	}
+	for r := range timeOfDay {
+		column := max(g.columns[r], l.shared[r])
+		if column != absent {
+			parts = append(parts, fmt.Sprintf("%s in column %d", r, column+1))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-var errNoTable = errors.New("no table of bars found: it needs a time, then open, high, low and close, or a header that names them or bid and ask")
-
-func findLayout(sample []row, decimal string, separator byte) (*layout, error) {
-	if len(sample) == 0 {
-		return nil, errors.New("the file is empty")
-	}
-	for i, r := range sample[:min(len(sample), titleRows)] {
-		l, err := fromHeader(r, sample[i+1:])
-		if l != nil {
-			l.start += i + 1
-		} else if l = fromShape(r); l != nil {
-			l.start = i
+// unused lists the columns that have no role.
+func (l *layout) unused() (unused []int) {
+	used := map[int]bool{}
+	for r := range roles {
+		used[l.shared[r]] = true
+		for i := range l.groups {
+			used[l.groups[i].columns[r]] = true
 		}
+	}
+	for column := range l.width {
+		if !used[column] {
+			unused = append(unused, column)
+		}
+	}
+	return unused
+}
+
+// ignored names the columns that have no role, unless they are empty.
+func (l *layout) ignored(rows []row) (names []string) {
+	for _, column := range l.unused() {
+		if l.header.at(column) != "" {
+			names = append(names, l.header.at(column))
+		} else if slices.ContainsFunc(rows, func(r row) bool { return r.at(column) != "" }) {
+			names = append(names, fmt.Sprintf("column %d", column+1))
+		}
+	}
+	return names
+}
+
+var (
+	errNoTable = errors.New("no table of bars found: it needs a time, then open, high, low and close, " +
+		"or a header that names them, a close, or bid and ask")
+	errEmpty = errors.New("the file is empty")
+)
+
+// holdsNoTable reports whether an error says that there is something else than bars, rather than faulty bars.
+func holdsNoTable(err error) bool { return errors.Is(err, errNoTable) || errors.Is(err, errEmpty) }
+
+// A sample is the first rows of a table, and what is known of how it writes numbers.
+type sample struct {
+	rows      []row
+	decimal   string // The setting.
+	separator byte
+}
+
+// findLayout looks for a header that names the prices, or else for the first row of data.
+func (s sample) findLayout() (*layout, error) {
+	if len(s.rows) == 0 {
+		return nil, errEmpty
+	}
+	for i, r := range s.rows[:min(len(s.rows), titleRows)] {
+		groups, err := s.fullGroups(i)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
-		if l == nil {
-			continue
+		if groups != nil {
+			return s.belowHeader(i, groups)
 		}
-		if l.decimal, err = findDecimal(sample[l.start:], l.prices(), decimal, separator); err != nil {
-			return nil, err
+		if s.startsData(i) {
+			return s.fromData(i)
 		}
-		if l.header == nil && !l.ordered(sample[l.start:]) {
-			return nil, errors.New("the columns after the time behave neither as open, high, low and close nor as bid and ask: add a header that names them")
-		}
-		return l, nil
 	}
 	return nil, errNoTable
 }
 
-func plain(heading string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, heading)
+// startsData reports whether a row has a time and a number, and is no title that merely mentions a date.
+func (s sample) startsData(at int) bool {
+	r := s.rows[at]
+	likeNext := at+1 == len(s.rows) || len(s.rows[at+1].cells) == len(r.cells)
+	if len(r.cells) < 2 || !likeNext && len(r.cells) < 5 {
+		return false
+	}
+	timed := slices.IndexFunc(r.cells, isTime)
+	if timed < 0 {
+		return false
+	}
+	return slices.ContainsFunc(r.cells[:timed], isNumber) || slices.ContainsFunc(r.cells[timed+1:], isNumber)
 }
 
-// named lists the columns that could play a role, the best first. A heading may end in a unit: "Open (USD)", "Volume BTC".
-func named(header []string, r role) (columns []int) {
-	for _, withUnit := range []bool{false, true} {
-		for _, name := range names[r] {
-			for i, heading := range header {
-				first, unit, _ := strings.Cut(heading, " ")
-				isUnit := unit != "" && (unit[0] == '(' || unit[0] == '[' || r == volume && plain(unit) != "ma")
-				if !withUnit && plain(heading) == name || withUnit && isUnit && plain(first) == name {
-					columns = append(columns, i)
-				}
-			}
-		}
-	}
-	return columns
-}
-
-// fromHeader gives neither a layout nor an error if the row is no header.
-func fromHeader(header row, below []row) (*layout, error) {
-	l := &layout{header: header.cells, width: len(header.cells)}
-	var missing []string
-	for r := range roles {
-		columns := append(named(header.cells, r), -1, -1)
-		if l.columns[r] = columns[0]; r <= closing && columns[0] < 0 {
-			missing = append(missing, names[r][0])
-		} else if r <= ask && columns[1] >= 0 && plain(header.at(columns[0])) == plain(header.at(columns[1])) {
-			return nil, fmt.Errorf("columns %d and %d are both called %s: keep one series in a file", columns[0]+1, columns[1]+1, names[r][0])
-		}
-	}
-	switch {
-	case len(missing) == 0:
-		l.columns[bid], l.columns[ask] = -1, -1
-	case l.columns[bid] >= 0 && l.columns[ask] >= 0:
-		for _, r := range []role{open, high, low, closing, volume, spread} {
-			l.columns[r] = -1
-		}
-	case len(missing) <= 2 || len(missing) == 3 && l.columns[when] >= 0:
-		return nil, fmt.Errorf("the header has no column for %s", strings.Join(missing, ", "))
-	default:
-		return nil, nil
-	}
-
-	// A time column is one that is called so and holds times, or else the first: pandas leaves its index unnamed.
-	timeOfDay := l.columns[clock]
-	for l.start = range min(len(below), titleRows) {
-		r := below[l.start]
-		for _, column := range append(named(header.cells, when), 0) {
-			l.columns[when], l.columns[clock] = column, -1
-			if _, ok := l.stamp(r); !ok {
-				continue
-			}
-			if _, ok := parseStamp(r.at(column), r.at(timeOfDay)); ok && timeOfDay != column {
-				l.columns[clock] = timeOfDay
-			}
-			heading := plain(header.at(column) + header.at(l.columns[clock]))
-			l.utc = strings.Contains(heading, "utc") || strings.Contains(heading, "gmt")
-			l.width = max(l.width, len(r.cells))
-			return l, nil
-		}
-		// Only more heading may come before the data.
-		if cell := r.at(l.prices()[0]); cell != "" && cell[0] >= '0' && cell[0] <= '9' {
-			return nil, fmt.Errorf("no column below this header holds a time that can be read: line %d starts with %q", r.line, r.at(0))
-		}
-	}
-	return nil, errors.New("there are no bars below the header")
-}
-
-// fromShape takes a row that is a time, then four prices and perhaps a volume, or else a bid and an
-// ask. A symbol or a row number may come first, and the time of day may have its own cell.
-func fromShape(r row) *layout {
-	l := &layout{width: len(r.cells)}
-	for i := range l.columns {
-		l.columns[i] = -1
-	}
-	for l.columns[when] = range 2 {
-		first := l.columns[when] + 1
-		if l.columns[clock] = -1; isTimeOfDay(r.at(first), r.at(first+1)) {
-			l.columns[clock], first = first, first+1
-		}
-		values, order := len(r.cells)-first, []role{open, high, low, closing, volume}
-		if _, ok := l.stamp(r); !ok || values < 2 {
+// fromData finds the layout of a table that starts at a row, where no header above names all four prices.
+func (s sample) fromData(start int) (*layout, error) {
+	const mostHeaderRows = 3
+	for i := max(start-mostHeaderRows, 0); i < start; i++ {
+		if len(s.rows[i].cells) < len(s.rows[start].cells)-1 || len(s.rows[i].cells) < 2 {
 			continue
 		}
-		if values < 4 {
-			order = []role{bid, ask}
+		groups, err := s.closeGroups(i)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", s.rows[i].line, err)
 		}
-		for i, role := range order[:min(values, len(order))] {
-			l.columns[role] = first + i
-		}
-		if l.columns[when] > 0 && strings.ContainsFunc(r.at(0), unicode.IsLetter) {
-			l.columns[symbol] = 0
-		}
-		return l
-	}
-	return nil
-}
-
-// isTimeOfDay tells 17:00 or 170000 from a price, by the cell that follows: prices in a row are alike.
-func isTimeOfDay(cell, next string) bool {
-	packed := len(cell) == 6 && strings.Trim(cell, "0123456789") == ""
-	return strings.Contains(cell, ":") || packed && strings.IndexAny(next+".", ".,") < 5
-}
-
-// ordered reports whether nearly every row has its greatest price second and its least third, or
-// else an ask a little above its bid.
-func (l *layout) ordered(rows []row) bool {
-	odd := 0
-	for _, r := range rows {
-		var p [4]float64
-		for i, column := range l.prices() {
-			p[i], _ = parseNumber(r.at(column), l.decimal)
-		}
-		slack := 1e-3 * p[open]
-		fits := p[high] >= slices.Max(p[:])-slack && p[low] <= slices.Min(p[:])+slack && p[high] >= p[low]
-		if l.ticks() {
-			fits = p[1] >= p[0] && p[1] < 1.01*p[0]
-		}
-		if !fits {
-			odd++
+		if groups != nil {
+			return s.belowHeader(i, groups)
 		}
 	}
-	return odd*10 <= len(rows)
+	if start == 0 || !namesColumns(s.rows[start-1], len(s.rows[start].cells)) {
+		return s.fromShape(start)
+	}
+	header := s.rows[start-1]
+	if len(header.cells) == 2 && meaningsOf(header.at(1)) == nil {
+		only := group{columns: noColumns(), kind: closeRows, owner: header.at(1)}
+		only.columns[closing] = 1
+		return s.belowHeader(start-1, []group{only})
+	}
+	return nil, fmt.Errorf("line %d: %w, but %.80q: call the columns so, or for the closes of several symbols "+
+		"Close_AAA, Close_BBB and so on", header.line, errNoPrices, strings.Join(header.cells, ", "))
+}
+
+var errNoPrices = errors.New("the header names no open, high or low, and no close")
+
+// namesColumns tells a header from a title, and from the numbers that programs give to columns without a name.
+func namesColumns(r row, width int) bool {
+	named := 0
+	for _, cell := range r.cells {
+		if !slices.Contains([]string{"", "v", "x", "f", "col", "column", "field", "unnamed"}, plain(cell)) {
+			named++
+		}
+	}
+	return len(r.cells) >= max(width-1, 2) && named >= max(width/2, 1) && !slices.ContainsFunc(r.cells, isNumber)
 }

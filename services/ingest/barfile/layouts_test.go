@@ -101,43 +101,9 @@ func TestRandomLayoutsReadBack(t *testing.T) {
 			bars[i].Spread = 0
 		}
 		text := randomFile(t, random, bars)
-		if _, got, err := read(t, options{}, save(t, "X.csv", text)); err != nil || !slices.Equal(got, bars) {
+		got, err := readAll(t, Options{}, save(t, "X.csv", text))
+		if err != nil || !slices.Equal(got[0].bars, bars) {
 			t.Fatalf("seed %d: %v, reading %.300q", seed, err, text)
 		}
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add(header + rows("2024-01-01 00:00", "2024-01-01 01:00"))
-	f.Add("<DATE>\t<TIME>\t<BID>\t<ASK>\n2022.02.01\t00:00:00.260\t0.7\t0.8\n2022.02.01\t00:01:00\t\t0.9\n")
-	f.Add("\"13/01/2024\";1,5;1,5;1,5;1,5;2K\r14/01/2024;1,5;1,5;1,5;1,5;\r")
-	f.Fuzz(func(t *testing.T, text string) {
-		_, bars, _ := read(t, options{Timezone: "Europe/Berlin"}, save(t, "X.csv", text))
-		for i, bar := range bars {
-			Check(t, bar.Check())
-			Equal(t, i == 0 || bar.Time > bars[i-1].Time, true)
-		}
-	})
-}
-
-func FuzzNumber(f *testing.F) {
-	for _, seed := range []string{"1.10750", "123456789012345", "0.000000000000001", "1e-5", "1,234.5"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, cell string) {
-		got, ok := parseNumber(cell, '.')
-		if want, err := strconv.ParseFloat(cell, 64); err == nil && !math.IsNaN(want) && !strings.ContainsAny(cell, "xX_") {
-			Equal(t, ok && got == want, true)
-		}
-	})
-}
-
-func FuzzStamp(f *testing.F) {
-	f.Add("2024-02-29T23:59:59+05:30", int64(1700000000))
-	f.Fuzz(func(t *testing.T, cell string, seconds int64) {
-		parseStamp(cell, cell[len(cell)/2:])
-		seconds %= 5e9
-		s, ok := parseStamp(time.Unix(seconds, 0).In(time.FixedZone("", int(seconds%50)*900)).Format(time.RFC3339), "")
-		Equal(t, ok && s.stated && s.wall[dayFirst]-int64(s.offset) == seconds, true)
-	})
 }

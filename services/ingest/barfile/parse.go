@@ -1,7 +1,6 @@
 package barfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,210 +8,258 @@ import (
 	"strings"
 
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/trading"
 )
 
-// parser turns one table's rows into records.
+// A parser turns one table's rows into a segment for each series.
 type parser struct {
 	*layout
-	*segment
+	*reader
+	src   source
+	times timeReader
+	// segments are in the order of the groups, or else of each name's first row.
+	segments []*segment
+	// A long table has a column of names. Current is the segment of its last row.
+	nameColumn int
+	byName     map[string]*segment
+	current    *segment
+
+	// lastColumns holds the last column that each group needs.
+	lastColumns []int
+	ignored     []string
+	// stamp is the time of the latest row that had one.
+	stamp  stamp
 	record record
-	// impossible holds, for each order of day and month, the first date that rules it out.
-	// ambiguous is the first date that the two read differently.
-	impossible [2]string
-	ambiguous  string
-	// dotted dates, as in 01.02.2024, have their day first wherever they are in use.
-	dotted   bool
-	ticker   string
-	bid, ask float64
 }
 
+// parse reads a table whose first rows are in a sample. Next gives the others, and then io.EOF.
 func (r *reader) parse(src source, l *layout, sample []row, next func() (row, error)) error {
-	p := parser{layout: l, segment: &segment{name: src.name, description: l.String(), spool: r.spool, start: r.spool.count, ticks: l.ticks()}}
-	if p.Skipped = l.start; l.header != nil {
-		p.Skipped--
+	p := newParser(r, src, l, sample[l.start:])
+	for _, current := range sample[l.start:] {
+		if err := p.row(current); err != nil {
+			return err
+		}
 	}
-	for sample = sample[l.start:]; ; {
-		var current row
-		var err error
-		if len(sample) > 0 {
-			current, sample = sample[0], sample[1:]
-		} else if current, err = next(); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+	for {
+		current, err := next()
+		if errors.Is(err, io.EOF) {
+			return p.finish()
+		}
+		if err != nil {
 			return err
 		}
 		if err := p.row(current); err != nil {
-			return fmt.Errorf("line %d: %w", current.line, err)
+			return err
 		}
 	}
-	if p.count == 0 {
-		return errors.New("it holds no bars")
-	}
-	if err := p.chooseOrder(r.DateOrder); err != nil {
-		return err
-	}
-	p.symbol = cmp.Or(r.Symbol, p.ticker, symbolIn(src.hints), Unnamed)
-	if err := market.CheckSymbol(p.symbol); err != nil {
-		return err
-	}
-	p.chooseZone(r)
-	r.segments = append(r.segments, p.segment)
-	return p.survey()
 }
 
-func (p *parser) chooseOrder(choice string) error {
-	switch {
-	case choice != "auto":
-		p.order = map[string]int{"dmy": dayFirst, "mdy": monthFirst}[choice]
-		if date := p.impossible[p.order]; date != "" {
-			return fmt.Errorf("%s is not a date in the order %s", date, choice)
+func newParser(r *reader, src source, l *layout, rows []row) *parser {
+	p := &parser{layout: l, reader: r, src: src, times: timeReader{utc: l.utc}, byName: map[string]*segment{}}
+	p.nameColumn = max(l.shared[symbol], l.shared[label])
+	for i := range l.groups {
+		g := &l.groups[i]
+		if r.Adjust == "none" {
+			g.drop(adjustedClose, splitRatio)
 		}
-	case p.impossible[dayFirst] != "" && p.impossible[monthFirst] != "":
-		return fmt.Errorf("%s has its day first, and %s its month", p.impossible[monthFirst], p.impossible[dayFirst])
-	case p.impossible[dayFirst] != "":
-		p.order = monthFirst
-	case p.impossible[monthFirst] == "" && p.ambiguous != "" && !p.dotted:
-		return fmt.Errorf("%s may have its day or its month first, and no other date shows which: set --date-order to dmy or mdy", p.ambiguous)
+		p.lastColumns = append(p.lastColumns, slices.Max(g.prices()))
+	}
+	p.ignored = l.ignored(rows)
+	for i := range l.groups {
+		p.addSegment(&l.groups[i], l.groups[i].owner)
+	}
+	p.current = p.segments[0]
+	p.current.counts.Skipped = l.start
+	if l.header.cells != nil {
+		p.current.counts.Skipped--
+	}
+	return p
+}
+
+func (p *parser) addSegment(g *group, owner string) *segment {
+	s := &segment{
+		name: p.src.name, written: p.src.written, owner: owner, kind: g.kind, records: recordList{spool: p.spool},
+		description: p.describe(g), ignored: p.ignored, factor: 1,
+		spreads: newSpreadEvidence(g, p.header.at(g.columns[spread])),
+	}
+	s.adjustable = g.columns[adjustedClose] != absent || g.columns[splitRatio] != absent
+	p.segments = append(p.segments, s)
+	return s
+}
+
+func (p *parser) row(r row) error {
+	if len(r.cells) <= 1 && r.at(0) == "" {
+		return nil
+	}
+	var rowFault error
+	checked := false
+	for i := range p.groups {
+		g, s := &p.groups[i], p.segments[i]
+		if p.holdsNoData(r, i) {
+			s.counts.Skipped++
+			continue
+		}
+		if !checked {
+			rowFault = p.checkRow(r)
+			checked = true
+		}
+		if p.nameColumn != absent {
+			if err := p.followName(r.at(p.nameColumn)); err != nil {
+				return err
+			}
+			s = p.current
+		}
+		if err := p.add(r, g, s, rowFault); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (p *parser) chooseZone(r *reader) {
-	switch {
-	case r.zone == nil && p.stated:
-		p.zoneName = market.Labelled
-	case r.zone == nil:
-	case !p.stated:
-		p.zone, p.zoneName = r.zone, r.Timezone
-	case r.Relabel || r.Timezone == "mt5" && !p.offsets:
-		p.zone, p.zoneName, p.note = r.zone, r.Timezone, fmt.Sprintf("The zone that the file states was overridden by %s.", r.Timezone)
-	default:
-		p.zoneName, p.note = market.Labelled, "The file states its own zone, so --timezone was not applied. Add --relabel if the file is wrong."
-	}
-}
-
-// holdsNoData reports whether a row is a comment, the header again, or without any price.
-func (p *parser) holdsNoData(r row) bool {
-	prices := p.prices()
+// holdsNoData reports whether a row is a comment, the header again, or without any price of a group.
+func (p *parser) holdsNoData(r row, group int) bool {
+	prices := p.groups[group].prices()
 	first := r.at(prices[0])
-	if first != "" && first[0] >= '0' && first[0] <= '9' && !strings.HasPrefix(r.cells[0], "#") {
-		return false
-	}
-	if strings.HasPrefix(r.at(0), "#") || p.header != nil && first == p.header[prices[0]] {
+	if strings.HasPrefix(r.at(0), "#") && (p.nameColumn != 0 || !startsWithDigit(first)) {
 		return true
 	}
-	if _, timed := p.stamp(r); timed && len(r.cells) <= slices.Max(prices) {
-		return false // cut off
+	if startsWithDigit(first) {
+		return false
+	}
+	if first != "" && first == p.header.at(prices[0]) {
+		return true
+	}
+	if _, timed := p.layout.stamp(r); timed && len(r.cells) <= p.lastColumns[group] && !p.src.ragged {
+		return false // The row is cut off.
 	}
 	return !slices.ContainsFunc(prices, func(column int) bool { return !blank(r.at(column)) })
 }
 
-func (p *parser) row(r row) error {
-	if p.holdsNoData(r) {
-		if len(r.cells) > 1 || r.at(0) != "" {
-			p.Skipped++
-		}
-		return nil
-	}
-	if len(r.cells) <= slices.Max(p.prices()) || len(r.cells) > p.width && strings.Join(r.cells[p.width:], "") != "" {
+// checkRow reads a row's time, and says what is wrong with the row as a whole.
+func (p *parser) checkRow(r row) error {
+	tooShort := len(r.cells) <= p.lastColumns[0] && !p.src.ragged
+	if tooShort || len(r.cells) > p.width && strings.Join(r.cells[p.width:], "") != "" {
 		return fmt.Errorf("it has %d cells, and the table has %d", len(r.cells), p.width)
 	}
-	if err := p.time(r); err != nil {
+	date, clock := r.at(p.shared[when]), r.at(p.shared[timeOfDay])
+	if clock == "" && p.shared[timeOfDay] != absent {
+		return fmt.Errorf("%s has no time of day", quoteTime(date, clock))
+	}
+	at, err := p.times.read(r.line, date, clock)
+	if err != nil {
 		return err
 	}
-	if ticker := r.at(p.columns[symbol]); ticker != p.ticker && ticker != "" {
-		if p.ticker != "" {
-			return fmt.Errorf("it is for %q, and earlier rows for %q: keep one symbol in a file", ticker, p.ticker)
-		}
-		p.ticker = strings.Clone(ticker)
-	}
-	read := p.bar
-	if p.segment.ticks {
-		read = p.tick
-	}
-	if whole, err := read(r); err != nil || !whole {
-		return err
-	}
-	if err := p.record.bar.Check(); err != nil {
-		return err
-	}
-	p.record.line = int64(r.line)
-	p.count++
-	return p.spool.add(&p.record)
-}
-
-func (p *parser) time(r row) error {
-	s, ok := &p.record.stamp, false
-	*s, ok = p.stamp(r)
-	quote := func() string {
-		return fmt.Sprintf("%q", strings.TrimSpace(r.at(p.columns[when])+" "+r.at(p.columns[clock])))
-	}
-	if !ok || p.columns[clock] >= 0 && r.at(p.columns[clock]) == "" {
-		return fmt.Errorf("%s is not a time", quote())
-	}
-	if s.stated = s.stated || p.utc; p.count > 0 && s.stated != p.stated {
-		return fmt.Errorf("%s and the times before it differ in whether they state a zone", quote())
-	}
-	if s.wall[dayFirst] != s.wall[monthFirst] {
-		first := &p.ambiguous
-		if ruledOut := slices.Index(s.wall[:], invalid); ruledOut >= 0 {
-			first = &p.impossible[ruledOut]
-		}
-		if *first == "" {
-			*first, p.dotted = fmt.Sprintf("line %d: %s", r.line, quote()), strings.IndexByte(r.at(p.columns[when])[:3], '.') > 0
-		}
-	}
-	p.stated, p.offsets = s.stated, p.offsets || s.offset != 0
+	p.stamp = at
 	return nil
 }
 
-func (p *parser) number(r row, of role, into *float64) error {
-	parse, cell, ok := parseNumber, r.at(p.columns[of]), false
-	if of == volume {
-		parse = parseVolume
+// followName makes a name's segment the current one. An empty cell goes on with the name above it.
+func (p *parser) followName(name string) error {
+	if name == "" || name == p.current.owner {
+		return nil
 	}
-	if *into, ok = parse(cell, p.decimal); !ok {
-		return fmt.Errorf("%q in column %d is not a number", cell, p.columns[of]+1)
+	if known, ok := p.byName[name]; ok {
+		p.current = known
+		return nil
 	}
+	if len(p.byName) == maxSymbols {
+		return fmt.Errorf("column %d has more than the limit of %d symbols", p.nameColumn+1, maxSymbols)
+	}
+	if len(p.byName) > 0 {
+		p.current = p.addSegment(&p.groups[0], "")
+	}
+	p.current.owner = strings.Clone(name)
+	p.byName[p.current.owner] = p.current
 	return nil
 }
 
-func (p *parser) bar(r row) (whole bool, err error) {
-	b := &p.record.bar
-	for of, into := range [...]*float64{open: &b.Open, high: &b.High, low: &b.Low, closing: &b.Close} {
-		if err := p.number(r, role(of), into); err != nil {
-			return false, err
+// finish names the segments, and hands those that are wanted to the reader.
+func (p *parser) finish() error {
+	clock, err := p.times.clock(p.Reading)
+	if err != nil {
+		return err
+	}
+	segments, err := p.selected()
+	if err != nil {
+		return err
+	}
+	segments, err = withRecords(segments)
+	if err != nil {
+		return err
+	}
+	for _, s := range segments {
+		s.clock = clock
+		s.table = p.tables
+		s.symbolName = p.nameOf(s)
+		if p.billionths {
+			s.notes = append(s.notes, "Its prices are whole numbers of billionths, and were divided by 1e9.")
+		}
+		if err := errors.Join(market.CheckSymbol(s.symbol), s.records.finish()); err != nil {
+			return err
 		}
 	}
-	if b.Spread = 0; !blank(r.at(p.columns[spread])) {
-		err = p.number(r, spread, &b.Spread)
-	}
-	if b.High < b.Low && b.High > 0 {
-		return false, fmt.Errorf("the high %v is under the low %v", b.High, b.Low)
-	}
-	if high, low := max(b.High, b.Open, b.Close), min(b.Low, b.Open, b.Close); b.High > 0 && (high != b.High || low != b.Low) {
-		b.High, b.Low = high, low
-		p.Repaired++
-	}
-	return true, cmp.Or(err, p.number(r, volume, &b.Volume))
+	p.tables++
+	p.reader.segments = append(p.reader.segments, segments...)
+	return nil
 }
 
-// tick carries a side that is left empty over from the tick before.
-func (p *parser) tick(r row) (whole bool, err error) {
-	for i, into := range [...]*float64{&p.bid, &p.ask} {
-		if of := bid + role(i); !blank(r.at(p.columns[of])) {
-			if err := p.number(r, of, into); err != nil {
-				return false, err
-			}
-			if err := (market.Bar{Open: *into, High: *into, Low: *into, Close: *into}).Check(); err != nil {
-				return false, err
-			}
+// selected applies --symbol to a table of several series.
+func (p *parser) selected() ([]*segment, error) {
+	if p.Symbol == "" || len(p.segments) == 1 {
+		return p.segments, nil
+	}
+	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, trading.SamePair} {
+		if at := slices.IndexFunc(p.segments, func(s *segment) bool { return same(s.owner, p.Symbol) }); at >= 0 {
+			return p.segments[at : at+1], nil
 		}
 	}
-	if p.bid == 0 || p.ask == 0 {
-		p.Skipped++
-		return false, nil
+	return nil, fmt.Errorf("it holds %d symbols, such as %q and %q, and none is %q: set --symbol to one, or leave it out",
+		len(p.segments), p.segments[0].owner, p.segments[1].owner, p.Symbol)
+}
+
+// withRecords leaves out the segments that have no usable row. The first that has one answers for their faults.
+func withRecords(segments []*segment) ([]*segment, error) {
+	var kept []*segment
+	var rejects []reject
+	for _, s := range segments {
+		if s.records.count > 0 {
+			kept = append(kept, s)
+		} else {
+			rejects = append(rejects, s.rejects...)
+		}
 	}
-	p.record.bar = market.Bar{Open: p.bid, High: p.bid, Low: p.bid, Close: p.bid, Volume: 1, Spread: max(p.ask-p.bid, 0)}
-	return true, nil
+	switch {
+	case kept != nil:
+		kept[0].rejects = append(kept[0].rejects, rejects...)
+		return kept, nil
+	case rejects != nil:
+		return nil, errors.New(rejects[0].String())
+	}
+	return nil, errors.New("it holds no bars")
+}
+
+// nameOf takes the symbol from the setting, the table or the file's name. For a table's only series, a name that is
+// not in a column of symbols must look like one, and say something that the file's name does not.
+func (p *parser) nameOf(s *segment) symbolName {
+	if p.Symbol != "" {
+		return symbolName{symbol: p.Symbol}
+	}
+	if s.owner != "" && (len(p.segments) > 1 || p.shared[symbol] != absent) {
+		return symbolName{symbol: s.owner}
+	}
+	fromFile := symbolIn(p.src.hints)
+	if p.src.symbol != "" {
+		s.owner = p.src.symbol
+	}
+	samePair := fromFile.isPair && trading.SamePair(s.owner, fromFile.symbol)
+	if samePair {
+		return fromFile
+	}
+	if p.src.symbol != "" || isTicker(s.owner) && (!allDigits(s.owner) || fromFile.vague) && !isNoise(s.owner) {
+		return symbolName{symbol: s.owner}
+	}
+	if p.src.key != "" {
+		fromFile.fullName += "_" + p.src.key
+	}
+	return fromFile
 }

@@ -4,100 +4,132 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/settings"
 )
 
-// A segment is one table's records in the spool, and how to read their times.
+// A segment is the rows of one series in one table.
 type segment struct {
-	name, description, symbol, note string
-	Counts
-	spool        *spool
-	start, count int64
-	ticks        bool
+	// name is its file's, and written is when that was last changed. Table numbers the tables that were read.
+	name    string
+	written time.Time
+	table   int
+	// owner is what the table calls the series, if anything.
+	owner string
+	symbolName
+	kind        rowKind
+	description string
+	ignored     []string
+	notes       []string
 
-	order int
-	// stated says that the times have a zone, and offsets that it is not always UTC.
-	stated, offsets bool
-	zone            *zone // if it is to be applied
-	zoneName        string
+	records recordList
+	rejects []reject
+	counts  Counts
+	clock   clock
+	// firstWall and lastWall are the times of its first and last row, and timed says that any has a time of day.
+	firstWall, lastWall readings
+	timed               bool
+	writtenDigits       int
+	spreads             spreadEvidence
+	// adjustable says that it has a column for splits or an adjusted close.
+	adjustable bool
+	// factor and lastQuote are carried from row to row while it is parsed.
+	factor    float64
+	lastQuote [2]float64
 
-	// survey fills in the rest.
-	backwards, ascending bool
-	first, last          int64
-	timeframe            market.Timeframe
-	tickDigits           int
+	// survey fills in the rest, for the rows within the span.
+	span      settings.Span
+	ascending bool
+	rhythm    rhythm
 }
 
-// each gives the records in the file's order, with their times in UTC. In an hour that the clock
-// repeats, a time is the first of its two readings that keeps the file's order.
+// backwards reports whether the file has its newest row first.
+func (s *segment) backwards() bool { return s.lastWall[s.clock.order] < s.firstWall[s.clock.order] }
+
+// each gives the records within the span in the file's order, with their times in UTC.
 func (s *segment) each(visit func(*record) error) error {
 	previous := int64(math.MinInt64)
-	if s.backwards {
+	if s.backwards() {
 		previous = math.MaxInt64
 	}
-	return s.spool.each(s.start, s.count, func(r *record) error {
-		wall := r.wall[s.order]
-		if r.bar.Time = wall - int64(r.offset); s.zone != nil {
-			early, late, ok := s.zone.instants(wall)
-			if !ok {
-				return fmt.Errorf("line %d: the clocks of %s skip %s: is --timezone right?", r.line, s.zoneName, market.Stamp(wall)[:19])
+	return s.records.batches(func(records []record) error {
+		for i := range records {
+			r := &records[i]
+			if s.clock.order == monthFirst {
+				r.bar.Time = r.monthFirst
 			}
-			repeats := !s.ticks && (early == previous || late == previous)
-			if r.bar.Time = early; s.backwards && (late < previous || late == previous && !repeats) || !s.backwards && (early < previous || early == previous && repeats) {
-				r.bar.Time = late
+			if s.clock.zone == nil {
+				r.bar.Time -= int64(r.offset)
+			} else if err := s.applyZone(r, previous); err != nil {
+				return err
 			}
-			r.offset = int32(wall - r.bar.Time)
-		}
-		previous = r.bar.Time
-		return visit(r)
-	})
-}
-
-// survey finds the segment's span and order, and from its earliest bars its timeframe.
-func (s *segment) survey() error {
-	var ends []int64
-	for _, at := range []int64{s.start, s.start + s.count - 1} {
-		if err := s.spool.each(at, 1, func(r *record) error { ends = append(ends, r.wall[s.order]); return nil }); err != nil {
-			return err
-		}
-	}
-	s.backwards, s.ascending, s.last = ends[1] < ends[0], true, math.MinInt64
-	var earliest []int64
-	seen := 0
-	err := s.each(func(r *record) error {
-		t := r.bar.Time
-		s.ascending, s.last = s.ascending && t >= s.last, max(s.last, t)
-		if len(earliest) < market.WarmUp || t < earliest[len(earliest)-1] {
-			if at, known := slices.BinarySearch(earliest, t); !known {
-				earliest = slices.Insert(earliest, at, t)
-				earliest = earliest[:min(len(earliest), market.WarmUp)]
+			previous = r.bar.Time
+			if !contains(s.span, r.bar.Time) {
+				continue
 			}
-		}
-		if seen++; s.ticks && seen <= market.WarmUp {
-			s.tickDigits = max(s.tickDigits, market.Decimals(r.bar.Open))
+			if err := visit(r); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
-	if err != nil {
-		return err
+}
+
+// applyZone turns a record's wall time into UTC. In an hour that the clock repeats, a time is the first of its two
+// readings that keeps the file's order.
+func (s *segment) applyZone(r *record, previous int64) error {
+	wall := r.bar.Time
+	early, late, ok := s.clock.zone.instants(wall)
+	if !ok && contains(s.span, early) {
+		return fmt.Errorf("%s: line %d: the clocks of %s skip %s: is --timezone right?",
+			s.name, r.line, s.clock.zoneName, market.Stamp(wall)[:len(time.DateTime)])
 	}
-	s.first = earliest[0]
-	for i := 1; i < len(earliest); i++ {
-		if gap := wholeDays(market.Timeframe(earliest[i] - earliest[i-1])); s.timeframe == 0 || gap < s.timeframe {
-			s.timeframe = gap
+	r.bar.Time = early
+	if early != late {
+		repeats := !s.kind.ticks() && (early == previous || late == previous)
+		takesLate := early < previous || early == previous && repeats
+		if s.backwards() {
+			takesLate = late < previous || late == previous && !repeats
+		}
+		if takesLate {
+			r.bar.Time = late
 		}
 	}
-	if s.ticks {
-		s.timeframe = market.Minute
-	}
+	r.offset = int32(wall - r.bar.Time)
 	return nil
 }
 
-// wholeDays rounds away the hour that a change of the clocks adds to a day, or takes from it.
-func wholeDays(gap market.Timeframe) market.Timeframe {
-	if days := (gap + market.Hour) / market.Day; days > 0 && gap-days*market.Day <= market.Hour {
-		return days * market.Day
+// survey finds the order and the rhythm of the rows within a span.
+func (s *segment) survey(span settings.Span) error {
+	s.span = span
+	s.ascending = true
+	s.rhythm = rhythm{}
+	err := s.each(func(r *record) error {
+		s.ascending = s.ascending && s.rhythm.add(r.bar.Time)
+		return nil
+	})
+	if err != nil || s.ascending {
+		return err
 	}
-	return gap
+	if s.records.count > maxUnsorted {
+		return tooManyUnsorted(s.name, s.records.count)
+	}
+	times := make([]int64, 0, s.records.count)
+	err = s.each(func(r *record) error {
+		times = append(times, r.bar.Time)
+		return nil
+	})
+	slices.Sort(times)
+	s.rhythm = rhythm{}
+	for _, moment := range times {
+		s.rhythm.add(moment)
+	}
+	return err
+}
+
+func tooManyUnsorted(name string, rows int64) error {
+	return fmt.Errorf("%s: %d rows are out of order, and the limit for that is %d: sort them, oldest first",
+		name, rows, maxUnsorted)
 }

@@ -1,9 +1,6 @@
 package barfile
 
 import (
-	"archive/zip"
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,80 +11,109 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/klauspost/compress/gzip"
-
-	"github.com/barcast/barcast/shared/ahead"
-	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
-
-// reader parses files into segments of one spool.
-type reader struct {
-	settings.Reading
-	s3       store.S3Settings
-	zone     *zone
-	spool    *spool
-	segments []*segment
-}
 
 // A source is a file, perhaps inside another.
 type source struct {
 	io.Reader
-	// name is for messages. hints are the names that may show its symbol, the nearest first.
+	// name is for messages. Hints are the names that may show its symbol, the nearest first.
 	name  string
 	hints []string
+	// symbol is one that the source states outside its table, and key is the name of the part of it that has the table.
+	symbol, key string
+	// written is when it was last changed, or when it was read if that is not known.
+	written time.Time
+	// depth counts the archives around it.
 	depth int
+	// ragged says that a row leaves out the empty cells at its end.
+	ragged bool
 }
 
-// holdsBars tells data from what lies beside it in a folder or an archive.
-func holdsBars(name string) bool {
-	extensions := []string{".csv", ".tsv", ".txt", ".gz", ".zip", ".parquet", ".arrow", ".arrows", ".feather"}
-	base := strings.ToLower(path.Base(filepath.ToSlash(name)))
-	return slices.Contains(extensions, path.Ext(base)) && !strings.HasPrefix(base, ".") && !strings.HasPrefix(base, "readme") && !strings.HasPrefix(base, "license")
+// part is a source within this one, whose name is a further hint.
+func (s source) part(name, hint string) source {
+	s.name += ": " + name
+	s.hints = append([]string{hint}, s.hints...)
+	return s
 }
 
-// dataAmong picks the files to read. Text files count only where there is nothing else, since they are often notes.
-func dataAmong(names []string) []string {
-	names = slices.DeleteFunc(names, func(name string) bool { return !holdsBars(name) })
-	isText := func(name string) bool { return strings.EqualFold(path.Ext(name), ".txt") }
-	if others := slices.DeleteFunc(slices.Clone(names), isText); len(others) > 0 {
-		return others
+var (
+	dataExtensions = []string{".csv", ".tsv", ".gz", ".zip", ".parquet", ".arrow", ".arrows", ".feather"}
+	// Files with these extensions are often something else, and are passed over if they hold no table of bars.
+	mixedExtensions = []string{".txt", ".json", ".jsonl", ".ndjson", ".xlsx", ".xlsm"}
+)
+
+func hasExtension(name string, extensions []string) bool {
+	return slices.Contains(extensions, strings.ToLower(path.Ext(name)))
+}
+
+// readAmong reads the files of a folder or an archive that hold bars. Text files count only where there is no other
+// data, since they are often notes.
+func readAmong(names []string, read func(name string) error) error {
+	names = slices.DeleteFunc(names, func(name string) bool {
+		base := strings.ToLower(path.Base(filepath.ToSlash(name)))
+		return slices.ContainsFunc([]string{".", "~$", "readme", "license"}, func(prefix string) bool {
+			return strings.HasPrefix(base, prefix)
+		})
+	})
+	hasData := slices.ContainsFunc(names, func(name string) bool { return hasExtension(name, dataExtensions) })
+	fault := errNoFiles
+	for _, name := range names {
+		mixed := hasExtension(name, mixedExtensions)
+		if !mixed && !hasExtension(name, dataExtensions) || hasData && hasExtension(name, []string{".txt"}) {
+			continue
+		}
+		err := read(name)
+		switch {
+		case err == nil:
+			fault = nil
+		case !mixed || !holdsNoTable(err):
+			return err
+		case errors.Is(fault, errNoFiles):
+			fault = err
+		}
 	}
-	return names
+	return fault
 }
+
+var errNoFiles = errors.New("it holds no CSV, JSON, Parquet, Arrow, xlsx, gzip or zip file")
 
 func (r *reader) location(ctx context.Context, location string) error {
 	if location == "-" {
-		return r.unpack(ctx, source{Reader: os.Stdin, name: "standard input"})
+		return r.unpack(ctx, source{Reader: os.Stdin, name: "standard input", written: time.Now()})
 	}
 	if strings.HasPrefix(location, "s3://") {
-		object, err := store.OpenObject(ctx, location, r.s3)
-		if err != nil {
-			return err
-		}
-		defer object.Close()
-		return r.unpack(ctx, source{Reader: object, name: location, hints: []string{path.Base(location)}})
+		return r.object(ctx, location)
 	}
 	info, err := os.Stat(location)
-	var names []string
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if names, _ = filepath.Glob(location); names == nil {
-			return fmt.Errorf("%s: no such file", location)
-		}
+		return r.glob(ctx, location)
 	case err != nil:
 		return err
-	case !info.IsDir():
-		return r.file(ctx, location)
+	case info.IsDir():
+		return r.folder(ctx, location)
 	default:
-		entries, err := os.ReadDir(location)
-		for _, entry := range entries {
-			names = append(names, filepath.Join(location, entry.Name()))
-		}
-		if names = dataAmong(names); len(names) == 0 {
-			return errors.Join(fmt.Errorf("%s: the folder holds no CSV, Parquet, Arrow, gzip or zip file", location), err)
-		}
+		return r.file(ctx, location)
+	}
+}
+
+func (r *reader) object(ctx context.Context, location string) error {
+	object, err := store.OpenObject(ctx, location, r.S3)
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	hints := []string{path.Base(location), path.Base(path.Dir(location))}
+	return r.unpack(ctx, source{Reader: object, name: location, hints: hints, written: time.Now()})
+}
+
+func (r *reader) glob(ctx context.Context, pattern string) error {
+	names, _ := filepath.Glob(pattern) // A malformed pattern matches nothing.
+	if names == nil {
+		return fmt.Errorf("%s: no such file", pattern)
 	}
 	for _, name := range names {
 		if err := r.file(ctx, name); err != nil {
@@ -97,40 +123,38 @@ func (r *reader) location(ctx context.Context, location string) error {
 	return nil
 }
 
+func (r *reader) folder(ctx context.Context, folder string) error {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, entry := range entries {
+		names = append(names, filepath.Join(folder, entry.Name()))
+	}
+	err = readAmong(names, func(name string) error { return r.file(ctx, name) })
+	if errors.Is(err, errNoFiles) {
+		return locate(folder, err)
+	}
+	return err
+}
+
 func (r *reader) file(ctx context.Context, name string) error {
 	file, err := os.Open(name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return r.unpack(ctx, source{Reader: file, name: name, hints: []string{filepath.Base(name), filepath.Base(filepath.Dir(name))}})
-}
-
-var errBomb = fmt.Errorf("it unpacks to more than the limit of %d times its size", maxRatio)
-
-// meter counts what passes, and stops at the end of the context or at the limits on size.
-type meter struct {
-	io.Reader
-	done  func() error
-	count int64
-	// packed is how much it took to produce that, if this is an unpacked stream.
-	packed func() int64
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.Reader.Read(p)
-	m.count += int64(n)
-	switch {
-	case m.count > maxUnpacked:
-		return 0, fmt.Errorf("it is larger than the limit of %d GiB", maxUnpacked>>30)
-	case m.packed != nil && m.count > freeUnpacked && m.count > maxRatio*m.packed():
-		return 0, errBomb
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return n, errors.New("the file is cut off")
-	case err == nil:
-		err = m.done()
+	info, err := file.Stat()
+	if err != nil {
+		return err
 	}
-	return n, err
+	src := source{Reader: file, name: name, written: time.Now()}
+	src.hints = []string{filepath.Base(name), filepath.Base(filepath.Dir(name))}
+	if info.Mode().IsRegular() && info.ModTime().Before(src.written) {
+		src.written = info.ModTime()
+	}
+	return r.unpack(ctx, src)
 }
 
 // located is an error that already names its file.
@@ -138,86 +162,10 @@ type located struct{ error }
 
 func (l located) Unwrap() error { return l.error }
 
-// unpack tells a file's form from its first bytes.
-func (r *reader) unpack(ctx context.Context, src source) (err error) {
-	defer func() {
-		if err != nil && !errors.As(err, &located{}) {
-			err = located{fmt.Errorf("%s: %w", src.name, err)}
-		}
-	}()
-	if src.depth++; src.depth > 3 {
-		return errors.New("archives are nested too deeply")
-	}
-	counted := &meter{Reader: src.Reader, done: ctx.Err}
-	buffered := bufio.NewReaderSize(counted, 1<<16)
-	magic, err := buffered.Peek(6)
-	if err != nil && !errors.Is(err, io.EOF) {
+// locate puts a file's name before an error that has none yet.
+func locate(name string, err error) error {
+	if err == nil || errors.As(err, &located{}) {
 		return err
 	}
-	starts := func(prefix string) bool { return bytes.HasPrefix(magic, []byte(prefix)) }
-	switch src.Reader = buffered; {
-	case starts("\x1f\x8b"):
-		inner, err := gzip.NewReader(buffered)
-		if err != nil {
-			return fmt.Errorf("damaged gzip file: %w", err)
-		}
-		unpacked, stop := ahead.Reader(&meter{Reader: inner, done: ctx.Err, packed: func() int64 { return counted.count }})
-		defer stop()
-		src.Reader = unpacked
-		return r.unpack(ctx, src)
-	case starts("PK\x03\x04"):
-		return seekable(src, func(file *io.SectionReader) error { return r.unzip(ctx, src, file) })
-	case starts("PAR1"), starts("ARROW1"), starts("\xff\xff\xff\xff"):
-		return seekable(src, func(file *io.SectionReader) error { return r.columnar(ctx, src, file) })
-	default:
-		return r.text(src)
-	}
-}
-
-// seekable copies a stream to a temporary file, for the forms whose index is at their end.
-func seekable(src source, use func(*io.SectionReader) error) error {
-	temporary, err := newSpool()
-	if err != nil {
-		return err
-	}
-	defer temporary.close()
-	size, err := io.Copy(temporary.file, src)
-	if err != nil {
-		return err
-	}
-	return use(io.NewSectionReader(temporary.file, 0, size))
-}
-
-func (r *reader) unzip(ctx context.Context, src source, file *io.SectionReader) error {
-	archive, err := zip.NewReader(file, file.Size())
-	if err != nil {
-		return fmt.Errorf("damaged zip file: %w", err)
-	}
-	var names []string
-	for _, member := range archive.File {
-		if member.Name == "xl/workbook.xml" {
-			return errors.New("it is an Excel workbook: save the sheet as CSV")
-		}
-		names = append(names, member.Name)
-	}
-	if names = dataAmong(names); len(names) == 0 {
-		return errors.New("the archive holds no CSV, Parquet or Arrow file")
-	}
-	// One meter runs over all members, since they can be made to overlap.
-	unpacked := &meter{done: ctx.Err, packed: file.Size}
-	for _, member := range archive.File {
-		if !slices.Contains(names, member.Name) {
-			continue
-		}
-		inner, err := member.Open()
-		if err != nil {
-			return err
-		}
-		unpacked.Reader = inner
-		err = r.unpack(ctx, source{unpacked, src.name + ": " + member.Name, append([]string{path.Base(member.Name)}, src.hints...), src.depth})
-		if err := errors.Join(err, inner.Close()); err != nil {
-			return err
-		}
-	}
-	return nil
+	return located{fmt.Errorf("%s: %w", name, err)}
 }

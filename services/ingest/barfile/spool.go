@@ -1,7 +1,6 @@
 package barfile
 
 import (
-	"bufio"
 	"io"
 	"os"
 	"unsafe"
@@ -9,55 +8,107 @@ import (
 	"github.com/barcast/barcast/shared/market"
 )
 
-// A record is a parsed row. A tick has its bid as all four prices, and its spread as a price.
+// A record is a parsed row. A tick or a lone close has one price four times.
 type record struct {
-	stamp
-	bar  market.Bar // its Time is set once the stamp's meaning is known
-	line int64
+	// bar has its spread as the file gave it. In the spool its Time is the wall time with the day read first.
+	bar market.Bar
+	// monthFirst is the wall time with the month read first, and offset is the wall clock's seconds east of UTC.
+	monthFirst int64
+	offset     int32
+	line       uint32
+	// factor turns its prices into adjusted ones, and split is the ratio in its column of splits, or 0.
+	factor float64
+	split  float32
+	// segment is the place among its series' segments of the one that it was read from.
+	segment int32
 }
 
 const recordSize = int64(unsafe.Sizeof(record{}))
 
-// spool is a temporary file of records as they lie in memory. Only this process reads it.
-type spool struct {
-	file   *os.File
-	writer *bufio.Writer
-	count  int64
+func bytesOf(records []record) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(records))), int64(len(records))*recordSize)
 }
 
-func newSpool() (*spool, error) {
+// A temporary file is deleted when it is closed.
+type temporary struct{ *os.File }
+
+func newTemporary() (temporary, error) {
 	file, err := os.CreateTemp("", "barcast-*")
 	if err != nil {
-		return nil, err
+		return temporary{}, err
 	}
-	_ = os.Remove(file.Name()) // where an open file can be removed, even a killed process leaves nothing
-	return &spool{file: file, writer: bufio.NewWriterSize(file, 1<<16)}, nil
+	_ = os.Remove(file.Name()) // Where an open file can be removed, even a killed process leaves nothing.
+	return temporary{file}, nil
 }
 
-func (s *spool) close() {
-	_ = s.file.Close() // nothing in it is needed any more
-	_ = os.Remove(s.file.Name())
+func (t temporary) close() {
+	_ = t.Close() // Nothing in it is needed any more.
+	_ = os.Remove(t.Name())
 }
 
-func (s *spool) add(r *record) error {
-	s.count++
-	_, err := s.writer.Write(unsafe.Slice((*byte)(unsafe.Pointer(r)), recordSize))
+// spool is a file of records as they lie in memory. Only this process reads it.
+type spool struct {
+	temporary
+	count int64
+}
+
+// An extent is a run of records in the spool.
+type extent struct{ first, count int64 }
+
+// A recordList is some of a spool's records. Several lists can grow at once, as the series of a long table do.
+type recordList struct {
+	spool   *spool
+	extents []extent
+	pending []record
+	count   int64
+}
+
+// add appends a record, and writes to the spool once a batch of them is pending.
+func (l *recordList) add(r *record, batch int) error {
+	l.pending = append(l.pending, *r)
+	l.count++
+	if len(l.pending) < batch {
+		return nil
+	}
+	return l.flush()
+}
+
+func (l *recordList) flush() error {
+	if len(l.pending) == 0 {
+		return nil
+	}
+	if _, err := l.spool.Write(bytesOf(l.pending)); err != nil {
+		return err
+	}
+	count := int64(len(l.pending))
+	if last := len(l.extents) - 1; last >= 0 && l.extents[last].first+l.extents[last].count == l.spool.count {
+		l.extents[last].count += count
+	} else {
+		l.extents = append(l.extents, extent{l.spool.count, count})
+	}
+	l.spool.count += count
+	l.pending = l.pending[:0]
+	return nil
+}
+
+// finish ends the adding.
+func (l *recordList) finish() error {
+	err := l.flush()
+	l.pending = nil
 	return err
 }
 
-// each visits a run of records.
-func (s *spool) each(first, count int64, visit func(*record) error) error {
-	if err := s.writer.Flush(); err != nil {
-		return err
-	}
-	section, records := io.NewSectionReader(s.file, first*recordSize, count*recordSize), make([]record, min(count, 1024))
-	for ; count > 0; count -= int64(len(records)) {
-		records = records[:min(count, int64(len(records)))]
-		if _, err := io.ReadFull(section, unsafe.Slice((*byte)(unsafe.Pointer(&records[0])), int64(len(records))*recordSize)); err != nil {
-			return err
-		}
-		for i := range records {
-			if err := visit(&records[i]); err != nil {
+// batches visits the records in the order in which they were added.
+func (l *recordList) batches(visit func([]record) error) error {
+	buffer := make([]record, min(l.count, 1024))
+	for _, e := range l.extents {
+		section := io.NewSectionReader(l.spool, e.first*recordSize, e.count*recordSize)
+		for left := e.count; left > 0; left -= int64(len(buffer)) {
+			records := buffer[:min(left, int64(len(buffer)))]
+			if _, err := io.ReadFull(section, bytesOf(records)); err != nil {
+				return err
+			}
+			if err := visit(records); err != nil {
 				return err
 			}
 		}

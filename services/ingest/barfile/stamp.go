@@ -4,178 +4,161 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
-)
-
-// invalid stands for a date that does not exist.
-const invalid = math.MinInt64
-
-// The two ways to read a date that ends in its year.
-const (
-	dayFirst = iota
-	monthFirst
 )
 
 // A stamp is a time as it was written.
 type stamp struct {
-	// wall is seconds since 1970 on the writer's clock, for each order of day and month.
-	wall [2]int64
-	// offset is that clock's seconds east of UTC, if it is stated.
-	offset int32
+	// wall is seconds since 1970 on the writer's clock.
+	wall readings
+	// stated says that the time has a zone: an offset in seconds east of UTC, or else the IANA name of a place.
 	stated bool
+	offset int32
+	place  string
 }
 
-// cursor walks over a cell.
-type cursor string
+func isTime(cell string) bool {
+	_, ok := parseStamp(cell, "")
+	return ok
+}
 
-// digits reads a run of digits.
-func (c *cursor) digits() (value int64, count int) {
-	s := *c
-	for ; count < len(s) && s[count]-'0' <= 9; count++ {
-		value = value*10 + int64(s[count]-'0')
+// parseStamp reads a time, whose time of day may stand in a cell of its own.
+func parseStamp(cell, timeOfDay string) (s stamp, ok bool) {
+	c := cursor(cell)
+	s.wall = c.date()
+	if s.wall == noReading {
+		return parseCount(cell, timeOfDay)
 	}
-	*c = s[count:]
-	return value, count
+	if timeOfDay != "" {
+		// A spreadsheet gives a date its own time of midnight.
+		if c != "" && strings.Trim(string(c), "T 0:") != "" {
+			return s, false
+		}
+		c = cursor(timeOfDay)
+	} else if c != "" {
+		c.skip(",")
+		if c != "" && !c.skip("T _-") {
+			return s, false
+		}
+		c.skipSpaces()
+	}
+	ok = c == "" || s.addTimeOfDay(c)
+	return s, ok
 }
 
-// skip passes one byte if it is in the set.
-func (c *cursor) skip(set string) bool {
-	for i := 0; i < len(set) && *c != ""; i++ {
-		if (*c)[0] == set[i] {
-			*c = (*c)[1:]
-			return true
+// addTimeOfDay reads the rest of a stamp, after its date.
+func (s *stamp) addTimeOfDay(c cursor) bool {
+	seconds := c.timeOfDay()
+	if seconds < 0 || c != "" && !s.readZone(c) {
+		return false
+	}
+	for i, day := range s.wall {
+		if day != invalid {
+			s.wall[i] += seconds
 		}
 	}
-	return false
+	return true
 }
 
-func (c *cursor) word(word string) bool {
-	found := len(*c) >= len(word) && strings.EqualFold(string((*c)[:len(word)]), word)
-	if found {
-		*c = (*c)[len(word):]
-	}
-	return found
-}
-
-// datePart reads a number or the name of a month, which has a count of -1.
-func (c *cursor) datePart() (value int64, count int) {
-	if value, count = c.digits(); count > 0 {
-		return value, count
-	}
-	for month := time.January; month <= time.December; month++ {
-		if c.word(month.String()) || c.word(month.String()[:3]) {
-			return int64(month), -1
-		}
-	}
-	return 0, 0
-}
-
-func midnight(year, month, day int64) int64 {
-	leap := year%4 == 0 && (year%100 != 0 || year%400 == 0)
-	if year < 1800 || year > 2200 || month < 1 || month > 12 || day < 1 ||
-		day > [...]int64{31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}[month-1] || month == 2 && day == 29 && !leap {
-		return invalid
-	}
-	// Years are counted from March, which puts the leap day last.
-	if month -= 3; month < 0 {
-		year, month = year-1, month+12
-	}
-	return (365*year + year/4 - year/100 + year/400 + (153*month+2)/5 + day - 719469) * 86400
-}
-
-func (c *cursor) date() [2]int64 {
-	var value [3]int64
-	var count [3]int
-	for i := range value {
-		if i > 0 && !c.skip("-./ ,") {
-			return [2]int64{invalid, invalid}
-		}
-		c.skip(" ")
-		if value[i], count[i] = c.datePart(); i == 0 && count[0] >= 8 {
-			return c.packedDate(value[0], count[0])
-		}
-	}
-	if count[0] == 4 {
-		at := midnight(value[0], value[1], value[2])
-		return [2]int64{at, at}
-	}
-	if count[2] == 2 {
-		value[2] = 1969 + (value[2]+31)%100
-	}
-	both := [2]int64{midnight(value[2], value[1], value[0]), midnight(value[2], value[0], value[1])}
-	if count[0] < 0 {
-		both[dayFirst] = both[monthFirst]
-	} else if count[1] < 0 {
-		both[monthFirst] = both[dayFirst]
-	}
-	return both
-}
-
-// packedDate is YYYYMMDD, perhaps with HHMM or HHMMSS straight after.
-func (c *cursor) packedDate(value int64, count int) [2]int64 {
-	at, seconds := int64(invalid), int64(0)
-	if count == 12 {
-		value, count = value*100, 14
-	}
-	if count == 14 {
-		value, seconds, count = value/1e6, daySeconds(value/1e4%100, value/100%100, value%100), 8
-	}
-	if day := midnight(value/1e4, value/100%100, value%100); count == 8 && day != invalid && seconds >= 0 {
-		at = day + seconds
-	}
-	return [2]int64{at, at}
-}
-
-// daySeconds is negative for a time of day that does not exist.
-func daySeconds(hour, minute, second int64) int64 {
-	if hour > 23 || minute > 59 || second > 59 {
-		return -1
-	}
-	return hour*3600 + minute*60 + second
-}
-
+// timeOfDay is negative where none can be read.
 func (c *cursor) timeOfDay() int64 {
 	var minute, second int64
-	hour, count := c.digits()
+	value, count := c.digits()
+	hour := value
 	switch {
 	case count == 4:
-		hour, minute = hour/100, hour%100
+		hour, minute = value/100, value%100
 	case count == 6 || count == 9:
-		hour /= int64(powersOfTen[count-6])
-		hour, minute, second = hour/1e4, hour/100%100, hour%100
-	case count < 1 || count > 2 || !c.skip(":."):
+		value /= int64(powersOfTen[count-6])
+		hour, minute, second = value/1e4, value/100%100, value%100
+	case count < 1 || count > 2:
 		return -1
-	default:
-		if minute, count = c.digits(); count == 2 && c.skip(":.") {
+	case c.skip(":."):
+		minute, count = c.digits()
+		if count == 2 && c.skip(":.") {
 			second, count = c.digits()
 		}
 		if count != 2 {
 			return -1
 		}
-	}
-	if c.skip(".,") {
-		c.digits()
+	case !strings.HasSuffix(strings.ToUpper(string(*c)), "M"): // Only AM or PM makes a bare number an hour.
+		return -1
 	}
 	if *c != "" {
-		_ = c.skip(" ") || c.word("\u202f")
-		if afternoon := c.word("pm"); afternoon || c.word("am") {
-			if hour %= 12; afternoon {
-				hour += 12
-			}
-		}
+		c.skipFraction()
+		hour = c.twelveHours(hour)
 	}
 	return daySeconds(hour, minute, second)
 }
 
-func (c *cursor) zone() (offset int32, stated bool) {
-	c.skip(" ")
-	stated = c.word("Z") || c.word("UTC") || c.word("GMT")
-	sign := int64(1)
-	if c.skip("-") {
-		sign = -1
-	} else if !c.skip("+") {
-		return 0, stated
+func (c *cursor) skipFraction() {
+	rest := *c
+	if rest.skip(".,: ") && startsWithDigit(string(rest)) {
+		rest.digits()
+		*c = rest
 	}
+}
+
+// twelveHours applies an AM or a PM that comes next.
+func (c *cursor) twelveHours(hour int64) int64 {
+	rest := *c
+	if !rest.skip(" -") {
+		rest.word("\u202f", "\u00a0")
+	}
+	if len(rest) < 2 || rest[1] != 'M' && rest[1] != 'm' || len(rest) > 2 && rest[2] != ' ' {
+		return hour
+	}
+	switch {
+	case rest.word("am"):
+		hour %= 12
+	case rest.word("pm"):
+		hour = hour%12 + 12
+	default:
+		return hour
+	}
+	*c = rest
+	return hour
+}
+
+// hoursEast holds the abbreviations of zones that have only one meaning among markets.
+var hoursEast = map[string]int32{
+	"EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3,
+	"HKT": 8, "SGT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11,
+}
+
+// readZone reads all that follows a time of day.
+func (s *stamp) readZone(c cursor) bool {
+	c.skipSpaces()
+	s.stated = c.word("Z", "UTC", "GMT")
+	if c == "" {
+		return true
+	}
+	if c[0] == '+' || c[0] == '-' {
+		return s.readOffset(c)
+	}
+	if s.stated {
+		return c[0] == '['
+	}
+	switch name := string(c); name {
+	case "CST", "CDT", "IST": // These could be Chicago or China, India or Israel, so they state nothing.
+	case "ET":
+		s.stated = true
+		s.place = "America/New_York"
+	default:
+		hours, known := hoursEast[name]
+		s.offset = 3600 * hours
+		s.stated = true
+		if !known {
+			s.place = name
+		}
+		return known || strings.Contains(name, "/") || name == "Japan" || name == "Hongkong" || name == "MET"
+	}
+	return true
+}
+
+// readOffset reads +02:00, +0200 or +2, which the zone's name may follow.
+func (s *stamp) readOffset(c cursor) bool {
+	west := c[0] == '-'
+	c = c[1:]
 	var minutes int64
 	hours, count := c.digits()
 	if count == 4 {
@@ -183,43 +166,13 @@ func (c *cursor) zone() (offset int32, stated bool) {
 	} else if c.skip(":") {
 		minutes, _ = c.digits()
 	}
-	if count == 0 || count > 4 || hours > 14 || hours < 0 || minutes > 59 || minutes < 0 {
-		*c = "?"
+	s.stated = true
+	s.offset = int32(hours*3600 + minutes*60)
+	if west {
+		s.offset = -s.offset
 	}
-	c.word(" UTC")
-	return int32(sign * (hours*3600 + minutes*60)), true
-}
-
-// parseStamp reads a time, whose time of day may stand in a cell of its own.
-func parseStamp(cell, timeOfDay string) (s stamp, ok bool) {
-	c := cursor(cell)
-	if s.wall = c.date(); s.wall == [2]int64{invalid, invalid} {
-		return parseCount(cell, timeOfDay)
-	}
-	if timeOfDay != "" {
-		// A spreadsheet gives a date its own time of midnight.
-		if rest := strings.Trim(string(c), "T 0:"); rest != "" {
-			return s, false
-		}
-		c = cursor(timeOfDay)
-	} else if c.skip(","); c != "" && !c.skip("T _") {
-		return s, false
-	}
-	if c != "" {
-		seconds := c.timeOfDay()
-		if c != "" {
-			s.offset, s.stated = c.zone()
-		}
-		if seconds < 0 || c != "" {
-			return s, false
-		}
-		for i, day := range s.wall {
-			if day != invalid {
-				s.wall[i] += seconds
-			}
-		}
-	}
-	return s, true
+	inRange := count > 0 && count <= 4 && hours <= 14 && minutes >= 0 && minutes <= 59
+	return inRange && (c == "" || c.skip(" [") && !hasDigit(string(c)))
 }
 
 // parseCount reads a time since 1970 in seconds to nanoseconds, which is UTC, or a spreadsheet's count of days.
@@ -229,16 +182,31 @@ func parseCount(cell, timeOfDay string) (stamp, bool) {
 	if c.skip(".,") {
 		c.digits()
 	}
-	if c != "" || timeOfDay != "" || count > 19 || value < 0 {
+	if c != "" || count > 19 || value < 0 {
 		return stamp{}, false
 	}
-	if count == 5 && value > 25569 && value < 73050 {
-		days, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
-		value = int64(math.Round((days - 25569) * 86400))
-		return stamp{wall: [2]int64{value, value}}, err == nil
+	if count == 5 {
+		return parseDayCount(cell, timeOfDay)
 	}
 	for value >= 1e11 {
 		value /= 1000
 	}
-	return stamp{wall: [2]int64{value, value}, stated: true}, count >= 9 && value < 7e9
+	return stamp{wall: readings{value, value}, stated: true}, timeOfDay == "" && count >= 9 && value < 7e9
+}
+
+// parseDayCount reads a spreadsheet's date, from 1941 to 2099. Its time of day is a fraction of a day, or text.
+func parseDayCount(cell, timeOfDay string) (s stamp, ok bool) {
+	const earliest, year1970, latest = 15000, 25569, 73050
+	days, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	if err != nil || days < earliest || days >= latest {
+		return s, false
+	}
+	if fraction, isFraction := parseNumber(timeOfDay, '.'); isFraction && fraction >= 0 && fraction < 1 {
+		days += fraction
+		timeOfDay = ""
+	}
+	seconds := int64(math.Round((days - year1970) * secondsInDay))
+	s.wall = readings{seconds, seconds}
+	ok = timeOfDay == "" || seconds%secondsInDay == 0 && s.addTimeOfDay(cursor(timeOfDay))
+	return s, ok
 }

@@ -2,6 +2,7 @@ package barfile
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -14,13 +15,16 @@ func (r *reader) table(src source, header []string, next func() ([]string, error
 	nextRow := func() (row, error) {
 		cells, err := next()
 		number++
+		if len(cells) > maxColumns {
+			return row{}, fmt.Errorf("line %d has more than the limit of %d columns", number, maxColumns)
+		}
 		return row{cells, number}, err
 	}
-	var sample []row
+	s := sample{decimal: r.Decimal, separator: ','}
 	if header != nil {
-		sample = append(sample, row{cells: header})
+		s.rows = append(s.rows, row{cells: header})
 	}
-	for len(sample) < sampleRows {
+	for size := 0; !sampleIsFull(len(s.rows), size); {
 		current, err := nextRow()
 		if errors.Is(err, io.EOF) {
 			nextRow = func() (row, error) { return row{}, io.EOF }
@@ -32,12 +36,15 @@ func (r *reader) table(src source, header []string, next func() ([]string, error
 		current.cells = slices.Clone(current.cells)
 		for i, cell := range current.cells {
 			current.cells[i] = strings.Clone(cell)
+			size += len(cell) + 1
 		}
-		sample = append(sample, current)
+		if len(current.cells) > 0 {
+			s.rows = append(s.rows, current)
+		}
 	}
-	found, err := findLayout(sample, r.Decimal, ',')
+	found, err := s.findLayout()
 	if err != nil {
 		return err
 	}
-	return r.parse(src, found, sample, nextRow)
+	return r.parse(src, found, s.rows, nextRow)
 }

@@ -15,6 +15,7 @@ type zone struct {
 	from, until, offset int64
 }
 
+// parseZone gives nil for the empty name.
 func parseZone(name string) (*zone, error) {
 	switch name {
 	case "":
@@ -29,26 +30,30 @@ func parseZone(name string) (*zone, error) {
 	return &zone{Location: location}, nil
 }
 
+func (z *zone) offsetAt(moment int64) int64 {
+	_, offset := time.Unix(moment, 0).In(z.Location).Zone()
+	return int64(offset)
+}
+
 // instants gives the two moments at which the clock shows a time. They are the same except in an hour
 // that repeats, and are not ok in an hour that is left out.
 func (z *zone) instants(wall int64) (early, late int64, ok bool) {
-	const day = 86400
-	if wall -= z.ahead; wall >= z.from && wall < z.until {
+	wall -= z.ahead
+	if wall >= z.from && wall < z.until {
 		return wall - z.offset, wall - z.offset, true
 	}
-	offsetAt := func(t int64) int64 {
-		_, offset := time.Unix(t, 0).In(z.Location).Zone()
-		return int64(offset)
-	}
-	before, after := offsetAt(wall-day), offsetAt(wall+2*day)
+	before := z.offsetAt(wall - secondsInDay)
+	after := z.offsetAt(wall + 2*secondsInDay)
 	if before == after {
-		z.from, z.until, z.offset = wall, wall+day, before
+		z.from, z.until = wall, wall+secondsInDay
+		z.offset = before
 	}
-	early, late = wall-max(before, after), wall-min(before, after)
-	if early+offsetAt(early) != wall {
+	early = wall - max(before, after)
+	late = wall - min(before, after)
+	if early+z.offsetAt(early) != wall {
 		early = late
-	} else if late+offsetAt(late) != wall {
+	} else if late+z.offsetAt(late) != wall {
 		late = early
 	}
-	return early, late, early+offsetAt(early) == wall
+	return early, late, early+z.offsetAt(early) == wall
 }
