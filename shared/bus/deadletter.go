@@ -68,11 +68,6 @@ func (b *Bus) deadLetter(ctx context.Context, stream, subject string, data []byt
 	})
 }
 
-// keepAside is the former name of deadLetter.
-func (b *Bus) keepAside(ctx context.Context, stream, subject string, data []byte, cause error) error {
-	return b.deadLetter(ctx, stream, subject, data, cause)
-}
-
 // removeMalformed takes a message out of a log, which is then as its writer left it. Of several who meet the message,
 // the one who deletes it makes the dead letter.
 func (b *Bus) removeMalformed(ctx context.Context, t Topic, m *message, cause error) error {
@@ -97,6 +92,3 @@ func (b *Bus) DeadLetters(ctx context.Context) (uint64, error) {
 	}
 	return stream.CachedInfo().State.LastSeq, nil
 }
-
-// Aside is the former name of DeadLetters.
-func (b *Bus) Aside(ctx context.Context) (uint64, error) { return b.DeadLetters(ctx) }

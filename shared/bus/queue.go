@@ -67,7 +67,7 @@ func (q Queue[T]) Submit(ctx context.Context, b *Bus, name string, job T) error 
 		return err
 	}
 	// An autoscaler reads the queue's depth from its consumer, which must be there even while no worker is.
-	if _, err := b.consumer(ctx, jobsStream.Name, q.config()); err != nil {
+	if _, err := b.consumer(ctx, q.config()); err != nil {
 		return err
 	}
 	err = request(ctx, func(ctx context.Context) error {
@@ -82,7 +82,7 @@ func (q Queue[T]) Submit(ctx context.Context, b *Bus, name string, job T) error 
 
 // Work takes jobs one at a time. If do fails, the job goes back to the queue and Work returns the error.
 func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) error) error {
-	return b.work(ctx, jobsStream.Name, q.config(), func(delivery jetstream.Msg) error {
+	return b.work(ctx, q.config(), func(delivery jetstream.Msg) error {
 		job, err := decodeRecord[T](ctx, b, delivery.Subject(), delivery.Data())
 		if errors.Is(err, store.ErrNewer) || errors.As(err, &bulkError{}) {
 			return err
@@ -107,16 +107,14 @@ func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) 
 }
 
 // consumer gives a work queue's durable consumer, and creates it if it is missing.
-func (b *Bus) consumer(
-	ctx context.Context, stream string, config jetstream.ConsumerConfig,
-) (jetstream.Consumer, error) {
+func (b *Bus) consumer(ctx context.Context, config jetstream.ConsumerConfig) (jetstream.Consumer, error) {
 	config.AckPolicy = jetstream.AckExplicitPolicy
 	config.AckWait = ackWait
 	var consumer jetstream.Consumer
 	err := request(ctx, func(ctx context.Context) (err error) {
-		consumer, err = b.js.Consumer(ctx, stream, config.Durable)
+		consumer, err = b.js.Consumer(ctx, jobsStream.Name, config.Durable)
 		if errors.Is(err, jetstream.ErrConsumerNotFound) {
-			consumer, err = b.js.CreateConsumer(ctx, stream, config)
+			consumer, err = b.js.CreateConsumer(ctx, jobsStream.Name, config)
 		}
 		return err
 	})
@@ -124,10 +122,8 @@ func (b *Bus) consumer(
 }
 
 // work takes a work queue's messages until one fails.
-func (b *Bus) work(
-	ctx context.Context, stream string, config jetstream.ConsumerConfig, do func(jetstream.Msg) error,
-) error {
-	consumer, err := b.consumer(ctx, stream, config)
+func (b *Bus) work(ctx context.Context, config jetstream.ConsumerConfig, do func(jetstream.Msg) error) error {
+	consumer, err := b.consumer(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -137,7 +133,7 @@ func (b *Bus) work(
 		cancel()
 		switch {
 		case err == nil:
-			err = b.take(ctx, stream, delivery, do)
+			err = b.take(ctx, delivery, do)
 		case errors.Is(err, nats.ErrNoResponders):
 			// The consumer may be gone, so the caller must start again.
 		case unanswered(err) || errors.Is(err, jetstream.ErrNoMessages):
@@ -150,10 +146,10 @@ func (b *Bus) work(
 }
 
 // take does a message, and then acknowledges it or hands it back.
-func (b *Bus) take(ctx context.Context, stream string, delivery jetstream.Msg, do func(jetstream.Msg) error) error {
+func (b *Bus) take(ctx context.Context, delivery jetstream.Msg, do func(jetstream.Msg) error) error {
 	err := whileHolding(delivery, do)
 	if isMalformed(err) {
-		err = b.deadLetter(ctx, stream, delivery.Subject(), delivery.Data(), err)
+		err = b.deadLetter(ctx, jobsStream.Name, delivery.Subject(), delivery.Data(), err)
 	}
 	if errors.Is(err, store.ErrNewer) || errors.As(err, &bulkError{}) {
 		// A later release will understand it, or the store will be back. The jobs behind it go first.

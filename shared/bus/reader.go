@@ -42,8 +42,6 @@ type Batch[T any] struct {
 type Reader[T any] struct {
 	// Batches ends with one that has End or Err set. Its rows are valid until the next is received.
 	Batches <-chan Batch[T]
-	bus     *Bus
-	topic   Topic
 }
 
 // Follow reads and decodes one message ahead from a cursor until the context ends. It moves malformed messages
@@ -69,7 +67,7 @@ func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], 
 			}
 		}
 	})
-	return &Reader[T]{Batches: batches, bus: b, topic: t}, nil
+	return &Reader[T]{Batches: batches}, nil
 }
 
 // decoder turns a log's messages into batches.
@@ -162,11 +160,6 @@ func (r *Reader[T]) Next(ctx context.Context) Batch[T] {
 	case <-ctx.Done():
 		return Batch[T]{Err: ctx.Err()}
 	}
-}
-
-// Release is Bus.Release for the reader's topic.
-func (r *Reader[T]) Release(ctx context.Context, sequence uint64) error {
-	return r.bus.Release(ctx, r.topic, sequence)
 }
 
 // Batches gives a log's messages from a cursor, up to one with End or Err set.

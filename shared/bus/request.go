@@ -95,8 +95,5 @@ func errorCode(err error) jetstream.ErrorCode {
 	return 0
 }
 
-// persist is the former name of request.
-func persist(ctx context.Context, send func(context.Context) error) error { return request(ctx, send) }
-
 // Sleep is the former name of retry.Sleep.
 func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }

@@ -94,9 +94,6 @@ func (w *Writer[T]) Start(ctx context.Context, rows []T, mark Mark) error {
 // Flush waits until what was started has landed. A failure is final.
 func (w *Writer[T]) Flush() error { return w.sending.Wait() }
 
-// Settle is the former name of Flush.
-func (w *Writer[T]) Settle() error { return w.Flush() }
-
 // Check returns ErrReplaced if the subject has a later owner.
 func (w *Writer[T]) Check(ctx context.Context) error {
 	tail, _, err := Tail(ctx, w.bus, w.topic, w.schema)
