@@ -16,9 +16,12 @@ import (
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
+	"github.com/barcast/barcast/shared/wire"
 )
 
 // These tests open what barcast 0.1.0 left on disk. The script beside the archive says how it was made, and has the
@@ -88,10 +91,24 @@ func TestAFinishedFolderOfTheReleaseIsLeftAsItIs(t *testing.T) {
 
 func TestAnInterruptedFolderOfTheReleaseGoesOn(t *testing.T) {
 	path := unpackRelease(t)
+	archive := runner.Archive(
+		store.Directory(path("interrupted/.barcast/store")), bus.Run{Name: "local"}.Account(bus.Ledger), wire.Ledger)
+	traded := 0
+	for entries, err := range archive.Parts(t.Context()) {
+		for _, entry := range Must(entries, err)(t) {
+			if entry.Kind == trading.Closed {
+				traded++
+			}
+		}
+	}
+	AtLeast(t, "the trades before the interruption", traded, 100)
+
+	// What was traded stays as it was. Later trades are by today's rules, and the forecasts are the same throughout.
 	barcast(t, gpOfRelease(path, "interrupted")...)
 	got := results(path("interrupted"))
 	want := results(path("finished"))
-	Equal(t, tradesOf(t, got), tradesOf(t, want))
+	Equal(t, tradesOf(t, got)[:traded], tradesOf(t, want)[:traded])
+	AtLeast(t, "the number of trades", len(tradesOf(t, got)), 2*traded)
 	forecast := []string{"bar_time", "symbol", "raw_mean", "pred_mean", "pred_variance"}
 	Equal(t, columns(t, got, report.ForecastsName, forecast...), columns(t, want, report.ForecastsName, forecast...))
 }

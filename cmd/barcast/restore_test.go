@@ -106,7 +106,7 @@ func TestEntriesThatNoSnapshotHoldsAreSetAside(t *testing.T) {
 	in.start()
 
 	said := in.do("runs", "restore")
-	match := regexp.MustCompile(`the (\d+) entries .* (\d+) later ones .* moved to (\S+)\. `).FindStringSubmatch(said)
+	match := regexp.MustCompile(`the (\d+) entries .* (\d+) later ones, .* moved to (\S+)\. `).FindStringSubmatch(said)
 	if match == nil {
 		t.Fatal(said)
 	}

@@ -117,7 +117,8 @@ func (sys system) withdraw(ctx context.Context, name string) (bus.Backup, error)
 	}
 	backup, err := bus.ReadBackup(ctx, sys.store, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return backup, fmt.Errorf("%v has no backup of that run", sys.store)
+		const cause = "the name is wrong, or only barcast 0.1.0 has run it"
+		return backup, fmt.Errorf("%v has no backup of that run: %s", sys.store, cause)
 	}
 	if err != nil {
 		return backup, err

@@ -59,7 +59,7 @@ func (b *Bus) refuseStoredName(ctx context.Context, run Run) error {
 		return err
 	}
 	return fmt.Errorf("the store has an earlier run %s, which NATS has lost: "+
-		"bring it back with `barcast runs restore %[1]s`, or choose another --name", run.Name)
+		"bring it back with `barcast runs restore %[1]s`, delete it, or choose another --name", run.Name)
 }
 
 // Find gives the run with a name.

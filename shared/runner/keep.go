@@ -16,23 +16,23 @@ var keeperPolls = retry.Policy{First: 250 * time.Millisecond, Longest: 2 * time.
 
 // Keep is the work of keeping a run's backup in the store up to date, and of freeing its streams once it has finished.
 func Keep(h *Host, run bus.Run) Work {
-	return Work{Key: run.Account("keeper").Key(), Do: func(ctx context.Context, _ *Progress) error {
-		switch {
-		case h.Strict:
+	return Work{Key: run.Account("keeper").Key(), Do: func(ctx context.Context, progress *Progress) error {
+		if h.Strict {
 			return nil // Such a host has a bus to itself, and drops all of it at the end.
-		case run.Follows:
-			return backUpPromotions(ctx, h, run)
-		default:
-			return freeWhenFinished(ctx, h, run)
 		}
+		if err := h.Bus.SaveBackup(ctx, run); err != nil {
+			return err
+		}
+		progress.Count(1) // This clears the error of an earlier try, and its alert.
+		if run.Follows {
+			return backUpPromotions(ctx, h, run)
+		}
+		return freeWhenFinished(ctx, h, run)
 	}}
 }
 
 // backUpPromotions ends only with an error.
 func backUpPromotions(ctx context.Context, h *Host, run bus.Run) error {
-	if err := h.Bus.SaveBackup(ctx, run); err != nil {
-		return err
-	}
 	for _, err := range h.Bus.Promotions.Changes(ctx, run.Name+".>", true) {
 		if err != nil {
 			return err
@@ -45,9 +45,6 @@ func backUpPromotions(ctx context.Context, h *Host, run bus.Run) error {
 }
 
 func freeWhenFinished(ctx context.Context, h *Host, run bus.Run) error {
-	if err := h.Bus.SaveBackup(ctx, run); err != nil {
-		return err
-	}
 	if err := poll(ctx, func() (bool, error) { return isFinished(ctx, h.Bus, run) }); err != nil {
 		return err
 	}

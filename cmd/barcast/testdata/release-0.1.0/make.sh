@@ -31,7 +31,7 @@ while count:
 PYTHON
 }
 await() { until "$@"; do sleep 0.05; done; }
-exists() { compgen -G "$1" >/dev/null; }
+archived() { [ "$(compgen -G 'interrupted/.barcast/store/runs/local/ledger/rows/*.parquet' | wc -l)" -ge "$1" ]; }
 shows() { "$barcast" status "$1" | grep -Eq "$2"; }
 
 bars 1 900 1609718400 3600 >EURUSD.csv
@@ -42,7 +42,8 @@ network=(--model ginar-tiny --batch 8 --train-until 2021-02-01 --calibrate=false
 # Three --out folders: one finished, one killed as it traded, and one stopped as it trained.
 "$barcast" run "${gp[@]}" --out finished
 "$barcast" run "${gp[@]}" --out interrupted &
-await exists 'interrupted/.barcast/store/runs/local/ledger/rows/*.parquet'
+await archived 3
+sleep 0.15 # The bus now holds entries that no snapshot does.
 kill -KILL $!
 "$barcast" run EURUSD.csv "${network[@]}" --steps 1500 --out training 2>training.log &
 await grep -q Training training.log
