@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -60,14 +61,15 @@ func (s runSettings) run(ctx context.Context, files []string, stdout, stderr io.
 	if err != nil {
 		return err
 	}
-	if !r.Forecaster().IsNetwork() && (s.Device == "gpu" || s.Device == "opencl") {
+	isNetwork := forecast.Describe(r.Model, 0).Trained
+	if !isNetwork && (s.Device == "gpu" || s.Device == "opencl") {
 		return fmt.Errorf("%s runs only on the CPU: leave out --device %s", r.Name, s.Device)
 	}
 	if err := checkOutput(s.Output, r); err != nil {
 		return err
 	}
 	// A network's kernels want one thread for each core.
-	if !r.Forecaster().IsNetwork() && os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < leastThreads {
+	if !isNetwork && os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < leastThreads {
 		runtime.GOMAXPROCS(leastThreads)
 	}
 	set, err := barfile.Open(ctx, files, barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings})
@@ -84,7 +86,7 @@ func (s runSettings) run(ctx context.Context, files []string, stdout, stderr io.
 }
 
 func checkOutput(output settings.Output, r recipe) error {
-	if output.WriteBars && !r.Forecaster().IsNetwork() {
+	if output.WriteBars && !forecast.Describe(r.Model, 0).Trained {
 		return fmt.Errorf("--write-bars needs a network: %s forecasts only returns", r.Name)
 	}
 	if output.Seeds > 1 && (!r.trains() || output.Out == "") {

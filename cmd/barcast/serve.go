@@ -48,10 +48,12 @@ var services = map[string]func(context.Context, environment) error{
 		return features.Serve(ctx, e.host)
 	},
 	"trainer": func(ctx context.Context, e environment) error {
-		return trainer.Serve(ctx, e.host)
+		service := &trainer.Service{Host: e.host, Device: e.openDevice}
+		return service.Serve(ctx)
 	},
 	"inferencer": func(ctx context.Context, e environment) error {
-		return inferencer.Serve(ctx, e.host)
+		service := &inferencer.Service{Host: e.host, Device: e.openDevice}
+		return service.Serve(ctx)
 	},
 	"calibrator": func(ctx context.Context, e environment) error {
 		return calibrator.Serve(ctx, e.host)
@@ -66,7 +68,6 @@ var serviceNames = slices.Sorted(maps.Keys(services))
 
 // serve runs services until the context ends or one of them fails.
 func serve(ctx context.Context, e environment, names []string) error {
-	e.host.Device = e.openDevice
 	group, ctx := fault.WithContext(ctx)
 	group.Go(func() error {
 		select {

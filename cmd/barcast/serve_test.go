@@ -13,6 +13,7 @@ import (
 	"github.com/barcast/barcast/services/inferencer"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
@@ -151,7 +152,7 @@ func (f following) status(topic bus.Topic) bus.Status {
 func (f following) topic(kind bus.Kind) bus.Topic { return f.run.Topic(kind, f.run.Series[0].Series) }
 
 func (f following) calibrated(count int) (all []market.Calibrated) {
-	schema := wire.Calibrated(f.run.Model())
+	schema := wire.Calibrated(forecast.Describe(f.run.Settings.Model, f.run.Latent))
 	for rows, err := range bus.Read(f.Context(), f.bus, f.topic(bus.Calibrated), schema, bus.Cursor{}, 0) {
 		all = append(all, Must(rows, err)(f)...)
 		if len(all) == count {

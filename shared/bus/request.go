@@ -94,6 +94,3 @@ func errorCode(err error) jetstream.ErrorCode {
 	}
 	return 0
 }
-
-// Sleep is the former name of retry.Sleep.
-func Sleep(ctx context.Context, d time.Duration) error { return retry.Sleep(ctx, d) }

@@ -44,18 +44,6 @@ type Machine[In, Out, State any] struct {
 	Report func(progress *Progress, count int64) error
 	// Close frees what the machine holds.
 	Close func()
-
-	// These are the former names.
-	Want      func() int
-	End       func(input int, out []Out) ([]Out, error)
-	Bulky     func(row *Out) bool
-	Sync      func() error
-	Recall    func(committed []Out)
-	Remind    func(notes string) error
-	Decide    func(ctx context.Context) (notes string, _ error)
-	Hear      func(catching bool, has func(input int) bool, out []Out) ([]Out, error)
-	Wake      <-chan struct{}
-	Committed func(rows []Out)
 }
 
 // Merge is how a machine takes turns among its inputs.
@@ -86,40 +74,6 @@ type Recovery[Out any] struct {
 	Notes string
 }
 
-// reconcileNames makes the former names of the hooks and the present ones mean the same.
-func (m *Machine[In, Out, State]) reconcileNames() {
-	if m.Want != nil {
-		m.Merge.Next = m.Want
-	}
-	if m.End != nil {
-		m.Merge.End = m.End
-	}
-	if m.Bulky != nil {
-		m.EndsMessage = m.Bulky
-	}
-	if m.Decide != nil {
-		m.BeginMessage = m.Decide
-	}
-	if m.Hear != nil || m.Committed != nil {
-		m.Events = Events[Out]{Poll: m.Hear, Wake: m.Wake, Committed: m.Committed}
-	}
-	if m.Sync != nil {
-		m.BeforeSnapshot = m.Sync
-	}
-	if m.Recall == nil && m.Remind == nil {
-		return
-	}
-	m.Restore = func(r Recovery[Out]) error {
-		if r.CatchingUp && m.Recall != nil {
-			m.Recall(r.Output)
-		}
-		if m.Remind != nil {
-			return m.Remind(r.Notes)
-		}
-		return nil
-	}
-}
-
 // Run is the work of running the machine that build makes, from its last snapshot. Each attempt builds a new one, and
 // its context ends with the attempt.
 func Run[In, Out, State any](
@@ -136,7 +90,6 @@ func Run[In, Out, State any](
 			defer m.Close()
 		}
 		m.Output = output
-		m.reconcileNames()
 		r := newRunner(h, m, progress)
 		if err := r.recover(ctx); err != nil {
 			return err

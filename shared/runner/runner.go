@@ -158,10 +158,15 @@ func (r *runner[In, Out, State]) pollEvents(ctx context.Context) error {
 	before := len(r.rows)
 	var err error
 	r.rows, err = r.Events.Poll(r.catching, r.hasRow, r.rows)
-	if len(r.rows) > before {
-		r.dirty = true
+	if err != nil || len(r.rows) == before {
+		return err
 	}
-	return err
+	r.dirty = true
+	if r.catching {
+		return nil
+	}
+	// An event's output, such as a closing, must not wait for an input, nor be lost if that input fails.
+	return r.commit(ctx)
 }
 
 func (r *runner[In, Out, State]) caughtUp(ctx context.Context) error {
