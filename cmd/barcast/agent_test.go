@@ -19,7 +19,10 @@ import (
 	"github.com/barcast/barcast/shared/simulate"
 )
 
-var smallAgent = []string{"--policy", "agent", "--agent-size", "width=8,layers=1,hidden=16", "--offline-steps", "150", "--offline-rate", "0.003", "--online-steps", "50"}
+var smallAgent = []string{
+	"--policy", "agent", "--agent-size", "width=8,layers=1,hidden=16", "--offline-steps", "150", "--offline-rate",
+	"0.003", "--online-steps", "50",
+}
 
 func profitFactor(t *testing.T, out results) float64 {
 	t.Helper()
@@ -33,23 +36,30 @@ func profitFactor(t *testing.T, out results) float64 {
 func TestAnAgentLearnsAnEdgeAndFromTrajectories(t *testing.T) {
 	t.Parallel()
 	bars := edgeBars(4500, 1)
-	file, until := save(t, "EURUSD", bars), market.Stamp(bars[2000].Time)
+	file := save(t, "EURUSD", bars)
+	until := market.Stamp(bars[2000].Time)
 	trained := run(t, slices.Concat([]string{file, "--train-until", until}, models["ginar"], smallAgent)...)
 	if got := profitFactor(t, trained); got < 1.5 || trained.summary(t).Checkpoint.AgentStage() != "online" {
 		t.Fatalf("the agent's profit factor is %.2f", got)
 	}
-	same(t, run(t, file, "--checkpoint", string(trained), "--policy", "agent", "--batch-rows", "7", "--device", "cpu"), trained)
+	same(t, run(t, file, "--checkpoint", string(trained), "--policy", "agent", "--batch-rows", "7", "--device", "cpu"),
+		trained)
 
 	// What the trainer makes of a bar is what the executor does: features one bar out of step would change many sides.
-	later := []string{file, "--checkpoint", string(trained), "--train-until", market.Stamp(bars[3500].Time), "--device", "cpu"}
+	later := []string{
+		file, "--checkpoint", string(trained), "--train-until", market.Stamp(bars[3500].Time), "--device", "cpu",
+	}
 	quiet := run(t, with(later, "--rollouts", "1", "--exploration", "0")...)
-	sides, agreed, opened := map[int64]bool{}, 0, 0
+	sides := map[int64]bool{}
+	agreed := 0
+	opened := 0
 	for _, step := range Must(agent.Rollouts.Decode(t.Context(), []byte(quiet.text(t, rolloutsName))))(t) {
 		sides[step.Time+3600] = step.Action[0] > step.Action[3]
 	}
 	for _, trade := range reference.Table(t, trained.path(report.TradesName)) {
 		if buys, ok := sides[trade.Time(t, "open_time")]; ok {
-			if opened++; buys == (trade["side"] == "buy") {
+			opened++
+			if buys == (trade["side"] == "buy") {
 				agreed++
 			}
 		}
@@ -60,10 +70,15 @@ func TestAnAgentLearnsAnEdgeAndFromTrajectories(t *testing.T) {
 
 	// A new agent learns from noisy roll-outs, and from the gate's trades. From their opposite it learns nothing good.
 	encoder := run(t, with(models["ginar"], file, "--train-until", until)...)
-	fresh := slices.Concat([]string{file, "--checkpoint", string(encoder), "--train-until", market.Stamp(bars[3500].Time), "--device", "cpu"}, smallAgent)
+	fresh := slices.Concat([]string{
+		file, "--checkpoint", string(encoder), "--train-until", market.Stamp(bars[3500].Time), "--device", "cpu",
+	}, smallAgent)
 	contrary := t.TempDir() + "/contrary.csv"
-	Check(t, os.WriteFile(contrary, []byte(strings.NewReplacer("buy", "sell", "sell", "buy", "stop_loss", "a", "take_profit", "b").Replace(encoder.text(t, report.TradesName))), 0o600))
-	for _, path := range []string{run(t, with(later, "--rollouts", "3")...).path(rolloutsName), encoder.path(report.TradesName)} {
+	reverse := strings.NewReplacer("buy", "sell", "sell", "buy", "stop_loss", "a", "take_profit", "b")
+	Check(t, os.WriteFile(contrary, []byte(reverse.Replace(encoder.text(t, report.TradesName))), 0o600))
+	for _, path := range []string{
+		run(t, with(later, "--rollouts", "3")...).path(rolloutsName), encoder.path(report.TradesName),
+	} {
 		if got := profitFactor(t, run(t, with(fresh, "--trajectories", path)...)); got < 1.5 {
 			t.Errorf("after learning from %s the profit factor is %.2f", path, got)
 		}
@@ -76,8 +91,10 @@ func TestAnAgentLearnsAnEdgeAndFromTrajectories(t *testing.T) {
 	refused(t, "need a network as --model, not gp", with(try, "--policy", "agent")...)
 	refused(t, "did you mean offline?", with(try, "--model", "ginar", "--stages", "ofline")...)
 	refused(t, "need an agent", with(try, "--checkpoint", string(encoder), "--stages", "online")...)
-	refused(t, "--policy agent needs the offline stage", with(try, "--checkpoint", string(trained), "--stages", "encoder", "--policy", "agent")...)
-	refused(t, "cover 0 of the bars", with(try, "--checkpoint", string(encoder), "--train-until", until, "--trajectories", contrary)...)
+	refused(t, "--policy agent needs the offline stage",
+		with(try, "--checkpoint", string(trained), "--stages", "encoder", "--policy", "agent")...)
+	refused(t, "cover 0 of the bars", with(try, "--checkpoint", string(encoder), "--train-until", until,
+		"--trajectories", contrary)...)
 	refused(t, "no line names the columns", with(try, "--model", "ginar", "--trajectories", file)...)
 }
 
@@ -97,13 +114,15 @@ func TestStagesRunAloneGiveTheSameAgent(t *testing.T) {
 	startSystem(t)
 	file := save(t, "EURUSD", edgeBars(2000, 1))
 	for _, model := range []string{"timefound-tiny", "raft-tiny"} {
-		first, id := []string{"--model", model, "--steps", "100", "--learning-rate", "0.01", "--batch", "16"}, ""
+		first := []string{"--model", model, "--steps", "100", "--learning-rate", "0.01", "--batch", "16"}
+		id := ""
 		for _, stage := range []string{"encoder", "offline", "online"} {
 			start := []string{"--checkpoint", id, "--batch", "16"}
 			if id == "" {
 				start = first
 			}
-			id = strings.TrimSpace(barcast(t, slices.Concat([]string{"train", file, "--stages", stage}, start, smallAgent)...))
+			id = strings.TrimSpace(barcast(t,
+				slices.Concat([]string{"train", file, "--stages", stage}, start, smallAgent)...))
 		}
 		out := t.TempDir()
 		barcast(t, "replay", "EURUSD:H1", "--checkpoint", id, "--policy", "agent", "--out", out)
@@ -112,7 +131,8 @@ func TestStagesRunAloneGiveTheSameAgent(t *testing.T) {
 		Equal(t, results(out).text(t, report.TradesName), whole.text(t, report.TradesName))
 
 		rollouts := strings.Fields(barcast(t, "train", "EURUSD:H1", "--checkpoint", id, "--stages", "collect"))[1]
-		Equal(t, strings.HasPrefix(barcast(t, "train", "EURUSD:H1", "--checkpoint", id, "--trajectories", rollouts, "--offline-steps", "5", "--online-steps", "5"), model), true)
+		fromRollouts := []string{"--trajectories", rollouts, "--offline-steps", "5", "--online-steps", "5"}
+		Contains(t, barcast(t, with([]string{"train", "EURUSD:H1", "--checkpoint", id}, fromRollouts...)...), model)
 	}
 }
 
@@ -122,27 +142,36 @@ func TestALiveRunPromotesOnlyWhatDoesNoWorse(t *testing.T) {
 	bars := edgeBars(3700, 1)
 	flipped := simulate.Market{Bars: 3700, Seed: 1, Edge: -0.5}.Generate()
 	copy(bars[1200:3240], flipped[1200:])
-	for policy, more := range map[string][]string{"gate": nil, "agent": smallAgent} {
-		symbol := map[string]string{"gate": "EURUSD", "agent": "GBPUSD"}[policy]
-		barcast(t, slices.Concat([]string{"replay", save(t, symbol, bars[:1300]), "--name", policy, "--follow", "--train-until", market.Stamp(bars[1200].Time),
-			"--retrain-every", "10w", "--retrain-trial", "3w", "--train-window", "7w"}, withoutDevice(models["ginar"]), more)...)
+	retraining := []string{
+		"--follow", "--train-until", market.Stamp(bars[1200].Time),
+		"--retrain-every", "10w", "--retrain-trial", "3w", "--train-window", "7w",
+	}
+	for _, c := range []struct {
+		policy, symbol string
+		args           []string
+	}{{"gate", "EURUSD", nil}, {"agent", "GBPUSD", smallAgent}} {
+		policy, symbol := c.policy, c.symbol
+		replay := []string{"replay", save(t, symbol, bars[:1300]), "--name", policy}
+		barcast(t, slices.Concat(replay, retraining, withoutDevice(models["ginar"]), c.args)...)
 		live, _, err := b.Runs.Get(t.Context(), policy)
 		f := following{TB: t, bus: b, run: Must(live, err)(t)}
 		outcome := func(count int64, upTo int) (state inferencer.Retraining) {
 			barcast(t, "ingest", save(t, symbol, bars[:upTo]))
-			servers.Eventually(t, "a training", func() bool { return f.status(live.Account(bus.Retraining)).Count == count })
+			servers.Eventually(t, "a training", func() bool {
+				return f.status(live.Account(bus.Retraining)).Count == count
+			})
 			Check(t, json.Unmarshal(f.status(live.Account(bus.Retraining)).Detail, &state))
 			return state
 		}
-		Equal(t, strings.HasPrefix(outcome(1, 2450).Outcome, "promoted"), true)
+		Contains(t, outcome(1, 2450).Outcome, "promoted")
 		promotions, _, err := b.Promotions.Get(t.Context(), f.topic(bus.Forecasts).Key())
 		Equal(t, len(Must(promotions, err)(t)), 1)
 
 		// Going back by hand makes the first checkpoint the incumbent, which the last trial favours.
 		barcast(t, "models", "rollback", "--run", policy)
-		Equal(t, strings.HasPrefix(outcome(2, 3700).Outcome, "turned down"), true)
+		Contains(t, outcome(2, 3700).Outcome, "turned down")
 		promotions, _, err = b.Promotions.Get(t.Context(), f.topic(bus.Forecasts).Key())
 		Equal(t, len(Must(promotions, err)(t)), 0)
-		Equal(t, strings.Contains(barcast(t, "status", policy), "turned down"), true)
+		Contains(t, barcast(t, "status", policy), "turned down")
 	}
 }

@@ -24,7 +24,8 @@ func fiveSeeds(t *testing.T, file string, args ...string) (all []results) {
 		all = append(all, results(out.path(fmt.Sprint("seed-", seed))))
 		s := all[seed-1].summary(t)
 		t.Logf("%s seed %d: %d trades, profit %s, profit factor %.2f, drawdown %.1f%%, %s, refused %v", t.Name(), seed,
-			s.Trading.Trades, s.Trading.NetProfit, -s.Trading.GrossProfit.Float()/s.Trading.GrossLoss.Float(), 100*s.Trading.Drawdown, s.Verdict, s.Trading.Refusals)
+			s.Trading.Trades, s.Trading.NetProfit, -s.Trading.GrossProfit.Float()/s.Trading.GrossLoss.Float(),
+			100*s.Trading.Drawdown, s.Verdict, s.Trading.Refusals)
 	}
 	return all
 }
@@ -39,7 +40,7 @@ func TestLearningAgentsFindAnEdge(t *testing.T) {
 					good++
 				}
 			}
-			Equal(t, good >= 4, true)
+			AtLeast(t, "the seeds that found the edge", good, 4)
 		})
 	}
 }
@@ -62,23 +63,32 @@ func TestLearningAgentsFindNoEdgeWhereThereIsNone(t *testing.T) {
 
 func TestLearningAWalkForwardAgentFollowsAFlip(t *testing.T) {
 	t.Parallel()
-	args := []string{reference.Path(t, "data", "bars", "CONTROL_H1_flip.csv.gz"), "--symbol", "EURUSD", "--model", "ginar", "--policy", "agent", "--max-drawdown", "1", "--max-daily-loss", "1"}
-	frozen, walked := lateProfit(t, run(t, args...)), lateProfit(t, run(t, with(args, "--retrain-every", "8w", "--train-window", "26w")...))
+	args := []string{
+		reference.Path(t, "data", "bars", "CONTROL_H1_flip.csv.gz"), "--symbol", "EURUSD", "--model", "ginar",
+		"--policy", "agent", "--max-drawdown", "1", "--max-daily-loss", "1",
+	}
+	frozen := lateProfit(t, run(t, args...))
+	walked := lateProfit(t, run(t, with(args, "--retrain-every", "8w", "--train-window", "26w")...))
 	t.Logf("on the last 2,000 bars the frozen agent makes %.2f, and the retrained one %.2f", frozen, walked)
-	Equal(t, frozen < 0 && walked > 0, true)
+	AtMost(t, "the frozen agent's profit", frozen, -0.01)
+	AtLeast(t, "the retrained agent's profit", walked, 0.01)
 }
 
 // The results are only logged, since they are whatever they are. But no trade may lie outside the tested span.
 func TestLearningThePublishedExperiments(t *testing.T) {
 	t.Parallel()
 	for _, model := range encoders {
-		for name, args := range map[string][]string{"default": nil, "published": {"--preset", "published", "--deposit", "100"}} {
+		for name, args := range map[string][]string{
+			"default":   nil,
+			"published": {"--preset", "published", "--deposit", "100"},
+		} {
 			t.Run(model+"/"+name, func(t *testing.T) {
 				config := Must(filepath.Abs(filepath.Join("..", "..", "experiments", model+".yaml")))(t)
 				for _, out := range fiveSeeds(t, "EURUSD_H1_2023_2025.csv.gz", with(args, "--config", config)...) {
 					s := out.summary(t).Settings
 					for _, trade := range reference.Table(t, out.path("trades.csv")) {
-						Equal(t, trade.Time(t, "open_time") > int64(s.TrainUntil) && trade.Time(t, "close_time") <= int64(s.Until), true)
+						AtLeast(t, "a trade's opening", trade.Time(t, "open_time"), int64(s.TrainUntil)+1)
+						AtMost(t, "a trade's closing", trade.Time(t, "close_time"), int64(s.Until))
 					}
 				}
 			})

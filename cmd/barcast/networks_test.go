@@ -3,7 +3,6 @@ package main
 import (
 	"math"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/barcast/barcast/internal/reference"
@@ -21,10 +20,15 @@ const (
 
 func TestTheSameSeedGivesTheSameCheckpoint(t *testing.T) {
 	t.Parallel()
-	args := []string{save(t, "EURUSD", edgeBars(800, 1)), "--model", "timefound-tiny", "--steps", "20", "--batch", "9", "--drop-inputs", "0.25"}
-	first, again, other := run(t, args...), run(t, args...), run(t, with(args, "--seed", "2")...)
-	Equal(t, again.text(t, weightsPath)+again.text(t, manifestPath) == first.text(t, weightsPath)+first.text(t, manifestPath), true)
-	Equal(t, other.text(t, weightsPath) == first.text(t, weightsPath), false)
+	args := []string{
+		save(t, "EURUSD", edgeBars(800, 1)), "--model", "timefound-tiny", "--steps", "20", "--batch", "9",
+		"--drop-inputs", "0.25",
+	}
+	first := run(t, args...)
+	again := run(t, args...)
+	other := run(t, with(args, "--seed", "2")...)
+	Equal(t, again.text(t, manifestPath), first.text(t, manifestPath)) // It has the checksum of the weights.
+	Omits(t, other.text(t, manifestPath), first.summary(t).Checkpoint.WeightsSHA256)
 }
 
 func TestOneCheckpointServesOtherSymbols(t *testing.T) {
@@ -35,7 +39,9 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 	}
 	trained := run(t, with(models["ginar"], save(t, "EURUSD", edgeBars(2000, 1)), save(t, "GBPUSD", quarters))...)
 	parent := trained.summary(t).Checkpoint
-	Equal(t, []string{parent.Series[0].String(), parent.Series[1].String(), market.Stamp(int64(parent.SeenUntil))}, []string{"EURUSD:H1", "GBPUSD:M15", "2021-03-15T00:00:00Z"})
+	Equal(t, []string{
+		parent.Series[0].String(), parent.Series[1].String(), market.Stamp(int64(parent.SeenUntil)),
+	}, []string{"EURUSD:H1", "GBPUSD:M15", "2021-03-15T00:00:00Z"})
 
 	// The new symbol has no volume either.
 	bars := edgeBars(3000, 3)
@@ -45,7 +51,8 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 	unseen := save(t, "AUDUSD", bars)
 	zeroShot := run(t, unseen, "--checkpoint", string(trained), "--write-bars", "--device", "cpu")
 	first := reference.Table(t, zeroShot.path(report.ForecastsName))[0]
-	Equal(t, []string{first["bar_time"], first["checkpoint"], first["bands"]}, []string{"2021-03-15T00:00:00Z", parent.ID, "conformal"})
+	Equal(t, []string{first["bar_time"], first["checkpoint"], first["bands"]},
+		[]string{"2021-03-15T00:00:00Z", parent.ID, "conformal"})
 	if got := zeroShot.summary(t).Calibration[0].Raw.Correlation; got < 0.3 {
 		t.Errorf("the zero-shot correlation is %.3f", got)
 	}
@@ -55,10 +62,11 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 		Near(t, "a coming RSI", row.Number(t, "rsi"), 50, 50)
 	}
 
-	child := run(t, unseen, "--checkpoint", trained.path(checkpointFolder), "--steps", "10", "--train-until", "2021-03-01").summary(t).Checkpoint
+	child := run(t, unseen, "--checkpoint", trained.path(checkpointFolder), "--steps", "10", "--train-until",
+		"2021-03-01").summary(t).Checkpoint
 	Equal(t, []string{child.Parent, market.Stamp(int64(child.SeenUntil))}, []string{parent.ID, "2021-03-15T00:00:00Z"})
 	Near(t, "the loss before fine-tuning", child.Curve[0].Validation, parent.Best.Validation, 0.15)
-	Equal(t, strings.Contains(barcast(t, "models", string(trained)), parent.ID+"  EURUSD:H1 GBPUSD:M15"), true)
+	Contains(t, barcast(t, "models", string(trained)), parent.ID+"  EURUSD:H1 GBPUSD:M15")
 
 	t.Run("OpenCL", func(t *testing.T) {
 		device := OpenCL(t)
@@ -92,15 +100,23 @@ func TestWalkForwardFollowsAnEdgeThatFlips(t *testing.T) {
 	t.Parallel()
 	file := reference.Path(t, "data", "bars", "CONTROL_H1_flip.csv.gz")
 	// Calibration would stop the frozen network from trading at all, which is its job but not the point here.
-	args := []string{file, "--symbol", "EURUSD", "--model", "ginar", "--steps", "500", "--limits=false", "--calibrate=false", "--lots", "0.05"}
+	args := []string{
+		file, "--symbol", "EURUSD", "--model", "ginar", "--steps", "500", "--limits=false", "--calibrate=false",
+		"--lots", "0.05",
+	}
 	walked := run(t, with(args, "--retrain-every", "8w", "--train-window", "26w")...)
-	if frozen, retrained := lateProfit(t, run(t, args...)), lateProfit(t, walked); frozen >= 0 || retrained <= 0 {
+	frozen := lateProfit(t, run(t, args...))
+	retrained := lateProfit(t, walked)
+	if frozen >= 0 || retrained <= 0 {
 		t.Errorf("on the last 2,000 bars the frozen network makes %.2f, and the retrained one %.2f", frozen, retrained)
 	}
 
 	s := walked.summary(t)
 	Equal(t, len(s.Schedule), 6)
-	Equal(t, s.Checkpoint.Series[0].First >= s.Schedule[5].From-settings.Time(26*market.Week) && s.Checkpoint.SeenUntil <= s.Schedule[5].From, true)
+	lastCutOff := s.Schedule[5].From
+	AtLeast(t, "the first bar of the last window", s.Checkpoint.Series[0].First,
+		lastCutOff-settings.Time(26*market.Week))
+	AtMost(t, "the end of the last window", s.Checkpoint.SeenUntil, lastCutOff)
 	for _, row := range reference.Table(t, walked.path(report.ForecastsName)) {
 		want := s.Settings.Checkpoint
 		for _, turn := range s.Schedule {

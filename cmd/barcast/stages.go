@@ -13,6 +13,7 @@ import (
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/network"
+	"github.com/barcast/barcast/shared/policy/policies"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -32,7 +33,7 @@ func (r recipe) endsWithAgent() bool {
 // resolveStages decides which stages run, and refuses any that lack what they start from.
 func (r *recipe) resolveStages() error {
 	if !r.model.Trained {
-		if r.Policy == "agent" || len(r.Stages) > 0 || len(r.Trajectories) > 0 || r.Rollouts > 0 {
+		if policies.NeedsAgent(r.Policy) || len(r.Stages) > 0 || len(r.Trajectories) > 0 || r.Rollouts > 0 {
 			return fmt.Errorf("an agent and its stages need a network as --model, not %s", r.Name)
 		}
 		return nil
@@ -64,7 +65,7 @@ func (r recipe) defaultStages() (stages []string) {
 		stages = append(stages, settings.Encoder)
 	}
 	lacksAgent := r.Steps > 0 || !r.startsWithAgent()
-	if len(r.Trajectories) > 0 || r.Policy == "agent" && lacksAgent {
+	if len(r.Trajectories) > 0 || policies.NeedsAgent(r.Policy) && lacksAgent {
 		stages = append(stages, settings.Offline, settings.Online)
 	}
 	return stages

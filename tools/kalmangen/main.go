@@ -35,7 +35,9 @@ func main() {
 func advance(name string, width int, fresh func() vector, oneInMemory Mem) {
 	TEXT(name, NOSPLIT, "func(block *[10][32]float64, moves *float64, count int)")
 	Pragma("noescape")
-	block, moves, count := Load(Param("block"), GP64()), Load(Param("moves"), GP64()), Load(Param("count"), GP64())
+	block := Load(Param("block"), GP64())
+	moves := Load(Param("moves"), GP64())
+	count := Load(Param("count"), GP64())
 	from := func(instruction func(...Op), operands ...Op) vector {
 		v := fresh()
 		instruction(append(operands, v)...)
@@ -45,7 +47,11 @@ func advance(name string, width int, fresh func() vector, oneInMemory Mem) {
 
 	Label("move")
 	field := func(i int) vector { return from(VBROADCASTSD, Mem{Base: moves, Disp: 8 * i}) }
-	a, b, d, y := field(0), field(1), field(2), field(3)
+	// These are the fields of a move. first and second are the two results of move.apply.
+	a := field(0)
+	b := field(1)
+	d := field(2)
+	y := field(3)
 	first := func(u, v Op) vector {
 		sum := from(VMULPD, u, a)
 		VFMADD231PD(v, b, sum)
@@ -61,9 +67,11 @@ func advance(name string, width int, fresh func() vector, oneInMemory Mem) {
 	Label("lanes")
 	row := func(r int) Mem { return Mem{Base: block, Index: lane, Scale: 8, Disp: 8 * lanes * r} }
 
-	t00, t01 := first(row(d00), row(d01)), first(row(d01), row(d11))
+	t00 := first(row(d00), row(d01))
+	t01 := first(row(d01), row(d11))
 	e11 := second(second(row(d00), row(d01)), second(row(d01), row(d11)))
-	e00, e01 := first(t00, t01), second(t00, t01)
+	e00 := first(t00, t01)
+	e01 := second(t00, t01)
 	p00 := from(VSUBPD, e00, from(VMOVUPD, row(signal)))
 	variance := from(VADDPD, row(noise), p00)
 	inverse := from(VDIVPD, variance, one)
@@ -71,7 +79,8 @@ func advance(name string, width int, fresh func() vector, oneInMemory Mem) {
 	VMOVUPD(from(VMINPD, row(least), variance), row(least))
 
 	// The state's covariance with the observation is (p00, -e01).
-	k0, k1 := from(VMULPD, inverse, p00), from(VMULPD, inverse, e01)
+	k0 := from(VMULPD, inverse, p00)
+	k1 := from(VMULPD, inverse, e01)
 	VFMADD231PD(k0, p00, e00)
 	VMOVUPD(e00, row(d00))
 	VFMADD231PD(k1, e01, e11)
@@ -79,7 +88,8 @@ func advance(name string, width int, fresh func() vector, oneInMemory Mem) {
 	VFNMADD231PD(k0, e01, e01)
 	VMOVUPD(e01, row(d01))
 
-	m0, m1 := first(row(mean), row(slope)), second(row(mean), row(slope))
+	m0 := first(row(mean), row(slope))
+	m1 := second(row(mean), row(slope))
 	surprise := from(VSUBPD, m0, y)
 	VFMADD231PD(k0, surprise, m0)
 	VMOVUPD(m0, row(mean))

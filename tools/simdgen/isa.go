@@ -20,7 +20,8 @@ var (
 	avx512 = isa{"AVX512", 16}
 
 	constants = map[float32]Mem{}
-	ramp      = func() Mem {
+	// ramp is 32 bytes of ones, then 32 of zeros. A load from the right place in it is a mask for AVX2.
+	ramp = func() Mem {
 		m := GLOBL("ramp", RODATA|NOPTR)
 		for i := range 8 {
 			DATA(8*i, U64(math.MaxUint64*uint64(1-i/4)))
@@ -52,7 +53,8 @@ func (s isa) zero() reg.VecVirtual { return s.load(constant(0), nil) }
 
 // tailMask selects the first columns%lanes lanes.
 func (s isa) tailMask(columns Mem) reg.Register {
-	count, bits := GP64(), GP64()
+	count := GP64()
+	bits := GP64()
 	MOVQ(columns, count)
 	ANDQ(U8(s.lanes-1), count)
 	if s == avx512 {

@@ -24,7 +24,8 @@ func (c call) eachRow(body func()) {
 
 // eachVector runs body on a row's whole vectors, and once more with the mask for what is left.
 func (c call) eachVector(mask reg.Register, body func(at func(reg.Register) Mem, mask reg.Register)) {
-	column, whole := GP64(), c.register(columns)
+	column := GP64()
+	whole := c.register(columns)
 	at := func(base reg.Register) Mem { return Mem{Base: base, Index: column, Scale: 4} }
 	XORQ(column, column)
 	ANDQ(I8(-c.lanes), whole)
@@ -124,7 +125,8 @@ func (s isa) exp(x vector) vector {
 	const ln2High = 0.693359375 // few enough bits that its product with n is exact
 	x = s.apply(VMINPS, s.load(constant(88), nil), x)
 	x = s.apply(VMAXPS, s.load(constant(-80), nil), x)
-	whole, n := s.vector(), s.apply(VMULPS, x, constant(math.Log2E))
+	whole := s.vector()
+	n := s.apply(VMULPS, x, constant(math.Log2E))
 	VCVTPS2DQ(n, whole)
 	VCVTDQ2PS(whole, n)
 	VFNMADD231PS(constant(ln2High), n, x)
@@ -154,7 +156,8 @@ func reduction(s isa, name string, identity float32, fold func(...Op)) {
 	kernel(s, name, func(c call) {
 		mask := s.tailMask(c.field(columns))
 		c.eachRow(func() {
-			neutral, total := s.load(constant(identity), nil), s.load(constant(identity), nil)
+			neutral := s.load(constant(identity), nil)
+			total := s.load(constant(identity), nil)
 			c.eachVector(mask, func(at func(reg.Register) Mem, mask reg.Register) {
 				x := s.load(at(c.a), mask)
 				if mask != nil {
@@ -162,7 +165,8 @@ func reduction(s isa, name string, identity float32, fold func(...Op)) {
 				}
 				fold(x, total, total)
 			})
-			low, high := total.AsX(), XMM()
+			low := total.AsX()
+			high := XMM()
 			VEXTRACTF128(U8(1), total, high)
 			fold(high, low, low)
 			VMOVHLPS(low, low, high)

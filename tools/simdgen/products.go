@@ -30,7 +30,9 @@ func (c call) product(height, vectors int, tail reg.Register) {
 		return nil
 	}
 	at := func(base reg.Register, column int) Mem { return Mem{Base: base, Disp: 4 * c.lanes * column} }
-	left, stride, triple := c.register(rows), c.register(aStride), GP64()
+	left := c.register(rows)
+	stride := c.register(aStride)
+	triple := GP64()
 	LEAQ(Mem{Base: stride, Index: stride, Scale: 2}, triple)
 
 	Label("tile")
@@ -38,7 +40,10 @@ func (c call) product(height, vectors int, tail reg.Register) {
 	for i := range sums {
 		sums[i] = c.zero()
 	}
-	quads, b, steps := []reg.GPVirtual{GP64(), GP64()}[:(height+3)/4], GP64(), c.register(depth)
+	// Each of quads points at four rows of the first factor, which an address can reach by multiples of the stride.
+	quads := []reg.GPVirtual{GP64(), GP64()}[:(height+3)/4]
+	b := GP64()
+	steps := c.register(depth)
 	MOVQ(c.a, quads[0])
 	if len(quads) > 1 {
 		LEAQ(Mem{Base: c.a, Index: stride, Scale: 4}, quads[1])
@@ -52,9 +57,13 @@ func (c call) product(height, vectors int, tail reg.Register) {
 	}
 	for row := range height {
 		base := quads[row/4]
-		factor := c.broadcast([]Mem{
-			{Base: base}, {Base: base, Index: stride, Scale: 1}, {Base: base, Index: stride, Scale: 2}, {Base: base, Index: triple, Scale: 1},
-		}[row%4])
+		rowsOfQuad := []Mem{
+			{Base: base},
+			{Base: base, Index: stride, Scale: 1},
+			{Base: base, Index: stride, Scale: 2},
+			{Base: base, Index: triple, Scale: 1},
+		}
+		factor := c.broadcast(rowsOfQuad[row%4])
 		for column := range right {
 			VFMADD231PS(right[column], factor, sums[row*vectors+column])
 		}
