@@ -1,9 +1,7 @@
 package main
 
 import (
-	"context"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -51,22 +49,20 @@ func TestCancellingStopsAJobWithinAStep(t *testing.T) {
 	slow := launch(t, "train", file, "--model", "timefound-large", "--size", "layers=6", "--batch", "65536")
 	var job bus.Run
 	servers.Eventually(t, "the job", func() bool {
-		name, _, _ := strings.Cut(after(barcast(t, "runs"), "train-"), " ")
-		job, _ = b.Find(t.Context(), "train-"+name)
+		for name := range states(t) {
+			job = Must(b.Find(t.Context(), name))(t)
+		}
 		return job.Trains
 	})
-	Must(b.Await(t.Context(), job.Name, bus.Keys(job.Topics()), func(bus.Status) {}))(t)
+	servers.Eventually(t, "the first step", func() bool {
+		status, _, err := b.Statuses.Get(t.Context(), job.JobKey())
+		return Must(status, err)(t).Total > 0
+	})
 	barcast(t, "runs", "cancel", job.Name)
 	Fails(t, slow.Wait(), "exit status 1")
 
 	next := launch(t, with([]string{"train", file}, oneStep...)...)
-	patience, stop := context.WithTimeout(t.Context(), 2*time.Minute)
-	defer stop()
-	context.AfterFunc(patience, func() { _ = next.Process.Kill() })
+	impatience := time.AfterFunc(2*time.Minute, func() { _ = next.Process.Kill() })
+	defer impatience.Stop()
 	Check(t, next.Wait())
-}
-
-func after(text, mark string) string {
-	_, rest, _ := strings.Cut(text, mark)
-	return rest
 }

@@ -28,9 +28,6 @@ type Detail struct {
 	Refused string `json:"refused,omitempty"`
 }
 
-// Serve runs the service on a host's device.
-func Serve(ctx context.Context, h *runner.Host) error { return (&Service{h, h.Device}).Serve(ctx) }
-
 // Serve runs the service until the context ends.
 func (s *Service) Serve(ctx context.Context) error {
 	return s.Host.Serve(ctx, "inferencer", func(run bus.Run) (work []runner.Work) {

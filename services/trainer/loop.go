@@ -51,7 +51,7 @@ type loop struct {
 	// The state is saved under key.
 	store store.Store
 	key   string
-	// report is told of each burst of steps.
+	// report is told of the first step, and then of each burst.
 	report func(step int, best checkpoint.Score) error
 
 	state loopState
@@ -84,6 +84,9 @@ func (l *loop) takeSteps(ctx context.Context) error {
 		if err := l.startScore(); err != nil {
 			return err
 		}
+	}
+	if err := l.report(l.state.Step, l.state.Best); err != nil {
+		return err
 	}
 	burst := 1
 	lastSave := time.Now()

@@ -37,9 +37,6 @@ type Service struct {
 	Device func(samples int) (backend.Device, error)
 }
 
-// Serve runs the service on a host's device.
-func Serve(ctx context.Context, h *runner.Host) error { return (&Service{h, h.Device}).Serve(ctx) }
-
 // Serve runs the service until the context ends.
 func (s *Service) Serve(ctx context.Context) error {
 	return s.ServeJobs(ctx, func(ctx context.Context, run bus.Run, progress *runner.Progress) error {
