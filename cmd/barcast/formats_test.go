@@ -15,6 +15,7 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -64,10 +65,11 @@ func TestMessagesOfFormat1Open(t *testing.T) {
 	messages := decodeWhole[[]nats.Msg](t, "messages.json")
 	Check(t, b.Start(t.Context(), run))
 	topics := run.Topics()
+	model := forecast.Describe(run.Settings.Model, run.Latent)
 	opens(t, b, topics[0], wire.Bars, messages[0])
-	opens(t, b, topics[1], wire.Features(run.Model()), messages[1])
-	opens(t, b, topics[2], wire.Forecasts(run.Model()), messages[2])
-	opens(t, b, topics[3], wire.Calibrated(run.Model()), messages[3])
+	opens(t, b, topics[1], wire.Features(model), messages[1])
+	opens(t, b, topics[2], wire.Forecasts(model), messages[2])
+	opens(t, b, topics[3], wire.Calibrated(model), messages[3])
 	opens(t, b, topics[4], wire.Ledger, messages[4])
 }
 

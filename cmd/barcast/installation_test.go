@@ -11,6 +11,7 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/services/executor"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
@@ -158,9 +159,10 @@ func (in *installation) snapshots(topic bus.Topic) []string {
 func (in *installation) forecasts(name string, count int) (all []market.Calibrated) {
 	run := in.find(name)
 	topic := run.Topic(bus.Calibrated, run.Series[0].Series)
+	schema := wire.Calibrated(forecast.Describe(run.Settings.Model, 0))
 	servers.Eventually(in, "the forecasts", func() bool {
 		all = nil
-		for rows, err := range runner.Output(in.Context(), in.store, in.bus, topic, wire.Calibrated(run.Model())) {
+		for rows, err := range runner.Output(in.Context(), in.store, in.bus, topic, schema) {
 			all = append(all, Must(rows, err)(in)...)
 		}
 		return len(all) >= count

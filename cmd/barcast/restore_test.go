@@ -103,6 +103,9 @@ func TestEntriesThatNoSnapshotHoldsAreSetAside(t *testing.T) {
 	in.loseNATS()
 	keys := in.snapshots(ledger)
 	Check(t, in.store.Put(t.Context(), keys[len(keys)-1], []byte("damaged")))
+	// The bars of a damaged archive of forecasts are taken from the history.
+	parts := Must(in.store.List(t.Context(), "runs/live/calibrated/EURUSD/H1/rows"))(t)
+	Check(t, in.store.Put(t.Context(), parts[0], []byte("damaged")))
 	in.start()
 
 	said := in.do("runs", "restore")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/barcast/barcast/shared/ahead"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -152,7 +153,7 @@ func (r *logReader[T]) readAll(ctx context.Context) error {
 				return nil
 			}
 			if slices.Equal(parts, previous) {
-				return fmt.Errorf("%s lacks the part with row %d", r.Folder, r.next)
+				return fault.Permanent(fmt.Errorf("%s lacks the part with row %d", r.Folder, r.next))
 			}
 			previous = parts
 			continue

@@ -6,6 +6,8 @@ import (
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/wire"
@@ -45,7 +47,8 @@ func (r restorer) restartSeries(ctx context.Context, reset bus.StreamReset) erro
 }
 
 func (r restorer) calibrated(series market.Series) archive.Log[market.Calibrated] {
-	return runner.Archive(r.store, r.run.Topic(bus.Calibrated, series), wire.Calibrated(r.run.Settings.Forecaster()))
+	schema := wire.Calibrated(forecast.Describe(r.run.Settings.Model, 0))
+	return runner.Archive(r.store, r.run.Topic(bus.Calibrated, series), schema)
 }
 
 func (r restorer) barsInAMessage() int { return min(r.bus.MaxRows(wire.Bars.RowBytes()), archive.PartRows) }
@@ -56,6 +59,9 @@ func (r restorer) barsInAMessage() int { return min(r.bus.MaxRows(wire.Bars.RowB
 func (r restorer) publishArchivedBars(ctx context.Context, series market.Series) error {
 	var bars []market.Bar
 	for rows, err := range r.calibrated(series).Parts(ctx) {
+		if fault.IsPermanent(err) {
+			break // A damaged archive must not strand the account, and the history has the rest of the bars.
+		}
 		if err != nil {
 			return err
 		}
