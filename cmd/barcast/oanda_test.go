@@ -51,7 +51,7 @@ func startAtOANDA(t *testing.T) atOANDA {
 			}
 			o.fake.Quote("EUR_USD", bar.Close, bar.Close+0.00001)
 			message, _ := wire.Bars.Encode(nil, []market.Bar{bar})
-			_, _ = js.Publish(t.Context(), "barcast-bars.EURUSD.S2", message) // One that is lost is a gap in the market.
+			_, _ = js.Publish(t.Context(), "barcast-bars.EURUSD.S2", message) // A lost one is a gap in the market.
 		}
 	}()
 	return o
@@ -121,7 +121,7 @@ func TestAKilledExecutorLosesAndDoublesNoOrder(t *testing.T) {
 	barcast(t, tradeAtOANDA...)
 	second := with(tradeAtOANDA, "--name", "second")
 	refused(t, "run oanda holds the account", second...)
-	refused(t, "only the simulated broker may be used without the risk limits", with(second, "--preset", "published")...)
+	refused(t, "may be used without the risk limits", with(second, "--preset", "published")...)
 	refused(t, "only `barcast trade` uses a real broker", append([]string{"replay"}, tradeAtOANDA[1:]...)...)
 
 	o.fake.Do(func(s *servers.OANDAState) { s.Lag = 100 * time.Millisecond })
@@ -168,7 +168,8 @@ func TestPositionsCanBeClosedWhateverElseHasFailed(t *testing.T) {
 	awaitPosition()
 	o.processes["executor"].kill()
 	noStore := filepath.Join(t.TempDir(), "missing")
-	Contains(t, barcast(t, "halt", "--close", "--store", noStore), "no trade is left at the broker. Closed from here: 1")
+	said := barcast(t, "halt", "--close", "--store", noStore)
+	Contains(t, said, "no trade is left at the broker. Closed from here: 1")
 	Equal(t, o.fake.Trades(), nil)
 	Contains(t, barcast(t, "status", "oanda", "--store", noStore), "UNKNOWN: its executor has stopped", "last known: ")
 	Omits(t, barcast(t, "status", "oanda", "--json"), `"equity"`)

@@ -51,7 +51,9 @@ var conformance = map[string]struct {
 	},
 	"a reversal closes first": {
 		[]step{at(1.1, long), at(1.102, aim(-0.51, 800, 500)), at(1.101, flatten)},
-		[]string{"open buy 0.1 1.1001", "close buy 0.1 1.102 agent", "open sell 0.1 1.102", "close sell 0.1 1.1011 agent"},
+		[]string{
+			"open buy 0.1 1.1001", "close buy 0.1 1.102 agent", "open sell 0.1 1.102", "close sell 0.1 1.1011 agent",
+		},
 		"10028.00",
 	},
 	"an addition is closed with the rest": {

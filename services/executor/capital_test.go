@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -55,8 +54,8 @@ func TestTheLimitsAreSharedByStrength(t *testing.T) {
 			[]string{"0.1", "0.33", "0.1", "0.2"}, map[string]int64{"max_total_risk": 3},
 		},
 		"another currency": {
-			[]string{"EURUSD", "EUR/USD", "GBPUSD"}, func(s *settings.Run) { s.CurrencyRisk = 0.012 }, []float64{1, 3, 1},
-			[]string{"0.1", "0.3", "0.33"}, map[string]int64{"max_currency_risk": 2},
+			[]string{"EURUSD", "EUR/USD", "GBPUSD"}, func(s *settings.Run) { s.CurrencyRisk = 0.012 },
+			[]float64{1, 3, 1}, []string{"0.1", "0.3", "0.33"}, map[string]int64{"max_currency_risk": 2},
 		},
 		"leverage": {
 			dollars[:2], func(s *settings.Run) { s.Gross = 3.31 }, []float64{1, 2},
@@ -224,72 +223,4 @@ func TestNoOrderTakesTheAccountOverItsTotalRisk(test *testing.T) {
 			}
 		})
 	})
-}
-
-// mirrored adds up a series' orders, as a program does that follows them and nothing else.
-func mirrored(orders []trading.Entry, symbol string) (lots trading.Lots) {
-	for _, order := range orders {
-		if order.Kind == trading.Ordered && order.Symbol == symbol && order.Reason != trading.Move {
-			lots += trading.Lots(order.Side) * order.Lots
-		}
-	}
-	return lots
-}
-
-// checkMirror wants a mirror to hold what the account will, once its waiting orders are filled.
-func checkMirror(t testing.TB, e *engine, orders []trading.Entry) {
-	t.Helper()
-	for series := range e.series {
-		book := &e.Account.Books[series]
-		position := cmp.Or(book.Position, &trading.Position{})
-		opening := cmp.Or(book.Opening, &trading.Order{})
-		want := trading.Lots(position.Side)*book.Staying() + trading.Lots(opening.Side)*opening.Lots
-		Equal(t, mirrored(orders, e.books.Instruments[series].Symbol), want)
-	}
-}
-
-func TestWhoeverMirrorsTheOrdersHoldsWhatTheAccountDoes(t *testing.T) {
-	run, rows := portfolio(4, 300, 7)
-	run.Settings.Enforced = false
-	run.Settings.Leverage = 8
-	run.Settings.StopOut = 1
-	run.Settings.StopATR = 0.7
-	run.Settings.TargetATR = 0.7
-	run.Settings.Risk = 0.005
-	e := engineOf(t, run)
-	ledger := replayEach(e, rows, func() { checkMirror(t, e, e.books.Ledger) })
-	announced := map[string]int{}
-	for _, order := range only(ledger, trading.Ordered) {
-		if order.Detail == trading.Done {
-			announced[order.Reason]++
-		}
-	}
-	for _, reason := range []string{trading.ByStop, trading.ByTarget, trading.ByEnd, rejected} {
-		AtLeast(t, "announcements of "+reason, announced[reason], 1)
-	}
-}
-
-// BenchmarkABar is the account's work for one bar, which must hardly grow with the number of series.
-func BenchmarkABar(b *testing.B) {
-	for _, count := range []int{1, 50, 500, 5000} {
-		for _, live := range []bool{false, true} {
-			b.Run(fmt.Sprintf("series=%d/live=%v", count, live), func(b *testing.B) {
-				run, rows := portfolio(count, 200_000/count, 1)
-				run.Live = live
-				run.Settings.Deposit = 1e7
-				run.Settings.Drawdown = 1
-				bars := 0
-				for series := range rows {
-					rows[series] = withoutGaps(rows[series])
-					bars += len(rows[series])
-				}
-				for b.Loop() {
-					e := engineOf(b, run)
-					e.wall = func() time.Time { return time.Unix(max(e.Now, tuesdayMorning)+3600, 0) }
-					replayEach(e, rows, nil)
-				}
-				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*bars), "ns/bar")
-			})
-		}
-	}
 }

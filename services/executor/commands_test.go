@@ -87,7 +87,6 @@ func TestClosingEverythingTakesBackAPublishedOrder(t *testing.T) {
 	c.recovers()
 
 	// A ledger of format 1 has no announcements, and is repeated without them.
-	isNew := func(e trading.Entry) bool { return e.Detail == trading.Done }
-	c.books.Ledger = slices.DeleteFunc(c.books.Ledger, isNew)
+	c.books.Ledger = slices.DeleteFunc(c.books.Ledger, isAnnouncement)
 	c.recovers()
 }

@@ -90,8 +90,10 @@ func only(ledger []trading.Entry, kind trading.EntryKind) []trading.Entry {
 
 // placed is the orders that asked something of the broker.
 func placed(ledger []trading.Entry) []trading.Entry {
-	return slices.DeleteFunc(only(ledger, trading.Ordered), func(e trading.Entry) bool { return e.Detail == trading.Done })
+	return slices.DeleteFunc(only(ledger, trading.Ordered), isAnnouncement)
 }
+
+func isAnnouncement(e trading.Entry) bool { return e.Detail == trading.Done }
 
 // counts adds up the refusals, or the cuts, by reason.
 func counts(ledger []trading.Entry, kind trading.EntryKind) map[string]int64 {
@@ -103,7 +105,8 @@ func counts(ledger []trading.Entry, kind trading.EntryKind) map[string]int64 {
 }
 
 func TestTheGateSizesByRiskAndClosesAtTheHorizon(t *testing.T) {
-	rows := []market.Calibrated{flat(0, 1.1, -0.001), flat(1, 1.1, 0), flat(2, 1.1, 0), flat(3, 1.099, 0), flat(4, 1.1, 0)}
+	rows := flats(1.1, 1.1, 1.1, 1.099, 1.1)
+	rows[0] = flat(0, 1.1, -0.001)
 	e := only(replay(engineOf(t, newRun("EURUSD")), rows...), trading.Closed)[0]
 	Equal(t, []int64{e.BarTime, e.OpenTime, e.Time}, []int64{rows[0].Time, rows[1].Time, rows[3].Time})
 	got := []string{e.Side.String(), e.Lots.String(), e.StopLoss.String(), e.TakeProfit.String(), e.Reason}

@@ -147,7 +147,9 @@ func TestRestartingTheCalibratorMarksNoHealthySymbolLate(t *testing.T) {
 			return int64(Must(ReadAccount(ctx, s.bus, run))(t).LastBar) == rows[0].Time+3600
 		})
 	}
-	first, second, third := row(3), row(2), row(1)
+	first := row(3)
+	second := row(2)
+	third := row(1)
 	for series := range run.Series {
 		ingest(series, first)
 	}

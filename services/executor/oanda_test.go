@@ -117,7 +117,8 @@ func TestNothingOpensWhileAnOrderIsUnknown(t *testing.T) {
 	r.order(1.1, short)
 	r.settled()
 	Equal(t, r.outcome()[1:], []string{
-		"unknown no_answer", "rejection unsettled", "held close lapsed", "retry close lapsed", "close buy 0.1 1.1 agent",
+		"unknown no_answer", "rejection unsettled",
+		"held close lapsed", "retry close lapsed", "close buy 0.1 1.1 agent",
 	})
 	Equal(t, r.Refusals["unsettled"], 1)
 	r.agrees()
