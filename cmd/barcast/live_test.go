@@ -14,6 +14,7 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
@@ -93,8 +94,9 @@ func TestPaperTradingOnTheFeedIsAReplay(t *testing.T) {
 	Contains(t, barcast(t, "halt", "--close"), " 0 open", "HALTED: operator")
 	Omits(t, barcast(t, "resume", "paper"), "HALTED")
 
+	schema := wire.Calibrated(forecast.Describe(live.Settings.Model, 0))
 	calibrated := func(name string) []market.Calibrated {
-		return written(t, b, bus.Run{Name: name}.Topic(bus.Calibrated, series), wire.Calibrated(live.Model()))
+		return written(t, b, bus.Run{Name: name}.Topic(bus.Calibrated, series), schema)
 	}
 	forecasts := calibrated("paper")
 	from := market.Stamp(int64(live.Settings.TradeFrom))

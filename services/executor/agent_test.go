@@ -109,7 +109,7 @@ func TestTheExecutorAndTrainingAgreeOnEveryAccount(test *testing.T) {
 		var contexts []market.Context
 		var actions []network.Action
 		for _, bar := range (simulate.Market{Bars: 80, Seed: seed}).Generate() {
-			rows = append(rows, forecast(bar, 0))
+			rows = append(rows, forecastAt(bar, 0))
 			contexts = append(contexts, rows[len(rows)-1].Context)
 			actions = append(actions, aim(1.3*random.Float32()-0.3, 600*random.Float32(), 600*random.Float32()))
 		}

@@ -1,13 +1,21 @@
 package executor
 
 import (
+	"context"
+	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/policy"
+	"github.com/barcast/barcast/shared/policy/policies"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -89,4 +97,44 @@ func TestClosingEverythingTakesBackAPublishedOrder(t *testing.T) {
 	// A ledger of format 1 has no announcements, and is repeated without them.
 	c.books.Ledger = slices.DeleteFunc(c.books.Ledger, isAnnouncement)
 	c.recovers()
+}
+
+// brittle is a policy that buys, and fails for good at any bar that closes over 2.
+type brittle struct{}
+
+func (brittle) Decide(view *policy.View) (policy.Intent, error) {
+	if view.Row.Close > 2 {
+		return policy.Intent{}, fault.Permanent(errors.New("broken"))
+	}
+	order := view.Order(trading.Buy, 0.01, 5)
+	order.Lots = view.Size(0.05)
+	return policy.Intent{Open: order}, nil
+}
+
+func (brittle) Close() {}
+
+func TestALedgerThatHasFailedStillClosesItsPositions(t *testing.T) {
+	newBrittle := func(context.Context, policy.Setup) (policy.Policy, error) { return brittle{}, nil }
+	policies.Table["brittle"] = policy.Kind{New: newBrittle}
+	t.Cleanup(func() { delete(policies.Table, "brittle") })
+	run := newRun("EURUSD")
+	run.Follows = true
+	run.Settings.Policy = "brittle"
+	run.Series[0].Parts = []archive.Part{{Bars: 3}}
+	s := serve(t, run)
+	awaitAccount := func(text string) {
+		servers.Eventually(t, text, func() bool {
+			return strings.Contains(Must(ReadAccount(t.Context(), s.bus, run))(t).Describe(time.Now()), text)
+		})
+	}
+	calibrator := s.claim(0)
+	Check(t, calibrator.Append(t.Context(), flats(1.1, 1.1), bus.Mark{}))
+	awaitAccount("1 open")
+	Check(t, calibrator.Append(t.Context(), []market.Calibrated{flat(2, 3, 0)}, bus.Mark{}))
+	awaitAccount("UNKNOWN: the ledger has failed\nlast known: EURUSD:H1 buy 0.05")
+
+	Must(Operator{Bus: s.bus}.Command(t.Context(), run, bus.CloseAll))(t)
+	ledger := s.written(bus.Ledger)
+	Equal(t, only(ledger, trading.Closed)[0].Reason, trading.ByOperator)
+	Equal(t, mirrored(ledger, "EURUSD"), 0)
 }

@@ -26,6 +26,8 @@ func (e *engine) whyBarred(series int, closes int64) string {
 		return "late_bar"
 	case e.unsettled(series):
 		return "unsettled"
+	case e.risk.CloseAll:
+		return "halted" // There is nothing left to decide, and a policy that fails must not undo the closing.
 	}
 	return ""
 }

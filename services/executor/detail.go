@@ -67,9 +67,9 @@ type StaleSeries struct {
 }
 
 // Exposed reports whether the account has, or may have, a position or an order.
-func (d Detail) Exposed() bool {
-	return d.Unknown != "" || len(d.Positions)+len(d.Orders)+d.Unsettled > 0
-}
+func (d Detail) Exposed() bool { return d.Unknown != "" || !d.isFlat() }
+
+func (d Detail) isFlat() bool { return len(d.Positions)+len(d.Orders)+d.Unsettled == 0 }
 
 // Describe is a line for the account, and one for each position, each order and each trouble.
 func (d Detail) Describe(now time.Time) string {

@@ -38,8 +38,8 @@ func engineOf(t testing.TB, run bus.Run) *engine {
 	return e
 }
 
-// forecast is a calibrated one with a sigma of 10 basis points, at a bar whose ATR is 200 points.
-func forecast(bar market.Bar, mean float64) market.Calibrated {
+// forecastAt is a calibrated one with a sigma of 10 basis points, at a bar whose ATR is 200 points.
+func forecastAt(bar market.Bar, mean float64) market.Calibrated {
 	row := market.Calibrated{Forecast: market.Forecast{Context: market.Context{Bar: bar, ATR: 0.002}, Made: true}}
 	row.Horizons[0] = market.Distribution{Moments: market.Moments{Mean: mean, Variance: 1e-6}, Conformal: true}
 	return row
@@ -48,7 +48,7 @@ func forecast(bar market.Bar, mean float64) market.Calibrated {
 // flat is a forecast at a bar that has one price.
 func flat(hour int, price, mean float64) market.Calibrated {
 	bar := market.Bar{Time: tuesdayMorning + 3600*int64(hour), Open: price, High: price, Low: price, Close: price}
-	return forecast(bar, mean)
+	return forecastAt(bar, mean)
 }
 
 // randomForecasts lack one bar in ten.
@@ -56,7 +56,7 @@ func randomForecasts(seed uint64, count int) (rows []market.Calibrated) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	for _, bar := range (simulate.Market{Bars: count, Seed: seed}).Generate() {
 		if random.IntN(10) > 0 {
-			rows = append(rows, forecast(bar, 0.0005*random.NormFloat64()))
+			rows = append(rows, forecastAt(bar, 0.0005*random.NormFloat64()))
 		}
 	}
 	return rows

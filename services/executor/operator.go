@@ -37,7 +37,7 @@ type Outcome struct {
 	Closed int
 }
 
-// Describe is the account's description, after a line for anything that was done without the executor.
+// Describe tells how the account stands, or else what was done without its executor.
 func (o Outcome) Describe(now time.Time) string {
 	if !o.Direct {
 		return o.Account.Describe(now)
@@ -89,44 +89,80 @@ func (o Operator) allLiveRuns(ctx context.Context) ([]bus.Run, error) {
 // Command adds a command to a run's log, and waits until it is carried out. One that is not carried out in time gives
 // an error, and still stands: the executor obeys it before it takes another bar.
 func (o Operator) Command(ctx context.Context, run bus.Run, action string) (Outcome, error) {
+	if action == bus.CloseAll {
+		return o.closeAll(ctx, run)
+	}
 	serial, err := o.Bus.AppendCommand(ctx, run.Name, action)
 	if err != nil {
-		return Outcome{Account: Detail{Unknown: "the command was not logged"}}, err
+		return notLogged, err
 	}
-	carriedOut := func(account Detail) bool {
-		obeyed := account.Unknown == "" && account.Serial >= serial
-		return obeyed && (action != bus.CloseAll || !account.Exposed())
-	}
-	var directErr error
-	if closeAll := brokers.Table[run.Settings.Broker].CloseAll; action == bus.CloseAll && closeAll != nil {
-		account, err := o.await(ctx, run, closeWithin, carriedOut)
-		if err == nil && carriedOut(account) {
-			return Outcome{Account: account}, nil
-		}
-		var closed int
-		closed, directErr = closeAll(ctx, o.Brokers, run)
-		if directErr == nil {
-			return o.afterClosing(ctx, run, closed, carriedOut), nil
-		}
-		directErr = fmt.Errorf("nor could its trades be closed from here: %w", directErr)
-	}
-	account, err := o.await(ctx, run, obeyWithin, carriedOut)
-	if err == nil && !carriedOut(account) {
-		err = fmt.Errorf("run %s has not yet carried that out. The command stands, and its executor will obey it "+
-			"before its next bar; `barcast status %[1]s` shows what holds it up", run.Name)
-		err = errors.Join(err, directErr)
-	}
-	return Outcome{Account: account}, err
+	return o.awaitObeyed(ctx, run, func(account Detail) bool { return account.Serial >= serial })
 }
 
-// afterClosing gives an executor that is at work, and was only slow, the time to book what has been closed.
-func (o Operator) afterClosing(ctx context.Context, run bus.Run, closed int, carriedOut func(Detail) bool) Outcome {
-	settled := func(account Detail) bool { return account.Unknown != "" || carriedOut(account) }
-	account, err := o.await(ctx, run, obeyWithin, settled)
-	if err == nil && carriedOut(account) {
-		return Outcome{Account: account}
+var notLogged = Outcome{Account: Detail{Unknown: "the command could not be logged"}}
+
+// closeAll has the executor close a run's positions. If that does not, it goes to a real broker itself.
+func (o Operator) closeAll(ctx context.Context, run bus.Run) (Outcome, error) {
+	serial, err := o.Bus.AppendCommand(ctx, run.Name, bus.CloseAll)
+	if err != nil {
+		outcome, directErr := o.closeDirectly(ctx, run, notLogged.Account)
+		return outcome, errors.Join(fmt.Errorf("run %s is not halted: %w", run.Name, err), directErr)
 	}
-	return Outcome{Account: account, Direct: true, Closed: closed}
+	o.reviveLedger(ctx, run)
+	// A report that shows this stays true, even if the ledger has failed again since: a halted account opens nothing.
+	closed := func(account Detail) bool { return account.Serial >= serial && account.isFlat() }
+	account, _ := o.await(ctx, run, closeWithin, closed) // A status that cannot be read shows no closing.
+	if closed(account) {
+		return Outcome{Account: account}, nil
+	}
+	direct, directErr := o.closeDirectly(ctx, run, account)
+	if !direct.Direct {
+		outcome, err := o.awaitObeyed(ctx, run, closed)
+		if err != nil {
+			return outcome, errors.Join(err, directErr)
+		}
+		return outcome, nil
+	}
+	// An executor that is at work, and was only slow, will book the closings in a moment.
+	settled := func(account Detail) bool { return account.Unknown != "" || closed(account) }
+	account, _ = o.await(ctx, run, obeyWithin, settled)
+	if closed(account) {
+		return Outcome{Account: account}, nil
+	}
+	return direct, nil
+}
+
+// closeDirectly closes a run's trades at its broker. It does nothing for a broker that has them only in the ledger.
+func (o Operator) closeDirectly(ctx context.Context, run bus.Run, account Detail) (Outcome, error) {
+	closeAll := brokers.Table[run.Settings.Broker].CloseAll
+	if closeAll == nil {
+		return Outcome{Account: account}, nil
+	}
+	count, err := closeAll(ctx, o.Brokers, run)
+	if err != nil {
+		return Outcome{Account: account}, fmt.Errorf("nor could its trades be closed from here: %w", err)
+	}
+	return Outcome{Account: account, Direct: true, Closed: count}, nil
+}
+
+// reviveLedger has a ledger that has failed try once more. It obeys its commands before it takes another bar, so it
+// can close its positions even if that bar then fails it again.
+func (o Operator) reviveLedger(ctx context.Context, run bus.Run) {
+	status, err := o.Bus.Status(ctx, run.Account(bus.Ledger).Key())
+	// A retry writes the run again. One that was too large to read without its store has no bars here, and must not be.
+	if err == nil && status.Failed && run.Bars() > 0 {
+		_, _ = o.Bus.Retry(ctx, run) // If this fails, the ledger stays failed, and the command reports that.
+	}
+}
+
+// awaitObeyed gives an error unless the account shows in time that a command has been carried out.
+func (o Operator) awaitObeyed(ctx context.Context, run bus.Run, obeyed func(Detail) bool) (Outcome, error) {
+	account, err := o.await(ctx, run, obeyWithin, obeyed)
+	if err != nil || obeyed(account) {
+		return Outcome{Account: account}, err
+	}
+	return Outcome{Account: account}, fmt.Errorf("run %s has not yet carried that out. The command stands, and its "+
+		"executor will obey it before its next bar; `barcast status %[1]s` shows what holds it up", run.Name)
 }
 
 // await reads an account until it meets a condition, its ledger has failed, or the time is up.

@@ -145,7 +145,7 @@ func (r *rig) takeBar(price float64, action network.Action) {
 	opened := tuesdayMorning + 3600*int64(len(r.rows))
 	bar := market.Bar{Time: opened, Open: open, High: max(open, price), Low: min(open, price), Close: price}
 	r.action = action
-	r.rows = append(r.rows, forecast(bar, 0))
+	r.rows = append(r.rows, forecastAt(bar, 0))
 	r.wall = func() time.Time { return time.Unix(opened+3600, 0) }
 	r.take(0, &r.rows[len(r.rows)-1])
 }

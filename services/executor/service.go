@@ -21,6 +21,7 @@ import (
 	"github.com/barcast/barcast/shared/broker/brokers"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/policy"
 	"github.com/barcast/barcast/shared/policy/policies"
@@ -118,7 +119,7 @@ func (e *engine) openPolicy(ctx context.Context, setup policy.Setup) error {
 // machine is the engine as the runner sees it.
 func (e *engine) machine(run bus.Run) machine {
 	m := machine{
-		In:       wire.Calibrated(run.Model()),
+		In:       wire.Calibrated(forecast.Describe(run.Settings.Model, run.Latent)),
 		Out:      wire.Ledger,
 		Archived: wire.Ledger,
 		Flow:     run.Flow(),

@@ -11,6 +11,7 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
@@ -29,13 +30,13 @@ type served struct {
 	run bus.Run
 }
 
+// serve runs the executor as a replica does, so that work which fails is marked as failed.
 func serve(t *testing.T, run bus.Run) served {
 	ctx, stop := context.WithCancel(context.WithoutCancel(t.Context()))
 	host := &runner.Host{
-		Bus:    Must(bus.Embed(ctx, t.TempDir(), ""))(t),
-		Store:  store.Directory(t.TempDir()),
-		Log:    slog.New(slog.DiscardHandler),
-		Strict: true,
+		Bus:   Must(bus.Embed(ctx, t.TempDir(), ""))(t),
+		Store: store.Directory(t.TempDir()),
+		Log:   slog.New(slog.DiscardHandler),
 	}
 	var service fault.Group
 	service.Go(func() error { return (&Service{Host: host}).Serve(ctx) })
@@ -51,7 +52,8 @@ func serve(t *testing.T, run bus.Run) served {
 // claim takes over a series' calibrated forecasts, as a calibrator does when it starts.
 func (s served) claim(series int) *bus.Writer[market.Calibrated] {
 	topic := s.run.Topic(bus.Calibrated, s.run.Series[series].Series)
-	return Must(bus.Claim(s.Context(), s.bus, topic, wire.Calibrated(s.run.Model())))(s)
+	schema := wire.Calibrated(forecast.Describe(s.run.Settings.Model, 0))
+	return Must(bus.Claim(s.Context(), s.bus, topic, schema))(s)
 }
 
 // written is all that a subject of the account has, up to its end or else up to now.

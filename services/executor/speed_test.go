@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"testing"
 	"time"
-
-	. "github.com/barcast/barcast/internal/testkit"
 )
 
 // BenchmarkABar is the account's work for one bar, which must hardly grow with the number of series. In a staggered

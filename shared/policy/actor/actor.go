@@ -11,6 +11,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/policy"
 )
@@ -57,7 +58,7 @@ func load(ctx context.Context, setup policy.Setup, id string) (Network, error) {
 	if err != nil {
 		return Network{}, err
 	}
-	if err := c.Fits(setup.Run.Model()); err != nil {
+	if err := c.Fits(forecast.Describe(setup.Run.Settings.Model, setup.Run.Latent)); err != nil {
 		return Network{}, err
 	}
 	device, err := setup.Device(1)
