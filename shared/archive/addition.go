@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"math"
 	"slices"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/store"
-	"github.com/barcast/barcast/shared/trading"
 )
 
 // Source is the kind of place that bars come from. It says what is known about them.
@@ -96,7 +94,7 @@ func (a Addition) mergeOnce(
 	}
 	merged.Format = store.Format
 	merged.Late += m.outcome.Late
-	merged.Listing, err = m.listing(ctx, merged)
+	merged.Listing, err = m.precision.settle(ctx, s, merged, a, m.given)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -165,35 +163,3 @@ func contentName(data []byte, extension string) string {
 	sum := sha256.Sum256(data)
 	return fmt.Sprintf("%x%s", sum[:12], extension)
 }
-
-// SpreadIn gives a spread in points of other digits.
-func SpreadIn(spread float64, fromDigits, toDigits int) float64 {
-	if toDigits < fromDigits {
-		return spread / math.Pow10(fromDigits-toDigits)
-	}
-	return spread * math.Pow10(toDigits-fromDigits)
-}
-
-// spreadDigits gives the digits of the point in which the addition counts its spreads, and those of the series' point.
-func (a Addition) spreadDigits(old History) (own, series int) {
-	listing := old.Listing
-	if old.unsettled() {
-		listing.Digits = max(listing.Digits, a.Listing.Digits)
-	}
-	series = trading.Digits(listing)
-	switch {
-	case a.Source == Broker:
-		return a.Listing.Digits, series
-	case a.Source != File:
-		return series, series
-	case a.Listing.Provisional:
-		// A short file may not show all of its digits.
-		return max(trading.Digits(a.Listing), series), series
-	default:
-		return trading.Digits(a.Listing), series
-	}
-}
-
-// unsettled reports whether a series' precision is still to be taken from its first bars. In format 1 it came from
-// the first message alone.
-func (h History) unsettled() bool { return h.Provisional || h.Format == 1 || len(h.Parts) == 0 }

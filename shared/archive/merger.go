@@ -18,8 +18,8 @@ type merger struct {
 	store store.Store
 	old   History
 	now   time.Time
-	// ownDigits and seriesDigits are those of the points of the given spreads and of the stored ones.
-	ownDigits, seriesDigits int
+	// precision is set at the first given bar.
+	precision precision
 
 	// unread are the stored parts not yet reached, and pending the rest of the current one's bars.
 	unread  []Part
@@ -37,7 +37,6 @@ type merger struct {
 
 func newMerger(s store.Store, a Addition, old History) *merger {
 	m := &merger{Addition: a, store: s, old: old, now: time.Now(), unread: old.Parts}
-	m.ownDigits, m.seriesDigits = a.spreadDigits(old)
 	m.out.start(s, old)
 	m.grid = gridChecker{store: s, old: old, addition: a}
 	return m
@@ -79,19 +78,18 @@ func (m *merger) add(ctx context.Context, bar market.Bar) error {
 	if err := m.check(bar); err != nil {
 		return m.refuse(err)
 	}
-	if err := m.passUntil(ctx, bar.Time, m.Replace && m.given.Bars > 0); err != nil {
-		return err
-	}
 	if m.given.Bars == 0 {
 		m.given.First = bar.Time
+		m.precision = newPrecision(m.Addition, m.old, bar.Time)
+		m.revises = m.convertsStored()
+	}
+	if err := m.passUntil(ctx, bar.Time, m.Replace && m.given.Bars > 0); err != nil {
+		return err
 	}
 	m.given.Bars++
 	m.given.Last = bar.Time
 
-	converted := bar
-	if m.ownDigits != m.seriesDigits {
-		converted.Spread = SpreadIn(bar.Spread, m.ownDigits, m.seriesDigits)
-	}
+	converted := m.precision.convert(bar, m.precision.given)
 	if len(m.pending) == 0 || m.pending[0].Time != bar.Time {
 		m.countNew(bar.Time)
 		return m.emit(ctx, converted, true)
@@ -99,9 +97,8 @@ func (m *merger) add(ctx context.Context, bar market.Bar) error {
 	stored := m.pending[0]
 	m.pending = m.pending[1:]
 	m.seam.compare(stored, bar)
-	// The stored bar may have come in a longer file, whose first bars showed other digits than this one's do.
-	if stored.Same(converted) || stored.Same(bar) {
-		return m.emit(ctx, stored, m.Replace)
+	if m.precision.same(stored, bar) {
+		return m.emit(ctx, m.precision.convert(stored, m.precision.stored), m.Replace)
 	}
 	if !m.Replace {
 		return m.refuse(fmt.Errorf("the bar at %s differs from the one already stored. If it is a correction, "+
@@ -139,7 +136,7 @@ func (m *merger) countNew(opened int64) {
 func (m *merger) passUntil(ctx context.Context, until int64, drop bool) error {
 	for {
 		for len(m.pending) > 0 && m.pending[0].Time < until {
-			bar := m.pending[0]
+			bar := m.precision.convert(m.pending[0], m.precision.stored)
 			m.pending = m.pending[1:]
 			if drop || m.dropsOpenBar(bar.Time) {
 				m.outcome.Removed++
@@ -167,6 +164,8 @@ func (m *merger) passUntil(ctx context.Context, until int64, drop bool) error {
 	}
 }
 
+func (m *merger) convertsStored() bool { return m.precision.stored != m.precision.merged }
+
 func (m *merger) dropsOpenBar(opened int64) bool {
 	return m.Replace && m.old.CheckClosed(opened, m.now) != nil
 }
@@ -174,7 +173,7 @@ func (m *merger) dropsOpenBar(opened int64) bool {
 // staysWhole reports whether the next stored part is full, or is not worth writing again. The last parts are joined as
 // the digits of a counter carry, so a bar at a time costs little, and leaves few parts.
 func (m *merger) staysWhole() bool {
-	if len(m.out.bars) > 0 || m.grid.previousNew {
+	if len(m.out.bars) > 0 || m.grid.previousNew || m.convertsStored() {
 		return false
 	}
 	next := m.unread[0]
@@ -208,36 +207,4 @@ func (m *merger) checkSeam() error {
 	}
 	return m.refuse(errors.New("these prices are adjusted differently from the stored ones, and replace only some of " +
 		"them, which would leave a false jump: give the whole history, or first do `barcast series delete`"))
-}
-
-// listing gives what is known of the series after the merge. Its precision is that of its first WarmUp bars, however
-// they came, and stays as it is from then on.
-func (m *merger) listing(ctx context.Context, merged History) (market.Listing, error) {
-	listing := m.old.Listing
-	if !m.old.unsettled() {
-		return listing, nil
-	}
-	listing.Digits = max(listing.Digits, m.Listing.Digits)
-	listing.Provisional = merged.Count() < market.WarmUp
-	// The reader of a file knows more than its bars show, such as the tick from before they were adjusted.
-	if m.Source == File && m.given.First == merged.First() && m.given.Bars >= min(market.WarmUp, merged.Count()) {
-		listing.Tick = m.Listing.Tick
-		listing.FirstPrice = m.Listing.FirstPrice
-		return listing, nil
-	}
-	var first []market.Bar
-	for bars, err := range merged.After(ctx, m.store, math.MinInt64) {
-		if err != nil {
-			return listing, err
-		}
-		first = append(first, bars...)
-		if len(first) >= market.WarmUp {
-			break
-		}
-	}
-	digits, tick := market.Precision(first)
-	listing.Digits = max(listing.Digits, digits)
-	listing.Tick = tick
-	listing.FirstPrice = first[0].Close
-	return listing, nil
 }

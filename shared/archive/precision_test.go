@@ -80,3 +80,21 @@ func TestSpreadsKeepOneMeaning(t *testing.T) {
 		})
 	}
 }
+
+func TestFilesGiveTheSameSeriesInEitherOrder(t *testing.T) {
+	file := func(digits int, firstPrice float64) Addition {
+		return Addition{Listing: market.Listing{Series: listing.Series, Digits: digits, FirstPrice: firstPrice}, Source: File}
+	}
+	inOrder := store.Directory(t.TempDir())
+	Must(add(t, inOrder, file(2, 120), quarters(0, 200, 2)...))(t)
+	Must(add(t, inOrder, file(3, 122.5), quarters(210, 400, 25)...))(t)
+
+	backwards := store.Directory(t.TempDir())
+	Must(add(t, backwards, file(3, 122.5), quarters(210, 400, 25)...))(t)
+	pinned := manifest(t, backwards, listing.Series)
+	Must(add(t, backwards, file(2, 120), quarters(0, 200, 2)...))(t)
+
+	Equal(t, manifest(t, backwards, listing.Series).Listing, manifest(t, inOrder, listing.Series).Listing)
+	Equal(t, stored(t, backwards), stored(t, inOrder))
+	Equal(t, barsOf(t, backwards, pinned), quarters(210, 400, 25))
+}
