@@ -65,7 +65,8 @@ func (sys system) ingestFiles(
 	}
 	for i, result := range results {
 		if result.Err == nil {
-			fmt.Fprintf(w, "%s: %d bars, %s\n", set.Series[i].Series, set.Series[i].Bars, describeOutcome(result.Outcome))
+			read := set.Series[i]
+			fmt.Fprintf(w, "%s: %d bars, %s\n", read.Series, read.Bars, describeOutcome(result.Outcome))
 		}
 	}
 	return refusals(results)

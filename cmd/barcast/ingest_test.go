@@ -66,7 +66,9 @@ func TestARunThatBeginsOnOneFlatBarTradesAsOneOnTheWholeSeries(t *testing.T) {
 	cents := func(price float64) float64 { return math.Round(price/bars[0].Close*120_00) / 100 }
 	for i := len(bars) - 1; i > 0; i-- {
 		bar := &bars[i]
-		bar.Open, bar.High, bar.Low, bar.Close = cents(bar.Open), cents(bar.High), cents(bar.Low), cents(bar.Close)
+		for _, price := range []*float64{&bar.Open, &bar.High, &bar.Low, &bar.Close} {
+			*price = cents(*price)
+		}
 		bar.Spread = 1
 	}
 	bars[0] = market.Bar{Time: bars[0].Time, Open: 120, High: 120, Low: 120, Close: 120, Spread: 1}

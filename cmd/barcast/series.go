@@ -43,7 +43,13 @@ func seriesCommand() *cobra.Command {
 			}
 			rows := []storedSeries{}
 			for _, h := range histories {
-				rows = append(rows, storedSeries{h.Listing, h.Count(), market.Stamp(h.First()), market.Stamp(h.Last()), h.Late})
+				rows = append(rows, storedSeries{
+					Listing: h.Listing,
+					Bars:    h.Count(),
+					First:   market.Stamp(h.First()),
+					Last:    market.Stamp(h.Last()),
+					Late:    h.Late,
+				})
 			}
 			if asJSON {
 				return printJSON(c.OutOrStdout(), rows)

@@ -68,7 +68,10 @@ func (c Client) start(
 	if replace || series.Bars > c.Bus.MaxRows(wire.Bars.RowBytes()) {
 		j := newJob(series.StoredListing())
 		j.Replace = replace
-		return func() (archive.Outcome, error) { return c.submit(ctx, j) }, c.stage(ctx, j, series.Batches())
+		if err := c.stage(ctx, j, series.Batches()); err != nil {
+			return nil, err
+		}
+		return func() (archive.Outcome, error) { return c.submit(ctx, j) }, nil
 	}
 	batch := feed.Batch{Listing: series.StoredListing(), Source: archive.File}
 	for bars, err := range series.Batches() {
@@ -110,7 +113,8 @@ func (c Client) Delete(ctx context.Context, series market.Series) error {
 			return err
 		}
 		if !status.Done {
-			return fmt.Errorf("run %s still reads %s: let it end, or first do `barcast runs cancel %[1]s`", run.Name, series)
+			return fmt.Errorf("run %s still reads %s: let it end, or first do `barcast runs cancel %[1]s`",
+				run.Name, series)
 		}
 	}
 	j := newJob(market.Listing{Series: series})

@@ -41,7 +41,7 @@ var jobs = bus.Queue[job]{
 }
 
 func (s *Service) serveJobs(ctx context.Context) error {
-	return s.Persevere(ctx, jobs.Name, func() error {
+	return s.Retry(ctx, jobs.Name, func() error {
 		return jobs.Work(ctx, s.Bus, func(ctx context.Context, j job) error {
 			return s.Attempt(ctx, runner.Work{
 				Key: j.statusKey(),

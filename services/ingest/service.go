@@ -28,11 +28,6 @@ type Service struct {
 }
 
 // Serve runs the service until the context ends.
-func Serve(ctx context.Context, h *runner.Host) error {
-	return (&Service{Host: h, OANDA: h.OANDA, Feed: h.Feed}).Serve(ctx)
-}
-
-// Serve runs the service until the context ends.
 func (s *Service) Serve(ctx context.Context) error {
 	s.recorder = &recorder{Stored: feed.Stored{Store: s.Store}, bus: s.Bus}
 	s.reads = semaphore.NewWeighted(readsAtOnce)

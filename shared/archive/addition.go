@@ -129,7 +129,7 @@ func (a Addition) readOld(ctx context.Context, s store.Store) (History, store.Ve
 		return old, version, err
 	}
 	if (old.Zone == "") != (a.Listing.Zone == "") {
-		return old, version, a.refuse(errors.New("bars with a stated time zone cannot be mixed with bars without one: " +
+		return old, version, a.refuse(errors.New("bars with a time zone cannot be mixed with bars without one: " +
 			"give every file a --timezone, and if the stored bars have none, first do `barcast series delete`"))
 	}
 	return old, version, nil

@@ -19,12 +19,17 @@ func span(from, to int) (bars []market.Bar) {
 }
 
 func given(bars []market.Bar, then error) iter.Seq2[[]market.Bar, error] {
-	return func(yield func([]market.Bar, error) bool) { _ = yield(bars, nil) && yield(nil, then) }
+	return func(yield func([]market.Bar, error) bool) {
+		if yield(bars, nil) {
+			yield(nil, then)
+		}
+	}
 }
 
 func collect(parts iter.Seq2[[]market.Bar, error]) (all []market.Bar, err error) {
 	for bars, err := range parts {
-		if all = append(all, bars...); err != nil {
+		all = append(all, bars...)
+		if err != nil {
 			return all, err
 		}
 	}
@@ -49,7 +54,8 @@ func TestALogThatIsNotCompleteWaitsForItsParts(t *testing.T) {
 	var got []market.Bar
 	for bars, err := range log.Parts(t.Context()) {
 		Check(t, err)
-		if got = append(got, bars...); len(got) < 9 {
+		got = append(got, bars...)
+		if len(got) < 9 {
 			Check(t, log.Put(t.Context(), int64(len(got)), span(len(got), len(got)+3)))
 		}
 		if len(got) == 6 {
@@ -62,12 +68,19 @@ func TestALogThatIsNotCompleteWaitsForItsParts(t *testing.T) {
 func TestAGapCountsOnlyOnceALogIsComplete(t *testing.T) {
 	for _, filled := range []bool{true, false} {
 		complete := make(chan struct{})
-		log := Log[market.Bar]{Store: store.Directory(t.TempDir()), Folder: "rows", Schema: wire.Bars, Complete: complete}
+		log := Log[market.Bar]{
+			Store:    store.Directory(t.TempDir()),
+			Folder:   "rows",
+			Schema:   wire.Bars,
+			Complete: complete,
+		}
 		Check(t, errors.Join(log.Put(t.Context(), 0, span(0, 3)), log.Put(t.Context(), 6, span(6, 9))))
 		var got []market.Bar
 		var failure error
 		for bars, err := range log.Parts(t.Context()) {
-			if got, failure = append(got, bars...), err; len(bars) == 3 && len(got) == 3 {
+			got = append(got, bars...)
+			failure = err
+			if len(bars) == 3 && len(got) == 3 {
 				if filled {
 					Check(t, log.Put(t.Context(), 3, span(3, 6)))
 				}

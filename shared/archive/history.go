@@ -212,14 +212,11 @@ func (h History) read(ctx context.Context, s store.Store, part Part) ([]market.B
 func (h History) readJoined(ctx context.Context, s store.Store, part Part) ([]market.Bar, error) {
 	key := historyKey(h.Series, part.Name)
 	gone := fault.Permanent(fmt.Errorf("%s is not in the store: was %s deleted?", key, h.Series))
-	latest, err := ReadHistory(ctx, s, h.Series)
-	for err == nil && latest.Previous != h.Previous && latest.Previous != "" {
-		latest, err = store.GetJSON[History](ctx, s, historyKey(h.Series, latest.Previous))
-	}
+	latest, err := h.lastOfRevision(ctx, s)
 	if store.UnlessMissing(err) != nil {
 		return nil, err
 	}
-	if err != nil || latest.Previous != h.Previous || slices.Contains(latest.Parts, part) {
+	if err != nil || slices.Contains(latest.Parts, part) {
 		return nil, gone
 	}
 	bars, err := latest.between(part.First, part.Last).Latest(ctx, s, part.Last, math.MaxInt)
@@ -230,4 +227,16 @@ func (h History) readJoined(ctx context.Context, s store.Store, part Part) ([]ma
 		return nil, gone
 	}
 	return bars, nil
+}
+
+// lastOfRevision gives the latest manifest of a history's own revision.
+func (h History) lastOfRevision(ctx context.Context, s store.Store) (History, error) {
+	for name := manifestName; name != ""; {
+		found, err := store.GetJSON[History](ctx, s, historyKey(h.Series, name))
+		if err != nil || found.Previous == h.Previous {
+			return found, err
+		}
+		name = found.Previous
+	}
+	return History{}, fs.ErrNotExist
 }

@@ -27,10 +27,16 @@ const pageBytes = 1 << 15
 func Encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
 	arena := wire.NewArena()
 	defer arena.Release()
-	record, out := schema.Record(rows, arena), bytes.NewBuffer(make([]byte, 0, len(rows)*schema.RowBytes()+1<<16))
-	w, err := pqarrow.NewFileWriter(record.Schema(), out,
-		parquet.NewWriterProperties(parquet.WithDictionaryDefault(false), parquet.WithStats(false), parquet.WithDataPageSize(pageBytes), parquet.WithAllocator(arena)),
-		pqarrow.NewArrowWriterProperties(pqarrow.WithAllocator(arena)))
+	record := schema.Record(rows, arena)
+	out := bytes.NewBuffer(make([]byte, 0, len(rows)*schema.RowBytes()+1<<16))
+	properties := parquet.NewWriterProperties(
+		parquet.WithDictionaryDefault(false),
+		parquet.WithStats(false),
+		parquet.WithDataPageSize(pageBytes),
+		parquet.WithAllocator(arena),
+	)
+	arrowProperties := pqarrow.NewArrowWriterProperties(pqarrow.WithAllocator(arena))
+	w, err := pqarrow.NewFileWriter(record.Schema(), out, properties, arrowProperties)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +49,7 @@ func Decode[T any](ctx context.Context, schema wire.Schema[T], data []byte, rows
 	arena := wire.NewArena()
 	defer arena.Release()
 	properties := parquet.NewReaderProperties(arena)
-	properties.BufferedStreamEnabled = true // or it copies each column twice
+	properties.BufferedStreamEnabled = true // Otherwise it copies each column twice.
 	parts, err := file.NewParquetReader(bytes.NewReader(data), file.WithReadProps(properties))
 	if err != nil {
 		return nil, err
@@ -53,26 +59,35 @@ func Decode[T any](ctx context.Context, schema wire.Schema[T], data []byte, rows
 		return nil, err
 	}
 	records, err := reader.GetRecordReader(ctx, nil, nil)
-	for err == nil && records.Next() {
+	if err != nil {
+		return nil, err
+	}
+	for records.Next() {
 		rows, err = schema.Rows(records.Record(), rows)
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && !errors.Is(records.Err(), io.EOF) {
-		err = records.Err()
+	if errors.Is(records.Err(), io.EOF) {
+		return rows, nil
 	}
-	return rows, err
+	return rows, records.Err()
 }
 
-func get[T any](ctx context.Context, s store.Store, schema wire.Schema[T], key string, count int64, buffer []T) ([]T, error) {
+// get reads a stored Parquet file that must have a count of rows.
+func get[T any](
+	ctx context.Context, s store.Store, schema wire.Schema[T], key string, count int64, buffer []T,
+) ([]T, error) {
 	data, err := s.Get(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	rows, err := Decode(ctx, schema, data, buffer)
-	if err == nil && int64(len(rows)) != count {
-		err = fmt.Errorf("it has %d rows, not %d", len(rows), count)
-	}
 	if err != nil {
 		return nil, fault.Permanent(fmt.Errorf("%s: %w", key, err))
+	}
+	if int64(len(rows)) != count {
+		return nil, fault.Permanent(fmt.Errorf("%s: it has %d rows, not %d", key, len(rows), count))
 	}
 	return rows, nil
 }

@@ -83,7 +83,8 @@ func TestSpreadsKeepOneMeaning(t *testing.T) {
 
 func TestFilesGiveTheSameSeriesInEitherOrder(t *testing.T) {
 	file := func(digits int, firstPrice float64) Addition {
-		return Addition{Listing: market.Listing{Series: listing.Series, Digits: digits, FirstPrice: firstPrice}, Source: File}
+		own := market.Listing{Series: listing.Series, Digits: digits, FirstPrice: firstPrice}
+		return Addition{Listing: own, Source: File}
 	}
 	inOrder := store.Directory(t.TempDir())
 	Must(add(t, inOrder, file(2, 120), quarters(0, 200, 2)...))(t)

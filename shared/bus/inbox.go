@@ -103,16 +103,24 @@ func (b *Bus) awaitReceipt(ctx context.Context, receipts *nats.Subscription, seq
 // has not been answered. It ends only with an error.
 func (b *Bus) Inbox(ctx context.Context) iter.Seq2[InboxMessage, error] {
 	return func(yield func(InboxMessage, error) bool) {
-		consumer, err := b.claimInbox(ctx)
-		reader := inboxReader{bus: b, consumer: consumer}
-		for err == nil {
-			var stopped bool
-			stopped, err = reader.fetch(ctx, yield)
-			if stopped {
-				return
-			}
+		if err := b.readInbox(ctx, yield); err != nil {
+			yield(InboxMessage{}, fmt.Errorf("%s: %w", inboxStream.Name, err))
 		}
-		yield(InboxMessage{}, fmt.Errorf("%s: %w", inboxStream.Name, err))
+	}
+}
+
+// readInbox returns nil once yield has had enough.
+func (b *Bus) readInbox(ctx context.Context, yield func(InboxMessage, error) bool) error {
+	consumer, err := b.claimInbox(ctx)
+	if err != nil {
+		return err
+	}
+	reader := inboxReader{bus: b, consumer: consumer}
+	for {
+		stopped, err := reader.fetch(ctx, yield)
+		if stopped || err != nil {
+			return err
+		}
 	}
 }
 

@@ -28,7 +28,7 @@ func (l Listing) CheckClosed(opened int64, now time.Time) error {
 		latest += MostAhead
 	}
 	if opened > latest {
-		return fmt.Errorf("the bar at %s has not closed, and lies in the future: is its time zone right?", Stamp(opened))
+		return fmt.Errorf("the bar at %s has not closed, and is in the future: is its time zone right?", Stamp(opened))
 	}
 	if closes := l.Closes(opened); closes > latest {
 		return fmt.Errorf("the bar at %s has not closed: send it after %s", Stamp(opened), Stamp(closes))

@@ -60,7 +60,8 @@ func TestRealGridsPassBarByBarAndStrayBarsDoNot(t *testing.T) {
 			market.Week, dates(t, "2024-01-02 2024-01-08 2024-01-16 2024-01-22 2024-01-29"), []int64{day, 7*day + hour},
 		},
 		"months": {
-			market.Month, dates(t, "2023-12-01 2024-01-02 2024-02-01 2024-03-01 2024-06-03"), []int64{5 * day, 44 * day},
+			market.Month, dates(t, "2023-12-01 2024-01-02 2024-02-01 2024-03-01 2024-06-03"),
+			[]int64{5 * day, 44 * day},
 		},
 	}
 	for name, c := range cases {

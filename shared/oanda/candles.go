@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/trading"
 )
 
 // pageCandles is the most that one request gives.
@@ -22,12 +21,6 @@ const pageCandles = 5000
 var earliestCandle = time.Date(2002, time.January, 1, 0, 0, 0, 0, time.UTC).Unix()
 
 var timeframes = strings.Fields("S5 S10 S15 S30 M1 M2 M4 M5 M10 M15 M30 H1 H2 H3 H4 H6 H8 H12 D1 W1 MN1")
-
-// Name is OANDA's for a symbol, such as EUR_USD.
-func Name(symbol string) string {
-	base, quote := trading.Pair(symbol)
-	return base + "_" + quote
-}
 
 // Granularity is OANDA's name for a series' timeframe. It refuses one that OANDA does not have.
 func Granularity(series market.Series) (string, error) {

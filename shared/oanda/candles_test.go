@@ -38,7 +38,8 @@ func TestARequestForCandles(t *testing.T) {
 	Contains(t, (<-asked).String(), "/instruments/USD_THB/candles", "from=2002-01-01T", "granularity=W&",
 		"alignmentTimezone=UTC", "dailyAlignment=3", "weeklyAlignment=Sunday")
 	Equal(t, page.Listing.Digits, 3)
-	Equal(t, page.Bars, []market.Bar{{Time: 1704492000, Open: 35.1, High: 35.3, Low: 35, Close: 35.2, Volume: 9, Spread: 25}})
+	want := market.Bar{Time: 1704492000, Open: 35.1, High: 35.3, Low: 35, Close: 35.2, Volume: 9, Spread: 25}
+	Equal(t, page.Bars, []market.Bar{want})
 }
 
 func TestCandlesAreAlignedToTheStoredBars(t *testing.T) {

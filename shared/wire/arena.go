@@ -10,7 +10,8 @@ import (
 type Arena struct {
 	mutex sync.Mutex
 	space []byte
-	used  int // may pass the end of the space; what does not fit comes from the heap
+	// used may pass the end of the space. What does not fit comes from the heap, and the space grows for the next use.
+	used int
 }
 
 var arenas = sync.Pool{New: func() any { return new(Arena) }}

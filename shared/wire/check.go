@@ -12,6 +12,35 @@ import (
 
 const maxColumns = 256
 
+// These are the slots of the fields that are checked, each named by its table.
+const (
+	messageHeaderKind = 1
+	messageHeader     = 2
+	messageBodyLength = 3
+
+	schemaFields   = 1
+	schemaMetadata = 2
+
+	fieldName       = 0
+	fieldTypeKind   = 2
+	fieldDictionary = 4
+	fieldChildren   = 5
+	fieldMetadata   = 6
+
+	batchRows        = 0
+	batchNodes       = 1
+	batchBuffers     = 2
+	batchCompression = 3
+	batchViewCounts  = 4
+)
+
+// These are two kinds of a message's header, and one kind of type.
+const (
+	schemaKind = 1
+	batchKind  = 3
+	unionKind  = 14
+)
+
 type table struct{ flatbuffers.Table }
 
 func require(ok bool, otherwise string) {
@@ -31,6 +60,8 @@ func (t table) child(index int) table {
 
 func (t table) integer(index int) int64 { return t.GetInt64Slot(flatbuffers.VOffsetT(4+2*index), 0) }
 
+func (t table) byte(index int) byte { return t.GetByteSlot(flatbuffers.VOffsetT(4+2*index), 0) }
+
 // each visits the position of every element in a vector.
 func (t table) each(index, size, most int, visit func(at flatbuffers.UOffsetT)) {
 	if offset := t.slot(index); offset != 0 {
@@ -42,7 +73,9 @@ func (t table) each(index, size, most int, visit func(at flatbuffers.UOffsetT)) 
 }
 
 func (t table) eachTable(index, most int, visit func(table)) {
-	t.each(index, 4, most, func(at flatbuffers.UOffsetT) { visit(table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(at)}}) })
+	t.each(index, 4, most, func(at flatbuffers.UOffsetT) {
+		visit(table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(at)}})
+	})
 }
 
 // textBudget counts strings down, since many fields could point at one long string.
@@ -63,44 +96,41 @@ func (b *textBudget) metadata(t table, index int) {
 }
 
 func (b *textBudget) field(field table, children int) {
-	const name, typeKind, dictionary, childFields, metadata, union = 0, 2, 4, 5, 6, 14
-	require(field.slot(dictionary) == 0 && field.GetByteSlot(4+2*typeKind, 0) != union, "dictionaries and unions are not supported")
-	b.spend(field, name)
-	b.metadata(field, metadata)
-	field.eachTable(childFields, children, func(child table) { b.field(child, 0) })
+	require(field.slot(fieldDictionary) == 0, "dictionaries are not supported")
+	require(field.byte(fieldTypeKind) != unionKind, "unions are not supported")
+	b.spend(field, fieldName)
+	b.metadata(field, fieldMetadata)
+	field.eachTable(fieldChildren, children, func(child table) { b.field(child, 0) })
 }
 
 // frame cuts the next message off a stream, and gives its header and the length of its body.
 func frame(stream *[]byte, wantKind byte) (header table, body int64) {
-	const headerKind, headerTable, bodyLength = 1, 2, 3
 	require(binary.LittleEndian.Uint32(*stream) == 0xffffffff, "not an Arrow IPC stream")
 	end := 8 + int64(binary.LittleEndian.Uint32((*stream)[4:]))
 	require(end <= int64(len(*stream)), "the message is cut off")
 	metadata := (*stream)[8:end:end]
 	message := table{flatbuffers.Table{Bytes: metadata, Pos: flatbuffers.GetUOffsetT(metadata)}}
-	body = message.integer(bodyLength)
+	body = message.integer(messageBodyLength)
 	require(body >= 0 && body <= int64(len(*stream))-end, "the message is cut off")
-	require(message.GetByteSlot(4+2*headerKind, 0) == wantKind, "expected a schema and one record batch")
+	require(message.byte(messageHeaderKind) == wantKind, "expected a schema and one record batch")
 	*stream = (*stream)[end+body:]
-	return message.child(headerTable), body
+	return message.child(messageHeader), body
 }
 
 func checkStream(stream []byte) {
-	const schemaKind, fields, metadata = 1, 1, 2
 	budget := textBudget(len(stream))
 	schema, _ := frame(&stream, schemaKind)
-	budget.metadata(schema, metadata)
-	schema.eachTable(fields, maxColumns, func(field table) { budget.field(field, 1) })
+	budget.metadata(schema, schemaMetadata)
+	schema.eachTable(schemaFields, maxColumns, func(field table) { budget.field(field, 1) })
 
-	const batchKind, rows, nodes, buffers, compression, variadic = 3, 0, 1, 2, 3, 4
 	batch, body := frame(&stream, batchKind)
-	require(batch.slot(compression) == 0, "compression is not supported")
-	require(batch.integer(rows) >= 0 && batch.integer(rows) <= body/8, "more rows than data")
-	batch.each(variadic, 8, 0, nil)
-	batch.each(nodes, 16, 2*maxColumns, func(at flatbuffers.UOffsetT) {
+	require(batch.slot(batchCompression) == 0, "compression is not supported")
+	require(batch.integer(batchRows) >= 0 && batch.integer(batchRows) <= body/8, "more rows than data")
+	batch.each(batchViewCounts, 8, 0, nil)
+	batch.each(batchNodes, 16, 2*maxColumns, func(at flatbuffers.UOffsetT) {
 		require(batch.GetInt64(at) >= 0 && batch.GetInt64(at) <= body, "more values than data")
 	})
-	batch.each(buffers, 16, 6*maxColumns, func(at flatbuffers.UOffsetT) {
+	batch.each(batchBuffers, 16, 6*maxColumns, func(at flatbuffers.UOffsetT) {
 		length := batch.GetInt64(at + 8)
 		require(length >= 0 && length <= body, "buffers are larger than the message")
 		body -= length

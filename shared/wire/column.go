@@ -3,7 +3,6 @@ package wire
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -69,7 +68,7 @@ func flat[N number](kind arrow.DataType, values []N) arrow.ArrayData {
 	return array.NewData(kind, len(values), []*memory.Buffer{nil, buffer(values)}, nil, 0, 0)
 }
 
-// offsetOf finds a field once: a call for each cell would be most of a message's cost.
+// offsetOf finds where a field lies in its row. Calling at for each cell would be most of a message's cost.
 func offsetOf[T, Field any](name string, at func(*T) *Field) uintptr {
 	sample := new(T)
 	offset := uintptr(unsafe.Pointer(at(sample))) - uintptr(unsafe.Pointer(sample))
@@ -79,10 +78,12 @@ func offsetOf[T, Field any](name string, at func(*T) *Field) uintptr {
 	return offset
 }
 
+// scaled is a column of numbers that are stored as their field times a scale.
 func scaled[T any, N number](name string, kind arrow.DataType, scale N, at func(*T) *N) Column[T] {
 	offset := offsetOf(name, at)
 	return Column[T]{
-		field: arrow.Field{Name: name, Type: kind}, bytes: 8,
+		field: arrow.Field{Name: name, Type: kind},
+		bytes: 8,
 		write: func(rows []T, arena *Arena) (arrow.ArrayData, func(int, []T)) {
 			all := allocate[N](arena, len(rows))
 			return flat(kind, all), func(first int, block []T) {
@@ -117,10 +118,12 @@ func Time[T any](name string, at func(*T) *int64) Column[T] {
 func Flag[T any](name string, at func(*T) *bool) Column[T] {
 	offset := offsetOf(name, at)
 	return Column[T]{
-		field: arrow.Field{Name: name, Type: arrow.FixedWidthTypes.Boolean}, bytes: 1,
+		field: arrow.Field{Name: name, Type: arrow.FixedWidthTypes.Boolean},
+		bytes: 1,
 		write: func(rows []T, arena *Arena) (arrow.ArrayData, func(int, []T)) {
 			bits := arena.Allocate((len(rows) + 7) / 8)
-			data := array.NewData(arrow.FixedWidthTypes.Boolean, len(rows), []*memory.Buffer{nil, memory.NewBufferBytes(bits)}, nil, 0, 0)
+			buffers := []*memory.Buffer{nil, memory.NewBufferBytes(bits)}
+			data := array.NewData(arrow.FixedWidthTypes.Boolean, len(rows), buffers, nil, 0, 0)
 			return data, func(first int, block []T) {
 				for i := range block {
 					bitutil.SetBitTo(bits, first+i, *(*bool)(unsafe.Add(unsafe.Pointer(&block[i]), offset)))
@@ -128,7 +131,8 @@ func Flag[T any](name string, at func(*T) *bool) Column[T] {
 			}
 		},
 		read: func(column arrow.Array, first int, block []T) {
-			bits, first := column.Data().Buffers()[1].Bytes(), first+column.Data().Offset()
+			bits := column.Data().Buffers()[1].Bytes()
+			first += column.Data().Offset()
 			for i := range block {
 				*(*bool)(unsafe.Add(unsafe.Pointer(&block[i]), offset)) = bitutil.BitIsSet(bits, first+i)
 			}
@@ -139,7 +143,8 @@ func Flag[T any](name string, at func(*T) *bool) Column[T] {
 // Text is a column of strings of at most the given length.
 func Text[T any, S ~string](name string, longest int, at func(*T) *S) Column[T] {
 	return Column[T]{
-		field: arrow.Field{Name: name, Type: arrow.BinaryTypes.String}, bytes: 4 + longest,
+		field: arrow.Field{Name: name, Type: arrow.BinaryTypes.String},
+		bytes: 4 + longest,
 		write: func(rows []T, arena *Arena) (arrow.ArrayData, func(int, []T)) {
 			b := array.NewStringBuilder(arena)
 			for i := range rows {
@@ -151,54 +156,10 @@ func Text[T any, S ~string](name string, longest int, at func(*T) *S) Column[T] 
 			previous := ""
 			for i := range block {
 				if value := column.(*array.String).Value(first + i); value != previous {
-					previous = strings.Clone(value) // or the row would hold on to the whole message
+					previous = strings.Clone(value) // Otherwise the row would hold on to the whole message.
 				}
 				*at(&block[i]) = S(previous)
 			}
 		},
 	}
-}
-
-func list[T any, N number](name string, longest int, get func(*T) []N, set func(*T, []N)) Column[T] {
-	kind := arrow.ListOf(dataType[N]())
-	return Column[T]{
-		field: arrow.Field{Name: name, Type: kind}, bytes: 4 + longest*dataType[N]().(arrow.FixedWidthDataType).Bytes(),
-		write: func(rows []T, arena *Arena) (arrow.ArrayData, func(int, []T)) {
-			values, offsets := allocate[N](arena, len(rows)*longest)[:0], make([]int32, len(rows)+1)
-			for i := range rows {
-				values = append(values, get(&rows[i])...)
-				offsets[i+1] = int32(len(values))
-			}
-			return array.NewData(kind, len(rows), []*memory.Buffer{nil, buffer(offsets)}, []arrow.ArrayData{flat(kind.Elem(), values)}, 0, 0), nil
-		},
-		read: func(column arrow.Array, first int, block []T) {
-			lists := column.(*array.List)
-			var values []N
-			if lists.ListValues().Len() > 0 {
-				values = arrow.GetValues[N](lists.ListValues().Data(), 1)
-			}
-			for i := range block {
-				from, to := lists.ValueOffsets(first + i) // each starts where the last ended, so none overlap
-				set(&block[i], values[from:to])
-			}
-		},
-	}
-}
-
-// List is a column of lists. A batch is sized as if each had the given length.
-func List[T any, N number](name string, length int, at func(*T) *[]N) Column[T] {
-	return list(name, length, func(row *T) []N { return *at(row) }, func(row *T, values []N) {
-		if *at(row) = nil; len(values) > 0 {
-			*at(row) = slices.Clone(values)
-		}
-	})
-}
-
-// Vector is a column of lists, for a field that is an array.
-func Vector[T any, N number](name string, at func(*T) []N) Column[T] {
-	return list(name, len(at(new(T))), at, func(row *T, values []N) {
-		if copy(at(row), values) != len(values) || len(values) != len(at(row)) {
-			panic("a list of the wrong length")
-		}
-	})
 }

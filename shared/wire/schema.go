@@ -23,7 +23,7 @@ func (s Schema[T]) RowBytes() int {
 	return total
 }
 
-// blockRows stay in the nearest cache while all their columns are copied.
+// blockRows is how many rows are copied at a time, so that they stay in the nearest cache for all their columns.
 const blockRows = 64
 
 func eachBlock[T any](rows []T, visits []func(first int, block []T)) {
@@ -36,11 +36,14 @@ func eachBlock[T any](rows []T, visits []func(first int, block []T)) {
 
 // Record makes a record batch of rows, which lives as long as the arena.
 func (s Schema[T]) Record(rows []T, arena *Arena) arrow.Record {
-	fields, columns := make([]arrow.Field, len(s)), make([]arrow.Array, len(s))
+	fields := make([]arrow.Field, len(s))
+	columns := make([]arrow.Array, len(s))
 	var fills []func(int, []T)
 	for i, column := range s {
 		data, fill := column.write(rows, arena)
-		if fields[i], columns[i] = column.field, array.MakeFromData(data); fill != nil {
+		fields[i] = column.field
+		columns[i] = array.MakeFromData(data)
+		if fill != nil {
 			fills = append(fills, fill)
 		}
 	}
@@ -50,7 +53,7 @@ func (s Schema[T]) Record(rows []T, arena *Arena) arrow.Record {
 
 // Rows appends a record batch's rows. It sets only the fields that have a column.
 func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
-	defer refuse(&err)
+	defer recoverMalformed(&err)
 	first := len(rows)
 	rows = slices.Grow(rows, int(record.NumRows()))[:first+int(record.NumRows())]
 	reads := make([]func(int, []T), len(s))
@@ -65,8 +68,8 @@ func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
 	return rows, nil
 }
 
-// refuse turns the panic of an offset outside its buffer into an error.
-func refuse(err *error) {
+// recoverMalformed turns the panic of an offset outside its buffer into an error.
+func recoverMalformed(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("malformed Arrow data: %v", cause)
 	}
@@ -76,7 +79,8 @@ func refuse(err *error) {
 func (s Schema[T]) Encode(message []byte, rows []T) ([]byte, error) {
 	arena := NewArena()
 	defer arena.Release()
-	record, out := s.Record(rows, arena), bytes.NewBuffer(message)
+	record := s.Record(rows, arena)
+	out := bytes.NewBuffer(message)
 	w := ipc.NewWriter(out, ipc.WithSchema(record.Schema()), ipc.WithAllocator(arena))
 	err := errors.Join(w.Write(record), w.Close())
 	return out.Bytes(), err
@@ -84,7 +88,7 @@ func (s Schema[T]) Encode(message []byte, rows []T) ([]byte, error) {
 
 // Decode appends the rows of a message from anyone. Its memory use is bounded by the message's size.
 func (s Schema[T]) Decode(message []byte, rows []T) (_ []T, err error) {
-	defer refuse(&err)
+	defer recoverMalformed(&err)
 	checkStream(message)
 	arena := NewArena()
 	defer arena.Release()

@@ -14,7 +14,13 @@ var (
 	schema    = Forecasts(market.Model{Name: "ginar", Horizons: []int{1, 2, 3}})
 	forecasts = []market.Forecast{
 		{Context: market.Context{Bar: market.Bar{Time: -3600, Close: 1.1}, ATR: 0.2}},
-		{Made: true, Raw: [3]market.Moments{{Mean: -1}, {}, {Variance: 2}}, Checkpoint: "ginar-1", Bars: []float32{1, 2}, Earlier: []float64{3}},
+		{
+			Made:       true,
+			Raw:        [3]market.Moments{{Mean: -1}, {}, {Variance: 2}},
+			Checkpoint: "ginar-1",
+			Bars:       []float32{1, 2},
+			Earlier:    []float64{3},
+		},
 		{RunIn: true, Checkpoint: "ginar-2", Bars: []float32{4}},
 	}
 )
@@ -29,7 +35,7 @@ func TestRowsComeBackAsTheyWent(t *testing.T) {
 		messages = append(messages, Must(schema.Encode(nil, rows))(t))
 		Equal(t, Must(schema.Decode(messages[len(rows)-1], slices.Clone(forecasts)))(t), slices.Concat(forecasts, rows))
 	}
-	for i, message := range messages { // nothing that is left in an arena gets into a message
+	for i, message := range messages { // Nothing that is left in an arena gets into a message.
 		Equal(t, Must(schema.Encode(nil, rows[:i+1]))(t), message)
 	}
 }
@@ -38,11 +44,19 @@ func TestColumnsAreFoundByName(t *testing.T) {
 	Equal(t, Must(Bars.Decode(Must(schema.Encode(nil, forecasts))(t), nil))(t)[0], forecasts[0].Bar)
 	_, err := schema.Decode(Must(Bars.Encode(nil, []market.Bar{{}}))(t), nil)
 	Fails(t, err, "column atr is missing")
-	_, err = Bars.Decode(Must(Schema[int64]{Number("time", func(n *int64) *int64 { return n })}.Encode(nil, []int64{1}))(t), nil)
+	_, err = Bars.Decode(Must(Schema[int64]{Number("time", itself)}.Encode(nil, []int64{1}))(t), nil)
 	Fails(t, err, "column time is int64")
 }
 
-func decodesInBoundedMemory(t *testing.T, message []byte) (refused bool) {
+func itself(n *int64) *int64 { return n }
+
+func TestAnOptionalColumnThatIsMissingIsZero(t *testing.T) {
+	message := Must(Schema[int64]{Number("other", itself)}.Encode(nil, []int64{1, 2}))(t)
+	reused := []int64{7, 7}
+	Equal(t, Must(Schema[int64]{Optional(Number("later", itself))}.Decode(message, reused[:0]))(t), []int64{0, 0})
+}
+
+func decodeInBoundedMemory(t *testing.T, message []byte) error {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	_, err := schema.Decode(message, nil)
@@ -50,22 +64,23 @@ func decodesInBoundedMemory(t *testing.T, message []byte) (refused bool) {
 	if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20+100*uint64(len(message)) {
 		t.Fatalf("%d bytes took %d", len(message), used)
 	}
-	return err != nil
+	return err
 }
 
 func TestDamagedMessagesAreRefusedCheaply(t *testing.T) {
-	message, random := Must(schema.Encode(nil, forecasts))(t), rand.New(rand.NewPCG(1, 1))
+	message := Must(schema.Encode(nil, forecasts))(t)
+	random := rand.New(rand.NewPCG(1, 1))
 	for length := 0; length < len(message)-8; length += 7 {
-		Equal(t, decodesInBoundedMemory(t, message[:length]), true)
+		Fails(t, decodeInBoundedMemory(t, message[:length]), "malformed")
 	}
 	for at := range message {
 		damaged := slices.Clone(message)
 		damaged[at] = byte(1 + random.IntN(255))
-		decodesInBoundedMemory(t, damaged)
+		_ = decodeInBoundedMemory(t, damaged) // A changed value is still a valid message.
 	}
 }
 
 func FuzzDecode(f *testing.F) {
 	f.Add(Must(schema.Encode(nil, forecasts))(f))
-	f.Fuzz(func(t *testing.T, message []byte) { decodesInBoundedMemory(t, message) })
+	f.Fuzz(func(t *testing.T, message []byte) { _ = decodeInBoundedMemory(t, message) })
 }

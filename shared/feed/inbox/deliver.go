@@ -85,7 +85,7 @@ func joinable(letters []letter) []letter {
 
 // deliverTogether tries letters in one write. If that is refused it tries each half, so only the faulty ones are lost.
 func deliverTogether(ctx context.Context, sink feed.Sink, letters []letter) (answered int, err error) {
-	outcome, err := store(ctx, sink, letters)
+	outcome, err := add(ctx, sink, letters)
 	refused := fault.IsPermanent(err)
 	if refused && len(letters) > 1 {
 		half := len(letters) / 2
@@ -124,7 +124,8 @@ func (l letter) setAside(ctx context.Context, cause error) error {
 	return l.SetAside(ctx, cause)
 }
 
-func store(ctx context.Context, sink feed.Sink, letters []letter) (outcome archive.Outcome, err error) {
+// add gives the bars of some letters to a sink as one batch.
+func add(ctx context.Context, sink feed.Sink, letters []letter) (outcome archive.Outcome, err error) {
 	if err := letters[0].malformed; err != nil {
 		return outcome, fault.Permanent(err)
 	}

@@ -59,7 +59,8 @@ func (in inbox) Follow(ctx context.Context, sink feed.Sink) error {
 			if err := l.room.Acquire(ctx, weight(message)); err != nil {
 				return err
 			}
-			if opened := l.push(message); opened {
+			opened := l.push(message)
+			if opened {
 				group.Go(func() error { return l.drain(ctx, message.Key) })
 			}
 		}
