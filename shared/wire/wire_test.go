@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	schema    = Forecasts(market.Model{Name: "ginar", Horizons: []int{1, 2, 3}})
+	schema    = Forecasts(market.Model{Name: "ginar", Trained: true, Horizons: []int{1, 2, 3}})
 	forecasts = []market.Forecast{
 		{Context: market.Context{Bar: market.Bar{Time: -3600, Close: 1.1}, ATR: 0.2}},
 		{
