@@ -21,15 +21,18 @@ type control struct {
 	free bool
 }
 
+// A stop fills at its own price, though the simulated price jumps past it. With no spread that gift is a slight
+// edge of its own, so the free markets are traded with stops that are seldom reached.
+const farStops = " --stop-atr 8 --target-atr 20"
+
 var controls = []control{
 	{
 		name: "plain", symbol: "EURUSD", free: true,
-		model: "--horizons 1 --gp-lengths 2 --gp-signals 0.1 --gp-noises 1",
+		model: "--horizons 1 --gp-lengths 2 --gp-signals 0.1 --gp-noises 1" + farStops,
 	},
 	{
 		name: "drifting", symbol: "EURUSD", market: simulate.Market{Drift: 2e-4}, free: true,
-		model: "--horizons 6 --gp-window 200 --gp-lengths 64 --gp-signals 0.0001 --gp-noises 1 " +
-			"--stop-atr 8 --target-atr 20",
+		model: "--horizons 6 --gp-window 200 --gp-lengths 64 --gp-signals 0.0001 --gp-noises 1" + farStops,
 	},
 	{
 		name: "bouncing", symbol: "ACME", market: simulate.Market{Tick: 0.002},

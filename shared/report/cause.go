@@ -104,7 +104,7 @@ func (s *Summary) whyFewTrades() (Cause, string) {
 		return NoPolicy, "--policy none makes no trades"
 	case many(blocker):
 		return Refused, s.Trading.describeBlocker(blocker)
-	case many(belowCost) && (s.Direction.Proven || refusals[belowCost] > refusals[weakSignal]):
+	case many(belowCost) && (s.Direction.Proven || refusals[belowCost] > refusals[weakSignal]/10):
 		return Costs, fmt.Sprintf("the expected move was under the cost of trading for %s",
 			counted(refusals[belowCost], "signal"))
 	case refusals[calibrating] > s.shortestScored()/2:

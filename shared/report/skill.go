@@ -99,6 +99,8 @@ func (s *Skill) directionSentence() string {
 	finding := "No direction is proven"
 	if d.Proven {
 		finding = "Their direction is proven"
+	} else if d.Interval != nil && d.Interval[1] < 0 {
+		finding = "Their direction is more often wrong than right"
 	}
 	return fmt.Sprintf("%s: its rank correlation with the outcomes is %+.3f%s.",
 		finding, *d.RankCorrelation, s.bracket(d.Interval, "%+.3f"))

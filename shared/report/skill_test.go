@@ -28,7 +28,8 @@ func TestTheTwoKindsOfSkill(t *testing.T) {
 		{1.001, 0.0001, 0.04, Better, "in direction alone"},
 		{1.004, 0.0001, 0.04, Better, "in direction alone"},
 		{1.004, 0.0001, 0, Worse, "are worse"},
-		{1, 0.001, -0.04, Same, "No direction is proven"},
+		{1, 0.001, 0.01, Same, "No direction is proven"},
+		{1, 0.001, -0.04, Same, "more often wrong than right"},
 		{1.05, 0.005, 0.04, Worse, "Their direction is proven: its rank correlation with the outcomes is +0.040 (99% "},
 	} {
 		estimate := func(value, standardError float64) scores.Estimate {
