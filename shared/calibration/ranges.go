@@ -82,7 +82,11 @@ func (r *ranges) stalled() bool { return r.Still > 4 }
 // observe learns from a bar. It leaves the observation's spreads for the caller to fill in.
 func (r *ranges) observe(bar market.Bar, series market.Series) observation {
 	r.learn(bar, series.Timeframe)
-	return observation{Time: bar.Time, LogClose: math.Log(bar.Close), Stalled: r.stalled()}
+	now := observation{LogClose: math.Log(bar.Close), Stalled: r.stalled()}
+	if series.Timeframe < market.Day {
+		now.Time = bar.Time
+	}
+	return now
 }
 
 func (r *ranges) learn(bar market.Bar, timeframe market.Timeframe) {
@@ -139,10 +143,11 @@ func (r *ranges) reweigh(level, surprise float64) {
 	}
 }
 
-// spread is the standard deviation of the log return over the bars after the one that opened at a time.
-func (r *ranges) spread(time int64, series market.Series, horizon int) float64 {
+// spread is the standard deviation of the log return over some bars after the latest.
+func (r *ranges) spread(series market.Series, horizon int) float64 {
 	const meanToStd = 1.2533 // of a normal law's size
 	level := rangeToStd * r.level()
+	time := r.Calendar.Last
 	variance := 0.0
 	for range horizon {
 		var rests bool
