@@ -19,7 +19,7 @@ const (
 	WeakDirection Cause = "weak_direction" // it has, but too faintly for the gate
 	Costs         Cause = "costs"          // the moves do not pay for the trading
 	Refused       Cause = "refused"        // the account or the broker turned the signals down
-	StayedFlat    Cause = "stayed_flat"    // an agent chose not to trade
+	StayedFlat    Cause = "stayed_flat"    // a policy other than the gate chose not to trade
 	Halted        Cause = "halted"         // a risk limit or an operator stopped trading for good
 	Ruined        Cause = "ruined"         // the account lost nearly everything
 	FewTrades     Cause = "few_trades"
@@ -28,6 +28,9 @@ const (
 	Drift         Cause = "drift" // the same trades would have earned as much at any time
 	Luck          Cause = "luck"
 )
+
+// gate is the default policy.
+const gate = "gate"
 
 // The refusals that a policy makes in its ordinary work.
 const (
@@ -110,14 +113,14 @@ func (s *Summary) whyFewTrades() (Cause, string) {
 	case refusals[calibrating] > s.shortestScored()/2:
 		return NoForecasts, "there are too few bars: most went by while the bands were being calibrated, " +
 			"which takes 100 outcomes"
+	case s.Settings.Policy != gate && (refusals[weakSignal] > trades || s.Evidence.Days >= minDays):
+		return StayedFlat, "the " + s.Settings.Policy + " policy seldom or never chose to trade"
 	case refusals[weakSignal] > trades && s.Direction.Proven:
 		return WeakDirection, fmt.Sprintf("the direction is real, but too weak to trade: %s were under --min-z %v",
 			counted(refusals[weakSignal], "forecast"), s.Settings.MinZ)
 	case refusals[weakSignal] > trades:
 		return NoDirection, "the model has no proven direction, so the gate held back " +
 			counted(refusals[weakSignal]+refusals[belowCost], "forecast")
-	case s.Settings.Policy == "agent" && s.Evidence.Days >= minDays:
-		return StayedFlat, "the agent seldom or never chose to trade"
 	case trades == 0 && len(refusals) == 0:
 		return NoForecasts, "no forecast has come in the span that is traded"
 	}

@@ -118,8 +118,8 @@ func (s *Summary) title() string {
 	for _, in := range s.Series {
 		series = append(series, in.Series)
 	}
-	if s.Settings.Policy == "agent" {
-		return s.Model + " agent on " + list(series)
+	if s.Settings.Policy != gate {
+		return s.Model + " with policy " + s.Settings.Policy + " on " + list(series)
 	}
 	return s.Model + " on " + list(series)
 }

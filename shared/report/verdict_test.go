@@ -98,7 +98,7 @@ func TestTheTrueCauseIsNamed(t *testing.T) {
 		{Trading{Refusals: counts{calibrating: 800, weakSignal: 200}}, "gate", false, NoForecasts, "being calibrated"},
 		{Trading{Refusals: counts{"halted": 900}, Halts: halted}, "gate", false, Halted, "on 2024-03-05 (drawdown)"},
 		{Trading{Balance: -900, Halts: halted}, "gate", false, Ruined, "ended with 1.00 of its 10.00"},
-		{Trading{Refusals: counts{calibrating: 100}}, "agent", false, StayedFlat, "never chose to trade"},
+		{Trading{Refusals: counts{weakSignal: 900}}, "agent", false, StayedFlat, "never chose to trade"},
 		{Trading{}, "none", false, NoPolicy, "--policy none"},
 	} {
 		d := Data{Summary: Summary{Trading: c.trading}}
