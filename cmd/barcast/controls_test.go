@@ -86,10 +86,8 @@ func TestTheTrapsWouldPassForAnEdgeWithNoSpread(t *testing.T) {
 
 func TestAPlantedEdgeIsFoundInARisingMarketToo(t *testing.T) {
 	t.Parallel()
-	planted := controls[0]
-	planted.free = false
-	planted.market = simulate.Market{Edge: 0.3, Drift: 1e-4}
-	s := planted.run(t, 1)
+	bars := simulate.Market{Bars: 6000, Seed: 1, Edge: 0.3, Drift: 1e-4}.Generate()
+	s := run(t, save(t, "EURUSD", bars), "--horizons", "1").summary(t)
 	AtLeast(t, "the profit from drift", s.Evidence.DriftProfit, 1)
 	Equal(t, s.Verdict, report.Edge)
 }

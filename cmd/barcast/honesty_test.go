@@ -21,7 +21,7 @@ func TestHonestyBandsHoldForEveryModel(t *testing.T) {
 		"EURUSD_H1_2023_2025.csv.gz", "USDJPY_H1.csv", "GBPUSD_M5_2023_2024.csv.gz",
 		"XAUUSD_M5_2023_2024.csv.gz", "EURUSD_M1_2025.csv.gz",
 	} {
-		for _, model := range append([]string{market.Naive, market.GP}, encoders...) {
+		for _, model := range append([]string{market.Naive, "gp"}, encoders...) {
 			t.Run(file+"/"+model, func(t *testing.T) {
 				t.Parallel()
 				checkBands(t, file, model)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/calibration"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/runner"
@@ -28,7 +29,7 @@ func Serve(ctx context.Context, h *runner.Host) error {
 }
 
 func newMachine(h *runner.Host, run bus.Run, series market.Series) machine {
-	model := run.Model()
+	model := forecast.Describe(run.Settings.Model, run.Latent)
 	calibrator := calibration.New(series, model.Horizons, run.Settings.Calibration)
 	calibrator.OnAlarm = func(horizon int, bar int64) {
 		h.Log.Warn("coverage is drifting",
@@ -38,7 +39,7 @@ func newMachine(h *runner.Host, run bus.Run, series market.Series) machine {
 		Inputs:   []bus.Topic{run.Topic(bus.Forecasts, series)},
 		In:       wire.Forecasts(model),
 		Out:      wire.Calibrated(model),
-		Archived: wire.Calibrated(run.Settings.Forecaster()),
+		Archived: wire.Calibrated(forecast.Describe(run.Settings.Model, 0)),
 		Flow:     run.Flow(),
 		State:    &calibrator.State,
 		Step: runner.Each(func(in *market.Forecast, out *market.Calibrated) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
@@ -62,7 +63,7 @@ func readSeries(
 func (t *Tables) readForecasts(ctx context.Context, from Source, book *ledgerReader, csv io.Writer) (err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	model := t.run.Settings.Forecaster()
+	model := forecast.Describe(t.run.Settings.Model, 0)
 	w := newLineWriter(csv, forecastsHeader(model))
 	defer func() { err = w.finish(err) }()
 	runBars := t.run.Bars()
@@ -98,10 +99,10 @@ func (t *Tables) readForecasts(ctx context.Context, from Source, book *ledgerRea
 func forecastsHeader(model market.Model) string {
 	header := "bar_time,symbol,timeframe,model,horizon,raw_mean,raw_variance,pred_mean,pred_variance," +
 		"lower_68,upper_68,lower_95,upper_95,realized_move,atr,traded,direction,edge_points"
-	if model.Name == market.GP {
+	if model.ReportsFit {
 		header += ",latent_variance,length_scale,signal_var,noise_var,jitter"
 	}
-	if model.IsNetwork() {
+	if model.Trained {
 		header += ",checkpoint"
 	}
 	return header + ",bands"
@@ -123,7 +124,7 @@ func (t *Tables) newForecastLines(series int) *forecastLines {
 	in := &t.ledger.terms.Instruments[series]
 	s := &t.run.Settings
 	return &forecastLines{
-		model:         s.Forecaster(),
+		model:         forecast.Describe(s.Model, 0),
 		prefix:        newPrefix(t.run, in.Series),
 		series:        series,
 		points:        math.Pow10(in.Digits),
@@ -148,11 +149,11 @@ func (f *forecastLines) append(text []byte, rows []market.Calibrated) []byte {
 		traded := h == f.tradedHorizon && f.traded[forecastID{f.series, row.Time}]
 		text = strconv.AppendBool(append(text, ','), traded)
 		text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*f.points)
-		if f.model.Name == market.GP {
+		if f.model.ReportsFit {
 			text = appendNumbers(text, 64,
 				row.LatentVariance, row.LengthScale, row.SignalVariance, row.NoiseVariance, row.Jitter)
 		}
-		if f.model.IsNetwork() {
+		if f.model.Trained {
 			text = append(append(text, ','), row.Checkpoint...)
 		}
 		if d.Conformal {
@@ -174,7 +175,7 @@ func sign(x float64) float64 {
 func writeComingBars(ctx context.Context, from store.Store, run bus.Run, csv io.Writer) (err error) {
 	w := newLineWriter(csv, "bar_time,symbol,timeframe,model,horizon,"+strings.Join(market.ComingValues[:], ","))
 	defer func() { err = w.finish(err) }()
-	schema := wire.Forecasts(run.Settings.Forecaster())
+	schema := wire.Forecasts(forecast.Describe(run.Settings.Model, 0))
 	for _, history := range run.Series {
 		name := newPrefix(run, history.Series)
 		for rows, err := range runner.Archive(from, run.Topic(bus.Forecasts, history.Series), schema).Parts(ctx) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -146,7 +147,7 @@ func (p *page) detail(run *Data) {
 	p.Evidence = s.evidence()
 	p.Figures = append(s.Trading.figures(), s.Trading.details()...)
 	p.Drawn.Charts = run.Charts
-	p.Drawn.Fit = s.Model == market.GP
+	p.Drawn.Fit = forecast.Describe(s.Settings.Model, 0).ReportsFit
 	for _, h := range s.Calibration {
 		p.Scores = append(p.Scores, newScoreRow(h))
 		if h.Horizon == s.Settings.Horizons[0] {

@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 
 	"github.com/barcast/barcast/shared/calibration"
 	"github.com/barcast/barcast/shared/market"
@@ -68,7 +69,7 @@ type scorer struct {
 func isBaseline(s *settings.Run) bool { return s.Name == market.Naive && s.Calibrate }
 
 func newScorer(series market.Series, s *settings.Run, bars int, comparison *scores.Comparison) *scorer {
-	sc := &scorer{series: series, waiting: make([]pending, s.Forecaster().Reach()+1)}
+	sc := &scorer{series: series, waiting: make([]pending, slices.Max(s.Horizons)+1)}
 	if !isBaseline(s) {
 		sc.baseline = calibration.NewBaseline(series, s.Horizons, s.Calibration)
 	}

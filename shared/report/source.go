@@ -7,6 +7,7 @@ import (
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
@@ -51,7 +52,7 @@ func (s Source) ledger(ctx context.Context, run bus.Run) iter.Seq[bus.Batch[trad
 // before they reach the archive.
 func (s Source) calibrated(ctx context.Context, run bus.Run, h archive.History) iter.Seq2[[]market.Calibrated, error] {
 	topic := run.Topic(bus.Calibrated, h.Series)
-	schema := wire.Calibrated(run.Settings.Forecaster())
+	schema := wire.Calibrated(forecast.Describe(run.Settings.Model, 0))
 	if s.Ended != nil {
 		log := runner.Archive(s.Store, topic, schema)
 		log.Complete = s.Ended

@@ -35,7 +35,7 @@ func Features(model market.Model) Schema[market.Features] {
 		Number("log_return", func(r *row) *float64 { return &r.LogReturn }),
 		Number("volatility", func(r *row) *float64 { return &r.Volatility }),
 	)
-	if model.IsNetwork() {
+	if model.ReadsInputs {
 		s = append(s,
 			Vector("concat_diff", func(r *row) []float32 { return r.ConcatDiff[:] }),
 			Vector("harmonics", func(r *row) []float32 { return r.Harmonics[:] }),
@@ -58,7 +58,7 @@ func forecastColumns[T any](model market.Model, forecast func(*T) *market.Foreca
 			Number(fmt.Sprint("raw_variance_", horizon), func(r *T) *float64 { return &forecast(r).Raw[i].Variance }),
 		)
 	}
-	if model.Name == market.GP {
+	if model.ReportsFit {
 		s = append(s,
 			Number("latent_variance", func(r *T) *float64 { return &forecast(r).LatentVariance }),
 			Number("length_scale", func(r *T) *float64 { return &forecast(r).LengthScale }),
@@ -67,7 +67,7 @@ func forecastColumns[T any](model market.Model, forecast func(*T) *market.Foreca
 			Number("jitter", func(r *T) *float64 { return &forecast(r).Jitter }),
 		)
 	}
-	if model.IsNetwork() {
+	if model.Trained {
 		s = append(s, Text("checkpoint", 40, func(r *T) *string { return &forecast(r).Checkpoint }))
 	}
 	if model.Latent > 0 {
@@ -80,7 +80,7 @@ func forecastColumns[T any](model market.Model, forecast func(*T) *market.Foreca
 func Forecasts(model market.Model) Schema[market.Forecast] {
 	type row = market.Forecast
 	s := forecastColumns(model, func(r *row) *row { return r })
-	if model.IsNetwork() {
+	if model.Trained {
 		s = append(s,
 			List("bars", model.Reach()*len(market.ComingValues), func(r *row) *[]float32 { return &r.Bars }),
 			List("earlier", 0, func(r *row) *[]float64 { return &r.Earlier }),
