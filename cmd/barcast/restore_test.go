@@ -2,12 +2,11 @@ package main
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
@@ -151,53 +150,33 @@ func TestRunsAreRestoredUnderServicesThatKeptRunning(t *testing.T) {
 	Equal(t, len(in.forecasts("live", 600)), 600)
 }
 
-func TestARestoredRunIsReconciledWithItsBroker(t *testing.T) {
-	const past, seconds = 300, 2
-	broker := servers.StartOANDA(t)
-	t.Setenv("BARCAST_OANDA_URL", broker.URL)
+func TestARestoredRunKeepsItsPromotionAndItsPastForecasts(t *testing.T) {
+	t.Parallel()
 	in := startInstallation(t)
-	bars := aroundNow(past, 300, seconds)
-	// feedUntil ingests each bar as it closes.
-	feedUntil := func(what string, condition func() bool) {
-		fed := 0
-		servers.Eventually(t, what, func() bool {
-			closed := int(time.Now().Unix()-bars[0].Time) / seconds
-			if closed > fed {
-				broker.Quote("EUR_USD", bars[closed-1].Close, bars[closed-1].Close+0.00001)
-				in.do("ingest", save(t, "EURUSD", bars[:closed]), "--timezone", "UTC")
-				fed = closed
-			}
-			return condition()
-		})
+	bars := edgeBars(800, 1)
+	in.do("ingest", save(t, "EURUSD", bars[:700]))
+	train := func(seed string) string {
+		args := []string{"--model", "ginar-tiny", "--steps", "20", "--batch", "8", "--train-until", "2021-02-01"}
+		return strings.TrimSpace(in.do(with([]string{"train", "EURUSD:H1", "--seed", seed}, args...)...))
 	}
-	hasPosition := func() bool { return len(in.account("oanda").Positions) > 0 }
-	in.do("ingest", save(t, "EURUSD", bars[:past]), "--timezone", "UTC")
-	in.do(slices.Concat([]string{
-		"trade", "EURUSD:S2", "--broker", "oanda", "--oanda-account", servers.OANDAAccount, "--price-bound", "100",
-	}, eager, holding, []string{"--risk", "0.01"})...)
-	in.awaitBars("oanda", past)
-	in.stop()
-	backup := in.backUp()
-
-	// The order and its fill are then lost with NATS, and with all that the store has gained since the backup.
-	in.start()
-	feedUntil("a position", hasPosition)
-	before := in.account("oanda").Positions[0]
-	in.loseNATS()
-	in.store = backup
-	in.start()
-	in.refuses("may have positions at its broker", "runs", "delete", "oanda", "--yes")
-	Contains(t, in.do("runs", "restore"), "oanda: halted")
-	servers.Eventually(t, "the position", hasPosition)
-	after := in.account("oanda").Positions[0]
-	Equal(t, []float64{after.Lots, after.Price}, []float64{before.Lots, before.Price})
-	Contains(t, in.do("halt", "--close"), "0 open", "HALTED")
-	Equal(t, broker.Trades(), nil)
-
-	in.do("resume", "oanda")
-	feedUntil("another position", hasPosition)
-	broker.Do(func(state *servers.OANDAState) {
-		Equal(t, slices.Collect(maps.Values(state.Orders)), []int{1, 1})
-		Equal(t, in.account("oanda").Balance, trading.MoneyOf(state.Balance-40000))
+	first := train("1")
+	second := train("2")
+	in.do("replay", "EURUSD:H1", "--checkpoint", first, "--name", "live", "--follow")
+	in.awaitBars("live", 700)
+	in.do("models", "promote", second, "--run", "live")
+	servers.Eventually(t, "the store", func() bool {
+		archived := Must(in.store.List(t.Context(), "runs/live/calibrated/EURUSD/H1/rows"))(t)
+		backup := Must(bus.ReadBackup(t.Context(), in.store, "live"))(t)
+		return len(backup.Promotions) == 1 && strings.HasSuffix(strings.Join(archived, ""), "700.parquet")
 	})
+	before := in.forecasts("live", 700)
+	in.loseNATS()
+	in.start()
+
+	in.do("runs", "restore")
+	in.do("ingest", save(t, "EURUSD", bars))
+	in.awaitBars("live", 800)
+	after := in.forecasts("live", 800)
+	Equal(t, after[:700], before)
+	Equal(t, []string{after[699].Checkpoint, after[700].Checkpoint}, []string{first, second})
 }

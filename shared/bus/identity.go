@@ -129,7 +129,7 @@ func (b *Bus) checkStoreContents(ctx context.Context, s store.Store) error {
 // checkRunIsStored knows that bars are purged from a run's stream only once the store has a snapshot of that run.
 func (b *Bus) checkRunIsStored(ctx context.Context, s store.Store, run Run) error {
 	for _, history := range run.Series {
-		if err := needFolder(ctx, s, path.Join("history", history.Series.Key())); err != nil {
+		if err := needFolder(ctx, s, path.Join("history", history.Key())); err != nil {
 			return err
 		}
 	}

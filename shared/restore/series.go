@@ -51,7 +51,9 @@ func (r restorer) calibrated(series market.Series) archive.Log[market.Calibrated
 	return runner.Archive(r.store, r.run.Topic(bus.Calibrated, series), schema)
 }
 
-func (r restorer) barsInAMessage() int { return min(r.bus.MaxRows(wire.Bars.RowBytes()), archive.PartRows) }
+func (r restorer) barsInAMessage() int {
+	return min(r.bus.MaxRows(wire.Bars.RowBytes()), archive.PartRows)
+}
 
 // publishArchivedBars takes a series' bars from the archive of its forecasts. Its history may have gained earlier bars
 // since the run read it, or had some corrected, and then every row would have another number or value. The ingest

@@ -21,7 +21,7 @@ import (
 // summer has a machine that turns the numbers 0, 1, 2... into their running sums, with the least backlog allowed.
 type summer struct {
 	*testing.T
-	host *Host
+	host    *Host
 	in, out bus.Topic
 }
 
@@ -140,13 +140,14 @@ func TestWithEverySnapshotDamagedTheWayOutIsNamed(t *testing.T) {
 // Each new owner of the input adds a message with no rows, and those too must be released.
 func TestAWriterThatKeepsRestartingDoesNotFillItsSubject(t *testing.T) {
 	s := newSummer(t)
-	defer s.start(unchanged)()
+	stop := s.start(unchanged)
 	s.feedUntil(3)
 	for range 20 {
 		Must(bus.Claim(t.Context(), s.host.Bus, s.in, counts))(t)
 	}
 	s.feedUntil(6)
 	s.checkSums(6)
+	Fails(t, stop(), "context canceled")
 }
 
 // failingStore refuses to write while it is away.
@@ -171,7 +172,7 @@ func TestEventsAreTakenWhileTheStoreIsAway(t *testing.T) {
 	s.host.Store = failing
 	wake := make(chan struct{})
 	var waiting atomic.Int64
-	defer s.start(func(m *summing) {
+	stop := s.start(func(m *summing) {
 		m.Events.Wake = wake
 		m.Events.Poll = func(_ bool, _ func(int) bool, out []int64) ([]int64, error) {
 			if event := waiting.Swap(0); event != 0 {
@@ -179,7 +180,7 @@ func TestEventsAreTakenWhileTheStoreIsAway(t *testing.T) {
 			}
 			return out, nil
 		}
-	})()
+	})
 
 	const events = 3
 	for event := int64(1); event <= events; event++ {
@@ -192,4 +193,5 @@ func TestEventsAreTakenWhileTheStoreIsAway(t *testing.T) {
 	servers.Eventually(t, "the archive", func() bool {
 		return Must(Archive(s.host.Store, s.out, counts).End(t.Context()))(t) == events
 	})
+	Fails(t, stop(), "context canceled")
 }
