@@ -200,7 +200,7 @@ func TestMistakesGetOneClearLine(t *testing.T) {
 		`unknown model "gnar"`:                  {file, "--model", "gnar"},
 		"did you mean --model?":                 {file, "--modle", "gp"},
 		"--steps: -1 is outside":                {file, "--steps", "-1"},
-		`"tpu" is not one of`:                   {file, "--device", "tpu"},
+		`unknown device "tpu"`:                  {file, "--device", "tpu"},
 		`no size "node"`:                        {file, "--model", "ginar", "--size", "node=3"},
 		"segments must be a multiple of 4":      {file, "--model", "timefound", "--size", "segments=6"},
 		"too few bars to train on: 24":          {file, "--model", "ginar", "--train-until", "2021-01-05"},

@@ -122,6 +122,15 @@ type Broker struct {
 	Remote bool
 	// Placed counts the orders that open or close, since this Broker was made.
 	Placed int
+	// MayHold, if set, lists every series that has a position, and perhaps others. No sum then visits the rest.
+	MayHold func() []int
+}
+
+func (b *Broker) mayHold() []int {
+	if b.MayHold == nil {
+		return b.everySeries
+	}
+	return b.MayHold()
 }
 
 // units is how many shares, coins or ounces some lots are.
@@ -160,10 +169,10 @@ func (b *Broker) Floating(series int) Money {
 	return b.profit(series, book.Position, book.exit(book.Bid))
 }
 
-// Equity is the balance with the open positions marked at their latest prices. It visits every series.
+// Equity is the balance with the open positions marked at their latest prices.
 func (b *Broker) Equity() Money {
 	equity := b.Balance
-	for i := range b.Books {
+	for _, i := range b.mayHold() {
 		if b.Books[i].Position != nil {
 			equity += b.Floating(i)
 		}
@@ -184,7 +193,7 @@ func (b *Broker) margin(series int, lots Lots) float64 {
 // usedMargin is that of all the positions.
 func (b *Broker) usedMargin() float64 {
 	used := 0.0
-	for i := range b.Books {
+	for _, i := range b.mayHold() {
 		if p := b.Books[i].Position; p != nil {
 			used += b.margin(i, p.Lots)
 		}

@@ -244,14 +244,14 @@ func (b *Broker) stopOut(time int64) {
 		return
 	}
 	var held []int
-	profits := make([]Money, len(b.Books))
-	for i := range b.Books {
+	profits := map[int]Money{}
+	for _, i := range b.mayHold() {
 		if b.Books[i].Position != nil {
 			held = append(held, i)
 			profits[i] = b.Floating(i)
 		}
 	}
-	slices.SortStableFunc(held, func(i, j int) int { return cmp.Compare(profits[i], profits[j]) })
+	slices.SortFunc(held, func(i, j int) int { return cmp.Or(cmp.Compare(profits[i], profits[j]), i-j) })
 	for _, series := range held {
 		if equity.Float() >= b.StopOut*used {
 			return

@@ -20,6 +20,8 @@ type Terms struct {
 	// RoughRate says that no rate to the account's currency was known, and a built-in one is used.
 	RoughRate   bool
 	conversions []conversion
+	// everySeries has the number of each.
+	everySeries []int
 }
 
 // NewTerms finds each series' instrument, and how its profit reaches the account's currency.
@@ -32,6 +34,7 @@ func NewTerms(listings []market.Listing, account settings.Account) (*Terms, erro
 			return nil, err
 		}
 		t.Instruments[i] = in
+		t.everySeries = append(t.everySeries, i)
 	}
 	if err := t.checkKeys(); err != nil {
 		return nil, err
@@ -66,7 +69,10 @@ func (t *Terms) Alone(series int, price func(series int) float64) *Terms {
 	default:
 		c = fixedAt(t.rateOf(price(c.series)))
 	}
-	return &Terms{Account: t.Account, Instruments: t.Instruments[series : series+1], conversions: []conversion{c}}
+	return &Terms{
+		Account: t.Account, Instruments: t.Instruments[series : series+1],
+		conversions: []conversion{c}, everySeries: []int{0},
+	}
 }
 
 func (t *Terms) hasOneSymbol() bool {
