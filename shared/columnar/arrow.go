@@ -3,6 +3,7 @@ package columnar
 import (
 	"io"
 	"math/big"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -70,18 +71,30 @@ func (a *arrowRows) advance() error {
 		if err != nil {
 			return err
 		}
-		if err := array.ValidateRecordFull(batch); err != nil {
-			return err
-		}
 		a.row = 0
 		a.count = int(batch.NumRows())
 		a.columns = a.columns[:0]
 		for _, column := range batch.Columns() {
 			require(column.Len() == a.count, "its columns differ in length")
+			if !holdsNullType(column.DataType()) {
+				check(array.ValidateFull(column))
+			}
 			a.columns = append(a.columns, cellsOf(column))
 		}
 	}
 	return nil
+}
+
+// holdsNullType finds the type of a column that has never had a value, which the library's validation wrongly refuses.
+func holdsNullType(kind arrow.DataType) bool {
+	switch outer := kind.(type) {
+	case *arrow.DictionaryType:
+		return holdsNullType(outer.ValueType)
+	case arrow.NestedType:
+		return slices.ContainsFunc(outer.Fields(), func(field arrow.Field) bool { return holdsNullType(field.Type) })
+	default:
+		return kind.ID() == arrow.NULL
+	}
 }
 
 func (a *arrowRows) appendCell(text []byte, column int) []byte { return a.columns[column](text, a.row) }

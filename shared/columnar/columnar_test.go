@@ -73,7 +73,7 @@ func row(i int, zone *time.Location) []string {
 	return []string{
 		opened.In(zone).Format("2006-01-02 15:04:05-07:00"), opened.Format(time.DateOnly), price, price,
 		fmt.Sprintf("-0.%06d", cents), fmt.Sprintf("%d.%02d", cents/100, cents%100),
-		volume, []string{"AAA", "BBB"}[i%2], fmt.Sprint("note ", i%11), "",
+		volume, []string{"AAA", "BBB"}[i%2], fmt.Sprint("note ", i%11), "", "",
 	}
 }
 
@@ -98,6 +98,15 @@ func TestFilesFromPolars(t *testing.T) {
 		Equal(t, len(rows), 64)
 		Equal(t, rows[63], []string{"2024-01-01 01:03:00", "EURUSD", "1.10063", "63"})
 	}
+}
+
+// This is written by fastparquet, which pads its pages and gives its empty lists no type.
+func TestAFileFromFastparquet(t *testing.T) {
+	rows := Must(readAll(Must(os.ReadFile("testdata/fastparquet.parquet"))(t)))(t)
+	Equal(t, rows, [][]string{
+		{"2024-01-01 00:00:00", "EURUSD", "1.5", "", "true"},
+		{"2024-01-01 01:00:00", "EURUSD", "2.5", "7", "false"},
+	})
 }
 
 // damage changes a copy of a file as a bad disk or a broken download would. Half of the changes fall near the end,

@@ -3,10 +3,7 @@ package columnar
 import (
 	"bytes"
 	"encoding/base64"
-	"errors"
 	"io"
-	"math/big"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,12 +12,11 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// batchValues is how many values of a column are decoded at a time.
-const batchValues = 512
-
 // parquetRows reads a Parquet file, one row group at a time.
 type parquetRows struct {
-	groups  []parquet.RowGroup
+	data    *io.SectionReader
+	limits  Limits
+	groups  []format.RowGroup
 	columns []*parquetColumn
 	// rowsLeft are those of the current row group.
 	rowsLeft int64
@@ -31,14 +27,10 @@ type parquetColumn struct {
 	// elementLevel is the least definition level of a value inside the column's outermost list, if it has one.
 	elementLevel int
 	appendValue  parquetCells
-	reader       parquet.ColumnChunkValueReader
-	buffer       []parquet.Value
-	// values are those decoded and not yet passed. The first is the current row's.
+	chunk        *chunkReader
+	// values are the rest of the current page's. The first is the current row's.
 	values []parquet.Value
 }
-
-// parquetCells appends a value that is not null.
-type parquetCells func(text []byte, value parquet.Value) []byte
 
 func openParquet(data *io.SectionReader, limits Limits) (*parquetRows, error) {
 	checkFooter(data)
@@ -47,12 +39,12 @@ func openParquet(data *io.SectionReader, limits Limits) (*parquetRows, error) {
 		return nil, err
 	}
 	columns := leaves(file.Root(), 0)
-	checkParquet(data, file.Metadata(), columns, limits)
+	checkRowGroups(file.Metadata(), columns, limits)
 	zones := storedZones(file, limits)
 	for _, column := range columns {
 		column.appendValue = parquetValuesOf(column.Column, zones)
 	}
-	return &parquetRows{groups: file.RowGroups(), columns: columns}, nil
+	return &parquetRows{data: data, limits: limits, groups: file.Metadata().RowGroups, columns: columns}, nil
 }
 
 func leaves(column *parquet.Column, elementLevel int) []*parquetColumn {
@@ -101,53 +93,45 @@ func (p *parquetRows) advance() error {
 		if len(p.groups) == 0 {
 			return io.EOF
 		}
-		for i, chunk := range p.groups[0].ColumnChunks() {
-			p.columns[i].start(chunk)
-		}
-		p.rowsLeft = p.groups[0].NumRows()
+		p.startGroup(p.groups[0])
 		p.groups = p.groups[1:]
 	}
 	p.rowsLeft--
 	for _, column := range p.columns {
-		column.advance()
+		if !column.isList() {
+			column.advance()
+		}
 	}
 	return nil
 }
 
+func (p *parquetRows) startGroup(group format.RowGroup) {
+	p.rowsLeft = group.NumRows
+	if group.NumRows == 0 {
+		return
+	}
+	for i, column := range p.columns {
+		column.chunk = newChunkReader(p.data, group.Columns[i].MetaData, column, p.limits)
+		if !column.isList() {
+			continue
+		}
+		// A list gives no cell. It is decoded all the same, since damage there casts doubt on the rest.
+		for column.chunk.valuesLeft > 0 {
+			column.chunk.nextPage()
+		}
+		require(column.chunk.rows == group.NumRows, unevenColumns)
+	}
+}
+
 func (c *parquetColumn) isList() bool { return c.MaxRepetitionLevel() > 0 }
 
-func (c *parquetColumn) start(chunk parquet.ColumnChunk) {
-	if c.reader == nil {
-		c.buffer = make([]parquet.Value, batchValues)
-	} else {
-		check(c.reader.Close())
-	}
-	c.reader = parquet.NewColumnChunkValueReader(chunk)
-	c.values = nil
-	// A list gives no cell. It is decoded all the same, since damage there casts doubt on the rest.
-	for c.isList() && c.decode() > 0 {
-		continue
-	}
-}
-
-func (c *parquetColumn) decode() int {
-	count, err := c.reader.ReadValues(c.buffer)
-	if !errors.Is(err, io.EOF) {
-		check(err)
-	}
-	c.values = c.buffer[:count]
-	return count
-}
-
 func (c *parquetColumn) advance() {
-	if c.isList() {
-		return
-	}
-	if len(c.values) > 1 {
+	if len(c.values) > 0 {
 		c.values = c.values[1:]
-		return
 	}
-	require(c.decode() > 0, "a column has fewer values than the file has rows")
+	for len(c.values) == 0 {
+		c.values = c.chunk.nextPage()
+	}
 }
 
 func (p *parquetRows) appendCell(text []byte, column int) []byte {
@@ -156,79 +140,4 @@ func (p *parquetRows) appendCell(text []byte, column int) []byte {
 		return text
 	}
 	return c.appendValue(text, c.values[0])
-}
-
-// parquetValuesOf chooses by a column's logical type, which says what its stored numbers or bytes stand for.
-func parquetValuesOf(column *parquet.Column, zones map[string]*time.Location) parquetCells {
-	switch kind := logicalTypeOf(column).(type) {
-	case *format.TimestampType:
-		zone := zones[column.Name()]
-		if !kind.IsAdjustedToUTC {
-			zone = nil
-		} else if zone == nil {
-			zone = time.UTC
-		}
-		unit := kind.Unit.Value.Duration()
-		return func(text []byte, v parquet.Value) []byte { return appendTime(text, moment(v.Int64(), unit), zone) }
-	case *format.DateType:
-		return func(text []byte, v parquet.Value) []byte { return appendDate(text, signed(v)) }
-	case *format.TimeType:
-		unit := kind.Unit.Value.Duration()
-		return func(text []byte, v parquet.Value) []byte {
-			return moment(signed(v), unit).AppendFormat(text, clockLayout)
-		}
-	case *format.DecimalType:
-		return func(text []byte, v parquet.Value) []byte { return appendDecimal(text, parquetUnscaled(v), kind.Scale) }
-	case *format.IntType:
-		if !kind.IsSigned {
-			return appendUnsigned
-		}
-	case *format.Float16Type:
-		return func(text []byte, v parquet.Value) []byte {
-			return appendFloat(text, float64(arrow.Float16Traits.CastFromBytes(v.ByteArray())[0].Float32()), 32)
-		}
-	}
-	return appendPhysical
-}
-
-func signed(v parquet.Value) int64 {
-	if v.Kind() == parquet.Int32 {
-		return int64(v.Int32())
-	}
-	return v.Int64()
-}
-
-func appendUnsigned(text []byte, v parquet.Value) []byte {
-	if v.Kind() == parquet.Int32 {
-		return strconv.AppendUint(text, uint64(v.Uint32()), 10)
-	}
-	return strconv.AppendUint(text, v.Uint64(), 10)
-}
-
-func parquetUnscaled(v parquet.Value) *big.Int {
-	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
-		return big.NewInt(signed(v))
-	}
-	return twosComplement(v.ByteArray())
-}
-
-func appendPhysical(text []byte, v parquet.Value) []byte {
-	switch v.Kind() {
-	case parquet.Boolean:
-		return strconv.AppendBool(text, v.Boolean())
-	case parquet.Int32, parquet.Int64:
-		return strconv.AppendInt(text, signed(v), 10)
-	case parquet.Float:
-		return appendFloat(text, float64(v.Float()), 32)
-	case parquet.Double:
-		return appendFloat(text, v.Double(), 64)
-	case parquet.Int96:
-		// This is Spark's timestamp: nanoseconds into a day of the Julian count, in UTC.
-		const julianDayOf1970 = 2_440_588
-		parts := v.Int96()
-		days := int64(parts[2]) - julianDayOf1970
-		return appendTime(text, time.Unix(days*86400, int64(parts[1])<<32|int64(parts[0])), time.UTC)
-	default:
-		return append(text, v.ByteArray()...)
-	}
 }

@@ -13,6 +13,8 @@ import (
 // A Parquet file is cut into row groups. Each holds one chunk for each column, and a chunk is a run of pages. The
 // footer describes all of these, so the counts that it gives must agree with those in the pages' own headers.
 
+const unevenColumns = "a column has another length than its row group"
+
 // checkFooter comes before the library reads the footer, whose length stands before the file's last four bytes.
 func checkFooter(data *io.SectionReader) {
 	trailer := readAt(data, data.Size()-8, 8)
@@ -31,7 +33,7 @@ func checkFooter(data *io.SectionReader) {
 	require(children == len(footer.Schema)-1, badMetadata)
 }
 
-func checkParquet(data *io.SectionReader, footer *format.FileMetaData, columns []*parquetColumn, limits Limits) {
+func checkRowGroups(footer *format.FileMetaData, columns []*parquetColumn, limits Limits) {
 	require(len(footer.ColumnOrders) == 0 || len(footer.ColumnOrders) == len(columns), badMetadata)
 	isGroup := func(element format.SchemaElement) bool { return !element.Type.Valid }
 	for i, element := range slices.DeleteFunc(slices.Clone(footer.Schema[1:]), isGroup) {
@@ -45,8 +47,7 @@ func checkParquet(data *io.SectionReader, footer *format.FileMetaData, columns [
 		for i, column := range columns {
 			chunk := group.Columns[i].MetaData
 			require(slices.Equal(chunk.PathInSchema, column.Path()), "a row group names other columns than the schema")
-			require(chunk.Codec == footer.RowGroups[0].Columns[i].MetaData.Codec, "a column changes its compression")
-			checkChunk(data, chunk, column, group.NumRows, limits)
+			checkChunk(chunk, column, group.NumRows, limits)
 		}
 	}
 	require(rows == footer.NumRows, "its counts of rows do not agree")
@@ -135,30 +136,14 @@ func digitsOf(element format.SchemaElement) int {
 	}
 }
 
-func checkChunk(data *io.SectionReader, chunk format.ColumnMetaData, column *parquetColumn, rows int64, limits Limits) {
+func checkChunk(chunk format.ColumnMetaData, column *parquetColumn, rows int64, limits Limits) {
 	_, isNull := logicalTypeOf(column.Column).(*format.NullType)
 	require(isNull || chunk.Type == format.Type(column.Type().Kind()), "a row group has other types than the schema")
 	checkSizes(chunk.SizeStatistics, column.Column)
 	if chunk.NumValues > limits.Bytes/8 {
 		panic(ErrTooLarge)
 	}
-	start := chunk.DataPageOffset
-	if chunk.DictionaryPageOffset != 0 {
-		start = chunk.DictionaryPageOffset
-	}
-	require(start >= 0 && chunk.DataPageOffset >= start || chunk.NumValues == 0, "a column lies outside the file")
-
-	pages := pageChecker{column: column, codec: chunk.Codec, limits: limits}
-	rest := readAt(data, start, chunk.TotalCompressedSize)
-	for pages.values < chunk.NumValues {
-		var header format.PageHeader
-		rest = rest[decodeThrift(rest, &header):]
-		size := int(header.CompressedPageSize)
-		pages.check(header, rest[:size:size])
-		rest = rest[size:]
-	}
-	require(pages.rows == rows, "a column has another length than its row group")
-	require(pages.values == chunk.NumValues, "a column's pages do not add up to its length")
+	require(chunk.NumValues == rows || column.isList() && chunk.NumValues > rows, unevenColumns)
 }
 
 // checkSizes requires a chunk's optional statistics to suit its column.

@@ -1,7 +1,7 @@
 // Package columnar reads Parquet files, Feather files and Arrow streams from anyone, as rows of text.
 //
-// The libraries that decode these formats forgive some damage, and allocate what a damaged length asks for. So a
-// file's structure is checked before they see it. A changed value can only be noticed where the file has checksums.
+// The libraries that decode these formats forgive some damage, and allocate what a damaged length asks for. So each
+// piece of a file is checked before they see it. A changed value can only be noticed where the file has checksums.
 package columnar
 
 import (

@@ -66,6 +66,9 @@ func skipVarint(bytes []byte) []byte {
 
 // A list starts with its length in four bits, where 15 says that a longer one follows, and its elements' type in four.
 func skipThriftList(bytes []byte, depth int) []byte {
+	if bytes[0] == 0 {
+		bytes[0] = thriftStruct // The fastparquet library gives its empty lists no type, and the decoder needs one.
+	}
 	count := int(bytes[0] >> 4)
 	kind := bytes[0] & 15
 	bytes = bytes[1:]

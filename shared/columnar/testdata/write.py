@@ -33,6 +33,7 @@ def table() -> pa.Table:
             "symbol": pa.array(["AAA", "BBB"] * (ROWS // 2)).dictionary_encode(),
             "note": pa.array([f"note {i % 11}" for i in range(ROWS)]),
             "levels": pa.array([[i] * (i % 3) for i in range(ROWS)]),
+            "nothing": pa.nulls(ROWS),
         }
     )
 
