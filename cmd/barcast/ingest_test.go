@@ -16,9 +16,6 @@ import (
 	"github.com/barcast/barcast/shared/wire"
 )
 
-// filePoll is how often a followed file is looked at.
-const filePoll = 200 * time.Millisecond
-
 func TestAGrowingFileIsFollowed(t *testing.T) {
 	startSystem(t)
 	bars := aroundNow(200, 1, 3600)
@@ -34,7 +31,7 @@ func TestAGrowingFileIsFollowed(t *testing.T) {
 	// A line that is half written is not read, and nor is the bar that is still forming.
 	text := simulate.CSV(bars)
 	Check(t, os.WriteFile(file, text[:len(simulate.CSV(bars[:160]))-2], 0o600))
-	time.Sleep(3 * filePoll)
+	time.Sleep(600 * time.Millisecond) // The file is looked at three times meanwhile.
 	Check(t, os.WriteFile(file, text, 0o600))
 	holds(bars[:200])
 }

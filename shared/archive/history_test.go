@@ -194,3 +194,10 @@ func TestAFrozenMergeDoesNotOverwriteALaterOne(t *testing.T) {
 	Must(add(t, frozen{s, &later}, published, span(1, 2)...))(t)
 	Equal(t, stored(t, s), span(0, 5))
 }
+
+func BenchmarkMergeOfAMillionBars(b *testing.B) {
+	bars := span(0, 1_000_000)
+	for b.Loop() {
+		Must(Merge(b.Context(), store.Directory(b.TempDir()), listing, given(bars, nil)))(b)
+	}
+}
