@@ -98,6 +98,19 @@ func (e *engine) take(series int, row *market.Calibrated) {
 	e.playReady()
 }
 
+// takeSome takes a series' rows for as long as it is the awaited one and nothing is written, and counts them. It
+// takes at least one.
+func (e *engine) takeSome(series int, rows []market.Calibrated) int {
+	written := len(e.books.Ledger)
+	for i := range rows {
+		e.take(series, &rows[i])
+		if len(e.books.Ledger) > written || e.err != nil || e.awaited() != series {
+			return i + 1
+		}
+	}
+	return len(rows)
+}
+
 // end tells the account that a series has no more rows. Its position closes at its last price.
 func (e *engine) end(series int) {
 	e.series[series].Ended = true

@@ -138,8 +138,11 @@ func (e *engine) machine(run bus.Run) machine {
 	}
 	m.Step = func(_ context.Context, series int, rows []market.Calibrated, out entries) (int, entries, error) {
 		e.books.Ledger = out
-		e.take(series, &rows[0])
-		return 1, e.books.Ledger, e.err
+		if run.Follows {
+			rows = rows[:1] // An event may come between any two rows.
+		}
+		taken := e.takeSome(series, rows)
+		return taken, e.books.Ledger, e.err
 	}
 	m.Merge.Next = e.awaited
 	m.Merge.End = func(series int, out entries) (entries, error) {
