@@ -160,15 +160,3 @@ func (b *Broker) Towards(series int, aim Order) (Exit, Order) {
 	aim.Lots = in.Size(in.LotsFloat(aim.Lots - p.Lots))
 	return exit, aim
 }
-
-// Trim places the exit of Towards.
-func (b *Broker) Trim(series int, aim Order) {
-	exit, _ := b.Towards(series, aim)
-	b.PlaceExit(series, exit)
-}
-
-// Shortfall is the order of Towards.
-func (b *Broker) Shortfall(series int, aim Order) Order {
-	_, order := b.Towards(series, aim)
-	return order
-}
