@@ -19,12 +19,16 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/barcast/barcast/internal/commandline"
+	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/shared/settings"
 )
 
 func main() { os.Exit(execute()) }
 
 func execute() int {
+	if opencl.UseBuildHelpers(os.Stdin) {
+		return 0 // This process was started only to compile a kernel for another.
+	}
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		// Most of the heap is messages that live for moments. Memory that is never touched takes no room, and
 		// gives the collector a fixed headroom, so that a small heap is collected seldom and a large one stays tight.
