@@ -208,7 +208,7 @@ func (b *Broker) Note(series int, e Entry) {
 	}
 	in := &b.Instruments[series]
 	e.Symbol = in.Symbol
-	e.Timeframe = in.Timeframe.String()
+	e.Timeframe = in.timeframeName
 	e.Scale = in.Scale
 	b.Ledger = append(b.Ledger, e)
 }

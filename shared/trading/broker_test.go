@@ -304,3 +304,13 @@ func BenchmarkBroker(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkIdleBar is what a bar costs an account that does not trade.
+func BenchmarkIdleBar(b *testing.B) {
+	broker := newBroker(b, accountWith(b, ""), hourly("EURUSD")...)
+	arrivals := []Arrival{{Bar: bar{1.1, 1.10031, 1.09982, 1.10011, 7}.at(tuesdayMorning)}}
+	for b.Loop() {
+		arrivals[0].Bar.Time += 60
+		broker.Advance(arrivals)
+	}
+}

@@ -20,17 +20,15 @@ func (b *Broker) points(series int, points float64) Price {
 
 // Distance rounds a difference of prices to whole ticks.
 func (b *Broker) Distance(series int, distance float64) Price {
-	in := &b.Instruments[series]
-	if in.original {
-		return in.Points(math.Round(distance * math.Pow10(in.Digits)))
-	}
-	return b.Books[series].Grid.nearest(in.Price(distance))
+	tick := b.Tick(series)
+	ticksInOne := math.Pow10(priceDecimals+int(b.Instruments[series].Scale)) / float64(tick)
+	return Price(min(math.Round(distance*ticksInOne), maxPrice/float64(tick))) * tick
 }
 
 // Tick is the step in which a series' prices have moved so far.
 func (b *Broker) Tick(series int) Price {
 	if in := &b.Instruments[series]; in.original {
-		return in.Points(1)
+		return max(in.Points(1), 1)
 	}
 	return max(b.Books[series].Grid.Tick, 1)
 }
@@ -38,7 +36,7 @@ func (b *Broker) Tick(series int) Price {
 // RecordedSpread is a bar's spread as a price, in whole points.
 func (b *Broker) RecordedSpread(series int, points float64) Price {
 	if !b.Instruments[series].original {
-		points = math.Round(points)
+		points = math.Floor(points + 0.5)
 	}
 	return b.points(series, points)
 }

@@ -59,15 +59,20 @@ func (b *Broker) arrive(series int, bar *market.Bar) quote {
 func (b *Broker) spreadAtOpen(series int, bar *market.Bar) Price {
 	in := &b.Instruments[series]
 	grid := &b.Books[series].Grid
+	expected := b.NextSpread(series, bar.Time)
 	recorded := b.RecordedSpread(series, bar.Spread)
-	if recorded != 0 && !in.original {
-		// The ask is a price too, so a recorded spread shows the tick, unless that is fixed.
-		if in.onGrain {
-			recorded = roundUp(recorded, in.exactGrain)
-		}
-		grid.Tick = greatestCommonDivisor(recorded, grid.Tick)
+	if in.original || recorded == 0 || recorded <= expected && grid.isFinest(in) {
+		return max(expected, recorded)
 	}
-	return max(b.NextSpread(series, bar.Time), recorded)
+	if in.onGrain {
+		recorded = roundUp(recorded, in.grainUnits)
+	}
+	// The ask is a price too, so a recorded spread shows the tick.
+	if finer := greatestCommonDivisor(recorded, grid.Tick); finer != grid.Tick {
+		grid.Tick = finer
+		expected = b.NextSpread(series, bar.Time)
+	}
+	return max(expected, recorded)
 }
 
 // fill carries out the waiting orders at the open, and then the stops and targets within the bars.

@@ -42,10 +42,10 @@ func (in *Instrument) read(price float64) Price {
 	if in.original {
 		return in.Price(price)
 	}
-	grains := math.Round(price / in.grain)
+	grains := math.Floor(price/in.grain + 0.5)
 	isNear := in.onGrain || math.Abs(grains*in.grain-price) <= noise*price
-	if isNear && grains >= 1 && grains*float64(in.exactGrain) < maxPrice {
-		return Price(grains) * in.exactGrain
+	if isNear && grains >= 1 && grains*float64(in.grainUnits) < maxPrice {
+		return Price(grains) * in.grainUnits
 	}
 	return max(in.Price(price), 1)
 }
@@ -65,7 +65,7 @@ func (g *Grid) see(in *Instrument, q *quote) {
 	if in.original {
 		return
 	}
-	if !in.onGrain || g.Tick != in.exactGrain {
+	if !g.isFinest(in) {
 		for _, price := range [...]Price{q.open, q.high, q.low, q.close} {
 			g.Tick = greatestCommonDivisor(price, g.Tick)
 		}
@@ -81,6 +81,9 @@ func (g *Grid) see(in *Instrument, q *quote) {
 		g.seeMove(q)
 	}
 }
+
+// isFinest reports whether no price could make the tick any finer.
+func (g *Grid) isFinest(in *Instrument) bool { return in.onGrain && g.Tick == in.grainUnits }
 
 func (g *Grid) seeMove(q *quote) {
 	move := max(q.close-q.previous, q.previous-q.close)

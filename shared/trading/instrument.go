@@ -57,8 +57,11 @@ type Instrument struct {
 	// Prices are read to the nearest grain: always if onGrain is set, and otherwise where that removes only noise.
 	grain   float64
 	onGrain bool
-	// exactGrain and exactContract are grain and ContractSize as exact numbers.
-	exactGrain    Price
+
+	// These are worked out once, since every bar needs them. The point and the grain are in the units of a Price.
+	timeframeName string
+	pointUnits    float64
+	grainUnits    Price
 	exactContract udecimal.Decimal
 }
 
@@ -78,10 +81,7 @@ func (in *Instrument) OpenSeconds(from, until int64) int64 {
 }
 
 // Points is a distance in points as a price.
-func (in *Instrument) Points(points float64) Price { return Price(math.Round(points * in.point())) }
-
-// point is the size of a point in the units of a Price.
-func (in *Instrument) point() float64 { return math.Pow10(priceDecimals + int(in.Scale) - in.Digits) }
+func (in *Instrument) Points(points float64) Price { return Price(math.Round(points * in.pointUnits)) }
 
 // Size rounds a size down to one that can be traded. It is zero under the least, and for NaN.
 func (in *Instrument) Size(lots float64) Lots {
@@ -124,12 +124,18 @@ func newInstrument(listing market.Listing, account *settings.Account) (Instrumen
 		in.Quote = account.Currency
 		in.quoteAssumed = true
 	}
-	in.exactContract = decimalOf(in.ContractSize, 6)
-	in.exactGrain = max(in.Price(in.grain), 1)
 	in.LotStep = max(in.LotStep, in.LotsFloat(1))
 	in.MinLots = max(in.MinLots, in.LotStep)
 	in.MaxLots = min(in.MaxLots, in.LotsFloat(mostLots))
+	in.precompute()
 	return in, nil
+}
+
+func (in *Instrument) precompute() {
+	in.pointUnits = math.Pow10(priceDecimals + int(in.Scale) - in.Digits)
+	in.grainUnits = max(in.Price(in.grain), 1)
+	in.exactContract = decimalOf(in.ContractSize, 6)
+	in.timeframeName = in.Timeframe.String()
 }
 
 // mostLots is the largest size of one order.
