@@ -8,13 +8,10 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/metrics"
-	"github.com/barcast/barcast/shared/oanda"
 	"github.com/barcast/barcast/shared/retry"
-	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -22,11 +19,7 @@ import (
 type Host struct {
 	Bus   *bus.Bus
 	Store store.Store
-	// Device opens the device for networks, given how many samples can be worked on side by side.
-	Device func(samples int) (backend.Device, error)
-	Log    *slog.Logger
-	OANDA  *oanda.Client
-	settings.Feed
+	Log   *slog.Logger
 	// Strict is for a service with no other replicas, and ends it at the first error. Otherwise work is tried again,
 	// or marked as failed.
 	Strict bool
@@ -59,11 +52,6 @@ func (h *Host) Retry(ctx context.Context, what string, action func() error) erro
 		return ctx.Err()
 	}
 	return err
-}
-
-// Persevere is the former name of Retry.
-func (h *Host) Persevere(ctx context.Context, what string, action func() error) error {
-	return h.Retry(ctx, what, action)
 }
 
 // Attempt does work from a queue, unless it has already ended, and publishes its status. It returns an error only if
