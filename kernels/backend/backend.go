@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 
 	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/plan"
@@ -145,7 +146,9 @@ type Program interface {
 
 // Plan compiles a graph, unless the host lacks the memory to do so.
 func Plan(source plan.Source, options plan.Options) (*plan.Plan, error) {
-	const bytesPerNode = 2 << 10 // Planning the networks allocates about half of this.
+	const bytesPerNode = 2 << 10 // This is a generous bound on what planning holds for each.
+	planners <- struct{}{}
+	defer func() { <-planners }()
 	var claim memory.Claim
 	defer claim.Release()
 	if err := claim.Take(memory.Host(), bytesPerNode*len(source.Graph.Nodes)); err != nil {
@@ -171,6 +174,10 @@ func GetWeights(p Program) (map[string]plan.Array, error) {
 	}
 	return p.Plan().Weights.Unpack(packed), nil
 }
+
+// planners bounds the plans that are made at once. More would be no faster, and a run of many series would hold the
+// memory for all of theirs together.
+var planners = make(chan struct{}, max(runtime.NumCPU(), 2))
 
 // AdamW is the optimiser. It first scales the gradient down to a global norm of Clip.
 type AdamW struct{ Rate, Beta1, Beta2, Epsilon, Decay, Clip float32 }
