@@ -38,7 +38,8 @@ func (r Row) Number(t testing.TB, column string) float64 {
 // Time reads a cell that must start with a date and a time of day.
 func (r Row) Time(t testing.TB, column string) int64 {
 	t.Helper()
-	return testkit.Must(time.Parse(time.DateTime, strings.Replace(r[column], "T", " ", 1)[:len(time.DateTime)]))(t).Unix()
+	text := strings.Replace(r[column], "T", " ", 1)[:len(time.DateTime)]
+	return testkit.Must(time.Parse(time.DateTime, text))(t).Unix()
 }
 
 // Table reads a plain CSV or TSV file with a header, perhaps gzipped.
@@ -73,7 +74,8 @@ func Bars(t testing.TB, name string) (bars []market.Bar) {
 			r["tick_volume"], r["spread"] = r["volume"], "0"
 		}
 		bars = append(bars, market.Bar{
-			Time: r.Time(t, "time"), Open: r.Number(t, "open"), High: r.Number(t, "high"), Low: r.Number(t, "low"), Close: r.Number(t, "close"),
+			Time: r.Time(t, "time"),
+			Open: r.Number(t, "open"), High: r.Number(t, "high"), Low: r.Number(t, "low"), Close: r.Number(t, "close"),
 			Volume: r.Number(t, "tick_volume"), Spread: r.Number(t, "spread"),
 		})
 	}

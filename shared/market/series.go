@@ -29,7 +29,8 @@ func ParseSeries(text string) (Series, error) {
 
 // CheckSymbol refuses a symbol that cannot be shown or stored.
 func CheckSymbol(symbol string) error {
-	if symbol == "" || len(symbol) > 64 || !utf8.ValidString(symbol) || strings.ContainsFunc(symbol, unicode.IsControl) {
+	hasControl := strings.ContainsFunc(symbol, unicode.IsControl)
+	if symbol == "" || len(symbol) > 64 || !utf8.ValidString(symbol) || hasControl {
 		return fmt.Errorf("symbol %q must be 1 to 64 bytes of printable text", symbol)
 	}
 	return nil

@@ -12,6 +12,10 @@ import (
 // Time is seconds since 1970. Zero stands for no time.
 type Time int64
 
+var timeLayouts = []string{
+	time.DateOnly, time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04",
+}
+
 // MarshalText implements encoding.TextMarshaler.
 func (t Time) MarshalText() ([]byte, error) {
 	if t == 0 {
@@ -22,10 +26,11 @@ func (t Time) MarshalText() ([]byte, error) {
 
 // UnmarshalText takes a date, with or without a time of day. It is UTC unless it has an offset.
 func (t *Time) UnmarshalText(text []byte) error {
-	if *t = 0; len(text) == 0 {
+	*t = 0
+	if len(text) == 0 {
 		return nil
 	}
-	for _, layout := range []string{time.DateOnly, time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04"} {
+	for _, layout := range timeLayouts {
 		if parsed, err := time.Parse(layout, string(text)); err == nil {
 			*t = Time(parsed.Unix())
 			return nil
@@ -51,11 +56,14 @@ func (p Period) MarshalText() ([]byte, error) {
 
 // UnmarshalText takes a count of hours, days or weeks. It has no "m", which could be minutes or months.
 func (p *Period) UnmarshalText(text []byte) error {
-	if *p = 0; len(text) == 0 {
+	*p = 0
+	if len(text) == 0 {
 		return nil
 	}
 	count, err := strconv.ParseUint(string(text[:len(text)-1]), 10, 24)
-	if *p = Period(count) * Period(periodUnits[strings.ToLower(string(text[len(text)-1:]))]); err != nil || *p == 0 {
+	unit := periodUnits[strings.ToLower(string(text[len(text)-1:]))]
+	*p = Period(count) * Period(unit)
+	if err != nil || *p == 0 {
 		return fmt.Errorf("%q is not a period such as 12h, 30d or 4w", text)
 	}
 	return nil

@@ -64,6 +64,7 @@ func assemble(segments []*segment, reading settings.Reading, span settings.Span)
 			return nil, err
 		}
 	}
+	noteLookalikes(all)
 	return all, nil
 }
 

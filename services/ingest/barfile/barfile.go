@@ -164,7 +164,8 @@ func (r *reader) readAll(ctx context.Context, locations []string) ([]*Series, er
 	if err != nil {
 		return nil, err
 	}
-	all[0].Notes = append(all[0].Notes, fmt.Sprintf("Only the rows within --from and --until were read. Outside: %v.", fault))
+	note := fmt.Sprintf("Only the rows within --from and --until were read. The whole has a fault: %v.", fault)
+	all[0].Notes = append(all[0].Notes, note)
 	return all, nil
 }
 

@@ -147,6 +147,7 @@ func TestZones(t *testing.T) {
 	mt5 := settings.Reading{Timezone: "mt5"}
 	tokyo := settings.Reading{Timezone: "Asia/Tokyo"}
 	berlin := settings.Reading{Timezone: "Europe/Berlin"}
+	relabelled := settings.Reading{Timezone: "Asia/Tokyo", Relabel: true}
 	const repeated = "10-26T23 10-27T00 10-27T01 10-27T02"
 	for _, c := range []struct {
 		settings.Reading
@@ -156,7 +157,7 @@ func TestZones(t *testing.T) {
 		{mt5, "2024-03-08 23:00,2024-03-11 00:00", "03-08T21 03-10T21"},
 		{mt5, "2024-01-02 00:00Z,2024-01-02 01:00Z", "01-01T22 01-01T23"},
 		{tokyo, "2024-01-02 00:00Z,2024-01-02 01:00Z", "01-02T00 01-02T01"},
-		{settings.Reading{Timezone: "Asia/Tokyo", Relabel: true}, "2024-01-02 09:00Z,2024-01-02 10:00Z", "01-02T00 01-02T01"},
+		{relabelled, "2024-01-02 09:00Z,2024-01-02 10:00Z", "01-02T00 01-02T01"},
 		{berlin, "2024-10-27 01:00,2024-10-27 02:00,2024-10-27 02:00,2024-10-27 03:00", repeated},
 		{berlin, "2024-10-27 03:00,2024-10-27 02:00,2024-10-27 02:00,2024-10-27 01:00", repeated},
 		{tokyo, "20241027 01:00 MET,20241027 02:00 MET,20241027 02:00 MET,20241027 03:00 MET", repeated},
@@ -166,7 +167,8 @@ func TestZones(t *testing.T) {
 		},
 	} {
 		var got []string
-		for _, bar := range readOne(t, with(c.Reading), save(t, "X.csv", header+rows(strings.Split(c.times, ",")...))).bars {
+		path := save(t, "X.csv", header+rows(strings.Split(c.times, ",")...))
+		for _, bar := range readOne(t, with(c.Reading), path).bars {
 			got = append(got, market.Stamp(bar.Time)[5:13])
 		}
 		Equal(t, strings.Join(got, " "), c.want)

@@ -113,7 +113,10 @@ func (l *dealList) tryHeader(line string) {
 	}
 }
 
-var sides = map[string]trading.Side{"buy": trading.Buy, "long": trading.Buy, "sell": trading.Sell, "short": trading.Sell}
+var sides = map[string]trading.Side{
+	"buy": trading.Buy, "long": trading.Buy,
+	"sell": trading.Sell, "short": trading.Sell,
+}
 
 func (l *dealList) add(r row) error {
 	side := plain(r.at(l.side))
@@ -138,16 +141,13 @@ func (l *dealList) timedTrades(reading settings.Reading) ([]agent.Trade, error) 
 	opens := make([]stamp, len(l.rows))
 	closes := make([]stamp, len(l.rows))
 	for i, r := range l.rows {
-		var err error
-		opens[i], err = times.read(r.line, r.at(l.open), "")
-		if err != nil {
+		if err := times.read(&opens[i], r.line, r.at(l.open), ""); err != nil {
 			return nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
 		if blank(r.at(l.close)) {
 			continue
 		}
-		closes[i], err = times.read(r.line, r.at(l.close), "")
-		if err != nil {
+		if err := times.read(&closes[i], r.line, r.at(l.close), ""); err != nil {
 			return nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
 	}

@@ -18,14 +18,18 @@ func TestListsOfDeals(t *testing.T) {
 		{Symbol: "EURUSD", Side: trading.Buy, Lots: 0.5, Open: ten, Close: ten + 3600},
 		{Symbol: "EURUSD", Side: trading.Sell, Lots: 0.25, Open: ten + 3600, Close: neverCloses},
 	}
-	deals := "Deals\r\nTime\tDeal\tSymbol\tType\tDirection\tVolume\tPrice\r\n2024.01.01 00:00:00\t1\t\tbalance\t\t\t\r\n" +
-		"2024.01.09 10:00:00\t2\tEURUSD\tbuy\tin\t0.5\t1.1\r\n2024.01.09 11:00:00\t3\tEURUSD\tsell\tin/out\t0.75\t1.1\r\n\t\t\t\t\t\t0.00\r\n"
+	deals := "Deals\r\nTime\tDeal\tSymbol\tType\tDirection\tVolume\tPrice\r\n" +
+		"2024.01.01 00:00:00\t1\t\tbalance\t\t\t\r\n" +
+		"2024.01.09 10:00:00\t2\tEURUSD\tbuy\tin\t0.5\t1.1\r\n" +
+		"2024.01.09 11:00:00\t3\tEURUSD\tsell\tin/out\t0.75\t1.1\r\n\t\t\t\t\t\t0.00\r\n"
+	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for name, c := range map[string]struct{ text, timezone string }{
-		"trades.csv": {text: "symbol,side,lots,open_time,close_time\nEURUSD,buy,0.5,2024-01-09T10:00:00Z,2024-01-09T11:00:00Z\nEURUSD,sell,0.25,2024-01-09T11:00:00Z,\n"},
+		"trades.csv": {text: "symbol,side,lots,open_time,close_time\n" +
+			"EURUSD,buy,0.5,2024-01-09T10:00:00Z,2024-01-09T11:00:00Z\nEURUSD,sell,0.25,2024-01-09T11:00:00Z,\n"},
 		"MetaTrader's positions, from a spreadsheet": {"\ufeffTime;Symbol;Type;Volume;S / L;T / P;Time\n" +
 			"09.01.2024 13:00;EURUSD;Sell;0,25;;;\n09.01.2024 12:00;EURUSD;Buy;0,5;;;09.01.2024 13:00\n", "mt5"},
 		"MetaTrader's deals": {text: deals},
-		"the same in UTF-16": {text: Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(deals))(t)},
+		"the same in UTF-16": {text: Must(utf16.String(deals))(t)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			reading := settings.Defaults[settings.Reading]()

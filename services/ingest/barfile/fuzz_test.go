@@ -34,7 +34,8 @@ func FuzzText(f *testing.F) {
 	f.Add("<DATE>\t<TIME>\t<BID>\t<ASK>\n2022.02.01\t00:00:00.260\t0.7\t0.8\n2022.02.01\t00:01:00\t\t0.9\n")
 	f.Add("\"13/01/2024\";1,5;1,5;1,5;1,5;2K\r14/01/2024;1,5;1,5;1,5;1,5;\r")
 	f.Add("Price,Close,Close\nTicker,A,B\nDate,,\n2024-01-01,1,2\n2024-02-01,1,\n2024-03-01,100,2\n2024-04-01,1,2\n")
-	f.Add("date,ticker,o,h,l,c,adj close,splits,spread\n2024-01-01,A,40,41,39,40,9,0,.5\n2024-01-02,A,10,11,9,10,9,4:1,1\n")
+	f.Add("date,ticker,o,h,l,c,adj close,splits,spread\n" +
+		"2024-01-01,A,40,41,39,40,9,0,.5\n2024-01-02,A,10,11,9,10,9,4:1,1\n")
 	f.Add("Date,Close_A,Close_B\n20240603 13:30:00 US/Eastern,1.5,2\n20240603 13:31:00 US/Eastern,1.6,2\n")
 	f.Add("1,100.5,0.25,25,1717421400000,True\n2,100.6,0.25,25,1717421472000,False\n")
 	f.Fuzz(checkAnyText)
@@ -42,7 +43,8 @@ func FuzzText(f *testing.F) {
 
 func FuzzJSON(f *testing.F) {
 	f.Add(`[[1717421400000,2,3,1,2,7],[1717421460000,2,3,1,2,7]]`)
-	f.Add(`{"ticker":"A","results":[{"t":1717421400,"o":2,"h":3,"l":1,"c":2},{"t":1717421460,"o":2,"h":3,"l":1,"c":2}]}`)
+	f.Add(`{"ticker":"A","results":[{"t":1717421400,"o":2,"h":3,"l":1,"c":2},` +
+		`{"t":1717421460,"o":2,"h":3,"l":1,"c":2}]}`)
 	f.Add(`{"meta":{"symbol":"A"},"timestamp":[1717421400,1717421460],"i":{"quote":[{"close":[1,null]}]}}`)
 	f.Add(`{"Close":{"2024-01-01":1,"2024-01-02":2},"Volume":{"2024-01-01":1,"2024-01-02":2}}`)
 	f.Add(`{"columns":[["Close","A"],"Volume"],"index":["2024-01-01","2024-01-02"],"data":[[1,2],[3,4]]}`)

@@ -98,12 +98,14 @@ func ownedInHeadings(header []string) (fields []ownedField) {
 	return fields
 }
 
-// cutOwner cuts a heading into the longest name of a role, at either end, and the rest.
+// cutOwner cuts a heading into the longest name of a role, at either end, and the rest. A name in capitals counts for
+// less, since OPEN and LOW are symbols too.
 func cutOwner(whole string) (owner, heading string) {
 	const separators, longest = `_ .-:,|/()[]'"`, 100
 	if len(whole) > longest {
 		return "", ""
 	}
+	best := 0
 	for i := range len(whole) {
 		if strings.IndexByte(separators, whole[i]) < 0 {
 			continue
@@ -113,8 +115,13 @@ func cutOwner(whole string) (owner, heading string) {
 		for _, sides := range [][2]string{{left, right}, {right, left}} {
 			name := plain(sides[0])
 			known := meanings[name] != nil && meanings[name][0].role < symbol
-			if known && sides[1] != "" && len(name) > len(plain(heading)) && !hasDigit(sides[0]) {
+			score := len(name)
+			if !isTicker(sides[0]) && score > 1 {
+				score += longest
+			}
+			if known && sides[1] != "" && score > best && !hasDigit(sides[0]) {
 				heading, owner = sides[0], sides[1]
+				best = score
 			}
 		}
 	}

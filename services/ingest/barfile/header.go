@@ -16,7 +16,8 @@ func (s sample) belowHeader(at int, groups []group) (*layout, error) {
 		return slices.ContainsFunc(prices, func(column int) bool { return isNumber(r.at(column)) })
 	}
 	l.start = at + 1
-	if owners := s.ownerRow(at, len(groups) == 1); l.start < len(s.rows) && slices.Equal(owners, s.rows[l.start].cells) {
+	owners := s.ownerRow(at, len(groups) == 1)
+	if l.start < len(s.rows) && slices.Equal(owners, s.rows[l.start].cells) {
 		l.start++ // The owners' names may be numbers.
 	}
 	rows := slices.DeleteFunc(slices.Clone(s.rows[l.start:]), func(r row) bool { return !priced(r) })

@@ -28,7 +28,7 @@ func (r *reader) json(ctx context.Context, src source, text io.Reader) error {
 		return err
 	}
 	if len(data) > maxInMemory {
-		return fmt.Errorf("it is larger than the limit for JSON of %d GiB: split it, or save it as CSV", maxInMemory>>30)
+		return fmt.Errorf("it is over the limit for JSON of %d GiB: split it, or save it as CSV", maxInMemory>>30)
 	}
 	values, err := topValues(data)
 	if err != nil {

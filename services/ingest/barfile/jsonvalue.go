@@ -25,7 +25,8 @@ func (v value) isScalar() bool { return !v.isObject() && !v.isArray() }
 
 func newDecoder(data []byte) *jsontext.Decoder {
 	// A decoder reads a bytes.Buffer in place.
-	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	buffer := bytes.NewBuffer(data)
+	return jsontext.NewDecoder(buffer, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // nextValue gives the next value as a part of the decoder's data.

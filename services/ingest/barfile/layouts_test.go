@@ -1,8 +1,8 @@
 package barfile
 
 import (
+	"encoding/json"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -14,96 +14,214 @@ import (
 
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/simulate"
 )
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// timeCells picks a way to write times, in one cell or two.
-func timeCells(random *rand.Rand) (headings []string, write func(int64) []string) {
-	zone := time.UTC
-	layouts := pick(random, []string{time.DateTime}, []string{"2006.01.02", "15:04"}, []string{"20060102 150405"}, []string{"02/01/2006 15:04"},
-		[]string{"1/2/2006 3:04:05 PM"}, []string{"02.01.06", "15:04:05"}, []string{"Jan 2, 2006 15:04"}, []string{"02-Jan-2006 15:04"},
-		[]string{time.RFC3339}, []string{"02.01.2006 15:04:05.000 GMT-0700"}, nil)
+// A writer is one random way to write a file.
+type writer struct {
+	*rand.Rand
+	timeHeadings []string
+	timeCells    func(int64) []string
+	// marks are the decimal mark, and any between groups of digits.
+	marks string
+	// splitHeading heads the column that tells of splits, if there are any.
+	splitHeading string
+}
+
+var timeLayouts = [][]string{
+	{time.DateTime}, {"2006.01.02", "15:04"}, {"20060102 150405"}, {"02/01/2006 15:04"}, {"1/2/2006 3:04:05 PM"},
+	{"02.01.06", "15:04:05"}, {"Jan 2, 2006 15:04"}, {"02-Jan-2006 15:04"}, {time.RFC3339}, {time.RFC1123},
+	{"02.01.2006 15:04:05.000 GMT-0700"}, {"20060102  15:04:05 Etc/UTC"}, nil,
+}
+
+func newWriter(random *rand.Rand) *writer {
+	w := &writer{Rand: random, marks: pick(random, ".", ",", ".,", ",.", ", ", ".'")}
+	w.splitHeading = pick(random, "", "Adj Close", "Stock Splits")
+	layouts := pick(random, timeLayouts...)
 	if layouts == nil {
 		unit := pick[int64](random, 1, 1e3, 1e6, 1e9)
-		return []string{pick(random, "timestamp", "open_time", "time")}, func(t int64) []string { return []string{fmt.Sprint(t * unit)} }
+		w.timeHeadings = []string{pick(random, "timestamp", "open_time", "window_start")}
+		w.timeCells = func(t int64) []string { return []string{fmt.Sprint(t * unit)} }
+		return w
 	}
+	zone := time.UTC
 	if strings.Contains(layouts[0], "07") {
 		zone = time.FixedZone("", 1800*(random.IntN(40)-20))
 	}
-	headings = []string{"Date", "Time"}
+	w.timeHeadings = []string{"Date", "Time"}
 	if len(layouts) == 1 {
-		headings = []string{pick(random, "Date", "time", "Local time", "datetime", "")}
+		w.timeHeadings = []string{pick(random, "Date", "time", "Local time", "datetime", "Period", "")}
 	}
-	return headings, func(t int64) (cells []string) {
+	w.timeCells = func(t int64) (cells []string) {
 		for _, layout := range layouts {
 			cells = append(cells, time.Unix(t, 0).In(zone).Format(layout))
 		}
 		return cells
 	}
+	return w
 }
 
-func randomFile(t *testing.T, random *rand.Rand, bars []market.Bar) string {
-	separator, marks := pick(random, ",", ";", "\t", "|"), pick(random, ".", ",", ".,", ",.", ", ", ".'")
-	number := func(x float64) string {
-		whole, fraction, _ := strings.Cut(strconv.FormatFloat(x, 'f', 2, 64), ".")
-		if len(whole) > 3 {
-			whole = whole[:len(whole)-3] + marks[1:] + whole[len(whole)-3:]
+func (w *writer) number(x float64) string {
+	whole, fraction, _ := strings.Cut(strconv.FormatFloat(x, 'f', 2, 64), ".")
+	for at := len(whole) - 3; at > 0; at -= 3 {
+		whole = whole[:at] + w.marks[1:] + whole[at:]
+	}
+	return whole + w.marks[:1] + fraction
+}
+
+func (w *writer) valueHeadings() []string {
+	headings := []string{"Open", "High", "Low", pick(w.Rand, "Close", "Last"), pick(w.Rand, "Volume", "tick_volume")}
+	if w.splitHeading != "" {
+		headings = append(headings, w.splitHeading)
+	}
+	return headings
+}
+
+// values writes a series' cells by their times, as they traded before up to two splits.
+func (w *writer) values(bars []market.Bar) map[int64][]string {
+	traded := bars
+	ratios := map[int]float64{}
+	for i := 0; i < 2 && w.splitHeading != ""; i++ {
+		place := 10 + 40*i + w.IntN(30)
+		ratios[place] = pick(w.Rand, 1.0, 2, 3, 7, 10)
+		traded = unadjusted(traded, place, ratios[place])
+	}
+	cells := map[int64][]string{}
+	for i, b := range traded {
+		row := []string{w.number(b.Open), w.number(b.High), w.number(b.Low), w.number(b.Close), w.number(b.Volume)}
+		switch w.splitHeading {
+		case "Adj Close":
+			row = append(row, w.number(bars[i].Close))
+		case "Stock Splits":
+			row = append(row, w.number(ratios[i]))
 		}
-		return whole + marks[:1] + fraction
+		cells[b.Time] = row
 	}
-	headings, writeTime := timeCells(random)
-	timed := len(headings)
-	table := [][]string{append(headings, "Open", "High", "Low", pick(random, "Close", "Close/Last", "Last"), pick(random, "Volume", "Vol.", "tick_volume"), "Change %")}
-	for _, b := range bars {
-		table = append(table, append(writeTime(b.Time), number(b.Open), number(b.High), number(b.Low), number(b.Close), number(b.Volume), "n/a"))
+	return cells
+}
+
+// table lays series out as a long table or a wide one. Its first row is the header.
+func (w *writer) table(symbols []string, series [][]market.Bar, times []int64) [][]string {
+	wide := len(series) > 1 && pick(w.Rand, true, false)
+	headings := w.valueHeadings()
+	header := slices.Clone(w.timeHeadings)
+	pattern := pick(w.Rand, "%[1]s_%[2]s", "%[2]s.%[1]s", "('%[1]s', '%[2]s')")
+	var values []map[int64][]string
+	for i, bars := range series {
+		values = append(values, w.values(bars))
+		for _, heading := range headings {
+			if wide {
+				header = append(header, fmt.Sprintf(pattern, heading, symbols[i]))
+			} else if i == 0 {
+				header = append(header, heading)
+			}
+		}
 	}
-	if pick(random, true, false) {
-		slices.Reverse(table[1:])
+	if len(series) > 1 && !wide {
+		header = append(header, pick(w.Rand, "symbol", "Ticker", "Name"))
 	}
-	order := random.Perm(len(table[0]))
-	if headless := random.IntN(4) == 0; headless || headings[0] == "" {
+	table := [][]string{header}
+	for _, moment := range times {
+		row := w.timeCells(moment)
+		for i, cells := range values {
+			switch {
+			case wide && cells[moment] == nil:
+				row = append(row, make([]string, len(headings))...)
+			case wide:
+				row = append(row, cells[moment]...)
+			case cells[moment] != nil:
+				table = append(table, slices.Concat(row, cells[moment], symbols[i:i+1])[:len(header)])
+			}
+		}
+		if wide {
+			table = append(table, row)
+		}
+	}
+	return table
+}
+
+func (w *writer) text(table [][]string) string {
+	separator := pick(w.Rand, ",", ";", "\t", "|")
+	newline := pick(w.Rand, "\n", "\r\n", "\r")
+	quoteAll := w.IntN(4) == 0
+	order := w.Perm(len(table[0]))
+	if len(table[0]) == len(w.timeHeadings)+5 && w.IntN(2) == 0 { // Only the plainest table needs no header.
 		slices.Sort(order)
-		if headless {
-			table = table[1:]
-		}
+		table = table[1:]
 	}
-	dress, quoteAll, newline := pick(random, "%s", "<%s>", " %s "), random.IntN(4) == 0, pick(random, "\n", "\r\n", "\r")
-	text := pick(random, "", "Exported prices"+newline+newline, "sep="+separator+newline)
-	for i, row := range table {
+	lines := []string{pick(w.Rand, "", "Exported prices"+newline, "sep="+separator)}
+	for _, row := range table {
 		var cells []string
 		for _, column := range order {
 			cell := row[column]
-			if i == 0 && row[timed] == "Open" && cell != "" {
-				cell = pick(random, strings.ToUpper, strings.ToLower)(fmt.Sprintf(dress, cell))
-			}
 			if quoteAll || strings.Contains(cell, separator) {
 				cell = `"` + cell + `"`
 			}
 			cells = append(cells, cell)
 		}
-		if text += strings.Join(cells, separator) + newline; random.IntN(50) == 0 {
-			text += pick(random, "", strings.Repeat(separator, len(row)-1)) + newline
+		lines = append(lines, strings.Join(cells, separator))
+		if w.IntN(50) == 0 {
+			lines = append(lines, pick(w.Rand, "", strings.Repeat(separator, len(row)-1)))
 		}
 	}
-	return Must(pick(random, unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)).NewEncoder().String(text))(t)
+	return strings.Join(lines, newline) + newline
 }
 
-func TestRandomLayoutsReadBack(t *testing.T) {
-	for seed := range uint64(300) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		bars, scale := simulate.Market{Bars: 200, Seed: seed}.Generate(), pick(random, 1e4, 1e6)
+func jsonRecords(t *testing.T, table [][]string) string {
+	var records []map[string]string
+	for _, row := range table[1:] {
+		record := map[string]string{}
+		for i, cell := range row {
+			record[table[0][i]] = cell
+		}
+		records = append(records, record)
+	}
+	return string(Must(json.Marshal(records))(t))
+}
+
+// randomSeries makes some series of one timeframe, each with gaps of its own, and lists all their times.
+func randomSeries(random *rand.Rand, timeframe market.Timeframe, count int) (series [][]market.Bar, times []int64) {
+	times = []int64{1579478400} // Monday, 20 January 2020.
+	for len(times) < 150 {
+		times = append(times, market.Series{Timeframe: timeframe}.Closes(times[len(times)-1]))
+	}
+	for range count {
+		bars := share(random.Uint64(), len(times))
 		for i := range bars {
-			for _, price := range []*float64{&bars[i].Open, &bars[i].High, &bars[i].Low, &bars[i].Close} {
-				*price = math.Round(*price*scale) / 100
+			bars[i].Time = times[i]
+			bars[i].Volume *= 420 // It stays whole when it is divided by two splits.
+		}
+		series = append(series, slices.DeleteFunc(bars, func(market.Bar) bool { return random.IntN(8) == 0 }))
+	}
+	return series, times
+}
+
+func TestRandomSeriesInRandomLayoutsReadBack(t *testing.T) {
+	for seed := range uint64(300) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			timeframe := pick(random, market.Minute, 15*market.Minute, 4*market.Hour, market.Day, market.Week)
+			symbols := []string{"AAA", "BRK-B", "C"}[:1+random.IntN(3)]
+			series, times := randomSeries(random, timeframe, len(symbols))
+			w := newWriter(random)
+			table := w.table(symbols, series, times)
+			if pick(random, true, false) {
+				slices.Reverse(table[1:])
 			}
-			bars[i].Spread = 0
-		}
-		text := randomFile(t, random, bars)
-		got, err := readAll(t, Options{}, save(t, "X.csv", text))
-		if err != nil || !slices.Equal(got[0].bars, bars) {
-			t.Fatalf("seed %d: %v, reading %.300q", seed, err, text)
-		}
+			text := w.text(table)
+			if random.IntN(5) == 0 {
+				text = jsonRecords(t, table)
+			}
+			t.Logf("%.400q", text)
+			encoding := pick(random, unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM))
+			path := save(t, "AAA.csv", Must(encoding.NewEncoder().String(text))(t))
+			all := Must(readAll(t, Options{}, path))(t)
+			Equal(t, len(all), len(series))
+			for i, got := range all {
+				Equal(t, got.Series, market.Series{Symbol: symbols[i], Timeframe: timeframe})
+				sameBars(t, got.bars, series[i])
+			}
+		})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/barcast/barcast/shared/market"
 )
 
@@ -22,6 +24,21 @@ func (s *Set) Notes() (notes []string) {
 		}
 	}
 	return notes
+}
+
+// noteLookalikes points out symbols that are spelt almost alike. They stay apart, since on some exchanges a small
+// letter marks another share.
+func noteLookalikes(all []*Series) {
+	spelt := map[string]string{}
+	for _, series := range all {
+		key := strings.ToUpper(strings.TrimRight(norm.NFKC.String(series.Symbol), "."))
+		if other, seen := spelt[key]; seen && other != series.Symbol {
+			note := fmt.Sprintf("%q and %q were read as two symbols. If they are one, spell them alike.",
+				other, series.Symbol)
+			series.Notes = append(series.Notes, note)
+		}
+		spelt[key] = series.Symbol
+	}
 }
 
 // Describe lists the counts that are not zero.

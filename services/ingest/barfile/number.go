@@ -40,26 +40,32 @@ var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1
 // parseNumber reads a number with the given decimal mark, and any usual separator between groups of three digits.
 func parseNumber(cell string, decimal byte) (float64, bool) {
 	// Up to 15 digits are an exact integer, and one division of exact numbers rounds correctly.
-	var digits uint64
-	mark := len(cell)
-	for i := range len(cell) {
-		c := cell[i]
-		switch {
-		case c-'0' <= 9 && i < 15:
-			digits = digits*10 + uint64(c-'0')
-		case c == decimal && mark == len(cell) && i > 0:
-			mark = i
-		default:
+	rest := cursor(cell)
+	digits, count := rest.digits()
+	if count == 0 || len(cell) > 15 || rest != "" && rest[0] != decimal {
+		return parseFormatted(cell, decimal)
+	}
+	if rest == "" {
+		return float64(digits), true
+	}
+	rest = rest[1:]
+	for i := range len(rest) {
+		if rest[i]-'0' > 9 {
 			return parseFormatted(cell, decimal)
 		}
+		digits = digits*10 + int64(rest[i]-'0')
 	}
-	return float64(digits) / powersOfTen[max(len(cell)-1-mark, 0)], cell != ""
+	return float64(digits) / powersOfTen[len(rest)], true
 }
 
 var grouping = strings.NewReplacer(",", " ", ".", " ", "'", " ", "’", " ", "\u00a0", " ", "\u202f", " ")
 
 // parseFormatted reads a number that is long, or has a sign, an exponent, a currency or groups of digits.
 func parseFormatted(cell string, decimal byte) (float64, bool) {
+	if decimal == '.' && strings.Trim(cell, "0123456789") == "." {
+		value, err := strconv.ParseFloat(cell, 64)
+		return value, err == nil
+	}
 	whole, fraction, hasFraction := strings.Cut(strings.Trim(cell, "$€£¥₹ \u00a0"), string(decimal))
 	groups := strings.Split(grouping.Replace(whole), " ")
 	for i := 1; i < len(groups); i++ {

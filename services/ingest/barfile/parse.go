@@ -23,6 +23,8 @@ type parser struct {
 	nameColumn int
 	byName     map[string]*segment
 	current    *segment
+	// namesRepeat says that the table writes a name on every row, and not only where it changes.
+	namesRepeat bool
 
 	// lastColumns holds the last column that each group needs.
 	lastColumns []int
@@ -79,7 +81,7 @@ func newParser(r *reader, src source, l *layout, rows []row) *parser {
 func (p *parser) addSegment(g *group, owner string) *segment {
 	s := &segment{
 		name: p.src.name, written: p.src.written, owner: owner, kind: g.kind, records: recordList{spool: p.spool},
-		description: p.describe(g), ignored: p.ignored, factor: 1,
+		description: p.describe(g), ignored: p.ignored, factor: 1, ascending: true,
 		spreads: newSpreadEvidence(g, p.header.at(g.columns[spread])),
 	}
 	s.adjustable = g.columns[adjustedClose] != absent || g.columns[splitRatio] != absent
@@ -94,7 +96,7 @@ func (p *parser) row(r row) error {
 	var rowFault error
 	checked := false
 	for i := range p.groups {
-		g, s := &p.groups[i], p.segments[i]
+		s := p.segments[i]
 		if p.holdsNoData(r, i) {
 			s.counts.Skipped++
 			continue
@@ -104,12 +106,16 @@ func (p *parser) row(r row) error {
 			checked = true
 		}
 		if p.nameColumn != absent {
-			if err := p.followName(r.at(p.nameColumn)); err != nil {
+			name := r.at(p.nameColumn)
+			if err := p.followName(name); err != nil {
 				return err
+			}
+			if name == "" && p.namesRepeat && len(p.segments) > 1 && rowFault == nil {
+				rowFault = errors.New("it has no symbol")
 			}
 			s = p.current
 		}
-		if err := p.add(r, g, s, rowFault); err != nil {
+		if err := p.add(r, &p.groups[i], s, rowFault); err != nil {
 			return err
 		}
 	}
@@ -141,25 +147,31 @@ func (p *parser) checkRow(r row) error {
 	if tooShort || len(r.cells) > p.width && strings.Join(r.cells[p.width:], "") != "" {
 		return fmt.Errorf("it has %d cells, and the table has %d", len(r.cells), p.width)
 	}
-	date, clock := r.at(p.shared[when]), r.at(p.shared[timeOfDay])
+	date := r.at(p.shared[when])
+	clock := r.at(p.shared[timeOfDay])
 	if clock == "" && p.shared[timeOfDay] != absent {
 		return fmt.Errorf("%s has no time of day", quoteTime(date, clock))
 	}
-	at, err := p.times.read(r.line, date, clock)
+	previous := p.stamp.wall
+	err := p.times.read(&p.stamp, r.line, date, clock)
 	if err != nil {
-		return err
+		p.stamp.wall = previous
 	}
-	p.stamp = at
-	return nil
+	return err
 }
 
 // followName makes a name's segment the current one. An empty cell goes on with the name above it.
 func (p *parser) followName(name string) error {
-	if name == "" || name == p.current.owner {
+	if name == "" {
+		return nil
+	}
+	if name == p.current.owner && len(p.byName) > 0 {
+		p.namesRepeat = true
 		return nil
 	}
 	if known, ok := p.byName[name]; ok {
 		p.current = known
+		p.namesRepeat = true
 		return nil
 	}
 	if len(p.byName) == maxSymbols {
@@ -213,8 +225,8 @@ func (p *parser) selected() ([]*segment, error) {
 			return p.segments[at : at+1], nil
 		}
 	}
-	return nil, fmt.Errorf("it holds %d symbols, such as %q and %q, and none is %q: set --symbol to one, or leave it out",
-		len(p.segments), p.segments[0].owner, p.segments[1].owner, p.Symbol)
+	return nil, fmt.Errorf("it holds %d symbols, such as %q and %q, and none is %q: "+
+		"set --symbol to one, or leave it out", len(p.segments), p.segments[0].owner, p.segments[1].owner, p.Symbol)
 }
 
 // withRecords leaves out the segments that have no usable row. The first that has one answers for their faults.

@@ -15,10 +15,12 @@ func TestRealExports(t *testing.T) {
 	for _, want := range reference.Table(t, filepath.Join(folder, "expected.tsv")) {
 		t.Run(want["file"], func(t *testing.T) {
 			got := readOne(t, Options{}, filepath.Join(folder, want["file"]))
-			Equal(t, []string{fmt.Sprint(got.Bars), got.First, got.Last}, []string{want["bars"], want["first"], want["last"]})
+			Equal(t, fmt.Sprint(got.Bars), want["bars"])
+			Equal(t, []string{got.First, got.Last}, []string{want["first"], want["last"]})
 			first := got.FirstBar
 			for column, value := range map[string]float64{
-				"open": first.Open, "high": first.High, "low": first.Low, "close": first.Close, "close_sum": got.CloseSum,
+				"open": first.Open, "high": first.High, "low": first.Low, "close": first.Close,
+				"close_sum": got.CloseSum,
 			} {
 				Near(t, column, value/want.Number(t, column), 1, 1e-9)
 			}

@@ -76,8 +76,9 @@ func (s *Series) checkRejects(usable int) (unusable tally, err error) {
 				continue
 			}
 			if r.negative && previous.negative && r.after == previous.after {
-				return unusable, fmt.Errorf("%s: %s, and prices stay under zero in line %d, where none can be forecast: "+
-					"leave that time out with --from or --until", seg.name, previous, r.line)
+				return unusable, fmt.Errorf("%s: %s, and prices stay under zero in line %d: "+
+					"such prices cannot be forecast, so leave that time out with --from or --until",
+					seg.name, previous, r.line)
 			}
 			previous = r
 			unusable.add(func() string { return fmt.Sprintf("%s: %s", seg.name, r) })

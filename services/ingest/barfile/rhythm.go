@@ -87,8 +87,8 @@ func commonest(counts map[market.Timeframe]int) (usual market.Timeframe) {
 func (r *rhythm) timeframe() market.Timeframe {
 	counts := gapCounts(r.runs)
 	usual := commonest(counts)
-	fourWeeks := func(each run) bool { return nominal(each.gap-4*int64(market.Week)+secondsInDay) == market.Day }
-	if usual == market.Month && r.times > 3 && !slices.ContainsFunc(r.runs, func(each run) bool { return !fourWeeks(each) }) {
+	notFourWeeks := func(each run) bool { return (each.gap+secondsInDay/2)/secondsInDay != 28 }
+	if usual == market.Month && r.times > 3 && !slices.ContainsFunc(r.runs, notFourWeeks) {
 		return 4 * market.Week
 	}
 	for _, gap := range slices.Sorted(maps.Keys(counts)) {
@@ -164,7 +164,8 @@ func (r *rhythm) followsBrokersWeek(timeframe market.Timeframe) bool {
 		weekends++
 		closes := time.Unix(each.start+int64(timeframe)-1, 0).UTC()
 		opens := time.Unix(each.start+each.gap, 0).UTC()
-		if closes.Weekday() == time.Friday && closes.Hour() >= 22 && opens.Weekday() == time.Monday && opens.Hour() < 2 {
+		lateOnFriday := closes.Weekday() == time.Friday && closes.Hour() >= 22
+		if lateOnFriday && opens.Weekday() == time.Monday && opens.Hour() < 2 {
 			brokers++
 		}
 	}

@@ -43,16 +43,17 @@ const vagueCloses = "last lastprice price tradeprice px p 最新价 último ulti
 
 // headings holds what each role's column may be called, the best first, as plain writes it.
 var headings = [roles][]string{
-	open: strings.Fields(`open o openprice opening openingprice bidopen openbid bido mido pxopen
+	open: strings.Fields(`open o openprice opening openingprice bidopen openbid bido mido pxopen priceopen
 		开盘 开盘价 開盤 開盤價 始値 시가 eröffnung eröffn erster ouverture ouv apertura abertura otwarcie
 		открытие откр açılış`),
-	high: strings.Fields(`high h highprice max bidhigh highbid bidh midh pxhigh highest maximum
+	high: strings.Fields(`high h highprice max bidhigh highbid bidh midh pxhigh pricehigh highest maximum
 		最高 最高价 最高價 高値 고가 hoch haut plushaut máximo máxima maximo massimo najwyzszy najwyższy
 		максимум макс yüksek`),
-	low: strings.Fields(`low l lowprice min bidlow lowbid bidl midl pxlow lowest minimum
+	low: strings.Fields(`low l lowprice min bidlow lowbid bidl midl pxlow pricelow lowest minimum
 		最低 最低价 最低價 安値 저가 tief bas plusbas mínimo mínima minimo najnizszy najniższy
 		минимум мин düşük`),
 	closing: strings.Fields(`close c closeprice closing closingprice closelast bidclose closebid bidc midc pxlast
+		priceclose
 		收盘 收盘价 收盤 收盤價 終値 종가 schluss schlusskurs clôture cloture cierre fechamento chiusura
 		zamkniecie zamknięcie закрытие kapanış ` + vagueCloses),
 	adjustedClose: strings.Fields("adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice 調整後終値"),

@@ -167,7 +167,8 @@ func (s *screen) looksLikeSplit(fall float64) bool {
 	before := s.previous.bar
 	size := math.Abs(math.Log(fall))
 	stays := math.Abs(math.Log(b.Close/b.Open)) < size/2
-	if usualSplit(fall) == 0 || !stays || size < 6*s.usual && size < math.Log(4) || !s.beyondTicks(before.Close, b.Open) {
+	ordinary := size < 6*s.usual && size < math.Log(4)
+	if usualSplit(fall) == 0 || !stays || ordinary || !s.beyondTicks(before.Close, b.Open) {
 		return false
 	}
 	if size > math.Log(2.5) {

@@ -39,7 +39,7 @@ type segment struct {
 	factor    float64
 	lastQuote [2]float64
 
-	// survey fills in the rest, for the rows within the span.
+	// The rest is of the rows within the span. The parser fills it in for most files, and survey for the others.
 	span      settings.Span
 	ascending bool
 	rhythm    rhythm
@@ -103,6 +103,9 @@ func (s *segment) applyZone(r *record, previous int64) error {
 
 // survey finds the order and the rhythm of the rows within a span.
 func (s *segment) survey(span settings.Span) error {
+	if s.ascending && s.span == span && s.clock.zone == nil {
+		return nil
+	}
 	s.span = span
 	s.ascending = true
 	s.rhythm = rhythm{}

@@ -28,21 +28,26 @@ func parseStamp(cell, timeOfDay string) (s stamp, ok bool) {
 	if s.wall == noReading {
 		return parseCount(cell, timeOfDay)
 	}
+	ok = s.afterDate(c, timeOfDay)
+	return s, ok
+}
+
+// afterDate completes a stamp that has its date, from the rest of that cell or from a cell with the time of day.
+func (s *stamp) afterDate(c cursor, timeOfDay string) bool {
 	if timeOfDay != "" {
 		// A spreadsheet gives a date its own time of midnight.
 		if c != "" && strings.Trim(string(c), "T 0:") != "" {
-			return s, false
+			return false
 		}
 		c = cursor(timeOfDay)
 	} else if c != "" {
 		c.skip(",")
-		if c != "" && !c.skip("T _-") {
-			return s, false
+		if c != "" && !c.skip(" T_-") {
+			return false
 		}
 		c.skipSpaces()
 	}
-	ok = c == "" || s.addTimeOfDay(c)
-	return s, ok
+	return c == "" || s.addTimeOfDay(c)
 }
 
 // addTimeOfDay reads the rest of a stamp, after its date.
@@ -69,7 +74,8 @@ func (c *cursor) timeOfDay() int64 {
 		hour, minute = value/100, value%100
 	case count == 6 || count == 9:
 		value /= int64(powersOfTen[count-6])
-		hour, minute, second = value/1e4, value/100%100, value%100
+		hour = value / 1e4
+		minute, second = value/100%100, value%100
 	case count < 1 || count > 2:
 		return -1
 	case c.skip(":."):

@@ -42,7 +42,8 @@ func (s *Series) summarise() error {
 		s.Bars++
 		s.CloseSum += bar.Close
 		last = bar.Time
-		for _, value := range [...]float64{float64(bar.Time), bar.Open, bar.High, bar.Low, bar.Close, bar.Volume, bar.Spread} {
+		values := [...]float64{float64(bar.Time), bar.Open, bar.High, bar.Low, bar.Close, bar.Volume, bar.Spread}
+		for _, value := range &values {
 			encoded = binary.LittleEndian.AppendUint64(encoded, math.Float64bits(value))
 		}
 		if len(encoded) > 1<<14 {

@@ -15,6 +15,10 @@ type timeReader struct {
 	// utc is set where the heading says so.
 	utc bool
 
+	// lastDate is the text of the last row's date, and lastMidnight what it stands for.
+	lastDate     []byte
+	lastMidnight readings
+
 	seen bool
 	// stated says that the times have a zone, and offsets that it is not always UTC.
 	stated, offsets bool
@@ -31,10 +35,32 @@ func quoteTime(date, timeOfDay string) string {
 	return fmt.Sprintf("%.60q", strings.TrimSpace(date+" "+timeOfDay))
 }
 
-func (t *timeReader) read(line int, date, timeOfDay string) (stamp, error) {
-	s, ok := parseStamp(date, timeOfDay)
-	if !ok {
-		return s, fmt.Errorf("%s is not a time", quoteTime(date, timeOfDay))
+// parse is parseStamp, but spares reading a date that the last row had too.
+func (t *timeReader) parse(s *stamp, date, timeOfDay string) (ok bool) {
+	length := len(t.lastDate)
+	sameStart := length > 0 && len(date) >= length && date[:length] == string(t.lastDate)
+	if sameStart && !startsWithDigit(date[length:]) {
+		*s = stamp{wall: t.lastMidnight}
+		if s.afterDate(cursor(date[length:]), timeOfDay) {
+			return true
+		}
+	}
+	rest := cursor(date)
+	t.lastMidnight = rest.date()
+	if t.lastMidnight == noReading {
+		t.lastDate = t.lastDate[:0]
+		*s, ok = parseCount(date, timeOfDay)
+		return ok
+	}
+	t.lastDate = append(t.lastDate[:0], date[:len(date)-len(rest)]...)
+	*s = stamp{wall: t.lastMidnight}
+	return s.afterDate(rest, timeOfDay)
+}
+
+// read fills in a stamp.
+func (t *timeReader) read(s *stamp, line int, date, timeOfDay string) error {
+	if !t.parse(s, date, timeOfDay) {
+		return fmt.Errorf("%s is not a time", quoteTime(date, timeOfDay))
 	}
 	s.stated = s.stated || t.utc
 	if !t.seen {
@@ -43,12 +69,12 @@ func (t *timeReader) read(line int, date, timeOfDay string) (stamp, error) {
 		t.place = strings.Clone(s.place)
 	}
 	if s.stated != t.stated || s.place != t.place {
-		return s, fmt.Errorf("%s and the times before it differ in whether they state a zone, or in its name",
+		return fmt.Errorf("%s and the times before it differ in whether they state a zone, or in its name",
 			quoteTime(date, timeOfDay))
 	}
 	t.offsets = t.offsets || s.offset != 0
 	if s.wall[dayFirst] == s.wall[monthFirst] {
-		return s, nil
+		return nil
 	}
 	example := &t.ambiguous
 	if ruledOut := slices.Index(s.wall[:], invalid); ruledOut >= 0 {
@@ -58,7 +84,7 @@ func (t *timeReader) read(line int, date, timeOfDay string) (stamp, error) {
 		*example = fmt.Sprintf("line %d: %s", line, quoteTime(date, timeOfDay))
 		t.dotted = strings.IndexByte(date[:3], '.') > 0
 	}
-	return s, nil
+	return nil
 }
 
 // A clock says how a table's stamps become UTC.

@@ -67,7 +67,8 @@ func (r *reader) byFirstBytes(ctx context.Context, src source) error {
 		if err != nil {
 			return fmt.Errorf("damaged gzip file: %w", err)
 		}
-		unpacked, stop := ahead.Reader(&meter{Reader: inner, done: ctx.Err, packed: func() int64 { return counted.count }})
+		packed := func() int64 { return counted.count }
+		unpacked, stop := ahead.Reader(&meter{Reader: inner, done: ctx.Err, packed: packed})
 		defer stop()
 		src.Reader = unpacked
 		return r.unpack(ctx, src)

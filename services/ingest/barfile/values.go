@@ -96,7 +96,8 @@ func (p *parser) onePrice(r row, g *group) error {
 }
 
 func setPrices(b *market.Bar, price float64) {
-	b.Open, b.High, b.Low, b.Close = price, price, price, price
+	b.Open, b.Close = price, price
+	b.High, b.Low = price, price
 }
 
 func (p *parser) volumeAndSpread(r row, g *group) error {
@@ -167,7 +168,7 @@ func (p *parser) adjustments(r row, g *group, s *segment) error {
 		return err
 	}
 	if !(adjusted > 0) || math.IsInf(adjusted, 0) {
-		return fmt.Errorf("the adjusted close %v is not a positive number (--adjust none ignores that column)", adjusted)
+		return fmt.Errorf("the adjusted close %v is not over zero (--adjust none ignores that column)", adjusted)
 	}
 	s.factor = adjusted / p.record.bar.Close
 	return nil
@@ -201,13 +202,16 @@ func (p *parser) quote(r row, g *group, s *segment) error {
 	return nil
 }
 
-// remember keeps what the first rows show of how the file writes prices and spreads.
+// remember keeps what the rows show of their times, and the first of them of how prices and spreads are written.
 func (p *parser) remember(r row, g *group, s *segment) {
+	wall := &p.stamp.wall
 	if s.records.count == 0 {
-		s.firstWall = p.stamp.wall
+		s.firstWall = *wall
 	}
-	s.lastWall = p.stamp.wall
-	s.timed = s.timed || p.stamp.stated || p.stamp.wall[dayFirst]%secondsInDay != 0 && p.stamp.wall[dayFirst] != invalid
+	s.lastWall = *wall
+	s.timed = s.timed || p.stamp.stated || max(wall[dayFirst], wall[monthFirst])%secondsInDay != 0
+	plainly := wall[dayFirst] == wall[monthFirst]
+	s.ascending = s.ascending && plainly && s.rhythm.add(wall[dayFirst]-int64(p.stamp.offset))
 	if s.records.count < market.WarmUp {
 		for _, column := range g.prices() {
 			s.writtenDigits = max(s.writtenDigits, writtenDecimals(r.at(column), p.decimal))
