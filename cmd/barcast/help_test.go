@@ -10,7 +10,6 @@ import (
 
 func helpOf(t *testing.T, command string) string {
 	c := root()
-	groupHelp(c)
 	var text strings.Builder
 	c.SetOut(&text)
 	c.SetArgs([]string{command, "--help"})

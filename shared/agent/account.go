@@ -78,9 +78,6 @@ func RandomiseCalendar(account *network.Account, random *rand.Rand) {
 	account[monthPhase] = wave(random.Float64())
 }
 
-// Undate is the former name of RandomiseCalendar.
-var Undate = RandomiseCalendar
-
 // inBudgets measures an amount by the budget of an account of some size.
 func inBudgets(amount float64, of trading.Money) float64 {
 	return amount / (budget * max(of, 1).Float())

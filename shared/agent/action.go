@@ -120,6 +120,3 @@ func ImitationWeights(action network.Action) network.Action {
 	}
 	return weights
 }
-
-// Telling is the former name of ImitationWeights.
-var Telling = ImitationWeights
