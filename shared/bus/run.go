@@ -39,6 +39,10 @@ type Run struct {
 	// FirstTransaction is the last in its broker account's history from before the run.
 	FirstTransaction int64 `json:"first_transaction,omitempty"`
 	Cancelled        bool  `json:"cancelled,omitempty"`
+	// Plan is the hash of the run as its client asked for it, if the scheduler trains its networks. Planned is set
+	// until it has. Meanwhile the run has no streams, and its Settings still name the checkpoint to start from.
+	Plan    string `json:"plan,omitempty"`
+	Planned bool   `json:"planned,omitempty"`
 
 	// lacksParts is set on a large run that was read with no store. Its Series have only their listings, or are empty.
 	lacksParts bool
@@ -90,6 +94,9 @@ func (r Run) Folder() string { return path.Join(runsFolder, r.Name) }
 
 // Keys names the statuses of the run's stages.
 func (r Run) Keys() []string {
+	if r.Planned {
+		return []string{r.Account("schedule").Key()}
+	}
 	keys := Keys(r.Topics())
 	if r.Trains {
 		keys = append(keys, r.JobKey())
@@ -111,13 +118,6 @@ func (r Run) Flow() settings.Flow {
 
 // Retrains reports whether the run trains its network again as its bars arrive.
 func (r Run) Retrains() bool { return r.Follows && r.Settings.RetrainEvery > 0 }
-
-// Model is the run's forecaster as its messages have it. Archives leave the latent out.
-func (r Run) Model() market.Model {
-	model := r.Settings.Forecaster()
-	model.Latent = r.Latent
-	return model
-}
 
 // Bars counts those that the run's series had when it began.
 func (r Run) Bars() (count int) {

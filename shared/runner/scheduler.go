@@ -22,8 +22,21 @@ const (
 )
 
 // Serve does this replica's share of a service's work for every run, present and future, until the context ends.
-// Standing work belongs to no run.
+// Standing work belongs to no run. A run that is only planned has no work yet.
 func (h *Host) Serve(ctx context.Context, service string, workOf func(bus.Run) []Work, standing ...Work) error {
+	unlessPlanned := func(run bus.Run) []Work {
+		if run.Planned {
+			return nil
+		}
+		return workOf(run)
+	}
+	return h.ServeWithPlans(ctx, service, unlessPlanned, standing...)
+}
+
+// ServeWithPlans is Serve for the service that also schedules the trainings of planned runs.
+func (h *Host) ServeWithPlans(
+	ctx context.Context, service string, workOf func(bus.Run) []Work, standing ...Work,
+) error {
 	group, ctx := fault.WithContext(ctx)
 	s := &scheduler{
 		host:        h,
