@@ -165,6 +165,9 @@ func (r *inboxReader) fetch(ctx context.Context, yield func(InboxMessage, error)
 	waiting, cancel := context.WithTimeout(ctx, inboxCheck)
 	defer cancel()
 	batch, err := r.consumer.Fetch(inboxFetch, jetstream.FetchContext(waiting))
+	if waiting.Err() != nil && batch == nil {
+		return false, ctx.Err() // A process that was stopped for a while may find its time up before it has asked.
+	}
 	if err != nil {
 		return false, err
 	}

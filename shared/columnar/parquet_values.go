@@ -61,11 +61,9 @@ func decodeLevels(encoded []byte, highest, count int) []byte {
 func (c *chunkReader) readValues(encoding format.Encoding, page []byte, levels pageLevels) []parquet.Value {
 	c.values = slices.Grow(c.values[:0], levels.count)[:levels.count]
 	present := levels.present
-	switch {
-	case present == 0:
-	case encoding == format.PlainDictionary || encoding == format.RLEDictionary:
+	if encoding == format.PlainDictionary || encoding == format.RLEDictionary {
 		c.lookUp(page, c.values[:present])
-	default:
+	} else {
 		c.decode(encoding, page, c.values[:present])
 	}
 	highest := byte(c.column.MaxDefinitionLevel())
@@ -82,7 +80,10 @@ func (c *chunkReader) readValues(encoding format.Encoding, page []byte, levels p
 
 // lookUp reads a page of indexes into the dictionary. Its first byte is their width in bits.
 func (c *chunkReader) lookUp(page []byte, values []parquet.Value) {
-	require(len(page) > 0 && page[0] <= 32, badPageHeader)
+	require(c.dictionary != nil && (len(page) == 0 || page[0] <= 32), badPageHeader)
+	if len(values) == 0 {
+		return
+	}
 	width := int(page[0])
 	indexes, err := (&rle.Encoding{BitWidth: width}).DecodeInt32(nil, checkRuns(page[1:], width, len(values)))
 	check(err)
@@ -93,11 +94,12 @@ func (c *chunkReader) lookUp(page []byte, values []parquet.Value) {
 }
 
 func (c *chunkReader) decode(encoding format.Encoding, page []byte, values []parquet.Value) {
-	page = c.measure(encoding, page, len(values))
+	kind := c.column.Type()
+	require(suits(encoding, kind.Kind()), "a page has an encoding that its column cannot have")
 	if len(values) == 0 {
 		return
 	}
-	kind := c.column.Type()
+	page = c.measure(encoding, page, len(values))
 	decoded, err := kind.Decode(kind.NewValues(nil, nil), page, parquet.LookupEncoding(encoding))
 	check(err)
 	data, offsets := decoded.Data()
@@ -116,6 +118,27 @@ func (c *chunkReader) decode(encoding format.Encoding, page []byte, values []par
 	require(count == len(values), shortPage)
 }
 
+func suits(encoding format.Encoding, kind parquet.Kind) bool {
+	switch encoding {
+	case format.Plain:
+		return true
+	case format.RLE:
+		return kind == parquet.Boolean
+	case format.DeltaBinaryPacked:
+		return kind == parquet.Int32 || kind == parquet.Int64
+	case format.DeltaLengthByteArray:
+		return kind == parquet.ByteArray
+	case format.DeltaByteArray:
+		return kind == parquet.ByteArray || kind == parquet.FixedLenByteArray
+	case format.ByteStreamSplit:
+		return kind != parquet.Boolean && kind != parquet.Int96 && kind != parquet.ByteArray
+	case format.ALP:
+		return kind == parquet.Float || kind == parquet.Double
+	default:
+		return false
+	}
+}
+
 // measure checks the counts in a page, which its decoder would allocate. It cuts off any padding after the values.
 func (c *chunkReader) measure(encoding format.Encoding, page []byte, count int) []byte {
 	kind := c.column.Type().Kind()
@@ -126,7 +149,6 @@ func (c *chunkReader) measure(encoding format.Encoding, page []byte, count int) 
 		require(len(page) >= count*c.valueBytes(), shortPage)
 		return page[:count*c.valueBytes()]
 	case encoding == format.RLE:
-		require(kind == parquet.Boolean, badPageHeader)
 		checkRuns(page[4:], 1, count)
 	case encoding == format.DeltaBinaryPacked, encoding == format.DeltaLengthByteArray,
 		encoding == format.DeltaByteArray:
