@@ -17,6 +17,9 @@ const (
 	shortPage     = "a page holds another number of values than it states"
 )
 
+// oldDictionary is the former encoding of a dictionary and of indexes into it, which many programs still write.
+const oldDictionary = format.PlainDictionary //nolint:staticcheck // Their files must be read.
+
 // chunkReader takes the pages of one chunk apart, and has the library decode their pieces. The library's own reader
 // would fill a short page with zeros.
 type chunkReader struct {
@@ -98,7 +101,7 @@ func (c *chunkReader) unpack(stored []byte, size int) []byte {
 
 func (c *chunkReader) readDictionary(header format.DictionaryPageHeader, page []byte) {
 	require(c.dictionary == nil && c.rows == 0, badPageHeader)
-	require(header.Encoding == format.Plain || header.Encoding == format.PlainDictionary, badPageHeader)
+	require(header.Encoding == format.Plain || header.Encoding == oldDictionary, badPageHeader)
 	count := int(header.NumValues)
 	require(count >= 0 && count*max(8*c.valueBytes(), 1) <= 8*len(page), shortPage)
 	c.dictionary = make([]parquet.Value, count)

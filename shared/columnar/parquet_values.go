@@ -61,7 +61,7 @@ func decodeLevels(encoded []byte, highest, count int) []byte {
 func (c *chunkReader) readValues(encoding format.Encoding, page []byte, levels pageLevels) []parquet.Value {
 	c.values = slices.Grow(c.values[:0], levels.count)[:levels.count]
 	present := levels.present
-	if encoding == format.PlainDictionary || encoding == format.RLEDictionary {
+	if encoding == oldDictionary || encoding == format.RLEDictionary {
 		c.lookUp(page, c.values[:present])
 	} else {
 		c.decode(encoding, page, c.values[:present])

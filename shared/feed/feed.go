@@ -41,7 +41,9 @@ type Batch struct {
 }
 
 // Addition describes the batch to the archive.
-func (b Batch) Addition() archive.Addition { return archive.Addition{Listing: b.Listing, Source: b.Source} }
+func (b Batch) Addition() archive.Addition {
+	return archive.Addition{Listing: b.Listing, Source: b.Source}
+}
 
 // Opener makes a feed without contacting its source. What the target names, such as a series or a file, is the feed's
 // own matter.
