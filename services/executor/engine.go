@@ -62,6 +62,7 @@ func newEngine(run bus.Run) (*engine, error) {
 	deposit := e.Account.Balance
 	e.Guard = riskState{Highest: deposit, Peak: deposit, DayStart: deposit}
 	e.books = &trading.Broker{Terms: terms, Account: &e.Account}
+	e.books.MayHold = func() []int { return e.index.exposed }
 	e.allocator = policy.NewAllocator(e.books, run.Settings.Limits)
 	e.view = policy.NewView(e.books)
 	e.restore()
@@ -93,6 +94,7 @@ func (e *engine) play(closes int64) {
 	e.rollOver(closes - 1) // A day that began in a gap began before this bar's losses.
 	e.Now = max(e.Now, closes)
 
+	e.tidyExposed()
 	first := len(e.books.Ledger)
 	e.broker.Advance(e.inOrderOfFilling())
 	e.announce(first)

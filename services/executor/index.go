@@ -58,11 +58,20 @@ func (e *engine) track(series int) {
 
 // Exposed implements broker.Account. The series are in order.
 func (e *engine) Exposed() []int {
+	e.tidyExposed()
+	return e.index.exposed
+}
+
+// tidyExposed drops the series that have become flat, and sorts the rest. So the books add up their positions in the
+// same order before and after a restart.
+func (e *engine) tidyExposed() {
 	x := &e.index
+	if len(x.exposed) == 0 {
+		return
+	}
 	x.exposed = slices.DeleteFunc(x.exposed, func(series int) bool {
 		x.listed[series] = !isFlat(&e.Account.Books[series])
 		return !x.listed[series]
 	})
 	slices.Sort(x.exposed)
-	return x.exposed
 }

@@ -16,14 +16,6 @@ import (
 // relay copies some kinds of the ledger's entries to a subject of their own.
 func relay(h *runner.Host, run bus.Run, to bus.Kind, kinds ...trading.EntryKind) runner.Work {
 	type relayMachine = runner.Machine[trading.Entry, trading.Entry, bool]
-	step := func(_ context.Context, _ int, rows, out []trading.Entry) (int, []trading.Entry, error) {
-		for i := range rows {
-			if slices.Contains(kinds, rows[i].Kind) {
-				out = append(out, rows[i])
-			}
-		}
-		return len(rows), out, nil
-	}
 	return runner.Run(h, run.Account(to), func(context.Context) (relayMachine, error) {
 		return relayMachine{
 			Inputs: []bus.Topic{run.Account(bus.Ledger)},
@@ -32,7 +24,14 @@ func relay(h *runner.Host, run bus.Run, to bus.Kind, kinds ...trading.EntryKind)
 			Out:    wire.Ledger,
 			Flow:   run.Flow(),
 			State:  new(bool), // A relay remembers nothing.
-			Step:   step,
+			Step: func(_ context.Context, _ int, rows, out entries) (int, entries, error) {
+				for i := range rows {
+					if slices.Contains(kinds, rows[i].Kind) {
+						out = append(out, rows[i])
+					}
+				}
+				return len(rows), out, nil
+			},
 		}, nil
 	})
 }

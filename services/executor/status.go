@@ -87,7 +87,7 @@ func (e *engine) feedAge(now int64) (age feedAge) {
 		open := in.OpenSeconds(closed, now)
 		age.oldest = max(age.oldest, open)
 		if length := int64(in.Timeframe); open > length+max(length, 60) {
-			age.stale = append(age.stale, StaleSeries{in.Series.String(), settings.Time(closed), open / 60})
+			age.stale = append(age.stale, StaleSeries{in.String(), settings.Time(closed), open / 60})
 		}
 	}
 	return age
@@ -124,7 +124,7 @@ func (e *engine) describeBook(series int, d *Detail) {
 	in := &e.books.Instruments[series]
 	book := &e.Account.Books[series]
 	hold := e.series[series].Hold
-	name := in.Series.String()
+	name := in.String()
 	if p := book.Position; p != nil {
 		d.Positions = append(d.Positions, Holding{
 			Series: name,
