@@ -43,12 +43,21 @@ func (q *queue) Pop() any {
 	return nil
 }
 
+// add and dropFront skip the heap's work for a queue of one, which is all that a run of one series ever has.
 func (q *queue) add(time int64, series int) {
 	*q = append(*q, queued{time, series})
-	heap.Push(q, nil)
+	if len(*q) > 1 {
+		heap.Push(q, nil)
+	}
 }
 
-func (q *queue) dropFront() { heap.Pop(q) }
+func (q *queue) dropFront() {
+	if len(*q) == 1 {
+		*q = (*q)[:0]
+		return
+	}
+	heap.Pop(q)
+}
 
 // enqueue puts a series where its state says that it belongs.
 func (e *engine) enqueue(series int) {
