@@ -54,7 +54,7 @@ type Instrument struct {
 // Original reports whether the account trades on the terms of version 0.1.0.
 func (a *Account) Original() bool { return a.CostModel != RetailTerms }
 
-func (a *Account) check() error {
+func (a *Account) checkAccount() error {
 	if math.Abs(a.Deposit*100-math.Round(a.Deposit*100)) > 1e-3 {
 		return fmt.Errorf("deposit %v has more than two decimals", a.Deposit)
 	}

@@ -50,7 +50,7 @@ func (r Run) Check() error {
 	case len(r.Horizons) > 0 && r.TradeHorizon != 0 && !slices.Contains(r.Horizons, r.TradeHorizon):
 		return fmt.Errorf("trade-horizon %d is not one of the model's horizons %v", r.TradeHorizon, r.Horizons)
 	}
-	if err := r.Account.check(); err != nil {
+	if err := r.checkAccount(); err != nil {
 		return err
 	}
 	if err := r.checkStages(); err != nil {

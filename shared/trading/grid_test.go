@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -182,7 +183,7 @@ func TestTradesDoNotDependOnHowManyBarsARunBeganWith(t *testing.T) {
 func TestTheTickOwesNothingToLaterBars(t *testing.T) {
 	const cut = 70
 	coarse := walk(rand.New(rand.NewPCG(1, 1)), 100, 8, 0.05, 1)
-	finer := append(coarse[:cut:cut], walk(rand.New(rand.NewPCG(2, 2)), 100, 8, 0.001, 50)[cut:]...)
+	finer := slices.Concat(coarse[:cut], walk(rand.New(rand.NewPCG(2, 2)), 100, 8, 0.001, 50)[cut:])
 	ticksAt := func(bars []market.Bar, count int) Price {
 		b := newBroker(t, accountWith(t, ""), listingOf("X", bars))
 		for _, bar := range bars[:count] {
@@ -196,5 +197,5 @@ func TestTheTickOwesNothingToLaterBars(t *testing.T) {
 
 func TestAPriceBeyondItsScaleIsNotTraded(t *testing.T) {
 	b := newBroker(t, accountWith(t, ""), hourly("X")...)
-	Equal(t, outcome(play(b, 1e10, orderWithin(Buy, 1e-6, 1e9), flat(1e10))), "0 0 price_range 0.00")
+	Equal(t, outcome(play(b, 1e10, buyWithin(1e-6, 1e9), flat(1e10))), "0 0 price_range 0.00")
 }

@@ -10,7 +10,7 @@ import (
 
 // gainOneYen buys a lot of the first series, a pair quoted in yen, which then earns 100,000 yen after its spread.
 func gainOneYen(b *Broker, spread float64) Entry {
-	return play(b, 150, orderWithin(Buy, 1, 9), bar{150 - spread, 151, 150 - spread, 151})
+	return play(b, 150, buyWithin(1, 9), bar{150 - spread, 151, 150 - spread, 151})
 }
 
 func TestProfitIsConverted(t *testing.T) {
@@ -53,7 +53,7 @@ func TestAStablecoinIsADollarUnlessItHasARate(t *testing.T) {
 		account.Currency = currency
 		account.Rates = rates
 		b := newBroker(t, account, hourly("SOLUSDT")...)
-		return play(b, 100, orderWithin(Buy, 10, 50), bar{100, 110, 100, 110}).Profit.String()
+		return play(b, 100, buyWithin(10, 50), bar{100, 110, 100, 110}).Profit.String()
 	}
 	Equal(t, profit("USD", nil), "100.00")
 	Equal(t, profit("USDC", nil), "100.00")
@@ -85,5 +85,5 @@ func TestARateMayComeFromASeriesAtAnyScale(t *testing.T) {
 	listings[1] = market.Listing{Series: listings[1].Series, FirstPrice: 1.6e9}
 	b := newBroker(t, account, listings...)
 	b.Advance([]Arrival{{Series: 1, Bar: flat(1.6e9).at(tuesdayMorning)}})
-	Equal(t, play(b, 0.05, orderWithin(Buy, 1, 0.04), bar{0.05, 0.06, 0.05, 0.06}).Profit.String(), "16000000.00")
+	Equal(t, play(b, 0.05, buyWithin(1, 0.04), bar{0.05, 0.06, 0.05, 0.06}).Profit.String(), "16000000.00")
 }
