@@ -102,14 +102,16 @@ func usualSplit(fall float64) float64 {
 			break
 		}
 	}
+	tolerance := 0.08
+	if ratio == 2 { // Markets halve a price far more often than they quarter it.
+		tolerance = 0.045
+	}
 	switch {
 	case ratio < 2:
 		return 0
-	case fall > 1 && near(size, ratio, 0.045):
+	case fall > 1 && near(size, ratio, tolerance):
 		return ratio
-	case fall > 1 && size > 9:
-		return ratio
-	case fall < 1 && (near(size, ratio, 0.045) || size > 2.7): // Shares that are merged are seldom calm ones.
+	case fall < 1 && (near(size, ratio, tolerance) || size > 2.7): // Shares that are merged are seldom calm ones.
 		return 1 / ratio
 	}
 	return 0

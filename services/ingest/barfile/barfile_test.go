@@ -195,7 +195,7 @@ func TestEveryContainerGivesTheSameBars(t *testing.T) {
 	Check(t, archive.Close())
 	same := func(t *testing.T, options Options, location string) {
 		got := readOne(t, options, location)
-		Equal(t, got.Series.String(), "EURUSD:H1")
+		Equal(t, got.String(), "EURUSD:H1")
 		Equal(t, got.bars, bars)
 	}
 	same(t, Options{}, folder)

@@ -34,7 +34,7 @@ func (r *reader) json(ctx context.Context, src source, text io.Reader) error {
 	if err != nil {
 		return err
 	}
-	before := r.tables
+	before := len(r.segments)
 	search := jsonSearch{reader: r, done: ctx.Err}
 	if len(values) == 1 {
 		err = search.within(src, values[0].value, 0)
@@ -42,8 +42,10 @@ func (r *reader) json(ctx context.Context, src source, text io.Reader) error {
 		err = search.list(src, values, 0)
 	}
 	switch {
-	case err != nil || r.tables > before:
+	case err != nil:
 		return err
+	case len(r.segments) > before:
+		return r.chooseAfter(before)
 	case search.doubt != nil:
 		return fmt.Errorf("%w (%w)", errNoTable, search.doubt)
 	}

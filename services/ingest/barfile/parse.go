@@ -6,9 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/trading"
 )
 
 // A parser turns one table's rows into a segment for each series.
@@ -183,95 +180,4 @@ func (p *parser) followName(name string) error {
 	p.current.owner = strings.Clone(name)
 	p.byName[p.current.owner] = p.current
 	return nil
-}
-
-// finish names the segments, and hands those that are wanted to the reader.
-func (p *parser) finish() error {
-	clock, err := p.times.clock(p.Reading)
-	if err != nil {
-		return err
-	}
-	segments, err := p.selected()
-	if err != nil {
-		return err
-	}
-	segments, err = withRecords(segments)
-	if err != nil {
-		return err
-	}
-	for _, s := range segments {
-		s.clock = clock
-		s.table = p.tables
-		s.symbolName = p.nameOf(s)
-		if p.billionths {
-			s.notes = append(s.notes, "Its prices are whole numbers of billionths, and were divided by 1e9.")
-		}
-		if err := errors.Join(market.CheckSymbol(s.symbol), s.records.finish()); err != nil {
-			return err
-		}
-	}
-	p.tables++
-	p.reader.segments = append(p.reader.segments, segments...)
-	return nil
-}
-
-// selected applies --symbol to a table of several series.
-func (p *parser) selected() ([]*segment, error) {
-	if p.Symbol == "" || len(p.segments) == 1 {
-		return p.segments, nil
-	}
-	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, trading.SamePair} {
-		if at := slices.IndexFunc(p.segments, func(s *segment) bool { return same(s.owner, p.Symbol) }); at >= 0 {
-			return p.segments[at : at+1], nil
-		}
-	}
-	return nil, fmt.Errorf("it holds %d symbols, such as %q and %q, and none is %q: "+
-		"set --symbol to one, or leave it out", len(p.segments), p.segments[0].owner, p.segments[1].owner, p.Symbol)
-}
-
-// withRecords leaves out the segments that have no usable row. The first that has one answers for their faults.
-func withRecords(segments []*segment) ([]*segment, error) {
-	var kept []*segment
-	var rejects []reject
-	for _, s := range segments {
-		if s.records.count > 0 {
-			kept = append(kept, s)
-		} else {
-			rejects = append(rejects, s.rejects...)
-		}
-	}
-	switch {
-	case kept != nil:
-		kept[0].rejects = append(kept[0].rejects, rejects...)
-		return kept, nil
-	case rejects != nil:
-		return nil, errors.New(rejects[0].String())
-	}
-	return nil, errors.New("it holds no bars")
-}
-
-// nameOf takes the symbol from the setting, the table or the file's name. For a table's only series, a name that is
-// not in a column of symbols must look like one, and say something that the file's name does not.
-func (p *parser) nameOf(s *segment) symbolName {
-	if p.Symbol != "" {
-		return symbolName{symbol: p.Symbol}
-	}
-	if s.owner != "" && (len(p.segments) > 1 || p.shared[symbol] != absent) {
-		return symbolName{symbol: s.owner}
-	}
-	fromFile := symbolIn(p.src.hints)
-	if p.src.symbol != "" {
-		s.owner = p.src.symbol
-	}
-	samePair := fromFile.isPair && trading.SamePair(s.owner, fromFile.symbol)
-	if samePair {
-		return fromFile
-	}
-	if p.src.symbol != "" || isTicker(s.owner) && (!allDigits(s.owner) || fromFile.vague) && !isNoise(s.owner) {
-		return symbolName{symbol: s.owner}
-	}
-	if p.src.key != "" {
-		fromFile.fullName += "_" + p.src.key
-	}
-	return fromFile
 }

@@ -27,7 +27,7 @@ func TestRealExports(t *testing.T) {
 		})
 	}
 	archive := readOne(t, Options{}, filepath.Join(folder, "HISTDATA_COM_ASCII_EURUSD_M12019.zip"))
-	Equal(t, archive.Series.String(), "EURUSD:M1")
+	Equal(t, archive.String(), "EURUSD:M1")
 	Equal(t, archive.Counts, Counts{Duplicates: 60})
 }
 

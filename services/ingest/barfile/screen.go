@@ -161,7 +161,8 @@ func (s *screen) lookForSplit() error {
 }
 
 // looksLikeSplit reports whether the price gaps by a usual ratio and stays there. Up to a doubling or a halving, the
-// market may well have done that itself: after a long pause, or in a bar that is far wilder than those before it.
+// market may well have done that itself: after a long pause, in a bar that is far wilder than those before it, or in a
+// file whose own columns would have told of a split.
 func (s *screen) looksLikeSplit(fall float64) bool {
 	b := s.held.bar
 	before := s.previous.bar
@@ -174,7 +175,9 @@ func (s *screen) looksLikeSplit(fall float64) bool {
 	if size > math.Log(2.5) {
 		return true
 	}
-	paused := b.Time-before.Time > 30*secondsInDay+int64(s.segments[s.held.segment].timeframe)
+	from := &s.segments[s.held.segment]
+	vouched := from.adjustable && s.previous.segment == s.held.segment
+	paused := b.Time-before.Time > 30*secondsInDay+int64(from.timeframe)
 	wild := s.passed >= 5 && b.High/b.Low-1 > max(4*s.usual, 0.08)
-	return !paused && !wild
+	return !vouched && !paused && !wild
 }

@@ -16,7 +16,7 @@ type segment struct {
 	name    string
 	written time.Time
 	table   int
-	// owner is what the table calls the series, if anything.
+	// owner is what the file calls the series, whatever --symbol says.
 	owner string
 	symbolName
 	kind        rowKind

@@ -73,9 +73,9 @@ func csvOf(bars []market.Bar, more ...[]string) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// marked is a column with one value at a place, and another everywhere else.
-func marked(heading string, count, place int, there, elsewhere string) []string {
-	column := slices.Repeat([]string{elsewhere}, count+1)
+// marked is a column for 120 bars, with one value at a place, and another everywhere else.
+func marked(heading string, place int, there, elsewhere string) []string {
+	column := slices.Repeat([]string{elsewhere}, 1+120)
 	column[0] = heading
 	column[place+1] = there
 	return column
@@ -100,16 +100,16 @@ func TestAFilesOwnColumnsSettleItsSplits(t *testing.T) {
 	for _, bar := range bars {
 		closes = append(closes, fmt.Sprint(bar.Close))
 	}
-	splits := marked("Stock Splits", 120, 60, "4.0", "0.0")
+	splits := marked("Stock Splits", 60, "4.0", "0.0")
 	for name, text := range map[string]string{
 		"an adjusted close":         csvOf(raw, closes),
 		"a column of splits":        csvOf(raw, splits),
 		"both":                      csvOf(raw, closes, splits),
-		"a ratio as text":           csvOf(raw, marked("Split", 120, 60, "4:1", "")),
-		"a ratio the other way":     csvOf(raw, marked("split_factor", 120, 60, "0.25", "1")),
+		"a ratio as text":           csvOf(raw, marked("Split", 60, "4:1", "")),
+		"a ratio the other way":     csvOf(raw, marked("split_factor", 60, "0.25", "1")),
 		"prices that were adjusted": csvOf(bars, splits),
-		"a small split":             csvOf(unadjusted(bars, 60, 1.25), marked("splitFactor", 120, 60, "1.25", "1.0")),
-		"a reverse split":           csvOf(unadjusted(bars, 60, 0.1), marked("Splits", 120, 60, "0.1", "0")),
+		"a small split":             csvOf(unadjusted(bars, 60, 1.25), marked("splitFactor", 60, "1.25", "1.0")),
+		"a reverse split":           csvOf(unadjusted(bars, 60, 0.1), marked("Splits", 60, "0.1", "0")),
 	} {
 		t.Run(name, func(t *testing.T) { sameBars(t, readOne(t, Options{}, save(t, "X.csv", text)).bars, bars) })
 	}
@@ -154,6 +154,12 @@ func TestCrashesStay(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { sameBars(t, readOne(t, Options{}, save(t, "X.csv", csvOf(want))).bars, want) })
 	}
+}
+
+func TestAHalvingIsRealWhereTheFileListsNoSplitForIt(t *testing.T) {
+	halved := scaled(share(3, 120), 60, 120, 0.5)
+	text := csvOf(halved, marked("Stock Splits", 0, "0", "0"))
+	sameBars(t, readOne(t, Options{}, save(t, "X.csv", text)).bars, halved)
 }
 
 func TestBadPrintsAreLeftOut(t *testing.T) {

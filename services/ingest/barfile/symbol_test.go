@@ -58,6 +58,8 @@ func TestTheSymbolSettingPicksOneOfSeveral(t *testing.T) {
 	table := save(t, "X.csv", "date,symbol,close\n2024-01-01,A,1\n2024-01-01,B,5\n2024-01-02,A,1\n2024-01-02,B,5\n")
 	Equal(t, readOne(t, with(settings.Reading{Symbol: "B"}), table).CloseSum, 10)
 	Fails(t, refusal(t, with(settings.Reading{Symbol: "C"}), table), `none is "C"`)
+	tables := save(t, "X.json", `{"A":{"2024-01-01":1,"2024-01-02":1},"B":{"2024-01-01":5,"2024-01-02":5}}`)
+	Equal(t, readOne(t, with(settings.Reading{Symbol: "B"}), tables).CloseSum, 10)
 }
 
 func TestFaultyNamesInALongTable(t *testing.T) {

@@ -58,7 +58,7 @@ func (r *reader) sheets(ctx context.Context, src source, book *excelize.File) er
 		return errors.New("its dates are counted from 1904: save the sheet as CSV")
 	}
 	names := book.GetSheetList()
-	before := r.tables
+	before := len(r.segments)
 	for _, name := range names {
 		sheet := src.part(name, name)
 		sheet.ragged = true
@@ -69,10 +69,10 @@ func (r *reader) sheets(ctx context.Context, src source, book *excelize.File) er
 			return locate(sheet.name, err)
 		}
 	}
-	if r.tables == before {
+	if len(r.segments) == before {
 		return errNoTable
 	}
-	return nil
+	return r.chooseAfter(before)
 }
 
 func (r *reader) sheet(ctx context.Context, src source, book *excelize.File, name string) error {
