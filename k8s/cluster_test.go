@@ -19,6 +19,18 @@ import (
 	"github.com/barcast/barcast/shared/store"
 )
 
+// stuckAfter bounds every wait. It is long, since on a busy machine one fault can hold up the mending of another.
+const stuckAfter = 15 * time.Minute
+
+func await(t testing.TB, what string, condition func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(stuckAfter); !condition(); time.Sleep(150 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
+
 // A deployment is a running barcast, and a client's view of it.
 type deployment struct {
 	*testing.T
@@ -29,7 +41,7 @@ type deployment struct {
 }
 
 func (d *deployment) connect(location string, s3 store.S3Settings) {
-	servers.Eventually(d, "the deployment", func() bool {
+	await(d, "the deployment", func() bool {
 		_, err := try(d.env, "", "barcast", "runs")
 		return err == nil
 	})
@@ -82,10 +94,10 @@ func startFaultyCluster(t *testing.T) *faultyCluster {
 	return c
 }
 
-// startService returns once the process serves, and so takes signals.
+// startService returns once the process has logged something, and so takes signals.
 func (c *faultyCluster) startService(name string) *process {
 	p := start(c.T, c.env, "barcast", "serve", name)
-	servers.Eventually(c, "the "+name, func() bool { return strings.Contains(p.logged(), `"msg":"serving"`) })
+	await(c, "the "+name, func() bool { return p.logged() != "" })
 	return p
 }
 
@@ -129,10 +141,9 @@ func awaitPage(t *testing.T, url string) {
 			t.Log(url, body)
 		}
 	}()
-	servers.Eventually(t, url, func() bool {
+	await(t, url, func() bool {
 		var status int
 		status, body = get(url)
-		time.Sleep(100 * time.Millisecond)
 		return status == http.StatusOK
 	})
 }
@@ -167,7 +178,7 @@ func (c *faultyCluster) leaderOf(stream string) *process {
 		} `json:"account_details"`
 	}
 	leader := ""
-	servers.Eventually(c, "a leader", func() bool {
+	await(c, "a leader", func() bool {
 		_, text := get("http://" + c.monitors[0] + "/jsz?streams=true")
 		Check(c, json.Unmarshal([]byte(text), &page))
 		leader = page.Meta.Leader

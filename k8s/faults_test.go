@@ -29,7 +29,7 @@ var (
 	faultCount = flag.Int("faults", len(faultKinds), "how many faults to cause")
 	faultSeed  = flag.Uint64("seed", 1, "which faults to cause")
 	faultLanes = flag.Int("overlap", 2, "how many faults may be under way at once")
-	replayPace = flag.Int("pace", 40, "bars a second in each series of a replay; a lower pace takes less CPU")
+	replayPace = flag.Int("pace", 40, "bars a second in a replay's series; the follower goes in proportion")
 )
 
 // A trial causes faults in a cluster while two runs go through it: a follower, and one replay after another, each of
@@ -90,7 +90,7 @@ func (tr *trial) causeFaults(f *follower) {
 		random := rand.New(rand.NewPCG(*faultSeed, 1))
 		for !tr.isOver() {
 			f.feedUntil(f.fed + 1 + random.IntN(8))
-			time.Sleep(300 * time.Millisecond)
+			time.Sleep(10 * time.Second / time.Duration(*replayPace))
 		}
 	})
 	tr.round.Store(1)
@@ -140,15 +140,22 @@ func (tr *trial) checkReplay(files []string) {
 }
 
 // asAUser tries again, until a run must be taken to be stuck.
-var asAUser = retry.Policy{First: 500 * time.Millisecond, Longest: time.Second, GiveUpAfter: stuckAfter}
-
-const stuckAfter = 15 * time.Minute
+var asAUser = retry.Policy{First: time.Second, Longest: 4 * time.Second, GiveUpAfter: stuckAfter}
 
 // replay runs a client to its end, and again whenever it fails. It returns the folder of the results.
 func (tr *trial) replay(args []string) (out string) {
-	ctx, cancel := context.WithTimeout(tr.Context(), stuckAfter)
+	ctx, cancel := context.WithCancel(tr.Context())
 	defer cancel()
-	Check(tr, asAUser.Do(ctx, func() error {
+	// Faults may keep a replay from getting far, so its time runs only once they are over.
+	go func() {
+		for !tr.isOver() && ctx.Err() == nil {
+			time.Sleep(time.Second)
+		}
+		time.AfterFunc(stuckAfter, cancel)
+	}()
+	untilStuck := asAUser
+	untilStuck.GiveUpAfter = 0
+	Check(tr, untilStuck.Do(ctx, func() error {
 		out = tr.TempDir()
 		var stderr bytes.Buffer
 		client := exec.CommandContext(ctx, "barcast", slices.Concat([]string{"replay", "--out", out}, args)...)

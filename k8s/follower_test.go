@@ -9,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
@@ -51,7 +50,7 @@ func startFollower(d *deployment) *follower {
 		f.bars[i] = simulate.Market{Bars: mostFollowed, Seed: uint64(10 + i), Edge: 0.5}.Generate()
 	}
 	f.feedUntil(2)
-	servers.Eventually(d, "the first bars", func() bool {
+	await(d, "the first bars", func() bool {
 		_, err := try(d.env, "", "barcast", "replay", "AUDUSD:H1", "NZDUSD:H1", "--follow", "--name", followerName,
 			"--horizons", "1", "--min-z", "0.1", "--backlog", "10")
 		return err == nil
@@ -63,7 +62,7 @@ func startFollower(d *deployment) *follower {
 // feedUntil publishes bars up to a count. It repeats a message in doubt, which does no harm.
 func (f *follower) feedUntil(count int) {
 	const mostInAMessage = 2000
-	publishing := retry.Policy{First: 100 * time.Millisecond, Longest: time.Second, GiveUpAfter: 2 * time.Minute}
+	publishing := retry.Policy{First: 100 * time.Millisecond, Longest: time.Second, GiveUpAfter: stuckAfter}
 	for i, series := range seriesOf(followerName) {
 		for bars := range slices.Chunk(f.bars[i][(f.fed+1-i)/2:(count+1-i)/2], mostInAMessage) {
 			message := Must(wire.Bars.Encode(nil, bars))(f)
@@ -82,7 +81,7 @@ func (f *follower) topic(kind bus.Kind) bus.Topic { return bus.Run{Name: followe
 
 // awaitFed waits until the executor has committed all the bars, and the relays all the ledger.
 func (f *follower) awaitFed() {
-	servers.Eventually(f, fmt.Sprint(f.fed, " bars"), func() bool {
+	await(f, fmt.Sprint(f.fed, " bars"), func() bool {
 		ledger := f.tail(bus.Ledger)
 		return sum(ledger.Inputs) == int64(f.fed) &&
 			sum(f.tail(bus.Orders).Inputs) == ledger.Next() && sum(f.tail(bus.Fills).Inputs) == ledger.Next()
@@ -90,8 +89,12 @@ func (f *follower) awaitFed() {
 }
 
 func (f *follower) tail(kind bus.Kind) bus.Mark {
-	tail, _, err := bus.Tail(f.Context(), f.bus, f.topic(kind), wire.Ledger)
-	return Must(tail, err)(f)
+	var tail bus.Mark
+	Check(f, asAUser.Do(f.Context(), func() (err error) {
+		tail, _, err = bus.Tail(f.Context(), f.bus, f.topic(kind), wire.Ledger)
+		return err
+	}))
+	return tail
 }
 
 func sum(counts []int64) (total int64) {
@@ -128,7 +131,7 @@ func (f *follower) repeat(other *follower) {
 		f.awaitFed()
 		entries := f.tail(bus.Ledger).Next()
 		Must(f.bus.AppendCommand(f.Context(), followerName, command.Detail))(f)
-		servers.Eventually(f, "the command", func() bool { return f.tail(bus.Ledger).Next() > entries })
+		await(f, "the command", func() bool { return f.tail(bus.Ledger).Next() > entries })
 	}
 	f.feedUntil(other.fed)
 	f.awaitFed()

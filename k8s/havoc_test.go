@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/store"
@@ -89,7 +88,7 @@ func (h havoc) freezeOwner() bool {
 	h.replace(name, func(old, young *process) {
 		h.pause(time.Second)
 		old.signal(syscall.SIGSTOP)
-		servers.Eventually(h, "the takeover", func() bool { return isAlone(young) })
+		await(h, "the takeover", func() bool { return isAlone(young) })
 		h.pause(time.Second)
 		old.signal(syscall.SIGCONT)
 		h.pause(2 * time.Second)
@@ -103,6 +102,7 @@ func (h havoc) replace(name string, meanwhile func(old, young *process)) {
 	r.Lock()
 	defer r.Unlock()
 	young := h.startService(name)
+	await(h, "the new replica", func() bool { return strings.Contains(young.logged(), `"msg":"serving"`) })
 	meanwhile(r.process, young)
 	r.signal(syscall.SIGTERM)
 	Check(h, r.running.Wait())
@@ -127,7 +127,7 @@ func (h havoc) killStore() bool {
 }
 
 func (h havoc) awaitStore() {
-	servers.Eventually(h, "the store", func() bool { return h.store.Put(h.Context(), "awaited", nil) == nil })
+	await(h, "the store", func() bool { return h.store.Put(h.Context(), "awaited", nil) == nil })
 }
 
 // giveWrongStore starts a service again with an empty store, which it must refuse and leave empty.
@@ -136,7 +136,7 @@ func (h havoc) giveWrongStore() bool {
 	h.restart(name, func() {
 		folder := store.Directory(h.TempDir())
 		wrong := start(h.T, h.env, "barcast", "serve", name, "--store", string(folder))
-		servers.Eventually(h, "the refusal", func() bool { return strings.Contains(wrong.logged(), "barcast: ") })
+		await(h, "the refusal", func() bool { return strings.Contains(wrong.logged(), "barcast: ") })
 		Fails(h, wrong.running.Wait(), "exit status 1")
 		Contains(h, wrong.logged(), bus.ErrWrongStore.Error())
 		Equal(h, Must(folder.List(h.Context(), "."))(h), nil)
