@@ -7,6 +7,7 @@ FROM ${BUILDER} AS build
 ARG GOPROXY
 WORKDIR /src
 COPY go.mod go.sum ./
+COPY client client
 COPY cmd cmd
 COPY internal internal
 COPY services services

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/barcast/barcast/internal/commandline"
-	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/network"
+	"github.com/barcast/barcast/kernels"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -42,7 +42,9 @@ func offerChoices(c *cobra.Command) {
 func choicesOf(flag *pflag.Flag) []string {
 	switch flag.Name {
 	case "model":
-		return append([]string{market.Naive, market.GP}, network.Names()...)
+		return forecast.Names()
+	case "device":
+		return kernels.Choices
 	case "stages":
 		return settings.Stages
 	default:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/simulate"
@@ -25,12 +26,12 @@ func demoCommand() *cobra.Command {
 		RunE: func(c *cobra.Command, _ []string) error {
 			const symbol = "SIMULATED"
 			const file = symbol + "_H1.csv"
-			s := runSettings{
+			s := client.RunOptions{
 				Output:    given.Output,
 				Compute:   given.Compute,
 				Run:       settings.Defaults[settings.Run](),
 				Reading:   settings.Defaults[settings.Reading](),
-				simulated: true,
+				Simulated: true,
 			}
 			s.Out = cmp.Or(s.Out, filepath.Join("out", "demo"))
 			s.Name = "ginar"
@@ -39,7 +40,7 @@ func demoCommand() *cobra.Command {
 			if err := store.Directory(s.Out).Put(c.Context(), file, simulate.CSV(bars)); err != nil {
 				return err
 			}
-			return s.run(c.Context(), []string{filepath.Join(s.Out, file)}, c.OutOrStdout(), c.ErrOrStderr())
+			return runLocally(c, []string{filepath.Join(s.Out, file)}, s)
 		},
 	}, &given)
 }

@@ -26,7 +26,8 @@ func inspectCommand() *cobra.Command {
 		Example: "  barcast inspect EURUSD_H1.csv --timezone mt5",
 		Args:    needs("a file of bars"),
 		RunE: func(c *cobra.Command, files []string) error {
-			set, err := barfile.Open(c.Context(), files, barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings})
+			set, err := barfile.Open(c.Context(), files,
+				barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings})
 			if err != nil {
 				return err
 			}
@@ -65,5 +66,3 @@ func printReading(w io.Writer, s barfile.Summary, asJSON bool) error {
 	_, err := io.WriteString(w, text.String())
 	return err
 }
-
-func readingNotes(set *barfile.Set) []string { return set.Notes() }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/store"
 )
 
 func modelsCommand() *cobra.Command {
@@ -27,41 +26,19 @@ func modelsCommand() *cobra.Command {
 			"  barcast models promote ginar-3f9a1c20b7de --run paper",
 		Args: cobra.ArbitraryArgs,
 		RunE: func(c *cobra.Command, names []string) error {
-			from, err := store.Open(c.Context(), s.Store, s.S3Settings)
-			if err != nil {
+			manifests, err := client.Checkpoints(c.Context(), s, names...)
+			if manifests == nil {
 				return err
 			}
-			if len(names) == 0 {
-				names, err = checkpoint.List(c.Context(), from)
-				if err != nil {
-					return err
-				}
-			}
-			manifests, refusals := findManifests(c.Context(), from, names)
 			if asJSON {
-				return errors.Join(printJSON(c.OutOrStdout(), manifests), refusals)
+				return errors.Join(printJSON(c.OutOrStdout(), manifests), err)
 			}
-			return errors.Join(printManifests(c.OutOrStdout(), manifests), refusals)
+			return errors.Join(printManifests(c.OutOrStdout(), manifests), err)
 		},
 	}, &s)
 	c.Flags().BoolVar(&asJSON, "json", false, "print the manifests as JSON")
 	c.AddCommand(promoteCommand(), rollbackCommand())
 	return c
-}
-
-// findManifests gives those of the checkpoints that load, and the errors of all the others.
-func findManifests(ctx context.Context, from store.Store, names []string) ([]checkpoint.Manifest, error) {
-	manifests := []checkpoint.Manifest{}
-	var refusals []error
-	for _, name := range names {
-		found, err := findCheckpoint(ctx, from, name)
-		if err != nil {
-			refusals = append(refusals, err)
-			continue
-		}
-		manifests = append(manifests, found.Manifest)
-	}
-	return manifests, errors.Join(refusals...)
 }
 
 func printManifests(w io.Writer, manifests []checkpoint.Manifest) error {

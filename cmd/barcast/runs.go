@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"strings"
@@ -9,18 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/shared/settings"
 )
-
-// listed is a line of `barcast runs`.
-type listed struct {
-	Name   string   `json:"name"`
-	Kind   string   `json:"kind"`
-	State  string   `json:"state"`
-	Model  string   `json:"model"`
-	Series []string `json:"series"`
-}
 
 func runsCommand() *cobra.Command {
 	var s settings.Connection
@@ -30,8 +20,8 @@ func runsCommand() *cobra.Command {
 		Short:   "List runs and training jobs, and cancel, retry, restore or delete them",
 		Example: "  barcast runs\n  barcast runs cancel replay-3f9a1c20b7",
 		Args:    cobra.NoArgs,
-		RunE: withSystem(&s, func(c *cobra.Command, sys system, _ []string) error {
-			runs, err := sys.list(c.Context())
+		RunE: withClient(&s, func(c *cobra.Command, system *client.Client, _ []string) error {
+			runs, err := system.Runs(c.Context())
 			if err != nil {
 				return err
 			}
@@ -46,56 +36,7 @@ func runsCommand() *cobra.Command {
 	return c
 }
 
-func (sys system) list(ctx context.Context) ([]listed, error) {
-	statuses, err := sys.bus.Latest(ctx, ">")
-	if err != nil {
-		return nil, err
-	}
-	runs := []listed{}
-	for run, err := range sys.bus.Runs.Watch(ctx, "*", false) {
-		if err != nil {
-			return nil, err
-		}
-		line := listed{Name: run.Name, Kind: kindOfRun(run), State: stateOfRun(run, statuses), Model: run.Settings.Name}
-		for _, history := range run.Series {
-			line.Series = append(line.Series, history.String())
-		}
-		runs = append(runs, line)
-	}
-	return runs, nil
-}
-
-func kindOfRun(run bus.Run) string {
-	switch {
-	case run.Trains:
-		return "training"
-	case run.Live:
-		return run.Settings.Broker
-	case run.Follows:
-		return "following"
-	default:
-		return "replay"
-	}
-}
-
-// stateOfRun is that of the stage that is worst off.
-func stateOfRun(run bus.Run, statuses map[string]bus.Status) string {
-	if run.Cancelled {
-		return "cancelled"
-	}
-	found := map[string]bool{}
-	for _, key := range run.Keys() {
-		found[stateOf(statuses[key])] = true
-	}
-	for _, state := range []string{"failed", "unknown", "retrying", "running", "waiting"} {
-		if found[state] {
-			return state
-		}
-	}
-	return "done"
-}
-
-func printRuns(w io.Writer, runs []listed) error {
+func printRuns(w io.Writer, runs []client.ListedRun) error {
 	const named = 4
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "RUN\tKIND\tSTATE\tMODEL\tSERIES")

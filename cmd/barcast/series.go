@@ -2,27 +2,16 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
-	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 )
-
-// storedSeries is a row of `barcast series`.
-type storedSeries struct {
-	market.Listing
-	Bars  int    `json:"bars"`
-	First string `json:"first"`
-	Last  string `json:"last"`
-	Late  int    `json:"late_bars"`
-}
 
 func seriesCommand() *cobra.Command {
 	var s settings.Connection
@@ -32,24 +21,10 @@ func seriesCommand() *cobra.Command {
 		Short:   "List the stored series, and delete them",
 		Example: "  barcast series\n  barcast series delete EURUSD:H1",
 		Args:    cobra.NoArgs,
-		RunE: withSystem(&s, func(c *cobra.Command, sys system, _ []string) error {
-			all, err := archive.StoredSeries(c.Context(), sys.store)
+		RunE: withClient(&s, func(c *cobra.Command, system *client.Client, _ []string) error {
+			rows, err := system.Series(c.Context())
 			if err != nil {
 				return err
-			}
-			histories, err := sys.histories(c.Context(), all, settings.Span{})
-			if err != nil {
-				return err
-			}
-			rows := []storedSeries{}
-			for _, h := range histories {
-				rows = append(rows, storedSeries{
-					Listing: h.Listing,
-					Bars:    h.Count(),
-					First:   market.Stamp(h.First()),
-					Last:    market.Stamp(h.Last()),
-					Late:    h.Late,
-				})
 			}
 			if asJSON {
 				return printJSON(c.OutOrStdout(), rows)
@@ -62,7 +37,7 @@ func seriesCommand() *cobra.Command {
 	return c
 }
 
-func printSeries(w io.Writer, rows []storedSeries) error {
+func printSeries(w io.Writer, rows []client.StoredSeries) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SERIES\tBARS\tFIRST\tLAST\tZONE\tDIGITS\tLATE")
 	for _, row := range rows {
@@ -79,24 +54,19 @@ func deleteSeriesCommand() *cobra.Command {
 		Short:   "Delete the stored bars of series; the results of finished runs stay",
 		Example: "  barcast series delete EURUSD:H1",
 		Args:    needs("a series such as EURUSD:H1"),
-		RunE: withSystem(&s, func(c *cobra.Command, sys system, names []string) error {
+		RunE: withClient(&s, func(c *cobra.Command, system *client.Client, names []string) error {
 			var all []market.Series
 			for _, name := range names {
 				series, err := market.ParseSeries(name)
 				if err != nil {
 					return err
 				}
-				// A series whose manifest is damaged can be deleted too.
-				if _, err := archive.ReadHistory(c.Context(), sys.store, series); errors.Is(err, fs.ErrNotExist) {
-					return errNotStored(series)
-				}
 				all = append(all, series)
 			}
-			defer sys.hint("the ingest service")()
+			if err := system.DeleteSeries(c.Context(), all...); err != nil {
+				return err
+			}
 			for _, series := range all {
-				if err := sys.ingest().Delete(c.Context(), series); err != nil {
-					return err
-				}
 				fmt.Fprintln(c.OutOrStdout(), "Deleted", series)
 			}
 			return nil

@@ -1,8 +1,8 @@
 // Package inferencer connects the models of shared/forecast to the stream. It reads each series' features, and passes
 // on every bar with its forecast, if it has one.
 //
-// For a trained model it also changes checkpoint between two bars (promote.go), and has a live run's network trained
-// again as the bars go by (retrain.go).
+// For a trained model it also changes checkpoint between two bars (promote.go). The scheduler of trainings,
+// shared/schedule, runs here too.
 package inferencer
 
 import (
@@ -11,6 +11,7 @@ import (
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/runner"
+	"github.com/barcast/barcast/shared/schedule"
 )
 
 // Service is the inferencer.
@@ -30,16 +31,19 @@ type Detail struct {
 
 // Serve runs the service until the context ends.
 func (s *Service) Serve(ctx context.Context) error {
-	return s.Host.Serve(ctx, "inferencer", func(run bus.Run) (work []runner.Work) {
+	return s.ServeWithPlans(ctx, "inferencer", func(run bus.Run) (work []runner.Work) {
 		if run.Trains {
 			return nil
+		}
+		if run.Planned {
+			return schedule.Work(s.Host, run)
 		}
 		for _, history := range run.Series {
 			work = append(work, s.forecast(run, history.Series))
 		}
-		if run.Retrains() {
-			work = append(work, retrain(s.Host, run))
-		}
-		return work
+		return append(work, schedule.Work(s.Host, run)...)
 	})
 }
+
+// Retraining is the former name of schedule.Retraining.
+type Retraining = schedule.Retraining

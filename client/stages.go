@@ -1,4 +1,4 @@
-package main
+package client
 
 import (
 	"bytes"
@@ -23,15 +23,15 @@ const (
 	defaultDiscount = 0.5
 )
 
-func (r recipe) startsWithAgent() bool { return r.given != nil && r.given.Agent != nil }
+func (r spec) startsWithAgent() bool { return r.given != nil && r.given.Agent != nil }
 
 // endsWithAgent is false where the encoder is trained and the agent is not: the old one could not read it.
-func (r recipe) endsWithAgent() bool {
+func (r spec) endsWithAgent() bool {
 	return r.Has(settings.Offline) || r.startsWithAgent() && !r.Has(settings.Encoder)
 }
 
 // resolveStages decides which stages run, and refuses any that lack what they start from.
-func (r *recipe) resolveStages() error {
+func (r *spec) resolveStages() error {
 	if !r.model.Trained {
 		if policies.NeedsAgent(r.Policy) || len(r.Stages) > 0 || len(r.Trajectories) > 0 || r.Rollouts > 0 {
 			return fmt.Errorf("an agent and its stages need a network as --model, not %s", r.Name)
@@ -60,7 +60,7 @@ func (r *recipe) resolveStages() error {
 }
 
 // defaultStages are all that the policy needs and the checkpoint lacks.
-func (r recipe) defaultStages() (stages []string) {
+func (r spec) defaultStages() (stages []string) {
 	if r.Steps > 0 {
 		stages = append(stages, settings.Encoder)
 	}
@@ -71,7 +71,7 @@ func (r recipe) defaultStages() (stages []string) {
 	return stages
 }
 
-func (r recipe) checkStages() error {
+func (r spec) checkStages() error {
 	switch {
 	case r.given == nil && !r.Has(settings.Encoder):
 		return errors.New("without the encoder stage, training needs a --checkpoint to start from")
@@ -87,7 +87,7 @@ func (r recipe) checkStages() error {
 
 // shapeAgent fills in the defaults that depend on the encoder. An agent that is already there keeps its shape and its
 // scale.
-func (r *recipe) shapeAgent() error {
+func (r *spec) shapeAgent() error {
 	if r.startsWithAgent() {
 		was := r.given.Agent.Settings
 		if len(r.AgentSize) > 0 && !maps.Equal(r.AgentSize, was.AgentSize) {
@@ -99,7 +99,7 @@ func (r *recipe) shapeAgent() error {
 		r.Director = was.Director
 		r.Discount = cmp.Or(r.Discount, was.Discount)
 	}
-	published := r.spec.PublishedAgent()
+	published := r.network.PublishedAgent()
 	if r.Director == "auto" {
 		r.Director = "off"
 		if published.Director {
@@ -115,7 +115,7 @@ func (r *recipe) shapeAgent() error {
 }
 
 // readTrajectories replaces each file's name by the id that its content will have in the store.
-func (r *recipe) readTrajectories(ctx context.Context, from store.Store, reading settings.Reading) error {
+func (r *spec) readTrajectories(ctx context.Context, from store.Store, reading settings.Reading) error {
 	r.Trajectories = slices.Clone(r.Trajectories)
 	r.files = map[string][]byte{}
 	for i, name := range r.Trajectories {
@@ -129,7 +129,7 @@ func (r *recipe) readTrajectories(ctx context.Context, from store.Store, reading
 }
 
 // readTrajectory takes the name of a file, or else an id in the store.
-func (r *recipe) readTrajectory(
+func (r *spec) readTrajectory(
 	ctx context.Context, from store.Store, name string, reading settings.Reading,
 ) (id string, err error) {
 	file, err := os.ReadFile(name)

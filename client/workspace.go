@@ -1,4 +1,4 @@
-package main
+package client
 
 import (
 	"context"
@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/gofrs/flock"
-
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/report"
@@ -17,23 +15,10 @@ import (
 )
 
 const (
-	// stateFolder, inside --out, holds the embedded bus, the store, and the identity of the run.
-	stateFolder  = ".barcast"
+	// StateFolder, inside --out, holds the embedded bus, the store, and the identity of the run.
+	StateFolder  = ".barcast"
 	identityName = "run.json"
 )
-
-// lock keeps a folder for this process.
-func lock(folder string) (unlock func(), err error) {
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return nil, err
-	}
-	file := flock.New(filepath.Join(folder, "lock"))
-	locked, err := file.TryLock()
-	if !locked {
-		return nil, errors.Join(fmt.Errorf("another barcast is using %s", folder), err)
-	}
-	return func() { _ = file.Close() }, nil // The end of the process unlocks it too.
-}
 
 // workspace is a run's --out.
 type workspace struct {
@@ -42,8 +27,8 @@ type workspace struct {
 }
 
 func openWorkspace(ctx context.Context, out string, id identity) (*workspace, error) {
-	state := filepath.Join(out, stateFolder)
-	unlock, err := lock(state)
+	state := filepath.Join(out, StateFolder)
+	unlock, err := store.Directory(state).Lock()
 	if err != nil {
 		return nil, err
 	}
@@ -77,19 +62,22 @@ func (w *workspace) claim(ctx context.Context, id identity) error {
 
 // startOrResume is start for a workspace, whose identity has been checked. A run that is already on the bus goes on as
 // it was stored, even if an earlier release stored it without some of today's settings.
-func (sys system) startOrResume(ctx context.Context, run bus.Run, r recipe) (bus.Run, error) {
-	earlier, revision, err := sys.bus.Runs.Get(ctx, run.Name)
-	if err != nil || revision != 0 {
+func (c *Client) startOrResume(ctx context.Context, run bus.Run, r spec) (bus.Run, error) {
+	earlier, revision, err := c.bus.Runs.Get(ctx, run.Name)
+	if err != nil {
 		return earlier, err
 	}
-	return sys.start(ctx, run, r)
+	if revision != 0 {
+		return c.awaitStart(ctx, earlier)
+	}
+	return c.start(ctx, run, r)
 }
 
 // refuseResults keeps a run from writing over earlier results.
 func refuseResults(out string) error {
 	names := []string{
 		report.SummaryName, report.PageName, report.ForecastsName, report.TradesName, report.ComingBarsName,
-		checkpointFolder, rolloutsName,
+		CheckpointFolder, RolloutsName,
 	}
 	for _, name := range names {
 		if _, err := os.Lstat(filepath.Join(out, name)); err == nil {

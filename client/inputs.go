@@ -1,4 +1,4 @@
-package main
+package client
 
 import (
 	"context"
@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
-	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
@@ -22,11 +20,8 @@ import (
 )
 
 // checkLength refuses a series that is too short for a single scored forecast.
-func (r recipe) checkLength(history archive.History) error {
-	needed := market.WarmUp + 1 + r.Horizons[0]
-	if r.Name == market.GP {
-		needed = r.Window + r.Lags + 1 + 2*r.Horizons[0]
-	}
+func (r spec) checkLength(history archive.History) error {
+	needed := r.model.WarmUp(r.Run) + 1 + r.Horizons[0]
 	if history.Count() < needed {
 		return fmt.Errorf("%s has %d bars, and %s needs at least %d", history.Series, history.Count(), r.Name, needed)
 	}
@@ -80,12 +75,12 @@ func completeListings(ctx context.Context, s store.Store, series []archive.Histo
 
 // resolveInputs does what must come before any training. It checks the policy's name, completes the series'
 // listings, stores the given checkpoint and trajectories, and fixes the cut-off.
-func (sys system) resolveInputs(ctx context.Context, series []archive.History, r recipe) (recipe, error) {
+func (c *Client) resolveInputs(ctx context.Context, series []archive.History, r spec) (spec, error) {
 	if _, err := policies.Find(r.Policy); err != nil {
 		return r, fault.Permanent(err)
 	}
 	if !r.Original() {
-		if err := completeListings(ctx, sys.store, series); err != nil {
+		if err := completeListings(ctx, c.store, series); err != nil {
 			return r, err
 		}
 	}
@@ -95,30 +90,25 @@ func (sys system) resolveInputs(ctx context.Context, series []archive.History, r
 				return r, err
 			}
 		}
-		if err := r.given.Save(ctx, sys.store, checkpoint.Folder(r.given.ID)); err != nil {
+		if err := r.given.Save(ctx, c.store, checkpoint.Folder(r.given.ID)); err != nil {
 			return r, err
 		}
 	}
 	for id, data := range r.files {
-		if err := sys.store.Put(ctx, agent.Key(id), data); err != nil {
+		if err := c.store.Put(ctx, agent.Key(id), data); err != nil {
 			return r, err
 		}
 	}
 	if !r.trains() || r.TrainUntil != 0 {
 		return r, nil
 	}
-	cutOff, err := twoThirds(ctx, sys.store, series)
+	cutOff, err := twoThirds(ctx, c.store, series)
 	r.TrainUntil = cutOff
 	return r, err
 }
 
-// settle is the former name of resolveInputs.
-func (sys system) settle(ctx context.Context, series []archive.History, r recipe) (recipe, error) {
-	return sys.resolveInputs(ctx, series, r)
-}
-
 // validate refuses a run that could not be traded or scored.
-func (r recipe) validate(run bus.Run) error {
+func (r spec) validate(run bus.Run) error {
 	terms, err := trading.NewTerms(run.Listings(), r.Account)
 	if err != nil {
 		return err
@@ -141,45 +131,4 @@ func (r recipe) validate(run bus.Run) error {
 	default:
 		return nil
 	}
-}
-
-// start checks a run, trains its network if need be, and announces it.
-func (sys system) start(ctx context.Context, run bus.Run, r recipe) (bus.Run, error) {
-	if err := r.validate(run); err != nil {
-		return run, fault.Permanent(err)
-	}
-	r, err := sys.resolveInputs(ctx, run.Series, r)
-	if err != nil {
-		return run, err
-	}
-	run.Settings = r.Run
-	if r.trains() {
-		job, err := sys.train(ctx, run.Series, r.Run)
-		if err != nil {
-			return run, err
-		}
-		run.Origin = r.Checkpoint
-		run.Settings.Checkpoint = job.Checkpoint
-		run.Rollouts = job.Rollouts
-	}
-	if policies.NeedsAgent(r.Policy) {
-		run.Latent = graph.Count(r.spec.Latent())
-	}
-	run.Schedule, err = sys.walkForward(ctx, run, r)
-	if err != nil {
-		return run, err
-	}
-	if run.Live {
-		run.Settings.TradeFrom = max(r.TradeFrom, settings.Time(time.Now().Unix()))
-	}
-	run, err = run.Named("replay")
-	if err != nil {
-		return run, err
-	}
-	if r.Remote() {
-		if err := sys.bus.Hold(ctx, run); err != nil {
-			return run, err
-		}
-	}
-	return run, sys.bus.Start(ctx, run)
 }

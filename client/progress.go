@@ -1,4 +1,4 @@
-package main
+package client
 
 import (
 	"fmt"
@@ -11,6 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/schedule"
 )
 
 const (
@@ -21,12 +23,12 @@ const (
 )
 
 // hint says what is being waited for, unless the function it returns is called soon.
-func (sys system) hint(waitingFor string) (cancel func()) {
+func (c *Client) hint(waitingFor string) (cancel func()) {
 	var said sync.Mutex
 	timer := time.AfterFunc(quietFor, func() {
 		said.Lock()
 		defer said.Unlock()
-		fmt.Fprintf(sys.log, "Waiting for %s\n", waitingFor)
+		fmt.Fprintf(c.Progress, "Waiting for %s\n", waitingFor)
 	})
 	return func() {
 		said.Lock()
@@ -46,16 +48,16 @@ type meter struct {
 	troubles    map[string]string
 }
 
-func (sys system) meter(label, unit string, total int64, waitingFor string) *meter {
+func (c *Client) meter(label, unit string, total int64, waitingFor string) *meter {
 	m := &meter{
-		log:      sys.log,
+		log:      c.Progress,
 		label:    label,
 		unit:     unit,
 		total:    total,
-		stopHint: sys.hint(waitingFor),
+		stopHint: c.hint(waitingFor),
 		troubles: map[string]string{},
 	}
-	file, isFile := sys.log.(*os.File)
+	file, isFile := c.Progress.(*os.File)
 	if isFile && term.IsTerminal(int(file.Fd())) {
 		m.bar = progressbar.NewOptions64(total,
 			progressbar.OptionSetWriter(file),
@@ -98,6 +100,24 @@ func (m *meter) trouble(status bus.Status) {
 		fmt.Fprintf(m.log, "%s will try again: %s\n", status.Key, status.Error)
 	}
 	m.troubles[status.Key] = status.Error
+}
+
+// trainingMeter shows the trainings of a model, one after another.
+func (c *Client) trainingMeter(model string) *meter {
+	return c.meter("Training "+model, "steps", 1, "the ingest, features, inferencer and trainer services")
+}
+
+// training is a schedule.Observer.
+func (m *meter) training(step, steps int64, training schedule.Training) {
+	if training.Trouble != "" && training.Trouble != m.troubles[training.Name] {
+		fmt.Fprintln(m.log, training.Trouble)
+		m.troubles[training.Name] = training.Trouble
+	}
+	if steps > 0 {
+		m.resize(steps)
+		until := market.Stamp(int64(training.Until))
+		m.set(step, fmt.Sprintf("until %s (%s) on %s", until, training.Stage, training.Device))
+	}
 }
 
 func (m *meter) close() {

@@ -1,4 +1,4 @@
-package inferencer
+package schedule
 
 import (
 	"context"
@@ -43,10 +43,6 @@ func (r Retraining) String() string {
 type retrainer struct {
 	*runner.Host
 	run bus.Run
-}
-
-func retrain(h *runner.Host, run bus.Run) runner.Work {
-	return runner.Work{Key: run.Account(bus.Retraining).Key(), Do: retrainer{h, run}.follow}
 }
 
 // follow goes on from the status that the last attempt published.

@@ -1,13 +1,10 @@
-package main
+package client
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/forecast"
@@ -17,42 +14,23 @@ import (
 	"github.com/barcast/barcast/shared/store"
 )
 
-// findCheckpoint takes a run's --out, a checkpoint's folder or a file in it, or an id in the store, if there is one.
-func findCheckpoint(ctx context.Context, s store.Store, name string) (*checkpoint.Checkpoint, error) {
-	if _, err := os.Stat(name); err == nil {
-		for _, folder := range []string{filepath.Join(name, checkpointFolder), name, filepath.Dir(name)} {
-			if _, err := os.Stat(filepath.Join(folder, checkpoint.ManifestName)); err == nil {
-				return checkpoint.Load(ctx, store.Directory(folder), ".")
-			}
-		}
-	}
-	if s != nil {
-		ids, err := checkpoint.List(ctx, s)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(ids, name) {
-			return checkpoint.Load(ctx, s, checkpoint.Folder(name))
-		}
-	}
-	return nil, fmt.Errorf("checkpoint %s: there is no such checkpoint, nor a folder that holds one", name)
-}
+const defaultSteps = 1000
 
-// A recipe is a run's settings, with every default that depends on the model filled in.
-type recipe struct {
+// A spec is a run's settings, with every default that depends on the model filled in.
+type spec struct {
 	settings.Run
 	// model is the forecaster's entry in its table.
 	model forecast.Model
 	// given is the checkpoint to start from, or nil.
 	given *checkpoint.Checkpoint
-	// spec is the network of a trained model.
-	spec network.Spec
+	// network is that of a trained model.
+	network network.Spec
 	// files are the trajectories that came from files, by id.
 	files map[string][]byte
 }
 
-func newRecipe(ctx context.Context, from store.Store, s settings.Run, reading settings.Reading) (recipe, error) {
-	r := recipe{Run: s}
+func resolveSpec(ctx context.Context, from store.Store, s settings.Run, reading settings.Reading) (spec, error) {
+	r := spec{Run: s}
 	if s.Checkpoint != "" {
 		if err := r.adopt(ctx, from); err != nil {
 			return r, err
@@ -75,7 +53,7 @@ func newRecipe(ctx context.Context, from store.Store, s settings.Run, reading se
 }
 
 // resolveModel finds the model in its table. Unless a checkpoint has fixed them, it fills in its horizons and sizes.
-func (r *recipe) resolveModel() (err error) {
+func (r *spec) resolveModel() (err error) {
 	r.model, err = forecast.Find(r.Name)
 	if err != nil || r.given != nil {
 		return err
@@ -85,11 +63,11 @@ func (r *recipe) resolveModel() (err error) {
 		return err
 	}
 	r.Steps = cmp.Or(r.Steps, defaultSteps)
-	r.spec, err = network.Named(r.Name, r.Size, r.Horizons)
+	r.network, err = network.Named(r.Name, r.Size, r.Horizons)
 	return err
 }
 
-func (r *recipe) resolveRetraining() error {
+func (r *spec) resolveRetraining() error {
 	if r.RetrainTrial == 0 {
 		const hour = settings.Period(market.Hour)
 		r.RetrainTrial = r.RetrainEvery / 2 / hour * hour
@@ -102,31 +80,24 @@ func (r *recipe) resolveRetraining() error {
 }
 
 // adopt takes the model, its horizons and its sizes from the checkpoint, and refuses settings that contradict it.
-func (r *recipe) adopt(ctx context.Context, from store.Store) (err error) {
+func (r *spec) adopt(ctx context.Context, from store.Store) (err error) {
 	r.given, err = findCheckpoint(ctx, from, r.Checkpoint)
 	if err != nil {
 		return err
 	}
-	r.spec = r.given.Network
+	r.network = r.given.Network
 	for key, size := range r.Size {
-		if r.spec.Sizes[key] != size {
+		if r.network.Sizes[key] != size {
 			return fmt.Errorf("checkpoint refused: %s does not have %s=%d", r.given.ID, key, size)
 		}
 	}
 	if len(r.Horizons) == 0 {
-		r.Horizons = r.spec.Horizons
+		r.Horizons = r.network.Horizons
 	}
 	r.Name = cmp.Or(r.Name, r.given.Model)
-	r.Size = r.spec.Sizes
+	r.Size = r.network.Sizes
 	r.Checkpoint = r.given.ID
 	return r.given.Fits(forecast.Describe(r.Model, 0))
 }
 
-func (r recipe) trains() bool { return len(r.Stages) > 0 }
-
-const (
-	defaultSteps = 1000
-	// checkpointFolder is where a run's --out has the checkpoint that it used.
-	checkpointFolder = "checkpoint"
-	rolloutsName     = "rollouts.parquet"
-)
+func (r spec) trains() bool { return len(r.Stages) > 0 }

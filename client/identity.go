@@ -1,4 +1,4 @@
-package main
+package client
 
 import (
 	"encoding/json"
@@ -54,7 +54,7 @@ func (v settingValues) text(name string) string {
 	return string(data)
 }
 
-func identify(set *barfile.Set, r recipe, s runSettings) identity {
+func identify(set *barfile.Set, r spec, s RunOptions) identity {
 	id := identity{
 		Format:   store.Format,
 		Settings: identitySettings{Run: r.Run, Compute: s.Compute, WriteBars: s.WriteBars, Trials: s.Trials * s.Seeds},

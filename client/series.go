@@ -1,0 +1,142 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/barcast/barcast/services/ingest"
+	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/feed"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+// historiesAtOnce is how many manifests are read at a time.
+const historiesAtOnce = 16
+
+func (c *Client) ingest() ingest.Client {
+	return ingest.Client{Bus: c.bus, Stored: feed.Stored{Store: c.store}}
+}
+
+func (c *Client) upload(ctx context.Context, set *barfile.Set, replace bool) ([]ingest.Uploaded, error) {
+	defer c.hint("the ingest service")()
+	return c.ingest().Upload(ctx, set.Series, replace)
+}
+
+func errNotStored(series market.Series) error {
+	return fmt.Errorf("the store has no bars of %s: `barcast series` lists those that it has", series)
+}
+
+// histories pins the stored bars of some series, in order.
+func (c *Client) histories(ctx context.Context, all []market.Series, span settings.Span) ([]archive.History, error) {
+	slices.SortFunc(all, market.Series.Compare)
+	all = slices.Compact(all)
+	histories := make([]archive.History, len(all))
+	group, ctx := fault.WithContext(ctx)
+	group.SetLimit(historiesAtOnce)
+	for i, series := range all {
+		group.Go(func() error {
+			history, err := archive.ReadHistory(ctx, c.store, series)
+			if errors.Is(err, fs.ErrNotExist) {
+				return errNotStored(series)
+			}
+			if err != nil {
+				return err
+			}
+			histories[i], err = history.Within(ctx, c.store, int64(span.From), int64(span.Until))
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return histories, nil
+}
+
+// gather takes arguments that are files, or stored series such as EURUSD:H1.
+func (c *Client) gather(
+	ctx context.Context, args []string, span settings.Span, reading settings.Reading,
+) ([]archive.History, error) {
+	var files []string
+	var stored []market.Series
+	for _, arg := range args {
+		series, notSeries := market.ParseSeries(arg)
+		_, notFile := os.Stat(arg)
+		if notSeries == nil && notFile != nil {
+			stored = append(stored, series)
+		} else {
+			files = append(files, arg)
+		}
+	}
+	set, err := barfile.OpenNamed(ctx, files, barfile.Options{Reading: reading, Span: span, S3: c.s3})
+	if err != nil {
+		return nil, err
+	}
+	defer set.Close()
+	results, err := c.upload(ctx, set, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := refusals(results); err != nil {
+		return nil, err
+	}
+	for _, series := range set.Series {
+		stored = append(stored, series.Series)
+	}
+	return c.histories(ctx, stored, span)
+}
+
+// StoredSeries is a series in the store, in short.
+type StoredSeries struct {
+	market.Listing
+	Bars  int    `json:"bars"`
+	First string `json:"first"`
+	Last  string `json:"last"`
+	Late  int    `json:"late_bars"`
+}
+
+// Series lists the stored series.
+func (c *Client) Series(ctx context.Context) ([]StoredSeries, error) {
+	all, err := archive.StoredSeries(ctx, c.store)
+	if err != nil {
+		return nil, err
+	}
+	histories, err := c.histories(ctx, all, settings.Span{})
+	if err != nil {
+		return nil, err
+	}
+	rows := []StoredSeries{}
+	for _, h := range histories {
+		rows = append(rows, StoredSeries{
+			Listing: h.Listing,
+			Bars:    h.Count(),
+			First:   market.Stamp(h.First()),
+			Last:    market.Stamp(h.Last()),
+			Late:    h.Late,
+		})
+	}
+	return rows, nil
+}
+
+// DeleteSeries deletes the stored bars of some series. If one is not in the store, it deletes none.
+func (c *Client) DeleteSeries(ctx context.Context, all ...market.Series) error {
+	for _, series := range all {
+		// A series whose manifest is damaged can be deleted too.
+		if _, err := archive.ReadHistory(ctx, c.store, series); errors.Is(err, fs.ErrNotExist) {
+			return errNotStored(series)
+		}
+	}
+	defer c.hint("the ingest service")()
+	for _, series := range all {
+		if err := c.ingest().Delete(ctx, series); err != nil {
+			return fmt.Errorf("%s: %w", series, err)
+		}
+	}
+	return nil
+}
