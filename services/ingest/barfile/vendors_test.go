@@ -74,6 +74,8 @@ var layouts = []struct{ name, symbols, template string }{
 	{"CryptoDataDownload", "BTCUSD", "Date,Symbol,Open,High,Low,Close,Volume BTC\n«$date 12-AM,BTCUSD,$o,$h,$l,$c,$v»"},
 	{"CoinAPI", "X", "time_period_start,price_open,price_high,price_low,price_close,volume_traded\n" +
 		"«$iso,$o,$h,$l,$c,$v»"},
+	{"CoinMarketCap", "X", "timeOpen;name;open;high;low;close;volume;timestamp\n" +
+		"«$iso;2781;$o;$h;$l;$c;$v;$dateT23:59:59.999Z»"},
 	{"Tushare", "000001.SZ", "ts_code,trade_date,open,high,low,close,pre_close,vol\n«000001.SZ,$ymd,$o,$h,$l,$c,1,$v»"},
 	{"an unknown column of names", "A B", "open,high,low,close,volume,Stamp,What\n" +
 		"«$o,$h,$l,$c,$v,$date,A\n$o,$h,$l,$c,$v,$date,B»"},
