@@ -51,7 +51,10 @@ func TestAnAccountsLimitsAreNamedWithTheWayOut(t *testing.T) {
 	t.Parallel()
 	const oneRun = 9 + 7
 	limited := fmt.Sprintf(`no_auth_user: u
-		accounts { A { users: [{user: u, password: p}], jetstream { max_bytes_required: true, max_streams: %d } } }`, oneRun)
+		accounts { A {
+			users: [{user: u, password: p}]
+			jetstream { max_bytes_required: true, max_streams: %d }
+		} }`, oneRun)
 	urls := servers.StartConfiguredNATS(t, limited).URLs
 	_, err := Connect(t.Context(), settings.Bus{NATS: urls})
 	Fails(t, err, "set --stream-megabytes")
