@@ -25,27 +25,25 @@ linters:
         - github.com/mmcloughlin/avo/operand
         - github.com/barcast/barcast/internal/testkit
     depguard:
-      # Imports run one way: cmd -> services -> shared -> kernels. No service imports another.
+      # Imports run one way: cmd -> client -> services -> shared -> kernels. No service imports another.
       rules:
         kernels:
           files: ["${base-path}/kernels/**"]
-          deny: [{pkg: github.com/barcast/barcast/shared}, {pkg: github.com/barcast/barcast/services}]
+          deny:
+            - pkg: github.com/barcast/barcast/shared
+            - pkg: github.com/barcast/barcast/services
+            - pkg: github.com/barcast/barcast/client
         shared:
           files: ["${base-path}/shared/**"]
-          deny: &services [{pkg: github.com/barcast/barcast/services}]
-        others:
-          files: ["${base-path}/services/**", "!${base-path}/services/ingest/**", "!${base-path}/services/inferencer/**"]
-          deny: *services
+          deny: &above [{pkg: github.com/barcast/barcast/services}, {pkg: github.com/barcast/barcast/client}]
+        services:
+          files: ["${base-path}/services/*/**", "!${base-path}/services/ingest/**"]
+          deny: *above
         ingest:
           list-mode: lax
           files: ["${base-path}/services/ingest/**"]
           allow: [github.com/barcast/barcast/services/ingest]
-          deny: *services
-        inferencer:
-          list-mode: lax
-          files: ["${base-path}/services/inferencer/**"]
-          allow: [github.com/barcast/barcast/services/inferencer]
-          deny: *services
+          deny: *above
   exclusions:
     presets: [std-error-handling]
 issues:
