@@ -39,20 +39,24 @@ type arrowRows struct {
 type arrowCells func(text []byte, row int) []byte
 
 func openArrowFile(data *io.SectionReader, limits Limits) (*arrowRows, error) {
-	checkArrowFile(data)
+	checker := ipcChecker{data: data}
+	checker.checkFile()
 	reader, err := ipc.NewFileReader(data, ipc.WithAllocator(&boundedAllocator{limit: limits.Bytes}))
 	if err != nil {
 		return nil, err
 	}
+	checker.checkSizes(reader.Schema())
 	return &arrowRows{schema: reader.Schema(), batches: reader}, nil
 }
 
 func openArrowStream(data *io.SectionReader, limits Limits) (*arrowRows, error) {
-	checkArrowStream(data)
+	checker := ipcChecker{data: data}
+	checker.checkStream()
 	reader, err := ipc.NewReader(data, ipc.WithAllocator(&boundedAllocator{limit: limits.Bytes}))
 	if err != nil {
 		return nil, err
 	}
+	checker.checkSizes(reader.Schema())
 	return &arrowRows{schema: reader.Schema(), batches: reader}, nil
 }
 

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"encoding/binary"
 	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
 )
 
 // The shapes and the slots in this file are those of Arrow's Schema.fbs, Message.fbs and File.fbs.
@@ -75,8 +78,46 @@ func checkVersion(root flatTable) {
 	require(version == version4 || version == version5, "its version of the Arrow format is unknown")
 }
 
+// batchSize counts what a record batch lists: a node for each array, and the arrays' buffers.
+type batchSize struct{ nodes, buffers int }
+
+// ipcChecker checks the messages of one file or stream.
+type ipcChecker struct {
+	data    *io.SectionReader
+	batches []batchSize
+}
+
+// checkSizes requires each record batch to list all that a schema needs. The library would read on past a short list.
+func (c *ipcChecker) checkSizes(schema *arrow.Schema) {
+	var needed batchSize
+	for _, field := range schema.Fields() {
+		needed.add(field.Type)
+	}
+	for _, listed := range c.batches {
+		require(listed.nodes >= needed.nodes && listed.buffers >= needed.buffers, "a batch lacks a column")
+	}
+}
+
+func (s *batchSize) add(kind arrow.DataType) {
+	if extension, isExtension := kind.(arrow.ExtensionType); isExtension {
+		kind = extension.StorageType()
+	}
+	s.nodes++
+	// These types list fewer buffers than their layout has.
+	irregular := []arrow.Type{arrow.NULL, arrow.RUN_END_ENCODED, arrow.SPARSE_UNION, arrow.DENSE_UNION}
+	if !slices.Contains(irregular, kind.ID()) {
+		s.buffers += len(kind.Layout().Buffers)
+	}
+	if nested, isNested := kind.(arrow.NestedType); isNested {
+		for _, field := range nested.Fields() {
+			s.add(field.Type)
+		}
+	}
+}
+
 // checkMessage checks the message at an offset, and gives the lengths of its two parts. Both are 0 at a stream's end.
-func checkMessage(data *io.SectionReader, offset int64) (head, body int64) {
+func (c *ipcChecker) checkMessage(offset int64) (head, body int64) {
+	data := c.data
 	const kindSlot, headerSlot, bodySlot = 1, 2, 3
 	prefix := readAt(data, offset, 8)
 	require(binary.LittleEndian.Uint32(prefix) == continuation, "a message does not start where it should")
@@ -96,16 +137,17 @@ func checkMessage(data *io.SectionReader, offset int64) (head, body int64) {
 	case dictionaryMessage:
 		checkBatch(header.child(1), body)
 	case batchMessage:
-		checkBatch(header, body)
+		c.batches = append(c.batches, checkBatch(header, body))
 	default:
 		panic("it has a message of an unknown kind")
 	}
 	return head, body
 }
 
-func checkBatch(batch flatTable, body int64) {
+func checkBatch(batch flatTable, body int64) batchSize {
 	const nodesSlot, buffersSlot, viewsSlot = 1, 2, 4
-	for _, node := range batch.elements(nodesSlot, 16) {
+	nodes := batch.elements(nodesSlot, 16)
+	for _, node := range nodes {
 		values := int64At(node, 0)
 		nulls := int64At(node, 8)
 		require(nulls >= 0 && nulls <= values, "a column has more nulls than values")
@@ -124,15 +166,17 @@ func checkBatch(batch flatTable, body int64) {
 	for _, count := range batch.elements(viewsSlot, 8) {
 		require(uint64(int64At(count, 0)) <= uint64(len(buffers)), "a column has more buffers than its message")
 	}
+	return batchSize{nodes: len(nodes), buffers: len(buffers)}
 }
 
 func int64At(bytes []byte, offset int) int64 {
 	return int64(binary.LittleEndian.Uint64(bytes[offset:]))
 }
 
-func checkArrowStream(data *io.SectionReader) {
+func (c *ipcChecker) checkStream() {
+	data := c.data
 	for offset := int64(0); offset < data.Size(); {
-		head, body := checkMessage(data, offset)
+		head, body := c.checkMessage(offset)
 		offset += head + body
 		if head == 0 {
 			require(offset+8 == data.Size(), "it goes on after its end")
@@ -141,7 +185,8 @@ func checkArrowStream(data *io.SectionReader) {
 	}
 }
 
-func checkArrowFile(data *io.SectionReader) {
+func (c *ipcChecker) checkFile() {
+	data := c.data
 	const magic = "ARROW1"
 	const dictionariesSlot, batchesSlot, blockBytes = 2, 3, 24
 	end := data.Size() - int64(len(magic)) - 4
@@ -152,7 +197,7 @@ func checkArrowFile(data *io.SectionReader) {
 	checkVersion(footer)
 	for _, slot := range []int{dictionariesSlot, batchesSlot} {
 		for _, block := range footer.elements(slot, blockBytes) {
-			head, body := checkMessage(data, int64At(block, 0))
+			head, body := c.checkMessage(int64At(block, 0))
 			listedHead := int64(binary.LittleEndian.Uint32(block[8:]))
 			require(head > 0 && head == listedHead && body == int64At(block, 16),
 				"its index does not match its messages")
