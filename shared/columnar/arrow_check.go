@@ -189,6 +189,7 @@ func (c *ipcChecker) checkFile() {
 	data := c.data
 	const magic = "ARROW1"
 	const dictionariesSlot, batchesSlot, blockBytes = 2, 3, 24
+	require(string(readAt(data, 0, int64(len(magic)))) == magic, "it does not start as one should")
 	end := data.Size() - int64(len(magic)) - 4
 	trailer := readAt(data, end, data.Size()-end)
 	require(string(trailer[4:]) == magic, "it is cut off")

@@ -7,13 +7,17 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/format"
 )
 
 // A Parquet file is cut into row groups. Each holds one chunk for each column, and a chunk is a run of pages. The
 // footer describes all of these, so the counts that it gives must agree with those in the pages' own headers.
 
-const unevenColumns = "a column has another length than its row group"
+const (
+	unevenColumns = "a column has another length than its row group"
+	outsideFile   = "a column lies outside the file"
+)
 
 // checkFooter comes before the library reads the footer, whose length stands before the file's last four bytes.
 func checkFooter(data *io.SectionReader) {
@@ -81,7 +85,19 @@ func checkType(element format.SchemaElement, column *parquet.Column) {
 func checkGroup(element format.SchemaElement, later []format.SchemaElement) {
 	require(element.NumChildren.V > 0, badMetadata)
 	repeatsOneChild := element.NumChildren.V == 1 && later[0].RepetitionType.V == format.Repeated
-	switch element.LogicalType.Value.(type) {
+	logical := element.LogicalType.Value
+	if logical == nil && element.ConvertedType.Valid {
+		switch element.ConvertedType.V {
+		case deprecated.List:
+			logical = new(format.ListType)
+		case deprecated.Map:
+			logical = new(format.MapType)
+		default:
+			require(element.ConvertedType.V == deprecated.MapKeyValue && element.RepetitionType.V == format.Repeated,
+				badMetadata)
+		}
+	}
+	switch logical.(type) {
 	case *format.ListType:
 		require(repeatsOneChild, badMetadata)
 	case *format.MapType:
@@ -139,6 +155,7 @@ func digitsOf(element format.SchemaElement) int {
 func checkChunk(chunk format.ColumnMetaData, column *parquetColumn, rows int64, limits Limits) {
 	_, isNull := logicalTypeOf(column.Column).(*format.NullType)
 	require(isNull || chunk.Type == format.Type(column.Type().Kind()), "a row group has other types than the schema")
+	require(min(chunk.DataPageOffset, chunk.DictionaryPageOffset, chunk.TotalCompressedSize) >= 0, outsideFile)
 	checkSizes(chunk.SizeStatistics, column.Column)
 	if chunk.NumValues > limits.Bytes/8 {
 		panic(ErrTooLarge)

@@ -45,7 +45,7 @@ func newChunkReader(
 	if chunk.DictionaryPageOffset != 0 {
 		start = chunk.DictionaryPageOffset
 	}
-	require(chunk.DataPageOffset >= start, "a column lies outside the file")
+	require(chunk.DataPageOffset >= start, outsideFile)
 	pages := readAt(data, start, chunk.TotalCompressedSize)
 	return &chunkReader{column: column, codec: chunk.Codec, limits: limits, rest: pages, valuesLeft: chunk.NumValues}
 }

@@ -61,6 +61,8 @@ func decodeLevels(encoded []byte, highest, count int) []byte {
 func (c *chunkReader) readValues(encoding format.Encoding, page []byte, levels pageLevels) []parquet.Value {
 	c.values = slices.Grow(c.values[:0], levels.count)[:levels.count]
 	present := levels.present
+	_, onlyNulls := logicalTypeOf(c.column.Column).(*format.NullType)
+	require(!onlyNulls || present == 0, "a page marks its nulls wrongly")
 	if encoding == oldDictionary || encoding == format.RLEDictionary {
 		c.lookUp(page, c.values[:present])
 	} else {
@@ -96,7 +98,7 @@ func (c *chunkReader) lookUp(page []byte, values []parquet.Value) {
 func (c *chunkReader) decode(encoding format.Encoding, page []byte, values []parquet.Value) {
 	kind := c.column.Type()
 	require(suits(encoding, kind.Kind()), "a page has an encoding that its column cannot have")
-	if len(values) == 0 {
+	if len(values) == 0 && !isDelta(encoding) {
 		return
 	}
 	page = c.measure(encoding, page, len(values))
@@ -110,6 +112,9 @@ func (c *chunkReader) decode(encoding format.Encoding, page []byte, values []par
 		require(8*len(data) >= len(values), shortPage)
 	default:
 		require(len(data) == len(values)*c.valueBytes(), shortPage)
+	}
+	if len(values) == 0 {
+		return
 	}
 	count, err := kind.NewPage(0, len(values), decoded).Values().ReadValues(values)
 	if !errors.Is(err, io.EOF) {
@@ -139,6 +144,13 @@ func suits(encoding format.Encoding, kind parquet.Kind) bool {
 	}
 }
 
+// isDelta reports whether an encoding starts with a header, which even a page without values has.
+func isDelta(encoding format.Encoding) bool {
+	return encoding == format.DeltaBinaryPacked ||
+		encoding == format.DeltaLengthByteArray ||
+		encoding == format.DeltaByteArray
+}
+
 // measure checks the counts in a page, which its decoder would allocate. It cuts off any padding after the values.
 func (c *chunkReader) measure(encoding format.Encoding, page []byte, count int) []byte {
 	kind := c.column.Type().Kind()
@@ -150,8 +162,7 @@ func (c *chunkReader) measure(encoding format.Encoding, page []byte, count int) 
 		return page[:count*c.valueBytes()]
 	case encoding == format.RLE:
 		checkRuns(page[4:], 1, count)
-	case encoding == format.DeltaBinaryPacked, encoding == format.DeltaLengthByteArray,
-		encoding == format.DeltaByteArray:
+	case isDelta(encoding):
 		// The count comes after the size of a block and the number of its parts.
 		stated, _ := cutVarint(skipVarint(skipVarint(page)))
 		require(stated == count, shortPage)
