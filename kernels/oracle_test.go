@@ -125,7 +125,7 @@ func (o oracle) product(t *graph.Tensor, out []float64) {
 	for side, input := range t.Inputs {
 		for i, letter := range t.Labels[side] {
 			if !strings.ContainsRune(letters, letter) {
-				letters = letters + string(letter)
+				letters += string(letter)
 				lengths = append(lengths, input.Shape[i])
 			}
 		}

@@ -97,9 +97,9 @@ func TestNoiseIsNormalAndTheSameOnEveryDevice(t *testing.T) {
 	var mean, square, fourth, lagged float64
 	for i, x := range widen(want) {
 		n := float64(len(want))
-		mean = mean + x/n
-		square = square + x*x/n
-		fourth = fourth + x*x*x*x/n
+		mean += x / n
+		square += x * x / n
+		fourth += x * x * x * x / n
 		lagged += x * float64(want[(i+1)%len(want)]+want[(i+1000)%len(want)]+want[(i+10000)%len(want)]) / n
 	}
 	if math.Abs(mean) > 0.01 || math.Abs(square-1) > 0.02 || math.Abs(fourth-3) > 0.1 || math.Abs(lagged) > 0.02 {

@@ -65,7 +65,7 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 	if err := p.translate(d.Set); err != nil {
 		return nil, err
 	}
-	if err := p.reserve(&p.claim, p.compiler.size()); err != nil {
+	if err := p.reserve(&p.claim, p.codeSize()); err != nil {
 		return nil, err
 	}
 	p.allocate()
@@ -84,7 +84,7 @@ func (p *program) translate(set simd.Set) error {
 		if err := p.config.Stopped(); err != nil {
 			return err
 		}
-		p.compiler.stage(stage)
+		p.stage(stage)
 	}
 	return nil
 }

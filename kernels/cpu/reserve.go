@@ -17,7 +17,7 @@ type codeSize struct {
 	packed, temporaries int
 }
 
-func (c *compiler) size() codeSize {
+func (c *compiler) codeSize() codeSize {
 	return codeSize{calls: cap(c.code) + cap(c.packer.code), packed: c.packed, temporaries: c.peak}
 }
 

@@ -92,8 +92,8 @@ type allocator struct {
 	live []*buffer
 }
 
-// take places a buffer, and reports whether there was room for it.
-func (a *allocator) take(b *buffer) bool {
+// take places a buffer and fixes it, if there is room for it.
+func (a *allocator) take(b *buffer) {
 	a.live = slices.DeleteFunc(a.live, func(other *buffer) bool { return other.lastRead < b.written })
 	offset := a.start
 	at := 0
@@ -101,14 +101,13 @@ func (a *allocator) take(b *buffer) bool {
 		offset = a.live[at].offset + a.live[at].size
 	}
 	if offset+b.size > a.limit {
-		return false
+		return
 	}
 	b.region = a.region
 	b.offset = offset
 	b.fixed = true
 	a.live = slices.Insert(a.live, at, b)
 	a.end = max(a.end, offset+b.size)
-	return true
 }
 
 // place gives every value between stages its offset, reusing the space of those no longer needed.

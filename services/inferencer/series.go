@@ -45,24 +45,24 @@ func newWork[State any](s *Service, run bus.Run, series market.Series, stored fu
 		w := &seriesWork{service: s, run: run, series: series, model: model}
 		described := forecast.Describe(run.Settings.Model, run.Latent)
 		m := machine{
-			Inputs: []bus.Topic{run.Topic(bus.Features, series)},
-			In:     wire.Features(described),
-			Out:    wire.Forecasts(described),
-			Flow:   run.Flow(),
-			State:  stored(&w.state),
-			Step:   w.step,
+			Inputs:         []bus.Topic{run.Topic(bus.Features, series)},
+			In:             wire.Features(described),
+			Out:            wire.Forecasts(described),
+			Flow:           run.Flow(),
+			State:          stored(&w.state),
+			Step:           w.step,
 			BeforeSnapshot: w.save,
-			Restore: func(r runner.Recovery[market.Forecast]) error { return w.open(ctx, r.Notes) },
-			Report: w.report,
-			Close:  w.close,
+			Restore:        func(r runner.Recovery[market.Forecast]) error { return w.open(ctx, r.Notes) },
+			Report:         w.report,
+			Close:          w.close,
 		}
 		if model.Trained {
 			// Only these forecasts have the coming bars, which a report reads from their archive.
 			m.Archived = wire.Forecasts(forecast.Describe(run.Settings.Model, 0))
 			m.EndsMessage = func(row *market.Forecast) bool { return row.Earlier != nil }
 			m.BeginMessage = func(ctx context.Context) (string, error) {
-return w.promoter.decide(ctx, w.state.Bars)
-}
+				return w.promoter.decide(ctx, w.state.Bars)
+			}
 		}
 		return m, nil
 	})

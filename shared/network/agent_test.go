@@ -38,7 +38,7 @@ func TestTheActorMatchesTheReference(t *testing.T) {
 		var actions []float32
 		loss := 0.0
 		for i := range samples {
-			loss = loss + float64(outputs[i*layout.Size])/samples
+			loss += float64(outputs[i*layout.Size]) / samples
 			actions = append(actions, layout.Slots[1].Of(outputs[i*layout.Size:])...)
 		}
 		want := g["output0/action"].Values

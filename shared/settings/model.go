@@ -1,9 +1,5 @@
 package settings
 
-import (
-	"github.com/barcast/barcast/shared/market"
-)
-
 // Compute is where networks run.
 type Compute struct {
 	Device string `json:"device" default:"auto" help:"where networks run: auto, cpu, gpu, opencl, or a name such as gpu:1 that the devices command lists"`
@@ -61,11 +57,4 @@ func (g GP) Inputs() int {
 		inputs += 2
 	}
 	return inputs
-}
-
-// Forecaster is forecast.Describe, for callers that have not moved to that yet.
-func (m Model) Forecaster() market.Model {
-	trained := m.Name != "naive" && m.Name != "gp" && m.Name != "drift" && m.Name != ""
-	fit := m.Name == "gp" || m.Name == ""
-	return market.Model{Name: m.Name, Horizons: m.Horizons, ReadsInputs: trained, Trained: trained, ReportsFit: fit}
 }
