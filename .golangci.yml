@@ -36,6 +36,19 @@ linters:
         shared:
           files: ["${base-path}/shared/**"]
           deny: &above [{pkg: github.com/barcast/barcast/services}, {pkg: github.com/barcast/barcast/client}]
+        stream:
+          files: ["${base-path}/shared/bus/**", "${base-path}/shared/runner/**", "!$test"]
+          deny:
+            - pkg: github.com/barcast/barcast/kernels
+            - pkg: github.com/barcast/barcast/shared/forecast
+            - pkg: github.com/barcast/barcast/shared/checkpoint
+            - pkg: github.com/barcast/barcast/shared/policy
+            - pkg: github.com/barcast/barcast/shared/broker
+            - pkg: github.com/barcast/barcast/shared/trading
+        wire:
+          list-mode: strict
+          files: ["${base-path}/shared/wire/**", "!$test"]
+          allow: [$gostd, github.com/apache/arrow, github.com/google/flatbuffers, github.com/barcast/barcast/shared/market]
         services:
           files: ["${base-path}/services/*/**", "!${base-path}/services/ingest/**"]
           deny: *above

@@ -22,7 +22,7 @@ type Client struct {
 
 	bus   *bus.Bus
 	store store.Store
-	s3    store.S3Settings
+	s3    settings.S3Settings
 }
 
 // Connect reaches the bus and the store. It refuses a store that is not the installation's.

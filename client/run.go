@@ -12,7 +12,6 @@ import (
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/store"
 )
 
 // leastThreads is for small machines. A thread that waits for the disk holds its place for a while, and they have none
@@ -25,7 +24,7 @@ type RunOptions struct {
 	settings.Reading
 	settings.Compute
 	settings.Run
-	store.S3Settings
+	settings.S3Settings
 	// Simulated marks the results as those of a market that is not real.
 	Simulated bool
 	// Progress, if set, is told how the work is going.

@@ -93,11 +93,11 @@ func (c *Client) Trade(ctx context.Context, request Request, access settings.Bro
 		r.TrainUntil = latest
 	}
 	if kind.Prepare != nil {
-		run.Settings = r.Run
+		run.Settings = settings.Spec{Run: r.Run}
 		if err := kind.Prepare(ctx, access, &run, policies.Table[r.Policy].Adds); err != nil {
 			return run, err
 		}
-		r.Run = run.Settings
+		r.Run = run.Settings.Run
 	}
 	return c.start(ctx, run, r)
 }
@@ -158,7 +158,7 @@ func (c *Client) submit(ctx context.Context, run bus.Run, r spec) (bus.Run, erro
 	if err != nil {
 		return run, err
 	}
-	run.Settings = r.Run
+	run.Settings = settings.Spec{Run: r.Run}
 	if policies.NeedsAgent(r.Policy) {
 		run.Latent = graph.Count(r.network.Latent())
 	}

@@ -40,7 +40,7 @@ type deployment struct {
 	store store.Store
 }
 
-func (d *deployment) connect(location string, s3 store.S3Settings) {
+func (d *deployment) connect(location string, s3 settings.S3Settings) {
 	await(d, "the deployment", func() bool {
 		_, err := try(d.env, "", "barcast", "runs")
 		return err == nil
@@ -57,7 +57,7 @@ func startCalm(t *testing.T) *deployment {
 	d := &deployment{T: t, urls: "nats://" + address}
 	d.env = []string{"BARCAST_NATS=" + d.urls, "BARCAST_STORE=" + folder}
 	start(t, nil, "barcast", "serve", "all", "--listen", address, "--store", folder, "--bus-data", t.TempDir())
-	d.connect(folder, store.S3Settings{})
+	d.connect(folder, settings.S3Settings{})
 	return d
 }
 
@@ -149,7 +149,7 @@ func awaitPage(t *testing.T, url string) {
 }
 
 // startMinIO puts its keys in the environment, where every process of the test finds them.
-func (c *faultyCluster) startMinIO() store.S3Settings {
+func (c *faultyCluster) startMinIO() settings.S3Settings {
 	const user = "test-user"
 	password := rand.Text()
 	c.Setenv("AWS_ACCESS_KEY_ID", user)
@@ -162,7 +162,7 @@ func (c *faultyCluster) startMinIO() store.S3Settings {
 		"MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
 	}
 	c.minio = start(c.T, env, "minio", "server", data, "--address", address, "--quiet", "--certs-dir", c.TempDir())
-	return store.S3Settings{S3Endpoint: "http://" + address, S3Region: "us-east-1"}
+	return settings.S3Settings{S3Endpoint: "http://" + address, S3Region: "us-east-1"}
 }
 
 // leaderOf gives the NATS server that leads a stream, or that leads the cluster while there is no such stream.

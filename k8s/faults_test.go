@@ -22,7 +22,6 @@ import (
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 var (
@@ -190,7 +189,7 @@ func (tr *trial) retryKilledTrainings(ctx context.Context) {
 }
 
 func (tr *trial) archivedLedger(s store.Store, run string) (all []trading.Entry) {
-	log := runner.Archive(s, bus.Run{Name: run}.Account(bus.Ledger), wire.Ledger)
+	log := runner.Archive(s, bus.Run{Name: run}.Account(bus.Ledger), trading.LedgerSchema)
 	Check(tr, asAUser.Do(tr.Context(), func() error {
 		all = nil
 		for rows, err := range log.Parts(tr.Context()) {

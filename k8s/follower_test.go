@@ -91,7 +91,7 @@ func (f *follower) awaitFed() {
 func (f *follower) tail(kind bus.Kind) bus.Mark {
 	var tail bus.Mark
 	Check(f, asAUser.Do(f.Context(), func() (err error) {
-		tail, _, err = bus.Tail(f.Context(), f.bus, f.topic(kind), wire.Ledger)
+		tail, _, err = bus.Tail(f.Context(), f.bus, f.topic(kind), trading.LedgerSchema)
 		return err
 	}))
 	return tail
@@ -106,7 +106,7 @@ func sum(counts []int64) (total int64) {
 
 // entries gives the ledger, the orders or the fills, without the time on the clock at which a command came.
 func (f *follower) entries(kind bus.Kind) (all []trading.Entry) {
-	for rows, err := range runner.Output(f.Context(), f.store, f.bus, f.topic(kind), wire.Ledger) {
+	for rows, err := range runner.Output(f.Context(), f.store, f.bus, f.topic(kind), trading.LedgerSchema) {
 		all = append(all, Must(rows, err)(f)...)
 	}
 	for i := range all {

@@ -7,14 +7,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/internal/reference"
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
-	"github.com/barcast/barcast/services/inferencer"
 	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/schedule"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/simulate"
 )
@@ -53,7 +54,7 @@ func TestAnAgentLearnsAnEdgeAndFromTrajectories(t *testing.T) {
 	sides := map[int64]bool{}
 	agreed := 0
 	opened := 0
-	for _, step := range Must(agent.Rollouts.Decode(t.Context(), []byte(quiet.text(t, rolloutsName))))(t) {
+	for _, step := range Must(agent.Rollouts.Decode(t.Context(), []byte(quiet.text(t, client.RolloutsName))))(t) {
 		sides[step.Time+3600] = step.Action[0] > step.Action[3]
 	}
 	for _, trade := range reference.Table(t, trained.path(report.TradesName)) {
@@ -77,7 +78,7 @@ func TestAnAgentLearnsAnEdgeAndFromTrajectories(t *testing.T) {
 	reverse := strings.NewReplacer("buy", "sell", "sell", "buy", "stop_loss", "a", "take_profit", "b")
 	Check(t, os.WriteFile(contrary, []byte(reverse.Replace(encoder.text(t, report.TradesName))), 0o600))
 	for _, path := range []string{
-		run(t, with(later, "--rollouts", "3")...).path(rolloutsName), encoder.path(report.TradesName),
+		run(t, with(later, "--rollouts", "3")...).path(client.RolloutsName), encoder.path(report.TradesName),
 	} {
 		if got := profitFactor(t, run(t, with(fresh, "--trajectories", path)...)); got < 1.5 {
 			t.Errorf("after learning from %s the profit factor is %.2f", path, got)
@@ -155,7 +156,7 @@ func TestALiveRunPromotesOnlyWhatDoesNoWorse(t *testing.T) {
 		barcast(t, slices.Concat(replay, retraining, withoutDevice(models["ginar"]), c.args)...)
 		live, _, err := b.Runs.Get(t.Context(), policy)
 		f := following{TB: t, bus: b, run: Must(live, err)(t)}
-		outcome := func(count int64, upTo int) (state inferencer.Retraining) {
+		outcome := func(count int64, upTo int) (state schedule.Retraining) {
 			barcast(t, "ingest", save(t, symbol, bars[:upTo]))
 			servers.Eventually(t, "a training", func() bool {
 				return f.status(live.Account(bus.Retraining)).Count == count

@@ -11,12 +11,14 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
 
@@ -70,14 +72,14 @@ func TestMessagesOfFormat1Open(t *testing.T) {
 	opens(t, b, topics[1], wire.Features(model), messages[1])
 	opens(t, b, topics[2], wire.Forecasts(model), messages[2])
 	opens(t, b, topics[3], wire.Calibrated(model), messages[3])
-	opens(t, b, topics[4], wire.Ledger, messages[4])
+	opens(t, b, topics[4], trading.LedgerSchema, messages[4])
 }
 
 func TestACheckpointOfFormat1Opens(t *testing.T) {
 	t.Parallel()
 	folder := t.TempDir()
 	file := save(t, "SIMULATED", edgeBars(600, 1))
-	Check(t, os.CopyFS(folder, os.DirFS(filepath.Join(samples, checkpointFolder))))
+	Check(t, os.CopyFS(folder, os.DirFS(filepath.Join(samples, client.CheckpointFolder))))
 	s := run(t, file, "--checkpoint", folder, "--policy", "agent", "--calibrate=false", "--device", "cpu").summary(t)
 	Equal(t, *s.Checkpoint, decodeWhole[checkpoint.Manifest](t, manifestPath))
 	Near(t, "the CRPS", s.Calibration[0].Raw.CRPS, 13.7518, 1e-3)

@@ -10,14 +10,13 @@ import (
 
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/store"
 )
 
 func inspectCommand() *cobra.Command {
 	var s struct {
 		settings.Reading
 		settings.Span
-		store.S3Settings
+		settings.S3Settings
 	}
 	var asJSON bool
 	c := bind(&cobra.Command{

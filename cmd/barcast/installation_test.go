@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/services/executor"
@@ -98,7 +99,7 @@ func (in *installation) find(name string) bus.Run { return Must(in.bus.Find(in.C
 
 // state is a run's, as `barcast runs` gives it.
 func (in *installation) state(name string) string {
-	return stateOfRun(in.find(name), Must(in.bus.Latest(in.Context(), name+".>"))(in))
+	return client.StateOfRun(in.find(name), Must(in.bus.Latest(in.Context(), name+".>"))(in))
 }
 
 func (in *installation) ledgerStatus(name string) bus.Status {
@@ -122,13 +123,13 @@ func (in *installation) awaitBars(name string, count int) {
 }
 
 func (in *installation) account(name string) executor.Detail {
-	return Must(system{bus: in.bus}.account(in.Context(), in.find(name)))(in)
+	return Must(executor.ReadAccount(in.Context(), in.bus, in.find(name)))(in)
 }
 
 // entries gives those of a run's ledger, or only those of some kinds.
 func (in *installation) entries(name string, kinds ...trading.EntryKind) (entries []trading.Entry) {
 	ledger := bus.Run{Name: name}.Account(bus.Ledger)
-	for rows, err := range runner.Output(in.Context(), in.store, in.bus, ledger, wire.Ledger) {
+	for rows, err := range runner.Output(in.Context(), in.store, in.bus, ledger, trading.LedgerSchema) {
 		for _, entry := range Must(rows, err)(in) {
 			if len(kinds) == 0 || slices.Contains(kinds, entry.Kind) {
 				entries = append(entries, entry)

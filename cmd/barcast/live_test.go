@@ -59,7 +59,7 @@ func written[T any](t *testing.T, b *bus.Bus, topic bus.Topic, schema wire.Schem
 }
 
 func ofKind(t *testing.T, b *bus.Bus, name string, kind trading.EntryKind) []trading.Entry {
-	ledger := written(t, b, bus.Run{Name: name}.Account(bus.Ledger), wire.Ledger)
+	ledger := written(t, b, bus.Run{Name: name}.Account(bus.Ledger), trading.LedgerSchema)
 	return slices.DeleteFunc(ledger, func(e trading.Entry) bool { return e.Kind != kind })
 }
 

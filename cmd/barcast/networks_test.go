@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/internal/reference"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/checkpoint"
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	weightsPath  = checkpointFolder + "/" + checkpoint.WeightsName
-	manifestPath = checkpointFolder + "/" + checkpoint.ManifestName
+	weightsPath  = client.CheckpointFolder + "/" + checkpoint.WeightsName
+	manifestPath = client.CheckpointFolder + "/" + checkpoint.ManifestName
 )
 
 func TestTheSameSeedGivesTheSameCheckpoint(t *testing.T) {
@@ -62,7 +63,7 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 		Near(t, "a coming RSI", row.Number(t, "rsi"), 50, 50)
 	}
 
-	child := run(t, unseen, "--checkpoint", trained.path(checkpointFolder), "--steps", "10", "--train-until",
+	child := run(t, unseen, "--checkpoint", trained.path(client.CheckpointFolder), "--steps", "10", "--train-until",
 		"2021-03-01").summary(t).Checkpoint
 	Equal(t, []string{child.Parent, market.Stamp(int64(child.SeenUntil))}, []string{parent.ID, "2021-03-15T00:00:00Z"})
 	Near(t, "the loss before fine-tuning", child.Curve[0].Validation, parent.Best.Validation, 0.15)

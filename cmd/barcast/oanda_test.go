@@ -12,6 +12,7 @@ import (
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/services/executor"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/retry"
@@ -106,7 +107,7 @@ func (o atOANDA) killExecutor(method, moment string) {
 
 // checkFlat wants the run halted with nothing open, and the broker's money to be the ledger's.
 func (o atOANDA) checkFlat() {
-	account := Must(system{bus: o.bus}.account(o.Context(), bus.Run{Name: "oanda"}))(o)
+	account := Must(executor.ReadAccount(o.Context(), o.bus, bus.Run{Name: "oanda"}))(o)
 	Contains(o, account.Describe(time.Now()), " 0 open", "HALTED: operator")
 	Equal(o, account.Orders, nil)
 	Equal(o, o.fake.Trades(), nil)
@@ -151,7 +152,7 @@ func TestPositionsCanBeClosedWhateverElseHasFailed(t *testing.T) {
 	barcast(t, with(tradeAtOANDA, "--time-exit=false", "--stop-atr", "20", "--target-atr", "20")...)
 	awaitPosition := func() {
 		servers.Eventually(t, "a position", func() bool {
-			account := Must(system{bus: o.bus}.account(t.Context(), bus.Run{Name: "oanda"}))(t)
+			account := Must(executor.ReadAccount(t.Context(), o.bus, bus.Run{Name: "oanda"}))(t)
 			return account.Unknown == "" && len(account.Positions) == 1
 		})
 	}
@@ -177,7 +178,7 @@ func TestPositionsCanBeClosedWhateverElseHasFailed(t *testing.T) {
 	// The next executor books that closing, and stays halted.
 	launch(t, "serve", "executor")
 	servers.Eventually(t, "the closing to be booked", func() bool {
-		return !Must(system{bus: o.bus}.account(t.Context(), bus.Run{Name: "oanda"}))(t).Exposed()
+		return !Must(executor.ReadAccount(t.Context(), o.bus, bus.Run{Name: "oanda"}))(t).Exposed()
 	})
 	o.checkFlat()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
@@ -22,7 +23,7 @@ import (
 
 // states gives the kind and the state of each run, by its name.
 func states(t *testing.T) map[string]string {
-	var runs []listed
+	var runs []client.ListedRun
 	Check(t, json.Unmarshal([]byte(barcast(t, "runs", "--json")), &runs))
 	found := map[string]string{}
 	for _, run := range runs {

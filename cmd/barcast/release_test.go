@@ -21,7 +21,6 @@ import (
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 // These tests open what barcast 0.1.0 left on disk. The script beside the archive says how it was made, and has the
@@ -92,7 +91,8 @@ func TestAFinishedFolderOfTheReleaseIsLeftAsItIs(t *testing.T) {
 func TestAnInterruptedFolderOfTheReleaseGoesOn(t *testing.T) {
 	path := unpackRelease(t)
 	archive := runner.Archive(
-		store.Directory(path("interrupted/.barcast/store")), bus.Run{Name: "local"}.Account(bus.Ledger), wire.Ledger)
+		store.Directory(path("interrupted/.barcast/store")), bus.Run{Name: "local"}.Account(bus.Ledger),
+		trading.LedgerSchema)
 	traded := 0
 	for entries, err := range archive.Parts(t.Context()) {
 		for _, entry := range Must(entries, err)(t) {

@@ -14,7 +14,6 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 func TestRunsAreRestoredAfterNATSIsLost(t *testing.T) {
@@ -76,7 +75,7 @@ func TestRunsAreRestoredAfterNATSIsLost(t *testing.T) {
 	newer := in.entries("live")[len(ledger):]
 	firstOrder := newer[slices.IndexFunc(newer, func(e trading.Entry) bool { return e.Kind == trading.Ordered })]
 	orders := in.find("live").Account(bus.Orders)
-	for rows, err := range bus.Read(t.Context(), in.bus, orders, wire.Ledger, bus.Cursor{}, 0) {
+	for rows, err := range bus.Read(t.Context(), in.bus, orders, trading.LedgerSchema, bus.Cursor{}, 0) {
 		if len(Must(rows, err)(t)) > 0 {
 			AtLeast(t, "the time of the first published order", rows[0].Time, ledger[len(ledger)-1].Time)
 			AtMost(t, "the time of the first published order", rows[0].Time, firstOrder.Time)
@@ -114,7 +113,7 @@ func TestEntriesThatNoSnapshotHoldsAreSetAside(t *testing.T) {
 	}
 	kept := Must(strconv.Atoi(match[1]))(t)
 	var setAside []trading.Entry
-	folder := archive.Log[trading.Entry]{Store: in.store, Folder: match[3], Schema: wire.Ledger}
+	folder := archive.Log[trading.Entry]{Store: in.store, Folder: match[3], Schema: trading.LedgerSchema}
 	for rows, err := range folder.From(t.Context(), int64(kept)) {
 		setAside = append(setAside, Must(rows, err)(t)...)
 	}

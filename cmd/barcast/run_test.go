@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/internal/reference"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/opencl"
@@ -159,7 +160,7 @@ func TestAFolderKeepsItsRun(t *testing.T) {
 	Check(t, os.Remove(out.path(report.ForecastsName)))
 	barcast(t, "run", file, "--out", string(out))
 	Equal(t, out.text(t, report.ForecastsName), want)
-	Check(t, os.RemoveAll(out.path(stateFolder)))
+	Check(t, os.RemoveAll(out.path(client.StateFolder)))
 	refused(t, "would overwrite", "run", file, "--out", string(out))
 }
 

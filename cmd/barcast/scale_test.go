@@ -24,6 +24,7 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/simulate"
+	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
 )
 
@@ -125,7 +126,7 @@ func (s soak) awaitTaken(run bus.Run, count int) {
 	ctx, cancel := context.WithTimeout(s.Context(), 2*time.Minute)
 	defer cancel()
 	for {
-		tail, _, err := bus.Tail(ctx, s.bus, run.Account(bus.Ledger), wire.Ledger)
+		tail, _, err := bus.Tail(ctx, s.bus, run.Account(bus.Ledger), trading.LedgerSchema)
 		Check(s, err)
 		if len(tail.Inputs) > 0 && slices.Min(tail.Inputs) >= int64(count) {
 			return

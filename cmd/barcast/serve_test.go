@@ -10,6 +10,7 @@ import (
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/services"
 	"github.com/barcast/barcast/services/inferencer"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
@@ -23,7 +24,7 @@ import (
 
 func launchServices(t testing.TB) map[string]*process {
 	processes := map[string]*process{}
-	for _, name := range serviceNames {
+	for _, name := range services.Names() {
 		processes[name] = launch(t, "serve", name)
 	}
 	return processes

@@ -13,7 +13,7 @@ const rejected = "rejected"
 // announce looks through the ledger's latest entries, from the first that a broker's action may have added.
 func (e *engine) announce(first int) {
 	for i, end := first, len(e.books.Ledger); i < end; i++ {
-		order := e.unordered(&e.books.Ledger[i])
+		order := e.mirrorOrderFor(&e.books.Ledger[i])
 		if order.Lots == 0 {
 			continue
 		}
@@ -23,8 +23,8 @@ func (e *engine) announce(first int) {
 	}
 }
 
-// unordered is the order that a mirror lacks to follow an entry. It has no lots if there is none.
-func (e *engine) unordered(entry *trading.Entry) trading.Entry {
+// mirrorOrderFor is the order that a mirror lacks to follow an entry. It has no lots if there is none.
+func (e *engine) mirrorOrderFor(entry *trading.Entry) trading.Entry {
 	order := trading.Entry{
 		Time:      entry.Time,
 		Kind:      trading.Ordered,

@@ -84,7 +84,7 @@ func TestTheLimitsAreSharedByStrength(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := newRun(c.symbols...)
-			c.change(&run.Settings)
+			c.change(&run.Settings.Run)
 			lots, cuts := sizes(t, run, c.sigmas...)
 			Equal(t, lots, c.lots)
 			Equal(t, cuts, c.cuts)
@@ -135,7 +135,7 @@ func TestRenamingTheSymbolsChangesNoTrade(test *testing.T) {
 	Property(test, func(t *rapid.T) {
 		seed := rapid.Uint64().Draw(t, "seed")
 		run, rows := portfolio(rapid.IntRange(2, 8).Draw(t, "series"), 60, seed)
-		s := &run.Settings
+		s := &run.Settings.Run
 		s.Horizons[0] = rapid.IntRange(1, 3).Draw(t, "horizon")
 		s.Enforced = rapid.Bool().Draw(t, "limits") // Without them, the broker runs out of margin at the open.
 		s.Leverage = rapid.SampledFrom([]float64{8, 100}).Draw(t, "leverage")

@@ -9,8 +9,8 @@ import (
 	"github.com/barcast/barcast/shared/trading"
 )
 
-// warmUp bars a bar from before the run trades. It is not counted as a refusal.
-const warmUp = "warm_up"
+// beforeTrading is why a bar that closed by TradeFrom causes no order. It is not counted as a refusal.
+const beforeTrading = "warm_up"
 
 // ruinedShare is the share of its deposit under which an account that cannot place an order counts as ruined.
 const ruinedShare = 0.2
@@ -19,7 +19,7 @@ const ruinedShare = 0.2
 func (e *engine) whyBarred(series int, closes int64) string {
 	switch {
 	case e.settings.TradeFrom != 0 && closes <= int64(e.settings.TradeFrom):
-		return warmUp
+		return beforeTrading
 	case e.live && e.mistiming(series, e.Clock) != "":
 		return e.mistiming(series, e.Clock)
 	case closes < e.Now:
@@ -69,7 +69,7 @@ func (e *engine) consult(series int, barred string, equity trading.Money) {
 	if e.recorded == nil && (intent.Exit.Lots > 0 || intent.Exit.Move) {
 		e.placeExit(series, intent.Exit)
 	}
-	if !s.Row.Usable() || barred == warmUp {
+	if !s.Row.Usable() || barred == beforeTrading {
 		return
 	}
 	e.Trading = true

@@ -23,7 +23,8 @@ type engine struct {
 	settings settings.Run
 	// tradedIndex is the place of the traded horizon in a forecast.
 	tradedIndex int
-	// live says that the account goes by the clock, so that old bars cause no order.
+	// live says that the account goes by the clock, so that old bars cause no order. Every live run follows its
+	// bars as they come, but a replay may do that too. Only a live run may have a remote broker, which is a real one.
 	live bool
 	wall func() time.Time
 
@@ -56,7 +57,7 @@ func newEngine(run bus.Run) (*engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &engine{settings: run.Settings, tradedIndex: run.Settings.TradedIndex(), live: run.Live, wall: time.Now}
+	e := &engine{settings: run.Settings.Run, tradedIndex: run.Settings.TradedIndex(), live: run.Live, wall: time.Now}
 	e.Account = terms.Open()
 	e.Heads = make([]seriesState, len(run.Series))
 	deposit := e.Account.Balance

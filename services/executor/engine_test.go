@@ -20,7 +20,7 @@ import (
 const tuesdayMorning = 1704787200
 
 func newRun(symbols ...string) bus.Run {
-	run := bus.Run{Name: "test", Settings: settings.Defaults[settings.Run]()}
+	run := bus.Run{Name: "test", Settings: settings.Defaults[settings.Spec]()}
 	run.Settings.Name = market.Naive
 	run.Settings.Horizons = []int{2}
 	for _, symbol := range symbols {
@@ -126,7 +126,7 @@ func TestRefusalsAreCountedByReason(t *testing.T) {
 	} {
 		run := newRun("EURUSD")
 		row := flat(0, 1.1, 0.001)
-		change(&row, &run.Settings)
+		change(&row, &run.Settings.Run)
 		ledger := replay(engineOf(t, run), row)
 		Equal(t, only(ledger, trading.Ordered), []trading.Entry{})
 		Equal(t, counts(ledger, trading.Refused), map[string]int64{reason: 1})

@@ -7,8 +7,8 @@ import (
 )
 
 // An "event" is whatever reaches an account other than by its bars: an operator's command, the clock, or a broker's
-// report. Each is an entry of the ledger, whose Step says after how many bars it came. So a recovery applies it at the
-// same point, and asks neither the clock nor the broker again.
+// report. Each is an entry of the ledger, whose Step is one more than the bars taken before it, and is zero for all
+// that is no event. So a recovery applies it at the same point, and asks neither the clock nor the broker again.
 
 // Report implements broker.Account. The engine's own events about a series take this way too.
 func (e *engine) Report(series int, event trading.Entry) {
@@ -38,7 +38,7 @@ func (e *engine) apply(event trading.Entry) {
 		}
 		e.playReady()
 	case trading.Halted:
-		e.Serial = max(e.Serial, event.Count)
+		e.Serial = max(e.Serial, event.Count) // The Count of a command's entry is its serial number.
 		if series == broker.NoSeries {
 			e.haltForOperator(event.Detail == bus.CloseAll)
 		} else {
@@ -68,7 +68,7 @@ func (e *engine) obey(log bus.Command, now int64) {
 		event.Count = command.Serial
 		if command.Action == bus.Resume {
 			event.Kind = trading.Resumed
-			if limit := e.hiddenHalt(); limit != "" {
+			if limit := e.lossHaltIfResumed(); limit != "" {
 				e.apply(trading.Entry{Time: now, Kind: trading.Resumed, Reason: limit})
 			}
 		}

@@ -93,8 +93,8 @@ func (e *engine) haltForOperator(closeAll bool) {
 	e.risk.CloseAll = e.risk.CloseAll || closeAll
 }
 
-// hiddenHalt is the loss limit that would hold the account if the operator's halt were lifted, or is empty.
-func (e *engine) hiddenHalt() string {
+// lossHaltIfResumed is the loss limit that would hold the account if the operator's halt were lifted, or is empty.
+func (e *engine) lossHaltIfResumed() string {
 	if e.risk.Halt != byOperator {
 		return ""
 	}

@@ -31,8 +31,8 @@ type poller struct {
 	ticked atomic.Bool
 	// onItsWay reports whether a series' next bar is somewhere in the services.
 	onItsWay func(series int) bool
-	// heldUpSince is since when the awaited series has kept another waiting, and nextCheck is when onItsWay may be
-	// asked again.
+	// heldUpSince is when the account began to wait. All the series that are late for that bar share it. nextCheck is
+	// when onItsWay may be asked again.
 	heldUpSince, nextCheck time.Time
 }
 
@@ -73,7 +73,7 @@ func isOnItsWay(ctx context.Context, b *bus.Bus, run bus.Run, series int) bool {
 	if err != nil {
 		return true
 	}
-	committed, _, err := bus.Tail(ctx, b, run.Account(bus.Ledger), wire.Ledger)
+	committed, _, err := bus.Tail(ctx, b, run.Account(bus.Ledger), trading.LedgerSchema)
 	if err != nil || series >= len(committed.Inputs) || published.Next() > committed.Inputs[series] {
 		return true
 	}

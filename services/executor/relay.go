@@ -10,7 +10,6 @@ import (
 	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 // relay copies some kinds of the ledger's entries to a subject of their own.
@@ -20,8 +19,8 @@ func relay(h *runner.Host, run bus.Run, to bus.Kind, kinds ...trading.EntryKind)
 		return relayMachine{
 			Inputs: []bus.Topic{run.Account(bus.Ledger)},
 			Shared: true,
-			In:     wire.Ledger,
-			Out:    wire.Ledger,
+			In:     trading.LedgerSchema,
+			Out:    trading.LedgerSchema,
 			Flow:   run.Flow(),
 			State:  new(bool), // A relay remembers nothing.
 			Step: func(_ context.Context, _ int, rows, out entries) (int, entries, error) {

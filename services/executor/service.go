@@ -120,8 +120,8 @@ func (e *engine) openPolicy(ctx context.Context, setup policy.Setup) error {
 func (e *engine) machine(run bus.Run) machine {
 	m := machine{
 		In:       wire.Calibrated(forecast.Describe(run.Settings.Model, run.Latent)),
-		Out:      wire.Ledger,
-		Archived: wire.Ledger,
+		Out:      trading.LedgerSchema,
+		Archived: trading.LedgerSchema,
 		Flow:     run.Flow(),
 		State:    &e.state,
 		Report:   (&reporter{engine: e, follows: run.Follows}).report,

@@ -60,14 +60,15 @@ func (s served) claim(series int) *bus.Writer[market.Calibrated] {
 func (s served) written(kind bus.Kind) (all []trading.Entry) {
 	var until uint64
 	if s.run.Follows {
-		_, last, err := bus.Tail(s.Context(), s.bus, s.run.Account(kind), wire.Ledger)
+		_, last, err := bus.Tail(s.Context(), s.bus, s.run.Account(kind), trading.LedgerSchema)
 		Check(s, err)
 		if last == 0 {
 			return nil
 		}
 		until = last
 	}
-	for rows, err := range bus.Read(s.Context(), s.bus, s.run.Account(kind), wire.Ledger, bus.Cursor{}, until) {
+	for rows, err := range bus.Read(s.Context(), s.bus, s.run.Account(kind), trading.LedgerSchema, bus.Cursor{},
+		until) {
 		all = append(all, Must(rows, err)(s)...)
 	}
 	return all

@@ -25,9 +25,10 @@ type state struct {
 	Refusals, Cuts map[string]int64
 	// Taken counts the bars that have been taken, of all series.
 	Taken int64
-	// Clock is the latest time in the ledger, Serial its latest command, and Cursor its latest broker's transaction.
+	// Clock is the wall time of the ledger's last clock, skip or rejoin entry. Serial numbers its latest command, and
+	// Cursor its latest transaction at the broker.
 	Clock, Serial, Cursor int64
-	// Recent has the times of the last minute's orders that added exposure, oldest first.
+	// Recent has the times of the orders that added exposure in the last minute of bar time, oldest first.
 	Recent []int64
 }
 

@@ -98,7 +98,7 @@ func (e *engine) detail() Detail {
 	if e.live {
 		d.LastBar = settings.Time(e.Now)
 	}
-	for _, halt := range []string{e.risk.Halt, e.hiddenHalt()} {
+	for _, halt := range []string{e.risk.Halt, e.lossHaltIfResumed()} {
 		if halt != "" {
 			d.Halts = append(d.Halts, halt)
 		}

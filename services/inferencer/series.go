@@ -75,7 +75,7 @@ func (w *seriesWork) open(ctx context.Context, notes string) error {
 		return err
 	}
 	forecaster, err := w.model.Open(ctx, forecast.Setup{
-		Settings: w.run.Settings,
+		Settings: w.run.Settings.Run,
 		Saved:    saved,
 		Latent:   w.run.Latent,
 		Series:   len(w.run.Series),

@@ -44,6 +44,3 @@ func (s *Service) Serve(ctx context.Context) error {
 		return append(work, schedule.Work(s.Host, run)...)
 	})
 }
-
-// Retraining is the former name of schedule.Retraining.
-type Retraining = schedule.Retraining

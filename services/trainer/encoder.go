@@ -9,9 +9,10 @@ import (
 	"github.com/barcast/barcast/shared/settings"
 )
 
-// trainEncoder is the encoder stage. Its checkpoint has no agent, since an old one could not read the new latent.
+// trainEncoder is the encoder stage. Its checkpoint has no agent, since an old one could not read the new latent until
+// the offline stage has trained it again.
 func (j *trainingJob) trainEncoder(ctx context.Context, programs *programSet) error {
-	s := j.run.Settings
+	s := j.run.Settings.Run
 	var start weights
 	if j.latest != nil {
 		start = j.latest.Weights

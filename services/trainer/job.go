@@ -56,7 +56,7 @@ var stages = map[string]stage{
 }
 
 func (j *trainingJob) train(ctx context.Context) error {
-	s := j.run.Settings
+	s := j.run.Settings.Run
 	spec, err := network.Named(s.Name, s.Size, s.Horizons)
 	if err != nil {
 		return fault.Permanent(err)
@@ -78,7 +78,7 @@ func (j *trainingJob) train(ctx context.Context) error {
 }
 
 func (j *trainingJob) runStages(ctx context.Context) error {
-	s := j.run.Settings
+	s := j.run.Settings.Run
 	if s.Has(settings.Offline) {
 		if err := checkOfflineMemory(j.data.spec, s); err != nil {
 			return err
@@ -104,7 +104,7 @@ func (j *trainingJob) runStages(ctx context.Context) error {
 // readFeatures waits until the run's features have all been written, then fills a dataset with them and splits it.
 func (j *trainingJob) readFeatures(ctx context.Context, data *dataset) error {
 	b := j.service.Bus
-	s := j.run.Settings
+	s := j.run.Settings.Run
 	if _, err := b.Await(ctx, j.run.Name, bus.Keys(j.run.Topics()), func(bus.Status) {}); err != nil {
 		return err
 	}

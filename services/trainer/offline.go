@@ -23,7 +23,7 @@ const (
 
 // trainOffline is the offline stage. It trains the agent of the job's given checkpoint further, or else a new one.
 func (j *trainingJob) trainOffline(ctx context.Context, programs *programSet) error {
-	s := j.run.Settings
+	s := j.run.Settings.Run
 	manifest := j.latest.Manifest
 	var err error
 	manifest.Agent, err = describeAgent(s)

@@ -31,7 +31,7 @@ const (
 // trainOnline is the online stage. Only the actor and the critics learn. It keeps their last weights, and not their
 // best: its curve is only a record.
 func (j *trainingJob) trainOnline(ctx context.Context, programs *programSet) error {
-	s := j.run.Settings
+	s := j.run.Settings.Run
 	env, err := newEnvironment(j.data, s, j.latest.Networks())
 	if err != nil {
 		return err
@@ -56,7 +56,8 @@ func (j *trainingJob) trainOnline(ctx context.Context, programs *programSet) err
 	return j.storeCheckpoint(ctx, manifest, w, beginningOfTime)
 }
 
-// onlineLearner is one account that trades the validated bars in order, and an agent that learns from what it earns.
+// onlineLearner is an agent that trades the validated bars, and learns from what it earns. It takes the series one
+// after another, and opens a new account for each, and after a gap or a ruin.
 type onlineLearner struct {
 	env *environment
 	// start is the weights that the stage began with.
@@ -134,6 +135,7 @@ func (o *onlineLearner) run(ctx context.Context, programs *programSet, report fu
 
 func (o *onlineLearner) addToCurve(bars int) {
 	loss := floats.Sum(o.losses) / float64(max(len(o.losses), 1))
+	// This stage holds nothing out, so Validation is of the noisy rewards that it trained on.
 	o.curve = append(o.curve, checkpoint.Score{Step: bars, Training: loss, Validation: o.rewards.loss()})
 	o.losses = nil
 	o.rewards = sharpeRatio{}

@@ -1,17 +1,18 @@
 // Package trainer takes jobs from a queue, trains a network on the features of a run, and stores checkpoints.
 //
 // A job (job.go) reads its features into a dataset, and splits that at one time. The earlier bars are "fitted": the
-// weights learn from them. The later ones are "validated": they score the weights. The job then goes through the stages
-// that its settings name, in this order. Each starts from the checkpoint that the one before has stored.
+// weights learn from them. The later ones are "validated": they score the weights, and only the online stage learns
+// from them. The features end at the job's cut-off. The job then goes through the stages that its settings name, in
+// this order. Each starts from the checkpoint that the one before has stored.
 //
 //   - encoder (encoder.go): a network learns to forecast. What it makes of a bar, before its heads, is the "latent".
 //   - offline (offline.go): a trading agent learns from that latent, on sampled accounts or on stored trajectories.
 //   - online (online.go): the agent trades the validated bars one by one, and learns from each.
 //   - collect (trajectories.go): the agent trades the fitted bars with noise, and its steps are stored.
 //
-// The first two share a loop (loop.go), which scores the weights ten times, keeps the best, and saves its progress. A
-// job that was interrupted skips the stages that are done. It goes on from the last save of either of those two, and
-// does either of the others again. On the same kind of device it ends with the same bytes as one that was not.
+// The first two share a loop (loop.go), which scores the weights up to ten times, keeps the best, and saves its
+// progress. A job that was interrupted skips the stages that are done. It goes on from the last save of either of those
+// two, and does either of the others again. On the same kind of device it ends with the same bytes as one that was not.
 //
 // A job for a live run ends with a trial (trial.go), which scores its result beside the checkpoint in use.
 //

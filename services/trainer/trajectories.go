@@ -19,7 +19,7 @@ import (
 
 // collectRollouts is the collect stage. It changes no weights, and stores no checkpoint.
 func (j *trainingJob) collectRollouts(ctx context.Context, programs *programSet) error {
-	env, err := newEnvironment(j.data, j.run.Settings, j.latest.Networks())
+	env, err := newEnvironment(j.data, j.run.Settings.Run, j.latest.Networks())
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ type scorer interface {
 
 // newTrialScorer scores trading where the job has an agent, and otherwise forecasts.
 func (j *trainingJob) newTrialScorer(programs *programSet, d *dataset, entrant *checkpoint.Checkpoint) (scorer, error) {
-	s := j.run.Settings
+	s := j.run.Settings.Run
 	if !s.NeedsAgent() {
 		return newValidator(programs, d, d.spec.Validation(), false)
 	}

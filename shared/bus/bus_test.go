@@ -39,7 +39,7 @@ func stockBus(t *testing.T) *Bus {
 }
 
 func runOf(name string, seriesCount int) Run {
-	run := Run{Name: name, Settings: settings.Defaults[settings.Run]()}
+	run := Run{Name: name, Settings: settings.Defaults[settings.Spec]()}
 	run.Settings.Horizons = []int{1}
 	run.Settings.Backlog = 4
 	for i := range seriesCount {

@@ -18,7 +18,7 @@ type Run struct {
 	// Series are in order of symbol, then timeframe.
 	Series []archive.History `json:"series"`
 	// Settings are resolved: the model, its horizons and the checkpoint's id are filled in.
-	Settings settings.Run `json:"settings"`
+	Settings settings.Spec `json:"settings"`
 	// Schedule is a walk-forward run's later checkpoints, in order. It is in bar time, so the results do
 	// not depend on how fast the trainers were.
 	Schedule []Turn `json:"schedule,omitempty"`

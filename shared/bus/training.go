@@ -62,7 +62,7 @@ func Training(series []archive.History, s settings.Run) Run {
 		kept.Limits = s.Limits
 		kept.Account = s.Account
 	}
-	return Run{Series: series, Settings: kept, Trains: true}
+	return Run{Series: series, Settings: settings.Spec{Run: kept}, Trains: true}
 }
 
 // Submit starts a run that trains, and queues its job. It is safe to repeat.

@@ -100,11 +100,8 @@ var ComingValues = [...]string{"open", "high", "low", "close", "volume", "rsi", 
 // EarlierBars is the most past bars on which a new checkpoint warms up.
 const EarlierBars = 512
 
-// The models that need no training.
-const (
-	Naive = "naive"
-	GP    = "gp"
-)
+// Naive is the name of the random walk, which every other model is scored against.
+const Naive = "naive"
 
 // Model is what every stage knows of a run's forecaster.
 type Model struct {
@@ -120,9 +117,6 @@ type Model struct {
 	// Trained is set for a model that forecasts from a checkpoint. Its forecasts have Checkpoint, Bars and Earlier.
 	Trained bool `json:"trained"`
 }
-
-// IsNetwork reports whether the model is trained.
-func (m Model) IsNetwork() bool { return m.Name != Naive && m.Name != GP }
 
 // Reach is the longest horizon.
 func (m Model) Reach() int { return m.Horizons[len(m.Horizons)-1] }

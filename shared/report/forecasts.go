@@ -122,7 +122,7 @@ type forecastLines struct {
 
 func (t *Tables) newForecastLines(series int) *forecastLines {
 	in := &t.ledger.terms.Instruments[series]
-	s := &t.run.Settings
+	s := &t.run.Settings.Run
 	return &forecastLines{
 		model:         forecast.Describe(s.Model, 0),
 		prefix:        newPrefix(t.run, in.Series),

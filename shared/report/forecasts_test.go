@@ -8,6 +8,7 @@ import (
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -45,7 +46,11 @@ func TestEachRowComesOnceWithItsOutcomesHoweverItsArchiveIsCut(t *testing.T) {
 
 func TestAFinishedRunThatTheStoreLacksIsAnError(t *testing.T) {
 	listing := market.Listing{Series: market.Series{Symbol: "EURUSD", Timeframe: market.Hour}, Digits: 5}
-	run := bus.Run{Name: "lost", Series: []archive.History{{Listing: listing}}, Settings: runSettings(market.Naive, 1)}
+	run := bus.Run{
+		Name:     "lost",
+		Series:   []archive.History{{Listing: listing}},
+		Settings: settings.Spec{Run: runSettings(market.Naive, 1)},
+	}
 	_, err := Gather(t.Context(), Source{Store: store.Directory(t.TempDir())}, run)
 	Fails(t, err, "the store lacks lost.ledger from row 0 on")
 }

@@ -28,19 +28,19 @@ type Source struct {
 func (s Source) ledger(ctx context.Context, run bus.Run) iter.Seq[bus.Batch[trading.Entry]] {
 	topic := run.Account(bus.Ledger)
 	if s.Ended != nil {
-		return runner.Watch(ctx, s.Store, s.Bus, topic, wire.Ledger)
+		return runner.Watch(ctx, s.Store, s.Bus, topic, trading.LedgerSchema)
 	}
 	return func(yield func(bus.Batch[trading.Entry]) bool) {
 		least := int64(1) // a finished run ends with a statement
 		if s.Bus != nil {
-			tail, _, err := bus.Tail(ctx, s.Bus, topic, wire.Ledger)
+			tail, _, err := bus.Tail(ctx, s.Bus, topic, trading.LedgerSchema)
 			if err != nil {
 				yield(bus.Batch[trading.Entry]{Err: err})
 				return
 			}
 			least = tail.Next()
 		}
-		for rows, err := range atLeast(least, topic, runner.Output(ctx, s.Store, s.Bus, topic, wire.Ledger)) {
+		for rows, err := range atLeast(least, topic, runner.Output(ctx, s.Store, s.Bus, topic, trading.LedgerSchema)) {
 			if !yield(bus.Batch[trading.Entry]{Rows: rows, Err: err}) {
 				return
 			}

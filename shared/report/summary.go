@@ -55,7 +55,7 @@ func (t Tables) Compile(trials int, s Summary) (Data, error) {
 	d.Account.Random = randomEntries(t.ledger.trades, series)
 
 	s.Format = store.Format
-	s.Settings = t.run.Settings
+	s.Settings = t.run.Settings.Run
 	s.Model = t.run.Settings.Name
 	s.Seed = t.run.Settings.Seed
 	s.Schedule = t.run.Schedule

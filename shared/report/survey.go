@@ -27,7 +27,7 @@ type survey struct {
 func (t *Tables) newSurvey(series, runBars int) *survey {
 	in := &t.ledger.terms.Instruments[series]
 	bars := t.run.Series[series].Count()
-	s := &survey{from: math.MinInt64, scorer: newScorer(in.Series, &t.run.Settings, bars, t.comparison)}
+	s := &survey{from: math.MinInt64, scorer: newScorer(in.Series, &t.run.Settings.Run, bars, t.comparison)}
 	if from := t.run.Settings.TradeFrom; from != 0 {
 		s.from = int64(from) - int64(in.Timeframe)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
-	"github.com/barcast/barcast/shared/wire"
+	"github.com/barcast/barcast/shared/trading"
 )
 
 // Outcome says what became of the ledger of a run that follows its bars.
@@ -110,16 +110,16 @@ func (r restorer) restoreFollowing(ctx context.Context) (Outcome, error) {
 // restoreLedger leaves alone a ledger that the bus still has. Any other goes on from its latest snapshot.
 func (r restorer) restoreLedger(ctx context.Context, reset bus.StreamReset) (Outcome, error) {
 	ledger := r.run.Account(bus.Ledger)
-	intact, err := runner.IsIntact(ctx, r.store, r.bus, ledger, wire.Ledger)
+	intact, err := runner.IsIntact(ctx, r.store, r.bus, ledger, trading.LedgerSchema)
 	if err != nil {
 		return Outcome{}, err
 	}
 	if intact {
-		tail, _, err := bus.Tail(ctx, r.bus, ledger, wire.Ledger)
+		tail, _, err := bus.Tail(ctx, r.bus, ledger, trading.LedgerSchema)
 		return Outcome{Entries: tail.Next(), Intact: true}, err
 	}
 
-	archive := runner.Archive(r.store, ledger, wire.Ledger)
+	archive := runner.Archive(r.store, ledger, trading.LedgerSchema)
 	archived, err := archive.End(ctx)
 	if err != nil {
 		return Outcome{}, err
@@ -145,7 +145,7 @@ func (r restorer) restoreLedger(ctx context.Context, reset bus.StreamReset) (Out
 	if err := r.bus.ResetStream(ctx, r.run, bus.Ledger, reset); err != nil {
 		return outcome, err
 	}
-	return outcome, bus.BeginAt(ctx, r.bus, ledger, wire.Ledger, point.Row, point.Position)
+	return outcome, bus.BeginAt(ctx, r.bus, ledger, trading.LedgerSchema, point.Row, point.Position)
 }
 
 var relayKinds = []bus.Kind{bus.Orders, bus.Fills}
@@ -154,7 +154,7 @@ var relayKinds = []bus.Kind{bus.Orders, bus.Fills}
 func (r restorer) restoreRelays(ctx context.Context, entries int64) error {
 	for _, kind := range relayKinds {
 		topic := r.run.Account(kind)
-		intact, err := runner.IsIntact(ctx, r.store, r.bus, topic, wire.Ledger)
+		intact, err := runner.IsIntact(ctx, r.store, r.bus, topic, trading.LedgerSchema)
 		if err != nil {
 			return err
 		}

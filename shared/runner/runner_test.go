@@ -54,7 +54,7 @@ func newHost(t *testing.T, nats *servers.NATS, s store.Store) *Host {
 }
 
 func runOf(name string, seriesCount int) bus.Run {
-	run := bus.Run{Name: name, Settings: settings.Defaults[settings.Run]()}
+	run := bus.Run{Name: name, Settings: settings.Defaults[settings.Spec]()}
 	run.Settings.Backlog = backlog
 	run.Settings.Horizons = []int{1}
 	for i := range seriesCount {

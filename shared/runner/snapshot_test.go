@@ -33,7 +33,7 @@ func newSummer(t *testing.T) summer {
 	t.Cleanup(b.Close)
 	series := market.Series{Symbol: "X", Timeframe: market.Hour}
 	run := bus.Run{Name: "test", Series: []archive.History{{Listing: market.Listing{Series: series}}}}
-	run.Settings = settings.Defaults[settings.Run]()
+	run.Settings = settings.Defaults[settings.Spec]()
 	run.Settings.Backlog = 4
 	Check(t, b.CreateStreams(t.Context(), run))
 	host := &Host{Bus: b, Store: store.Directory(t.TempDir()), Log: slog.New(slog.DiscardHandler)}

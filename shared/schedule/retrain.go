@@ -163,7 +163,7 @@ func (r retrainer) newJob(ctx context.Context, series []archive.History, due set
 		return bus.Run{}, err
 	}
 	incumbent := promotions.Current(r.run)
-	s := r.run.Settings
+	s := r.run.Settings.Run
 	s.TrainUntil = due
 	s.Checkpoint = r.run.Origin
 	if s.RetrainFrom == "last" {

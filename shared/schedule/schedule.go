@@ -69,7 +69,7 @@ func Train(ctx context.Context, b *bus.Bus, series []archive.History, s settings
 
 // TrainFirst trains the network that a run begins with, and gives the run with that checkpoint.
 func TrainFirst(ctx context.Context, b *bus.Bus, run bus.Run, see Observer) (bus.Run, error) {
-	job, err := Train(ctx, b, run.Series, run.Settings, see)
+	job, err := Train(ctx, b, run.Series, run.Settings.Run, see)
 	run.Origin = run.Settings.Checkpoint
 	run.Settings.Checkpoint = job.Checkpoint
 	run.Rollouts = job.Rollouts

@@ -1,9 +1,5 @@
 package settings
 
-import (
-	"github.com/barcast/barcast/shared/store"
-)
-
 // Bus is how to reach NATS. No secret is a setting: each is in a file or a variable.
 type Bus struct {
 	NATS            string `json:"nats" help:"URLs of the NATS servers (default: nats://127.0.0.1:4222)"`
@@ -17,11 +13,19 @@ type Bus struct {
 	StreamMegabytes int    `json:"stream_megabytes" range:"0 1e9" help:"size limit of each new stream, which some NATS accounts require (default: as the system has, or none)"`
 }
 
+// S3Settings say where S3 is. Credentials come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or
+// from the AWS credentials file. No metadata service is asked unless S3Identity is set.
+type S3Settings struct {
+	S3Endpoint string `json:"s3_endpoint" default:"https://s3.amazonaws.com" help:"URL of the S3 service"`
+	S3Region   string `json:"s3_region" help:"region of the bucket (default: ask the service)"`
+	S3Identity bool   `json:"s3_identity" help:"where no keys are given, take them from the cloud: a web identity token, or its metadata service"`
+}
+
 // Connection is how a service or a client reaches the system.
 type Connection struct {
 	Bus
 	Store string `json:"store" default:"barcast-data/store" help:"directory, or s3://BUCKET/PREFIX, for checkpoints, snapshots and archives"`
-	store.S3Settings
+	S3Settings
 }
 
 // Server is what `serve` listens on. `serve all` runs a NATS server when it is given none.

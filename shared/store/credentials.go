@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/minio/minio-go/v7/pkg/credentials"
+
+	"github.com/barcast/barcast/shared/settings"
 )
 
 // keyChain takes keys from the first provider that has some. minio-go's own chain drops its providers' errors and
@@ -17,7 +19,7 @@ type keyChain struct {
 	current   credentials.Provider
 }
 
-func newKeyChain(settings S3Settings) *keyChain {
+func newKeyChain(settings settings.S3Settings) *keyChain {
 	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
 	if settings.S3Identity {
 		providers = append(providers, &credentials.IAM{})

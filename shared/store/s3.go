@@ -18,15 +18,8 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/settings"
 )
-
-// S3Settings say where S3 is. Credentials come from AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or
-// from the AWS credentials file. No metadata service is asked unless S3Identity is set.
-type S3Settings struct {
-	S3Endpoint string `json:"s3_endpoint" default:"https://s3.amazonaws.com" help:"URL of the S3 service"`
-	S3Region   string `json:"s3_region" help:"region of the bucket (default: ask the service)"`
-	S3Identity bool   `json:"s3_identity" help:"where no keys are given, take them from the cloud: a web identity token, or its metadata service"`
-}
 
 const (
 	openTimeout = 20 * time.Second
@@ -41,7 +34,7 @@ type s3Store struct {
 	prefix string
 }
 
-func newS3Client(settings S3Settings) (*minio.Client, error) {
+func newS3Client(settings settings.S3Settings) (*minio.Client, error) {
 	invalid := fault.Permanent(errors.New("s3-endpoint must be a URL such as https://HOST:PORT, with no credentials"))
 	endpoint, err := url.Parse(settings.S3Endpoint)
 	if err != nil || endpoint.Host == "" || endpoint.User != nil {
@@ -67,7 +60,7 @@ func newS3Client(settings S3Settings) (*minio.Client, error) {
 }
 
 // openS3 tries the bucket by listing under the prefix, which is all that some policies allow.
-func openS3(ctx context.Context, location string, settings S3Settings) (Store, error) {
+func openS3(ctx context.Context, location string, settings settings.S3Settings) (Store, error) {
 	client, err := newS3Client(settings)
 	if err != nil {
 		return nil, err
@@ -198,7 +191,7 @@ func (s *s3Store) Delete(ctx context.Context, key string) error {
 }
 
 // OpenObject streams the object at s3://BUCKET/KEY. It needs no permission to list the bucket.
-func OpenObject(ctx context.Context, location string, settings S3Settings) (io.ReadCloser, error) {
+func OpenObject(ctx context.Context, location string, settings settings.S3Settings) (io.ReadCloser, error) {
 	client, err := newS3Client(settings)
 	if err != nil {
 		return nil, err

@@ -12,12 +12,13 @@ import (
 	"testing"
 
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
 
 // limitedS3 lets a client list only under the prefix team/, as a policy can, and answers a deletion with some status.
 // It also stands in for the cloud's source of keys, which it refuses, so that no test reaches for a real one.
-func limitedS3(t *testing.T, deleteStatus int) store.S3Settings {
+func limitedS3(t *testing.T, deleteStatus int) settings.S3Settings {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case r.Method == http.MethodDelete:
@@ -36,13 +37,13 @@ func limitedS3(t *testing.T, deleteStatus int) store.S3Settings {
 	}
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", server.URL+"/keys")
-	return store.S3Settings{S3Endpoint: server.URL, S3Region: "us-east-1"}
+	return settings.S3Settings{S3Endpoint: server.URL, S3Region: "us-east-1"}
 }
 
 func TestAPolicyMayBeLimitedToThePrefix(t *testing.T) {
-	settings := limitedS3(t, http.StatusNoContent)
-	Must(store.Open(t.Context(), "s3://bucket/team", settings))(t)
-	_, err := store.Open(t.Context(), "s3://bucket/other", settings)
+	s3 := limitedS3(t, http.StatusNoContent)
+	Must(store.Open(t.Context(), "s3://bucket/team", s3))(t)
+	_, err := store.Open(t.Context(), "s3://bucket/other", s3)
 	Fails(t, err, "Access Denied")
 }
 
@@ -63,19 +64,21 @@ func TestAFailureToGetCredentialsIsReported(t *testing.T) {
 		Check(t, os.WriteFile(path, []byte(text), 0o600))
 		t.Setenv("AWS_SHARED_CREDENTIALS_FILE", path)
 	}
-	cases := map[string]func(*testing.T, *store.S3Settings){
-		"set both AWS_ACCESS_KEY_ID": func(t *testing.T, _ *store.S3Settings) { t.Setenv("AWS_ACCESS_KEY_ID", "id") },
-		"403 Forbidden":              func(_ *testing.T, settings *store.S3Settings) { settings.S3Identity = true },
-		"no such file":               func(t *testing.T, _ *store.S3Settings) { t.Setenv("AWS_PROFILE", "work") },
-		"partial static credentials": func(t *testing.T, _ *store.S3Settings) {
+	cases := map[string]func(*testing.T, *settings.S3Settings){
+		"set both AWS_ACCESS_KEY_ID": func(t *testing.T, _ *settings.S3Settings) {
+			t.Setenv("AWS_ACCESS_KEY_ID", "id")
+		},
+		"403 Forbidden": func(_ *testing.T, s *settings.S3Settings) { s.S3Identity = true },
+		"no such file":  func(t *testing.T, _ *settings.S3Settings) { t.Setenv("AWS_PROFILE", "work") },
+		"partial static credentials": func(t *testing.T, _ *settings.S3Settings) {
 			writeProfiles(t, "[default]\naws_access_key_id = id\n")
 		},
 	}
 	for cause, arrange := range cases {
 		t.Run(cause, func(t *testing.T) {
-			settings := limitedS3(t, http.StatusNoContent)
-			arrange(t, &settings)
-			_, err := store.Open(t.Context(), "s3://bucket/team", settings)
+			s3 := limitedS3(t, http.StatusNoContent)
+			arrange(t, &s3)
+			_, err := store.Open(t.Context(), "s3://bucket/team", s3)
 			Fails(t, err, "no S3 credentials")
 			Fails(t, err, cause)
 			if errors.Is(err, fs.ErrNotExist) {
@@ -84,8 +87,8 @@ func TestAFailureToGetCredentialsIsReported(t *testing.T) {
 		})
 	}
 	t.Run("profiles that nobody asked for", func(t *testing.T) {
-		settings := limitedS3(t, http.StatusNoContent)
+		s3 := limitedS3(t, http.StatusNoContent)
 		writeProfiles(t, "[work]\naws_access_key_id = id\n")
-		Must(store.Open(t.Context(), "s3://bucket/team", settings))(t)
+		Must(store.Open(t.Context(), "s3://bucket/team", s3))(t)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/settings"
 )
 
 // Store holds objects under slash-separated keys. It is safe for concurrent use.
@@ -40,7 +41,7 @@ var ErrChanged = errors.New("it has changed since it was read")
 const mostInFlight = 64
 
 // Open takes s3://BUCKET/PREFIX, or a directory.
-func Open(ctx context.Context, location string, s3 S3Settings) (Store, error) {
+func Open(ctx context.Context, location string, s3 settings.S3Settings) (Store, error) {
 	if path, ok := strings.CutPrefix(location, "s3://"); ok {
 		if strings.Contains(path, "@") {
 			const advice = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"

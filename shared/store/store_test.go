@@ -11,6 +11,7 @@ import (
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -88,11 +89,11 @@ func losesNoUpdate(t *testing.T, s store.Store) {
 func TestDirectory(t *testing.T) { keepsTheContract(t, store.Directory(t.TempDir()+"/new")) }
 
 func testS3(t *testing.T, endpoint string) {
-	settings := store.S3Settings{S3Endpoint: endpoint}
+	s3 := settings.S3Settings{S3Endpoint: endpoint}
 	for _, location := range []string{"s3://bucket", "s3://bucket/some/prefix/"} {
-		keepsTheContract(t, Must(store.Open(t.Context(), location, settings))(t))
+		keepsTheContract(t, Must(store.Open(t.Context(), location, s3))(t))
 	}
-	_, err := store.Open(t.Context(), "s3://other", settings)
+	_, err := store.Open(t.Context(), "s3://other", s3)
 	Fails(t, err, "no such bucket")
 }
 

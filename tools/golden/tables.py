@@ -13,8 +13,8 @@ import pandas as pd
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, sys.argv[1])
-import gp
-from features import CLIP, WARM_UP, features
+import gp  # noqa: E402
+from features import CLIP, WARM_UP, features  # noqa: E402
 
 ROOT = Path(__file__).parents[2]
 BARS = 1300  # This is more than the window that values are standardised over.

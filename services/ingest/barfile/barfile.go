@@ -18,7 +18,6 @@ import (
 
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/store"
 )
 
 // Limits, far above real use.
@@ -108,7 +107,7 @@ type Options struct {
 	settings.Reading
 	// Span is the bars that will be used. Where the files have a fault outside it, only the rows within it are read.
 	Span settings.Span
-	S3   store.S3Settings
+	S3   settings.S3Settings
 }
 
 // Open parses and checks files, folders, globs, s3:// objects, or - for standard input. The series come

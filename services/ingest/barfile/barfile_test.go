@@ -203,7 +203,7 @@ func TestEveryContainerGivesTheSameBars(t *testing.T) {
 	same(t, Options{}, save(t, "eurusd.zip", packed.String()))
 	same(t, Options{}, save(t, "my EUR_USD data", gzipped(t, whole)))
 	t.Run("S3", func(t *testing.T) {
-		options := Options{S3: store.S3Settings{S3Endpoint: servers.StartS3(t, "bars")}}
+		options := Options{S3: settings.S3Settings{S3Endpoint: servers.StartS3(t, "bars")}}
 		bucket := Must(store.Open(t.Context(), "s3://bars", options.S3))(t)
 		Check(t, bucket.Put(t.Context(), "a/EURUSD60.csv", []byte(whole)))
 		same(t, options, "s3://bars/a/EURUSD60.csv")

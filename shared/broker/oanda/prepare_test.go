@@ -14,7 +14,7 @@ import (
 
 // prepared is a run of some symbols, whose stored bars have three digits, after prepare has seen it.
 func prepared(t *testing.T, fake *servers.OANDA, adds bool, symbols ...string) (bus.Run, error) {
-	run := bus.Run{Settings: settings.Defaults[settings.Run]()}
+	run := bus.Run{Settings: settings.Defaults[settings.Spec]()}
 	run.Settings.OANDAAccount = servers.OANDAAccount
 	for _, symbol := range symbols {
 		listing := market.Listing{Series: market.Series{Symbol: symbol, Timeframe: market.Hour}, Digits: 3}

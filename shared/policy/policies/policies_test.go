@@ -52,7 +52,7 @@ func TestPoliciesConform(t *testing.T) {
 
 // trade acts on a policy's intents over some random forecasts, checks each, and lists them.
 func trade(t *testing.T, kind policy.Kind, symbol string) (intents []policy.Intent) {
-	run := bus.Run{Settings: settings.Defaults[settings.Run](), Latent: len(network.Action{})}
+	run := bus.Run{Settings: settings.Defaults[settings.Spec](), Latent: len(network.Action{})}
 	run.Settings.Horizons = []int{2}
 	listing := market.Listing{Series: market.Series{Symbol: symbol, Timeframe: market.Hour}, Digits: 5}
 	run.Series = []archive.History{{Listing: listing}}
