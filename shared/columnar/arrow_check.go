@@ -78,8 +78,9 @@ func checkVersion(root flatTable) {
 	require(version == version4 || version == version5, "its version of the Arrow format is unknown")
 }
 
-// batchSize counts what a record batch lists: a node for each array, and the arrays' buffers.
-type batchSize struct{ nodes, buffers int }
+// batchSize counts what a record batch lists: a node for each array, and the arrays' buffers. Each array of
+// views also has a count of its further buffers.
+type batchSize struct{ nodes, buffers, views int }
 
 // ipcChecker checks the messages of one file or stream.
 type ipcChecker struct {
@@ -94,7 +95,8 @@ func (c *ipcChecker) checkSizes(schema *arrow.Schema) {
 		needed.add(field.Type)
 	}
 	for _, listed := range c.batches {
-		require(listed.nodes >= needed.nodes && listed.buffers >= needed.buffers, "a batch lacks a column")
+		enough := listed.nodes >= needed.nodes && listed.buffers >= needed.buffers && listed.views >= needed.views
+		require(enough, "a batch lacks a column")
 	}
 }
 
@@ -103,6 +105,9 @@ func (s *batchSize) add(kind arrow.DataType) {
 		kind = extension.StorageType()
 	}
 	s.nodes++
+	if kind.ID() == arrow.STRING_VIEW || kind.ID() == arrow.BINARY_VIEW {
+		s.views++
+	}
 	// These types list fewer buffers than their layout has.
 	irregular := []arrow.Type{arrow.NULL, arrow.RUN_END_ENCODED, arrow.SPARSE_UNION, arrow.DENSE_UNION}
 	if !slices.Contains(irregular, kind.ID()) {
@@ -146,6 +151,7 @@ func (c *ipcChecker) checkMessage(offset int64) (head, body int64) {
 
 func checkBatch(batch flatTable, body int64) batchSize {
 	const nodesSlot, buffersSlot, viewsSlot = 1, 2, 4
+	require(batch.integer(0, 8) >= 0, "a batch has fewer than no rows")
 	nodes := batch.elements(nodesSlot, 16)
 	for _, node := range nodes {
 		values := int64At(node, 0)
@@ -163,10 +169,11 @@ func checkBatch(batch flatTable, body int64) batchSize {
 			end = offset + length
 		}
 	}
-	for _, count := range batch.elements(viewsSlot, 8) {
+	views := batch.elements(viewsSlot, 8)
+	for _, count := range views {
 		require(uint64(int64At(count, 0)) <= uint64(len(buffers)), "a column has more buffers than its message")
 	}
-	return batchSize{nodes: len(nodes), buffers: len(buffers)}
+	return batchSize{nodes: len(nodes), buffers: len(buffers), views: len(views)}
 }
 
 func int64At(bytes []byte, offset int) int64 {

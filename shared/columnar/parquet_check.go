@@ -156,11 +156,28 @@ func checkChunk(chunk format.ColumnMetaData, column *parquetColumn, rows int64, 
 	_, isNull := logicalTypeOf(column.Column).(*format.NullType)
 	require(isNull || chunk.Type == format.Type(column.Type().Kind()), "a row group has other types than the schema")
 	require(min(chunk.DataPageOffset, chunk.DictionaryPageOffset, chunk.TotalCompressedSize) >= 0, outsideFile)
+	checkBounds(chunk.Statistics.Min, chunk.Statistics.Max, column.Column)
+	checkBounds(chunk.Statistics.MinValue, chunk.Statistics.MaxValue, column.Column)
 	checkSizes(chunk.SizeStatistics, column.Column)
 	if chunk.NumValues > limits.Bytes/8 {
 		panic(ErrTooLarge)
 	}
 	require(chunk.NumValues == rows || column.isList() && chunk.NumValues > rows, unevenColumns)
+}
+
+// checkBounds requires a chunk's least and greatest values to be whole, if it states them.
+func checkBounds(least, greatest []byte, column *parquet.Column) {
+	if least == nil || greatest == nil || len(least)+len(greatest) == 0 {
+		return
+	}
+	size := valueBytes(column)
+	switch column.Type().Kind() {
+	case parquet.Boolean:
+		size = 1
+	case parquet.ByteArray:
+		size = 0
+	}
+	require(len(least) >= size && len(greatest) >= size, badMetadata)
 }
 
 // checkSizes requires a chunk's optional statistics to suit its column.

@@ -103,7 +103,7 @@ func (c *chunkReader) readDictionary(header format.DictionaryPageHeader, page []
 	require(c.dictionary == nil && c.rows == 0, badPageHeader)
 	require(header.Encoding == format.Plain || header.Encoding == oldDictionary, badPageHeader)
 	count := int(header.NumValues)
-	require(count >= 0 && count*max(8*c.valueBytes(), 1) <= 8*len(page), shortPage)
+	require(count >= 0 && count*max(8*valueBytes(c.column.Column), 1) <= 8*len(page), shortPage)
 	c.dictionary = make([]parquet.Value, count)
 	c.decode(format.Plain, page, c.dictionary)
 }

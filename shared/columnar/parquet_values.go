@@ -111,7 +111,7 @@ func (c *chunkReader) decode(encoding format.Encoding, page []byte, values []par
 	case parquet.Boolean:
 		require(8*len(data) >= len(values), shortPage)
 	default:
-		require(len(data) == len(values)*c.valueBytes(), shortPage)
+		require(len(data) == len(values)*valueBytes(c.column.Column), shortPage)
 	}
 	if len(values) == 0 {
 		return
@@ -158,8 +158,8 @@ func (c *chunkReader) measure(encoding format.Encoding, page []byte, count int) 
 	case encoding == format.Plain && kind == parquet.ByteArray:
 		return plainTexts(page, count)
 	case encoding == format.Plain && kind != parquet.Boolean:
-		require(len(page) >= count*c.valueBytes(), shortPage)
-		return page[:count*c.valueBytes()]
+		require(len(page) >= count*valueBytes(c.column.Column), shortPage)
+		return page[:count*valueBytes(c.column.Column)]
 	case encoding == format.RLE:
 		checkRuns(page[4:], 1, count)
 	case isDelta(encoding):
@@ -182,8 +182,8 @@ func plainTexts(page []byte, count int) []byte {
 }
 
 // valueBytes is the least that a plain value takes.
-func (c *chunkReader) valueBytes() int {
-	switch kind := c.column.Type(); kind.Kind() {
+func valueBytes(column *parquet.Column) int {
+	switch kind := column.Type(); kind.Kind() {
 	case parquet.Int32, parquet.Float, parquet.ByteArray:
 		return 4
 	case parquet.Int64, parquet.Double:
