@@ -70,7 +70,8 @@ var headings = [roles][]string{
 		instrumentid assetid`),
 	complete:  strings.Fields("complete confirm isclosed closed isfinal"),
 	timeOfDay: strings.Fields("time hour 时间 時刻 zeit uhrzeit heure hora czas время"),
-	when: strings.Fields(`opentime timeopen timestamp datetime unix unixtimestamp time gmttime timeutc utc localtime ts t
+	when: strings.Fields(`opentime timeopen timestamp datetime unix unixtimestamp time gmttime timeutc utc localtime
+		ts t
 		date day dtyyyymmdd tsevent starttime start 日期 日付 날짜 datum fecha data дата tarih`),
 }
 
