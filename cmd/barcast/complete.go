@@ -1,6 +1,8 @@
 package main
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -8,7 +10,9 @@ import (
 
 	"github.com/barcast/barcast/internal/commandline"
 	"github.com/barcast/barcast/kernels"
+	"github.com/barcast/barcast/shared/broker/brokers"
 	"github.com/barcast/barcast/shared/forecast"
+	"github.com/barcast/barcast/shared/policy/policies"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -45,6 +49,10 @@ func choicesOf(flag *pflag.Flag) []string {
 		return forecast.Names()
 	case "device":
 		return kernels.Choices
+	case "policy":
+		return slices.Sorted(maps.Keys(policies.Table))
+	case "broker":
+		return slices.Sorted(maps.Keys(brokers.Table))
 	case "stages":
 		return settings.Stages
 	default:

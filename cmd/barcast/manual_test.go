@@ -149,5 +149,6 @@ func TestTheReleaseIsNamedAlikeEverywhere(t *testing.T) {
 
 func TestTheShellCompletesAFlagsChoices(t *testing.T) {
 	t.Parallel()
-	Equal(t, strings.Fields(barcast(t, "__complete", "run", "--policy", "")), []string{"gate", "agent", "none", ":4"})
+	Contains(t, barcast(t, "__complete", "run", "--policy", ""), "agent\n", "gate\n", "none\n", ":4")
+	Contains(t, barcast(t, "__complete", "trade", "--broker", ""), "oanda\n", "paper\n")
 }
