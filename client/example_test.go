@@ -65,7 +65,7 @@ func ExampleRun() {
 	check(err)
 
 	summary := results.Summaries[0]
-	fmt.Println(summary.Bars, "bars, skill:", summary.Skill.Class)
+	fmt.Println(summary.Bars, "bars, skill:", summary.Class)
 	// Output: 1000 bars, skill: same
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// StateFolder, inside --out, holds the embedded bus, the store, and the identity of the run.
+	// StateFolder is inside --out. It holds the embedded bus, the store, and the identity of the run.
 	StateFolder  = ".barcast"
 	identityName = "run.json"
 )

@@ -171,8 +171,8 @@ func (q *quickStart) guardsTheOrders() {
 		}
 	}
 	causes := map[string]string{
-		"BARCAST_NATS_PASSWORD=wrong": "Authorization Violation",
-		"BARCAST_NATS_CA=": "certificate",
+		"BARCAST_NATS_PASSWORD=wrong":                "Authorization Violation",
+		"BARCAST_NATS_CA=":                           "certificate",
 		"BARCAST_NATS=nats://client:wrong@" + q.nats: "must hold no credentials",
 	}
 	for variable, cause := range causes {

@@ -58,7 +58,7 @@ func printReading(w io.Writer, s barfile.Summary, asJSON bool) error {
 	}
 	line("Time zone", cmp.Or(s.Zone, "not stated, so times stand as written"))
 	line("First bar", fmt.Sprintf("open %v, high %v, low %v, close %v", first.Open, first.High, first.Low, first.Close))
-	line("Cleaning", cmp.Or(s.Counts.Describe(), "none needed"))
+	line("Cleaning", cmp.Or(s.Describe(), "none needed"))
 	for _, note := range s.Notes {
 		line("Note", note)
 	}

@@ -42,7 +42,8 @@ func Near(t testing.TB, what string, got, want, tolerance float64) {
 // AtLeast fails the test if a value is under a bound, or is NaN.
 func AtLeast[T cmp.Ordered](t testing.TB, what string, got, least T) {
 	t.Helper()
-	if !(got >= least) {
+	holds := got >= least
+	if !holds {
 		t.Errorf("%s is %v, want at least %v", what, got, least)
 	}
 }
@@ -50,7 +51,8 @@ func AtLeast[T cmp.Ordered](t testing.TB, what string, got, least T) {
 // AtMost fails the test if a value is over a bound, or is NaN.
 func AtMost[T cmp.Ordered](t testing.TB, what string, got, most T) {
 	t.Helper()
-	if !(got <= most) {
+	holds := got <= most
+	if !holds {
 		t.Errorf("%s is %v, want at most %v", what, got, most)
 	}
 }

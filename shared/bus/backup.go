@@ -33,8 +33,7 @@ func (r Run) IsFinished(statuses map[string]Status) bool {
 // backsUp reports whether a run gets a Backup. A training does not, since its result is its checkpoint. Nor does a run
 // on a bus that only this process can reach, which lives and dies with its store.
 func (b *Bus) backsUp(run Run) bool {
-	private := b.embedded != nil && b.embedded.Addr() == nil
-	return b.Store != nil && !private && !run.Trains
+	return b.Store != nil && !b.isPrivate() && !run.Trains
 }
 
 // SaveBackup brings a run's Backup up to date. It leaves alone that of a run which the bus has lost.

@@ -178,6 +178,9 @@ func (b *Bus) Ping(ctx context.Context) error {
 	return err
 }
 
+// isPrivate reports whether only this process can reach the server.
+func (b *Bus) isPrivate() bool { return b.embedded != nil && b.embedded.Addr() == nil }
+
 // Close ends the connection, and the server if it is embedded.
 func (b *Bus) Close() {
 	b.stopHeartbeat()
@@ -187,7 +190,7 @@ func (b *Bus) Close() {
 	if b.embedded == nil {
 		return
 	}
-	if b.embedded.Addr() == nil {
+	if b.isPrivate() {
 		// Otherwise the server would wait for word of its end to reach other clients, of which it has none.
 		_ = b.embedded.ShutdownJetStream()
 	}

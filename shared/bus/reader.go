@@ -135,13 +135,14 @@ func (d *decoder[T]) decode(found *message) (Batch[T], error) {
 }
 
 // behind estimates the messages after one of some rows. Notices say how long the log is. A reader that has had none,
-// as when the writer is waiting for room, asks once.
+// as when the writer is waiting for room, asks once. That costs a whole message, so it is left out on a private bus,
+// whose lag nobody watches.
 func (d *decoder[T]) behind(ctx context.Context, rows int) (uint64, error) {
 	if rows == 0 {
 		return 0, nil
 	}
 	d.tailRow = max(d.tailRow, d.messages.latest.nextRow)
-	if d.tailRow == 0 {
+	if d.tailRow == 0 && !d.messages.bus.isPrivate() {
 		tail, _, err := Tail(ctx, d.messages.bus, d.messages.topic, d.schema)
 		if err != nil {
 			return 0, err
