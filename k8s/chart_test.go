@@ -32,6 +32,7 @@ func TestTheChart(t *testing.T) {
 		quick.replays()
 		quick.guardsTheOrders()
 		quick.setsJunkAside()
+		quick.showsAStoppedFeed()
 		quick.hasTheMetricsThatItsRulesRead()
 		quick.stops()
 	})

@@ -182,6 +182,7 @@ func (q *quickStart) guardsTheOrders() {
 	}
 }
 
+// metric sums the samples whose name, perhaps with its labels, matches a regular expression.
 func (q *quickStart) metric(service, name string) (sum float64) {
 	_, text := get(q.http[service] + "/metrics")
 	for _, match := range regexp.MustCompile(`(?m)^`+name+`(?:\{.*\})? (\S+)$`).FindAllStringSubmatch(text, -1) {
@@ -228,8 +229,14 @@ func (q *quickStart) setsJunkAside() {
 	Near(q, "the inferencer's memory", q.metric("inferencer", "process_resident_memory_bytes"), 0, memoryCap)
 }
 
+// showsAStoppedFeed trades on paper on bars that ended long ago.
+func (q *quickStart) showsAStoppedFeed() {
+	do(q.T, q.client, "barcast", "trade", saveBars(q.T, "GBPUSD", 300, 2), "--timezone", "UTC")
+	servers.Eventually(q, "a stale series", func() bool { return q.metric("executor", "barcast_stale_series") == 1 })
+}
+
 func (q *quickStart) hasTheMetricsThatItsRulesRead() {
-	AtLeast(q, "the equity", q.metric("executor", "barcast_equity"), 10000.01)
+	AtLeast(q, "the equity", q.metric("executor", `barcast_equity\{.*run="live".*\}`), 10000.01)
 	AtLeast(q, "the count of steps", q.metric("trainer", "barcast_training_steps_total"), 301)
 	exported := ""
 	for _, service := range services {
