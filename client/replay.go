@@ -26,6 +26,10 @@ func (c *Client) Replay(
 	if err != nil {
 		return Results{}, err
 	}
+	r, err = c.prepare(ctx, proposed, r)
+	if err != nil {
+		return Results{}, err
+	}
 	runs := map[uint32]bus.Run{}
 	for own, seeded := range seeds(output, r) {
 		if err := refuseResults(own.Out); err != nil {

@@ -141,23 +141,28 @@ func (c *Client) propose(
 
 // start submits a run, and gives it as it has started.
 func (c *Client) start(ctx context.Context, run bus.Run, r spec) (bus.Run, error) {
-	run, err := c.submit(ctx, run, r)
+	r, err := c.prepare(ctx, run, r)
+	if err != nil {
+		return run, err
+	}
+	run, err = c.submit(ctx, run, r)
 	if err != nil {
 		return run, err
 	}
 	return c.awaitStart(ctx, run)
 }
 
-// submit checks a run and hands it to the services. A replay that trains is planned, and goes on without its client.
-// A run that follows is trained from here, so that one which is interrupted never starts to trade unattended.
-func (c *Client) submit(ctx context.Context, run bus.Run, r spec) (bus.Run, error) {
+// prepare checks a run, and resolves what depends on its bars. None of that depends on the seed.
+func (c *Client) prepare(ctx context.Context, run bus.Run, r spec) (spec, error) {
 	if err := r.validate(run); err != nil {
-		return run, fault.Permanent(err)
+		return r, fault.Permanent(err)
 	}
-	r, err := c.resolveInputs(ctx, run.Series, r)
-	if err != nil {
-		return run, err
-	}
+	return c.resolveInputs(ctx, run.Series, r)
+}
+
+// submit hands a prepared run to the services. A replay that trains is planned, and goes on without its client.
+// A run that follows is trained from here, so that one which is interrupted never starts to trade unattended.
+func (c *Client) submit(ctx context.Context, run bus.Run, r spec) (_ bus.Run, err error) {
 	run.Settings = settings.Spec{Run: r.Run}
 	if policies.NeedsAgent(r.Policy) {
 		run.Latent = graph.Count(r.network.Latent())
