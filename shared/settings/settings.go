@@ -14,6 +14,8 @@ type Run struct {
 	Policy string `json:"policy" default:"gate" help:"what trades: gate, agent or none"`
 	Span
 	Model
+	Extra
+	External
 	Training
 	Agent
 	Retraining
@@ -30,12 +32,6 @@ type Run struct {
 type Span struct {
 	From  Time `json:"from" help:"UTC time before which bars are left out (default: none are)"`
 	Until Time `json:"until" help:"UTC time from which bars are left out (default: none are)"`
-}
-
-// Calibration is how forecasts are corrected.
-type Calibration struct {
-	Calibrate       bool `json:"calibrate" default:"true" published:"false" help:"correct forecasts by how earlier ones turned out"`
-	ConformalWindow int  `json:"conformal_window" default:"2000" range:"100 100000" help:"outcomes that the bands are taken from"`
 }
 
 // Check refuses settings that contradict each other.

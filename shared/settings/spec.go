@@ -19,6 +19,8 @@ type groups struct {
 	Policy      string `json:"policy"`
 	Span        `json:"span"`
 	Model       `json:"model"`
+	Extra       `json:"extra"`
+	External    `json:"external"`
 	Training    `json:"training"`
 	Agent       `json:"agent"`
 	Retraining  `json:"retraining"`
