@@ -42,9 +42,14 @@ type Forecaster interface {
 	Close()
 }
 
-// A Switcher is the Forecaster of a Trained model. It can change its checkpoint between two bars.
+// A Switcher is the Forecaster of a Trained model.
 type Switcher interface {
 	Forecaster
+	Checkpoints
+}
+
+// Checkpoints is how a Trained model changes its checkpoint between two bars.
+type Checkpoints interface {
 	// Checkpoint is the id of the one in use, and Device names where it runs.
 	Checkpoint() string
 	Device() string
@@ -69,6 +74,8 @@ type Model struct {
 	WarmUp func(s settings.Run) int
 	// Open makes the forecaster of one series. It is not used after the context has ended.
 	Open func(ctx context.Context, setup Setup) (Forecaster, error)
+	// OpenJoint makes the forecaster of all a run's series. It is nil for a model that takes each series alone.
+	OpenJoint func(ctx context.Context, setup Setup) (Joint, error)
 }
 
 // Setup is what a forecaster is opened with.
@@ -84,6 +91,8 @@ type Setup struct {
 	Latent int
 	// Series counts those of the run.
 	Series int
+	// Listings are the run's series, in order. Only a Joint forecaster is given them.
+	Listings []market.Listing
 	// Store holds the checkpoints.
 	Store store.Store
 	// Device opens the device for networks, given how many samples can be worked on side by side.
