@@ -48,8 +48,9 @@ const (
 	gapWeeks   = 30
 )
 
-// ranges forecasts volatility from true ranges, as a level times the time of day's usual share.
-type ranges struct {
+// Ranges forecasts volatility from true ranges, as a level times the time of day's usual share. Its zero value
+// has seen no bars, and gob can store it. Trained networks depend on its results.
+type Ranges struct {
 	Close    float64
 	Calendar calendar
 	// Gaps is the size of the jump over a weekend, relative to the Daily range.
@@ -63,13 +64,13 @@ type ranges struct {
 }
 
 // share is the usual range at a time of day, relative to the whole day's.
-func (r *ranges) share(time int64) float64 {
+func (r *Ranges) share(time int64) float64 {
 	slot := r.Slots.at(time, slotLength).towardsOne(2)
 	minute := r.Minutes.at(time, market.Minute).towardsOne(20)
 	return max(slot*minute, 0.05)
 }
 
-func (r *ranges) level() (level float64) {
+func (r *Ranges) level() (level float64) {
 	for i, weight := range r.Weights {
 		level += weight * r.Levels[i].Value
 	}
@@ -77,11 +78,11 @@ func (r *ranges) level() (level float64) {
 }
 
 // stalled reports whether the feed has stood still for so long that it tells nothing of the market.
-func (r *ranges) stalled() bool { return r.Still > 4 }
+func (r *Ranges) stalled() bool { return r.Still > 4 }
 
 // observe learns from a bar. It leaves the observation's spreads for the caller to fill in.
-func (r *ranges) observe(bar market.Bar, series market.Series) observation {
-	r.learn(bar, series.Timeframe)
+func (r *Ranges) observe(bar market.Bar, series market.Series) observation {
+	r.Observe(bar, series)
 	now := observation{LogClose: math.Log(bar.Close), Stalled: r.stalled()}
 	if series.Timeframe < market.Day {
 		now.Time = bar.Time
@@ -89,7 +90,9 @@ func (r *ranges) observe(bar market.Bar, series market.Series) observation {
 	return now
 }
 
-func (r *ranges) learn(bar market.Bar, timeframe market.Timeframe) {
+// Observe learns from the series' next bar.
+func (r *Ranges) Observe(bar market.Bar, series market.Series) {
+	timeframe := series.Timeframe
 	if r.Close == 0 {
 		r.Close = bar.Open
 		for i := range r.Weights {
@@ -130,7 +133,7 @@ func (r *ranges) learn(bar market.Bar, timeframe market.Timeframe) {
 
 // reweigh moves weight to the levels that lay on the side of the surprise. Each keeps a little, so that it can come
 // back.
-func (r *ranges) reweigh(level, surprise float64) {
+func (r *Ranges) reweigh(level, surprise float64) {
 	const rate = 0.02
 	const floor = 1e-6
 	total := 0.0
@@ -143,21 +146,24 @@ func (r *ranges) reweigh(level, surprise float64) {
 	}
 }
 
-// spread is the standard deviation of the log return over some bars after the latest.
-func (r *ranges) spread(series market.Series, horizon int) float64 {
+// Spreads sets out to the standard deviation of the log return from the latest bar, at each of some ascending horizons.
+func (r *Ranges) Spreads(series market.Series, horizons []int, out []float64) {
 	const meanToStd = 1.2533 // of a normal law's size
 	level := rangeToStd * r.level()
 	time := r.Calendar.Last
 	variance := 0.0
-	for range horizon {
-		var rests bool
-		time, rests = r.Calendar.next(time, series)
-		if rests {
-			jump := meanToStd * r.Gaps.Value * r.Daily.Value
-			variance += jump * jump
+	bars := 0
+	for h, horizon := range horizons {
+		for ; bars < horizon; bars++ {
+			var rests bool
+			time, rests = r.Calendar.next(time, series)
+			if rests {
+				jump := meanToStd * r.Gaps.Value * r.Daily.Value
+				variance += jump * jump
+			}
+			std := level * r.share(time)
+			variance += std * std
 		}
-		std := level * r.share(time)
-		variance += std * std
+		out[h] = math.Sqrt(variance)
 	}
-	return math.Sqrt(variance)
 }

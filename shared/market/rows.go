@@ -17,6 +17,8 @@ const (
 	Harmonics = 16
 	// MaxHorizons is the most horizons that a forecast has.
 	MaxHorizons = 3
+	// MostHorizons is the most horizons that a run may have. With more, one row would not fit in a message.
+	MostHorizons = 512
 )
 
 // Context is what every stage passes on about a bar. All of it is known when the bar closes.
@@ -64,6 +66,9 @@ type Forecast struct {
 	// It is never traded or reported.
 	RunIn bool
 	Raw   [MaxHorizons]Moments
+	// Quantiles are those of a model that gives any, at its Levels, horizon by horizon. SetQuantiles sets both.
+	Levels    []float64
+	Quantiles []float32
 	Fit
 	// Checkpoint names a network's weights.
 	Checkpoint string
@@ -78,15 +83,6 @@ type Forecast struct {
 
 // Usable reports whether a forecast may be traded, scored and reported.
 func (f *Forecast) Usable() bool { return f.Made && !f.RunIn }
-
-// Distribution is a calibrated forecast of a log return.
-type Distribution struct {
-	Moments
-	// Narrow and Wide are the half-widths of the 68.27% and 95.45% bands around the mean.
-	Narrow, Wide float64
-	// Conformal is false where the bands are merely Gaussian.
-	Conformal bool
-}
 
 // Calibrated is a forecast corrected by how earlier ones turned out.
 type Calibrated struct {
@@ -110,6 +106,8 @@ type Model struct {
 	Horizons []int `json:"horizons"`
 	// Latent is the number of values in a Forecast's, or 0 where no agent needs it.
 	Latent int `json:"latent"`
+	// Levels is the most levels at which the model gives quantiles, or 0 if it gives none.
+	Levels int `json:"levels,omitempty"`
 	// ReadsInputs is set for a model that reads the Inputs of its features.
 	ReadsInputs bool `json:"reads_inputs"`
 	// ReportsFit is set for a model whose forecasts have a Fit.
