@@ -49,6 +49,10 @@ type Features struct {
 	Volatility float64
 	// Inputs are filled in only for a run with a network.
 	Inputs
+	// Signals are the bar as the networks of the quantile recipe read it.
+	Signals []float32
+	// Extra is the outside inputs, ready for a network. It has a value for each of the run's settings.Extra.Channels.
+	Extra []float32
 }
 
 // Moments describe a log return.
