@@ -143,7 +143,7 @@ func TestRenamingTheSymbolsChangesNoTrade(test *testing.T) {
 		run.Live = rapid.Bool().Draw(t, "live")
 		trade := func(rows [][]market.Calibrated) [][]trading.Entry {
 			e := engineOf(test, run)
-			e.wall = func() time.Time { return time.Unix(e.series[e.awaited()].Row.Time+3600, 0) }
+			e.wall = func() time.Time { return time.Unix(e.series[e.awaited()].Latest.Time+3600, 0) }
 			if run.Live {
 				for i := range rows {
 					rows[i] = withoutGaps(rows[i])[:40]

@@ -61,7 +61,7 @@ func (e *engine) consult(series int, barred string, equity trading.Money) {
 	if barred == "" && e.err == nil {
 		e.view.Series = series
 		e.view.Now = e.Now
-		e.view.Row = s.Row
+		e.view.Row = s.Latest
 		e.view.Equity = equity
 		e.view.Past = s.Past
 		intent, e.err = e.policy.Decide(e.view)
@@ -69,14 +69,14 @@ func (e *engine) consult(series int, barred string, equity trading.Money) {
 	if e.recorded == nil && (intent.Exit.Lots > 0 || intent.Exit.Move) {
 		e.placeExit(series, intent.Exit)
 	}
-	if !s.Row.Usable() || barred == beforeTrading {
+	if !s.Latest.Usable() || barred == beforeTrading {
 		return
 	}
 	e.Trading = true
 	switch {
 	case barred != "":
 		e.refuse(barred, equity)
-	case e.settings.Calibrate && !s.Row.Horizons[e.tradedIndex].Conformal:
+	case e.settings.Calibrate && !s.Latest.Horizons[e.tradedIndex].Conformal:
 		e.refuse("calibrating", equity)
 	case intent.Refusal != "":
 		e.refuse(intent.Refusal, equity)
@@ -139,7 +139,7 @@ func (e *engine) whyNotOpen(series int, inDoubt bool) string {
 }
 
 func (e *engine) spreadIsWide(series int) bool {
-	row := &e.series[series].Row
+	row := &e.series[series].Latest
 	spread := e.books.Instruments[series].PriceFloat(e.books.RecordedSpread(series, row.Spread))
 	return spread > e.settings.MaxSpread*row.ATR
 }
@@ -172,7 +172,7 @@ func (e *engine) bounded(series int, order trading.Order) trading.Order {
 	if order.Side == trading.Buy {
 		order.Expected += e.books.NextSpread(series, e.Now)
 	}
-	leeway := e.books.Distance(series, e.settings.PriceBound*e.series[series].Row.ATR)
+	leeway := e.books.Distance(series, e.settings.PriceBound*e.series[series].Latest.ATR)
 	order.Bound = order.Expected + trading.Price(order.Side)*leeway
 	return order
 }

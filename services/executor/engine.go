@@ -83,6 +83,10 @@ func (e *engine) restore() {
 	e.merger = merger{}
 	e.index = newIndex(e.books.Instruments)
 	for series := range e.series {
+		if s := &e.series[series]; s.Row != nil {
+			s.Latest = s.Row.Upgrade(len(e.settings.Horizons))
+			s.Row = nil
+		}
 		e.enqueue(series)
 		e.track(series)
 	}

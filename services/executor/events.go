@@ -83,7 +83,7 @@ const earlyBy = 10
 // than its own length before. One that has not closed yet is on the wrong clock, and may be hours old.
 func (e *engine) mistiming(series int, now int64) string {
 	in := &e.books.Instruments[series]
-	age := now - in.Closes(e.series[series].Row.Time)
+	age := now - in.Closes(e.series[series].Latest.Time)
 	switch {
 	case age > int64(in.Timeframe):
 		return "late_bar"

@@ -63,7 +63,7 @@ func (q *queue) dropFront() {
 func (e *engine) enqueue(series int) {
 	switch s := &e.series[series]; {
 	case s.Waiting:
-		e.merger.waiting.add(e.books.Instruments[series].Closes(s.Row.Time), series)
+		e.merger.waiting.add(e.books.Instruments[series].Closes(s.Latest.Time), series)
 	case s.Ended:
 		e.merger.ended++
 	case !s.Skipped:
@@ -97,7 +97,7 @@ func (e *engine) awaited() int {
 // take gives the account a series' next row.
 func (e *engine) take(series int, row *market.Calibrated) {
 	s := &e.series[series]
-	s.Row = *row
+	s.Latest = *row
 	if e.live && e.recorded == nil {
 		e.noteTime(series)
 	}
@@ -163,7 +163,7 @@ func (e *engine) gather(closes int64) {
 		if s.Hold.Opening != "" {
 			e.dropHeldOpening(series, closes)
 		}
-		e.arrivals = append(e.arrivals, trading.Arrival{Series: series, Bar: s.Row.Bar})
+		e.arrivals = append(e.arrivals, trading.Arrival{Series: series, Bar: s.Latest.Bar})
 		e.barred = append(e.barred, e.whyBarred(series, closes))
 	}
 }

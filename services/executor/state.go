@@ -34,9 +34,11 @@ type state struct {
 
 // seriesState is what the engine remembers of one series, beside its book.
 type seriesState struct {
-	// Row is the last that was taken. Waiting says that it has not yet been played.
-	Row     market.Calibrated
+	// Latest is the last row that was taken. Waiting says that it has not yet been played.
+	Latest  market.Calibrated
 	Waiting bool
+	// Row takes the place of Latest in a snapshot of format 1, and is nil once that has been restored.
+	Row *market.CalibratedFormat1
 	// Ended says that no row will follow. Skipped says that a live account does not wait for the next.
 	Ended, Skipped bool
 	// Past is the account at the series' last bar.

@@ -79,7 +79,7 @@ type feedAge struct {
 func (e *engine) feedAge(now int64) (age feedAge) {
 	for series := range e.series {
 		in := &e.books.Instruments[series]
-		row := &e.series[series].Row
+		row := &e.series[series].Latest
 		if row.Close == 0 {
 			continue
 		}
