@@ -193,7 +193,9 @@ func (f *networkForecaster) forecastLast(rows []market.Features, out []market.Fo
 		row, o := &rows[i], &out[i]
 		o.Checkpoint = f.state.Checkpoint
 		o.RunIn = row.Time < unseenFrom
-		o.Raw, o.Made = f.current.moments(outputs, i, row.Volatility)
+		raw, made := f.current.moments(outputs, i, row.Volatility)
+		copy(o.Raw[:], raw[:])
+		o.Made = made
 		if !o.Usable() {
 			continue
 		}
