@@ -15,6 +15,15 @@ var timefound = encoder{
 		"timefound-large": {Horizons: []int{1, 7, 30}, Sizes: Sizes{
 			"history": 256, "channels": 32, "segments": 16, "width": 64, "layers": 3, "heads": 4, "kv_heads": 2,
 		}},
+		"timefound-3m": {Horizons: []int{1, 7, 30}, Sizes: Sizes{
+			"history": 256, "channels": 32, "segments": 16, "width": 128, "layers": 4, "heads": 4, "kv_heads": 2,
+		}},
+		"timefound-14m": {Horizons: []int{1, 7, 30}, Sizes: Sizes{
+			"history": 512, "channels": 24, "segments": 16, "width": 256, "layers": 6, "heads": 8, "kv_heads": 2,
+		}},
+		"timefound-70m": {Horizons: []int{1, 7, 30}, Sizes: Sizes{
+			"history": 512, "channels": 24, "segments": 16, "width": 512, "layers": 8, "heads": 8, "kv_heads": 2,
+		}},
 		"timefound-tiny": {Horizons: []int{1, 2, 3}, Sizes: Sizes{
 			"history": 12, "channels": 17, "segments": 4, "width": 12, "layers": 2, "heads": 4, "kv_heads": 2,
 		}},

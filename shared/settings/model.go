@@ -7,11 +7,14 @@ type Compute struct {
 
 // Model is which forecaster runs.
 type Model struct {
-	Name       string         `json:"model" help:"naive, drift, gp, ginar, timefound, raft, or a network's -large or -tiny size (default: gp, or the checkpoint's)"`
-	Horizons   []int          `json:"horizons" range:"1 4096" help:"bars ahead to forecast: three for a network (default: its own), otherwise one (default 3)"`
+	Name       string         `json:"model" help:"naive, drift, gp, linear, ginar, timefound, raft, or another size of a network, such as timefound-large (default: gp, or the checkpoint's)"`
+	Horizons   []int          `json:"horizons" range:"1 4096" help:"bars ahead to forecast, such as 1,7,24 or 1..24 (default: a network's own, otherwise 3)"`
 	Size       map[string]int `json:"size" help:"a network's sizes, such as history=48,nodes=32"`
 	HideInputs float64        `json:"hide_inputs" range:"0 1" help:"share of a network's input channels to hide when it forecasts, a different set every 24 bars, to measure how it copes"`
 	Checkpoint string         `json:"checkpoint" help:"trained network to use: a checkpoint's folder, a run's --out, or an id in the store"`
+	Recipe     string         `json:"recipe,omitempty" published:"published" help:"a network's inputs, heads and loss: quantiles or published (default: quantiles, or the checkpoint's)"`
+	Joint      bool           `json:"joint,omitempty" help:"let one network see all the series at once: linear, ginar or timefound"`
+	Ensemble   int            `json:"ensemble,omitempty" range:"0 32" help:"networks to train from different seeds, whose forecasts are averaged (default 1)"`
 }
 
 // Training is how a network is trained.
