@@ -21,12 +21,27 @@ func Embed(ctx context.Context, directory, address string) (*Bus, error) {
 	return EmbedWith(ctx, directory, address, settings.Bus{})
 }
 
+// EmbedUnsynced runs a server that only this process can reach. Its messages outlive the process, but not a power cut,
+// so the caller must be able to make them again.
+func EmbedUnsynced(ctx context.Context, directory string) (*Bus, error) {
+	options, err := serverOptions(directory, "", settings.Bus{})
+	if err != nil {
+		return nil, err
+	}
+	options.SyncAlways = false
+	return embed(ctx, options, settings.Bus{})
+}
+
 // EmbedWith is Embed with the user and password that clients must give. With those it may listen on any address.
 func EmbedWith(ctx context.Context, directory, address string, s settings.Bus) (*Bus, error) {
 	options, err := serverOptions(directory, address, s)
 	if err != nil {
 		return nil, err
 	}
+	return embed(ctx, options, s)
+}
+
+func embed(ctx context.Context, options *server.Options, s settings.Bus) (*Bus, error) {
 	embedded, err := server.NewServer(options)
 	if err != nil {
 		return nil, err

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/barcast/barcast/shared/fault"
 )
@@ -16,6 +18,9 @@ import (
 // A notice is a plain NATS message, which nothing stores. It tells those who wait that a subject has a new message,
 // or has room again. A notice may be lost, so it only hurries them: every wait also ends by itself, and is followed by
 // a look at the log.
+//
+// A writer sends the notice of its message once that is acknowledged. The streams of a run that follows its bars have
+// the server republish each message as its own notice, which saves a live bar two network hops at each stage.
 
 const (
 	// The subject of a notice is one of these, followed by the subject that it is about.
@@ -59,11 +64,11 @@ func (b *Bus) notifyStored(stored *nats.Msg, n notice) {
 
 // parseNotice gives the zero notice for one that names no message.
 func parseNotice(received *nats.Msg) notice {
-	var n notice
-	if _, err := fmt.Sscan(received.Header.Get(noticeHeader), &n.sequence, &n.previous, &n.nextRow); err != nil {
+	n, err := readNotice(received.Header)
+	if err != nil {
 		return notice{}
 	}
-	if received.Header.Get(formatHeader) != "" {
+	if received.Header.Get(formatHeader) != "" && len(received.Data) <= mostCopied {
 		n.copied = &message{
 			Subject:  received.Subject[len(storedPrefix):],
 			Sequence: n.sequence,
@@ -73,6 +78,42 @@ func parseNotice(received *nats.Msg) notice {
 		}
 	}
 	return n
+}
+
+// readNotice reads the headers that a writer has set, or those of a message that the server has republished.
+func readNotice(h nats.Header) (n notice, err error) {
+	if own := h.Get(noticeHeader); own != "" {
+		_, err = fmt.Sscan(own, &n.sequence, &n.previous, &n.nextRow)
+		return n, err
+	}
+	n.sequence, err = strconv.ParseUint(h.Get(nats.JSSequence), 10, 64)
+	if err != nil {
+		return n, err
+	}
+	n.previous, err = strconv.ParseUint(h.Get(nats.JSLastSequence), 10, 64)
+	if err != nil {
+		return n, err
+	}
+	mark, err := readMark("", h)
+	n.nextRow = mark.Next()
+	return n, err
+}
+
+// republishing is the setting with which a stream sends the notices of its messages.
+func republishing() *jetstream.RePublish {
+	return &jetstream.RePublish{Source: ">", Destination: storedPrefix + ">"}
+}
+
+// republishes reports whether a topic's stream has that setting.
+func (b *Bus) republishes(ctx context.Context, t Topic) (bool, error) {
+	if b.isPrivate() {
+		return false, nil // No run follows its bars there.
+	}
+	stream, err := b.stream(ctx, t)
+	if err != nil {
+		return false, err
+	}
+	return stream.CachedInfo().Config.RePublish != nil, nil
 }
 
 // notices hands a connection's notices to its listeners, with one goroutine for them all.

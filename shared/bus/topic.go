@@ -102,5 +102,10 @@ func (r Run) streams() (configs []jetstream.StreamConfig) {
 			DiscardNewPerSubject: true,
 		})
 	}
+	if r.Follows {
+		for i := range configs {
+			configs[i].RePublish = republishing()
+		}
+	}
 	return configs
 }

@@ -28,6 +28,8 @@ type Writer[T any] struct {
 	schema  wire.Schema[T]
 	encoded []byte
 	sending fault.Group
+	// republished says that the server tells the readers of each message, so the writer need not.
+	republished bool
 
 	// Tail is the subject's last message, and Sequence is its place in the stream. Neither may be used between Start
 	// and Flush.
@@ -37,10 +39,13 @@ type Writer[T any] struct {
 
 // Claim takes a subject over by writing an epoch record: a message with the tail's mark, no rows and the next epoch.
 func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (*Writer[T], error) {
-	w := &Writer[T]{bus: b, topic: t, schema: schema}
+	republished, err := b.republishes(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	w := &Writer[T]{bus: b, topic: t, schema: schema, republished: republished}
 	// A claim in doubt may be a rival's with the same epoch, so only an acknowledged one counts.
 	for {
-		var err error
 		w.Tail, w.Sequence, err = Tail(ctx, b, t, schema)
 		if err != nil || w.Tail.End {
 			return w, err
@@ -171,8 +176,10 @@ func (w *Writer[T]) send(ctx context.Context, mark Mark, data []byte) (landed bo
 
 // landed makes a message the tail, and tells the readers.
 func (w *Writer[T]) landed(mark Mark, data []byte, sequence uint64) {
-	stored := &nats.Msg{Subject: w.topic.Subject, Header: mark.header(), Data: data}
-	w.bus.notifyStored(stored, notice{sequence: sequence, previous: w.Sequence, nextRow: mark.Next()})
+	if !w.republished {
+		stored := &nats.Msg{Subject: w.topic.Subject, Header: mark.header(), Data: data}
+		w.bus.notifyStored(stored, notice{sequence: sequence, previous: w.Sequence, nextRow: mark.Next()})
+	}
 	w.Tail = mark
 	w.Sequence = sequence
 	if mark.Rows < ReusedRows {

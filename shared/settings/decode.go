@@ -52,6 +52,8 @@ func decode(node *yaml.Node, value reflect.Value, tag reflect.StructTag) error {
 	switch {
 	case kind == "list" && node.Kind == yaml.SequenceNode:
 		return decodeList(node, value, tag)
+	case kind == "list" && strings.Contains(node.Value, rangeDots):
+		return decodeList(&yaml.Node{Content: []*yaml.Node{node}}, value, tag)
 	case kind == "map" && node.Kind == yaml.MappingNode:
 		return decodeMap(node, value, tag)
 	case kind == "map" && isNull(node):
@@ -64,11 +66,44 @@ func decode(node *yaml.Node, value reflect.Value, tag reflect.StructTag) error {
 }
 
 func decodeList(node *yaml.Node, list reflect.Value, tag reflect.StructTag) error {
-	list.Set(reflect.MakeSlice(list.Type(), len(node.Content), len(node.Content)))
-	for i, element := range node.Content {
-		if err := decode(element, list.Index(i), tag); err != nil {
+	list.Set(reflect.MakeSlice(list.Type(), 0, len(node.Content)))
+	for _, content := range node.Content {
+		element := reflect.New(list.Type().Elem()).Elem()
+		if element.Kind() == reflect.Int && strings.Contains(content.Value, rangeDots) {
+			if err := appendRange(content.Value, list, tag); err != nil {
+				return err
+			}
+			continue
+		}
+		if err := decode(content, element, tag); err != nil {
 			return err
 		}
+		list.Set(reflect.Append(list, element))
+	}
+	return nil
+}
+
+const (
+	// rangeDots stand between the ends of a range of integers, such as 1..24.
+	rangeDots    = ".."
+	longestRange = 1 << 16
+)
+
+// appendRange adds the integers of a range to a list, with both its ends.
+func appendRange(text string, list reflect.Value, tag reflect.StructTag) error {
+	firstText, lastText, _ := strings.Cut(text, rangeDots)
+	var first, last int
+	if err := decodeNumber(firstText, reflect.ValueOf(&first).Elem(), tag); err != nil {
+		return fmt.Errorf("%s: %w", text, err)
+	}
+	if err := decodeNumber(lastText, reflect.ValueOf(&last).Elem(), tag); err != nil {
+		return fmt.Errorf("%s: %w", text, err)
+	}
+	if last < first || last-first >= longestRange {
+		return fmt.Errorf("%q is not a rising range such as 1..24", text)
+	}
+	for number := first; number <= last; number++ {
+		list.Set(reflect.Append(list, reflect.ValueOf(number)))
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func (d Directory) Write(key string, produce func(io.Writer) error) error {
 	return d.write(key, produce, os.Rename)
 }
 
-// write produces a file under a temporary name, and has rename give it the name of the key.
+// write makes the file of a key durably, and has rename give it its name.
 func (d Directory) write(key string, produce func(io.Writer) error, rename func(from, to string) error) error {
 	path, err := d.path(key)
 	if err != nil {
@@ -75,17 +75,26 @@ func (d Directory) write(key string, produce func(io.Writer) error, rename func(
 	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
+	synced := func(file *os.File) error { return fill(file, produce) }
+	if err := writeWhole(path, synced, rename); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+// writeWhole fills a file under a temporary name, and then has rename give it its own.
+func writeWhole(path string, fill func(*os.File) error, rename func(from, to string) error) error {
 	file, err := os.Create(path + "." + rand.Text()[:8] + PartialSuffix)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(fill(file, produce), file.Close()); err != nil {
+	if err := errors.Join(fill(file), file.Close()); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
 	if err := rename(file.Name(), path); err != nil {
 		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return syncFolder(filepath.Dir(path))
+	return nil
 }
 
 // fill returns once all that was produced is on the disk.
@@ -200,9 +209,17 @@ func hashOf(data []byte) Version { return Version(fmt.Sprintf("%x", sha256.Sum25
 // lockName is a file in each folder that PutIf has written to. It is no object.
 const lockName = ".lock"
 
-// PutIf implements Store. It locks the key's folder only while it compares and renames.
+// PutIf implements Store.
 func (d Directory) PutIf(ctx context.Context, key string, data []byte, was Version) (Version, error) {
-	err := d.write(key, whole(data), func(from, to string) error {
+	if err := d.write(key, whole(data), d.renameIf(ctx, key, was)); err != nil {
+		return Absent, err
+	}
+	return hashOf(data), nil
+}
+
+// renameIf replaces a key's file only if that is still at a version. It locks the folder while it compares and renames.
+func (d Directory) renameIf(ctx context.Context, key string, was Version) func(from, to string) error {
+	return func(from, to string) error {
 		lock := flock.New(filepath.Join(filepath.Dir(to), lockName), flock.SetPermissions(0o666))
 		defer lock.Close()
 		if _, err := lock.TryLockContext(ctx, time.Millisecond); err != nil {
@@ -216,9 +233,5 @@ func (d Directory) PutIf(ctx context.Context, key string, data []byte, was Versi
 			return fmt.Errorf("%s: %w", to, ErrChanged)
 		}
 		return os.Rename(from, to)
-	})
-	if err != nil {
-		return Absent, err
 	}
-	return hashOf(data), nil
 }

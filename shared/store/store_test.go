@@ -88,6 +88,10 @@ func losesNoUpdate(t *testing.T, s store.Store) {
 
 func TestDirectory(t *testing.T) { keepsTheContract(t, store.Directory(t.TempDir()+"/new")) }
 
+func TestUnsynced(t *testing.T) {
+	keepsTheContract(t, store.Unsynced{Directory: store.Directory(t.TempDir() + "/new")})
+}
+
 func testS3(t *testing.T, endpoint string) {
 	s3 := settings.S3Settings{S3Endpoint: endpoint}
 	for _, location := range []string{"s3://bucket", "s3://bucket/some/prefix/"} {
