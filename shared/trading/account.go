@@ -13,11 +13,13 @@ type Order struct {
 	Side            Side
 	Lots            Lots
 	Stop, Target    Price
+	// Fixed says that Stop and Target are prices. Only then may either be zero, which is none.
+	Fixed bool
 	// For a real broker, Expected is the price that is expected, and Bound the worst that may be paid.
 	Expected, Bound Price
 }
 
-// Position is an open trade. Its Stop and Target are prices.
+// Position is an open trade. Its Stop and Target are prices, or zero for none.
 type Position struct {
 	Order
 	OpenTime  int64

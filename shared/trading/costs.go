@@ -79,6 +79,9 @@ func (b *Broker) LeastStop(series int, spread Price) Price {
 
 // StopsFit reports whether a stop and a target are far enough from a fill that pays a spread.
 func (b *Broker) StopsFit(series int, order Order, spread Price) bool {
+	if order.Fixed {
+		return b.fixedLevelsFit(series, order, spread)
+	}
 	least := b.LeastStop(series, spread)
 	return order.Stop > least && order.Target > least
 }

@@ -16,12 +16,13 @@ func (b *Broker) trigger(series int, low, high Price, atOpen bool) {
 		worst, best = best, worst
 	}
 	side := Price(p.Side)
+	stopped := p.Stop != 0 && side*worst <= side*p.Stop
 	switch {
-	case side*worst <= side*p.Stop && atOpen:
+	case stopped && atOpen:
 		b.close(series, book.Bar.Time, worst, p.Lots, ByStop)
-	case side*worst <= side*p.Stop:
+	case stopped:
 		b.close(series, book.Bar.Time, p.Stop, p.Lots, ByStop)
-	case side*best >= side*p.Target:
+	case p.Target != 0 && side*best >= side*p.Target:
 		b.close(series, book.Bar.Time, p.Target, p.Lots, ByTarget)
 	}
 }

@@ -157,8 +157,10 @@ func (b *Broker) open(series int, order Order) {
 		p.OpenPrice += book.Spread
 		p.Spread = -b.worth(series, book.Spread, p.Lots, p.OpenPrice)
 	}
-	p.Stop = p.OpenPrice - side*order.Stop
-	p.Target = p.OpenPrice + side*order.Target
+	if !order.Fixed {
+		p.Stop = p.OpenPrice - side*order.Stop
+		p.Target = p.OpenPrice + side*order.Target
+	}
 	p.Slippage = -b.worth(series, slip, p.Lots, p.OpenPrice)
 	p.Commission = b.commission(series, p.Lots, p.OpenPrice)
 	if held := book.Position; held != nil {

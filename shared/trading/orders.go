@@ -21,6 +21,7 @@ func (o Order) entry(kind EntryKind, time int64, reason string) Entry {
 func (e Entry) Order() Order {
 	o := Order{Ticket: e.Ticket, BarTime: e.BarTime, Side: e.Side, Lots: e.Lots, Stop: e.StopLoss, Target: e.TakeProfit}
 	if e.Kind == Ordered || e.Kind == Retried {
+		o.Fixed = e.Detail == AtPrices
 		o.Expected = e.OpenPrice
 		o.Bound = e.Price
 	}
@@ -60,7 +61,11 @@ func (b *Broker) Place(series int, order Order) {
 	order.Ticket = b.Tickets
 	order.BarTime = book.Bar.Time
 	book.Opening = &order
-	b.Note(series, order.entry(Ordered, b.now(series), ""))
+	entry := order.entry(Ordered, b.now(series), "")
+	if order.Fixed {
+		entry.Detail = AtPrices
+	}
+	b.Note(series, entry)
 }
 
 // PlaceClose queues the closing of some of the series' position for its next open.
@@ -127,7 +132,7 @@ func (b *Broker) PlaceExit(series int, exit Exit) {
 
 // Tighter is whichever of two stops lets a position on a side lose less.
 func Tighter(side Side, a, b Price) Price {
-	if side == Buy {
+	if side == Buy || a == 0 || b == 0 {
 		return max(a, b)
 	}
 	return min(a, b)

@@ -23,7 +23,8 @@ func (b *Broker) RiskPerLot(series int, side Side, distance Price) float64 {
 
 // Load is what a position or an order takes of the size limits, in the account's currency.
 type Load struct {
-	// Risk is the loss at the stop, Value is what counts towards gross leverage, and Margin is what the broker holds.
+	// Risk is the loss at the stop, if there is one. Value is what counts towards gross leverage, and Margin is what
+	// the broker holds.
 	Risk, Value, Margin float64
 }
 
@@ -42,8 +43,12 @@ func (b *Broker) Capacity(limits *settings.Limits, equity Money) Load {
 
 // OrderLoad is the load of each lot of an order to open.
 func (b *Broker) OrderLoad(series int, order Order) Load {
-	ask := b.Books[series].Bid + b.NextSpread(series, b.now(series))
-	return Load{b.RiskPerLot(series, order.Side, order.Stop), b.PerLot(series, ask), b.MarginPerLot(series)}
+	spread := b.NextSpread(series, b.now(series))
+	load := Load{Value: b.PerLot(series, b.Books[series].Bid+spread), Margin: b.MarginPerLot(series)}
+	if order.Stop != 0 {
+		load.Risk = b.RiskPerLot(series, order.Side, b.Relative(series, order, spread).Stop)
+	}
+	return load
 }
 
 // PositionLoad is the load of some lots of a series' position. One in profit can lose that profit too, and one at a
@@ -57,6 +62,9 @@ func (b *Broker) PositionLoad(series int, lots Lots) Load {
 	side := Price(p.Side)
 	distance := max(side*(book.Bid-p.Stop), side*(p.OpenPrice-p.Stop))
 	perLot := Load{b.RiskPerLot(series, p.Side, distance), b.PerLot(series, book.Bid), b.MarginPerLot(series)}
+	if p.Stop == 0 {
+		perLot.Risk = 0
+	}
 	return perLot.Times(b.Instruments[series].LotsFloat(lots))
 }
 
