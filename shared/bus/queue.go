@@ -82,28 +82,31 @@ func (q Queue[T]) Submit(ctx context.Context, b *Bus, name string, job T) error 
 
 // Work takes jobs one at a time. If do fails, the job goes back to the queue and Work returns the error.
 func (q Queue[T]) Work(ctx context.Context, b *Bus, do func(context.Context, T) error) error {
-	return b.work(ctx, q.config(), func(delivery jetstream.Msg) error {
-		job, err := decodeRecord[T](ctx, b, delivery.Subject(), delivery.Data())
-		if errors.Is(err, store.ErrNewer) || errors.As(err, &bulkError{}) {
-			return err
-		}
-		if err != nil {
-			return malformed{err}
-		}
-		if err := job.Check(); err != nil {
-			return malformed{err}
-		}
-		if err := do(ctx, job); err != nil {
-			return err
-		}
-		if q.Tidy == nil {
-			return nil
-		}
-		if err := request(ctx, delivery.DoubleAck); err != nil {
-			return err
-		}
-		return q.Tidy(ctx, b, job)
-	})
+	return q.WorkSideBySide(ctx, b, func(T) int { return 1 }, do)
+}
+
+// handle decodes a job and does it.
+func (q Queue[T]) handle(ctx context.Context, b *Bus, delivery jetstream.Msg, do func(T) error) error {
+	job, err := decodeRecord[T](ctx, b, delivery.Subject(), delivery.Data())
+	if errors.Is(err, store.ErrNewer) || errors.As(err, &bulkError{}) {
+		return err
+	}
+	if err != nil {
+		return malformed{err}
+	}
+	if err := job.Check(); err != nil {
+		return malformed{err}
+	}
+	if err := do(job); err != nil {
+		return err
+	}
+	if q.Tidy == nil {
+		return nil
+	}
+	if err := request(ctx, delivery.DoubleAck); err != nil {
+		return err
+	}
+	return q.Tidy(ctx, b, job)
 }
 
 // consumer gives a work queue's durable consumer, and creates it if it is missing.
@@ -121,26 +124,20 @@ func (b *Bus) consumer(ctx context.Context, config jetstream.ConsumerConfig) (je
 	return consumer, err
 }
 
-// work takes a work queue's messages until one fails.
-func (b *Bus) work(ctx context.Context, config jetstream.ConsumerConfig, do func(jetstream.Msg) error) error {
-	consumer, err := b.consumer(ctx, config)
-	if err != nil {
-		return err
-	}
+// nextDelivery waits for a work queue's next message.
+func nextDelivery(ctx context.Context, consumer jetstream.Consumer) (jetstream.Msg, error) {
 	for {
 		waiting, cancel := context.WithTimeout(ctx, fetchWait)
 		delivery, err := consumer.Next(jetstream.FetchContext(waiting))
 		cancel()
 		switch {
-		case err == nil:
-			err = b.take(ctx, delivery, do)
 		case errors.Is(err, nats.ErrNoResponders):
-			// The consumer may be gone, so the caller must start again.
-		case unanswered(err) || errors.Is(err, jetstream.ErrNoMessages):
-			err = retry.Sleep(ctx, doubtPause)
+			return nil, err // The consumer may be gone, so the caller must start again.
+		case !unanswered(err) && !errors.Is(err, jetstream.ErrNoMessages):
+			return delivery, err
 		}
-		if err != nil {
-			return err
+		if err := retry.Sleep(ctx, doubtPause); err != nil {
+			return nil, err
 		}
 	}
 }
