@@ -145,6 +145,8 @@ type reader struct {
 	segments []*segment
 	// tables counts those that have been read, and rejected their unusable rows.
 	tables, rejected int
+	// general, if set, takes the rows of any table with a time, and no bars are looked for.
+	general *Table
 }
 
 // readAll keeps the bars outside the span where it can, since a store may later be asked for them.

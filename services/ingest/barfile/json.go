@@ -34,7 +34,7 @@ func (r *reader) json(ctx context.Context, src source, text io.Reader) error {
 	if err != nil {
 		return err
 	}
-	before := len(r.segments)
+	before := r.found()
 	search := jsonSearch{reader: r, done: ctx.Err}
 	if len(values) == 1 {
 		err = search.within(src, values[0].value, 0)
@@ -44,7 +44,7 @@ func (r *reader) json(ctx context.Context, src source, text io.Reader) error {
 	switch {
 	case err != nil:
 		return err
-	case len(r.segments) > before:
+	case r.found() > before:
 		return r.chooseAfter(before)
 	case search.doubt != nil:
 		return fmt.Errorf("%w (%w)", errNoTable, search.doubt)
@@ -71,7 +71,7 @@ func (s *jsonSearch) within(src source, v value, depth int) error {
 	}
 	// Columns may lie at several depths, but some lie in the object that holds them all, beside its symbol.
 	if slices.ContainsFunc(members, func(m member) bool { return isColumn(m.value) }) {
-		if found := columnsIn(members, depth); holdsOneSeries(found) {
+		if found := columnsIn(members, depth); s.general != nil || holdsOneSeries(found) {
 			return s.columns(src, found)
 		}
 	}
@@ -120,8 +120,7 @@ func (s *jsonSearch) list(src source, items []member, depth int) error {
 	isRow := first.isArray() && first.first().isScalar()
 	if first.isObject() {
 		first.eachField(func(name, _ string) {
-			_, heading := cutOwner(name)
-			isRow = isRow || means(name, closing) || means(name, bid) || means(heading, closing)
+			isRow = isRow || s.marksTable(name)
 		})
 		for m := range first.members() {
 			isRow = isRow && (!m.isArray() || m.first().isScalar() && !means(m.name, when))

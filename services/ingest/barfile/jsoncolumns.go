@@ -83,7 +83,8 @@ func (s *jsonSearch) columns(src source, found []member) error {
 	length := 0
 	for _, m := range found {
 		items := slices.Collect(m.members())
-		if _, heading := cutOwner(m.name); meaningsOf(m.name) == nil && heading == "" && len(items) != length {
+		_, heading := cutOwner(m.name)
+		if s.general == nil && meaningsOf(m.name) == nil && heading == "" && len(items) != length {
 			continue
 		}
 		if lists != nil && len(items) != length {

@@ -63,6 +63,9 @@ func (r *reader) chosen(segments []*segment) ([]*segment, error) {
 
 // chooseAfter applies --symbol to the segments after the first few, which came from the tables of one file.
 func (r *reader) chooseAfter(earlier int) error {
+	if r.general != nil {
+		return nil
+	}
 	kept, err := r.chosen(r.segments[earlier:])
 	r.segments = append(r.segments[:earlier], kept...)
 	return err

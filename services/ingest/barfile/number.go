@@ -162,3 +162,22 @@ func findDecimal(rows []row, columns []int, choice string, separator byte) (byte
 	}
 	return '.', nil
 }
+
+// parseValue reads a number of any sign, a percentage as it is written, or true or false. A blank is NaN.
+func parseValue(cell string, decimal byte) (float64, bool) {
+	switch {
+	case blank(cell):
+		return math.NaN(), true
+	case strings.EqualFold(cell, "true"):
+		return 1, true
+	case strings.EqualFold(cell, "false"):
+		return 0, true
+	}
+	return parseNumber(strings.TrimSuffix(cell, "%"), decimal)
+}
+
+func isValue(cell string) bool {
+	_, point := parseValue(cell, '.')
+	_, comma := parseValue(cell, ',')
+	return point || comma
+}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -32,18 +33,12 @@ type parser struct {
 }
 
 // parse reads a table whose first rows are in a sample. Next gives the others, and then io.EOF.
-func (r *reader) parse(src source, l *layout, sample []row, next func() (row, error)) error {
-	p := newParser(r, src, l, sample[l.start:])
-	for _, current := range sample[l.start:] {
-		if err := p.row(current); err != nil {
-			return err
-		}
+func (r *reader) parse(src source, l *layout, s sample, next func() (row, error)) error {
+	if r.general != nil {
+		return r.parseTimed(src, l, s, next)
 	}
-	for {
-		current, err := next()
-		if errors.Is(err, io.EOF) {
-			return p.finish()
-		}
+	p := newParser(r, src, l, s.rows[l.start:])
+	for current, err := range rowsOf(s.rows[l.start:], next) {
 		if err != nil {
 			return err
 		}
@@ -51,6 +46,7 @@ func (r *reader) parse(src source, l *layout, sample []row, next func() (row, er
 			return err
 		}
 	}
+	return p.finish()
 }
 
 func newParser(r *reader, src source, l *layout, rows []row) *parser {
@@ -180,4 +176,21 @@ func (p *parser) followName(name string) error {
 	p.current.owner = strings.Clone(name)
 	p.byName[p.current.owner] = p.current
 	return nil
+}
+
+// rowsOf gives the rows of a sample, and then those of next up to its io.EOF.
+func rowsOf(sample []row, next func() (row, error)) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		for _, current := range sample {
+			if !yield(current, nil) {
+				return
+			}
+		}
+		for {
+			current, err := next()
+			if errors.Is(err, io.EOF) || !yield(current, err) || err != nil {
+				return
+			}
+		}
+	}
 }

@@ -157,3 +157,21 @@ func candidates(fields []field) (all [roles][]field) {
 	}
 	return all
 }
+
+// findHeading prefers a heading that is spelt exactly as a name is.
+func findHeading(headings []string, name string) int {
+	if column := slices.Index(headings, name); column != absent {
+		return column
+	}
+	return slices.IndexFunc(headings, func(heading string) bool { return Simplify(heading) == Simplify(name) })
+}
+
+// Simplify is a heading's letters and digits, in lower case.
+func Simplify(heading string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, heading)
+}

@@ -42,9 +42,34 @@ func (r *reader) table(src source, header []string, next func() ([]string, error
 			s.rows = append(s.rows, current)
 		}
 	}
-	found, err := s.findLayout()
+	found, err := r.findLayout(s)
 	if err != nil {
 		return err
 	}
-	return r.parse(src, found, s.rows, nextRow)
+	return r.parse(src, found, s, nextRow)
+}
+
+// findLayout finds that of the kind of table that is wanted.
+func (r *reader) findLayout(s sample) (*layout, error) {
+	if r.general != nil {
+		return s.findTimed()
+	}
+	return s.findLayout()
+}
+
+// found grows with each table that has been read.
+func (r *reader) found() int {
+	if r.general != nil {
+		return r.tables
+	}
+	return len(r.segments)
+}
+
+// marksTable reports whether a heading is one that the wanted kind of table must have.
+func (r *reader) marksTable(name string) bool {
+	if r.general != nil {
+		return means(name, when) || strings.Contains(plain(name), "time") || strings.Contains(plain(name), "date")
+	}
+	_, heading := cutOwner(name)
+	return means(name, closing) || means(name, bid) || means(heading, closing)
 }

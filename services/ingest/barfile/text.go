@@ -35,7 +35,7 @@ func (r *reader) text(ctx context.Context, src source) error {
 		if err != nil {
 			return err
 		}
-		found, err := s.findLayout()
+		found, err := r.findLayout(s)
 		if err != nil {
 			if best == nil || errors.Is(best, errNoTable) {
 				best = err
@@ -43,7 +43,7 @@ func (r *reader) text(ctx context.Context, src source) error {
 			continue
 		}
 		var cells []string
-		return r.parse(src, found, s.rows, func() (row, error) {
+		return r.parse(src, found, s, func() (row, error) {
 			text, number, err := l.next()
 			cells = splitCells(text, separator, cells)
 			return row{cells, number}, err

@@ -58,7 +58,7 @@ func (r *reader) sheets(ctx context.Context, src source, book *excelize.File) er
 		return errors.New("its dates are counted from 1904: save the sheet as CSV")
 	}
 	names := book.GetSheetList()
-	before := len(r.segments)
+	before := r.found()
 	for _, name := range names {
 		sheet := src.part(name, name)
 		sheet.ragged = true
@@ -69,7 +69,7 @@ func (r *reader) sheets(ctx context.Context, src source, book *excelize.File) er
 			return locate(sheet.name, err)
 		}
 	}
-	if len(r.segments) == before {
+	if r.found() == before {
 		return errNoTable
 	}
 	return r.chooseAfter(before)
