@@ -2,7 +2,6 @@ package inferencer
 
 import (
 	"context"
-	"slices"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
@@ -104,10 +103,7 @@ func (w *seriesWork) step(
 		rows = rows[:count]
 	}
 	before := len(out)
-	out = slices.Grow(out, len(rows))
-	for i := range rows {
-		out = append(out, market.Forecast{Context: rows[i].Context})
-	}
+	out = market.AppendForecasts(out, rows, len(w.run.Settings.Horizons))
 	taken, err := w.forecaster.Forecast(ctx, w.state.Bars, rows, out[before:])
 	if err != nil {
 		return 0, nil, err

@@ -32,8 +32,8 @@ type Forecaster interface {
 	// Forecast is given the next rows of the series, after seen earlier ones. It takes at least the first, and says
 	// how many it took. The rest come again in the next call.
 	//
-	// Each out[i] comes with the Context of rows[i], and is otherwise zero. To forecast from that row, set Made, and
-	// set Raw to a finite mean and a positive variance for each horizon. A row that is left alone is only passed on.
+	// Each out[i] comes from market.AppendForecasts. To forecast from that row, set Made, and give each horizon's Raw
+	// a finite mean and a positive variance, or call SetMean or SetQuantiles. A row that is left alone is passed on.
 	// Neither slice may be kept. After an error the forecaster is only closed.
 	Forecast(ctx context.Context, seen int64, rows []market.Features, out []market.Forecast) (taken int, err error)
 	// Save gives all that the forecaster remembers, for Setup.Saved. Later releases must be able to read it.
@@ -65,6 +65,8 @@ type Model struct {
 	Name string
 	// These three say which columns the model reads and fills, as the fields of market.Model do.
 	ReadsInputs, ReportsFit, Trained bool
+	// Levels is the most levels at which the model gives quantiles, or 0 if it gives none.
+	Levels int
 	// Stateless is set where the forecaster remembers nothing, so that it need not be saved.
 	Stateless bool
 
@@ -124,6 +126,7 @@ func Describe(s settings.Model, latent int) market.Model {
 		described.ReadsInputs = model.ReadsInputs
 		described.ReportsFit = model.ReportsFit
 		described.Trained = model.Trained
+		described.Levels = model.Levels
 	}
 	return described
 }

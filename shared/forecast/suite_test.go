@@ -64,10 +64,8 @@ func open(t testing.TB, model Model, setup Setup) Forecaster {
 
 // forecastAll gives a forecaster some of the rows of randomFeatures, until it has taken them all.
 func forecastAll(t testing.TB, f Forecaster, rows []market.Features) []market.Forecast {
-	out := make([]market.Forecast, len(rows))
-	for i := range rows {
-		out[i].Context = rows[i].Context
-	}
+	const mostHorizons = 3 // No model has more by default.
+	out := market.AppendForecasts(nil, rows, mostHorizons)
 	for done := 0; done < len(rows); {
 		taken := Must(f.Forecast(context.Background(), rows[done].Time, rows[done:], out[done:]))(t)
 		if taken < 1 || taken > len(rows)-done {
