@@ -30,6 +30,8 @@ func (f *fallback) Name() string {
 	return f.first.Name()
 }
 
+func (f *fallback) SideBySide() int { return f.first.SideBySide() }
+
 func (f *fallback) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
 	program, err := f.first.Compile(source, config)
 	if err != nil {

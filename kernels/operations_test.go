@@ -50,6 +50,8 @@ var operations = map[string]operation{
 	"sigmoid":     on(func(x tensor) tensor { return x.Scale(4).Sigmoid() }, 70, 64),
 	"tanh":        on(tensor.Tanh, 1),
 	"softplus":    on(func(x tensor) tensor { return x.Scale(9).Softplus() }, 41),
+	"log":         on(func(x tensor) tensor { return x.Scale(5).Exp().Shift(1e-3).Log() }, 43),
+	"abs":         on(tensor.Abs, 21),
 	"leaky":       on(func(x tensor) tensor { return x.LeakyReLU(0.1) }, 6, 6),
 	"elu":         on(tensor.ELU, 24),
 	"at most":     on(func(x tensor) tensor { return x.AtMost(0.3) }, 24),

@@ -60,6 +60,7 @@ var definitions = map[graph.Op]func(a, b float64) float64{
 	graph.Reciprocal: func(a, _ float64) float64 { return 1 / a },
 	graph.Rsqrt:      func(a, _ float64) float64 { return 1 / math.Sqrt(a) },
 	graph.Sigmoid:    func(a, _ float64) float64 { return 1 / (1 + math.Exp(-a)) },
+	graph.Log:        func(a, _ float64) float64 { return math.Log(a) },
 	graph.Tanh:       func(a, _ float64) float64 { return math.Tanh(a) },
 	graph.Softplus:   func(a, _ float64) float64 { return math.Log1p(math.Exp(a)) },
 }

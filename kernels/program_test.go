@@ -137,6 +137,23 @@ func TestAdamWFollowsItsDefinition(t *testing.T) {
 	})
 }
 
+func TestTheScheduleScalesTheRateAndTheAverageFollowsTheWeights(t *testing.T) {
+	loss := graph.New(1).Parameter("w", graph.Init{}, 1).Scale(-0.5)
+	source := only(loss)
+	source.Gradients = graph.Gradients(loss)
+	optimiser := backend.AdamW{Rate: 1, Epsilon: 1e-9, Clip: 1, Averaging: 0.4}
+	optimiser.Schedule = func(step int) float32 { return float32(step + 1) }
+	EachDevice(t, func(t *testing.T, device backend.Device) {
+		p := Must(device.Compile(source, backend.Config{Batch: 2, Optimiser: optimiser}))(t)
+		defer p.Close()
+		Check(t, p.Load(oneRow))
+		Must(p.Run(0, 3))(t)
+		// The weight goes to 1, 3 and 6, and its average to 1, 2 and 2 + 0.4 * 4.
+		Near(t, "the weight", float64(Must(backend.GetWeights(p))(t)["w"].Values[0]), 6, 1e-5)
+		Near(t, "its average", float64(Must(backend.GetAverage(p))(t)["w"].Values[0]), 3.6, 1e-5)
+	})
+}
+
 func recurrent(rows int, learns bool) plan.Source {
 	g := graph.New(1)
 	memory := g.Memory("state", rows, 24)

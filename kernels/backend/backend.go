@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"runtime"
 
 	"github.com/barcast/barcast/kernels/memory"
@@ -17,6 +16,9 @@ import (
 type Device interface {
 	// Name is what to call the device in front of a user.
 	Name() string
+	// SideBySide is how many small networks it takes to keep the device busy. Programs of one shape and batch that are
+	// run at the same time, each from its own goroutine, share launches there. Each gives the bytes that it would alone.
+	SideBySide() int
 	// Compile builds a program with all its state at zero. It refuses one that would not fit with a *memory.Shortage,
 	// before it allocates that state.
 	Compile(source plan.Source, config Config) (Program, error)
@@ -57,16 +59,19 @@ const (
 	FirstMoment        // AdamW's
 	SecondMoment       // AdamW's
 	Memory
+	Average // of the weights over the steps; empty unless AdamW.Averaging is set
 	States
 )
 
 // Size is the length of a state.
-func (s State) Size(p *plan.Plan, batch int) int {
-	switch s {
-	case Memory:
-		return batch * p.Memory.Size
-	case Weights:
+func (s State) Size(p *plan.Plan, config *Config) int {
+	switch {
+	case s == Memory:
+		return config.Batch * p.Memory.Size
+	case s == Weights:
 		return p.Weights.Size
+	case s == Average && config.Optimiser.Averaging == 0:
+		return 0
 	default:
 		return p.Learned
 	}
@@ -82,8 +87,8 @@ func (s State) Pieces(p *plan.Plan, values []float32, turn int, visit func(piece
 }
 
 // Replace checks a whole state's new values, and has a device write their pieces. A new memory starts at turn 0.
-func (s State) Replace(p *plan.Plan, batch int, turn *int, values []float32, write func([]float32, int)) error {
-	if size := s.Size(p, batch); len(values) != size {
+func (s State) Replace(p *plan.Plan, config *Config, turn *int, values []float32, write func([]float32, int)) error {
+	if size := s.Size(p, config); len(values) != size {
 		return fmt.Errorf("%d values for a state of %d", len(values), size)
 	}
 	if s == Memory {
@@ -175,15 +180,20 @@ func GetWeights(p Program) (map[string]plan.Array, error) {
 	return p.Plan().Weights.Unpack(packed), nil
 }
 
+// GetAverage is GetWeights with the Average in place of those that are learned. It needs a step to have been taken.
+func GetAverage(p Program) (map[string]plan.Array, error) {
+	packed, err := p.Read(Weights)
+	if err != nil {
+		return nil, err
+	}
+	average, err := p.Read(Average)
+	if err != nil {
+		return nil, err
+	}
+	copy(packed, average)
+	return p.Plan().Weights.Unpack(packed), nil
+}
+
 // planners bounds the plans that are made at once. More would be no faster, and a run of many series would hold the
 // memory for all of theirs together.
 var planners = make(chan struct{}, max(runtime.NumCPU(), 2))
-
-// AdamW is the optimiser. It first scales the gradient down to a global norm of Clip.
-type AdamW struct{ Rate, Beta1, Beta2, Epsilon, Decay, Clip float32 }
-
-// Corrections are the factors that unbias the two moments at a step, counted from 0.
-func (a AdamW) Corrections(step int) (first, second float32) {
-	unbias := func(beta float32) float32 { return float32(1 / (1 - math.Pow(float64(beta), float64(step+1)))) }
-	return unbias(a.Beta1), unbias(a.Beta2)
-}

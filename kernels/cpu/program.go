@@ -32,6 +32,9 @@ func Best() Device { return Device{slices.Max(simd.Supported())} }
 // Name implements backend.Device.
 func (d Device) Name() string { return fmt.Sprintf("CPU (%s)", d.Set) }
 
+// SideBySide implements backend.Device. One step already uses every core.
+func (d Device) SideBySide() int { return 1 }
+
 // A worker is the space in which one goroutine works on a sample.
 type worker struct{ scratch, temporaries []float32 }
 
@@ -94,6 +97,7 @@ func (p *program) allocate() {
 	for state := range backend.Memory {
 		p.states[state] = floats(p.Size(state))
 	}
+	p.states[backend.Average] = floats(p.Size(backend.Average))
 	p.states[backend.Memory] = floats(p.config.Batch * p.plan.Block.Size())
 	p.packedData = floats(p.packed)
 	if p.plan.Learns {
@@ -118,7 +122,7 @@ func pointer(values []float32) unsafe.Pointer { return unsafe.Pointer(unsafe.Sli
 
 func (p *program) Plan() *plan.Plan { return p.plan }
 
-func (p *program) Size(state backend.State) int { return state.Size(p.plan, p.config.Batch) }
+func (p *program) Size(state backend.State) int { return state.Size(p.plan, &p.config) }
 
 func (p *program) Close() { p.claim.Release() }
 
@@ -135,7 +139,7 @@ func (p *program) Write(state backend.State, values []float32) error {
 		p.stale = true
 	}
 	write := func(piece []float32, offset int) { copy(p.states[state][offset:], piece) }
-	return state.Replace(p.plan, p.config.Batch, &p.turn, values, write)
+	return state.Replace(p.plan, &p.config, &p.turn, values, write)
 }
 
 func (p *program) Read(state backend.State) ([]float32, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/plan"
@@ -27,7 +28,7 @@ func (p *program) reserve(claim *memory.Claim, code codeSize) error {
 	values := p.plan.Weights.Size + p.plan.TablesSize + code.packed
 	values += p.config.Batch * p.plan.Block.Size()
 	values += len(p.workers) * (p.plan.Scratch + code.temporaries)
-	values += (optimiserStates + len(p.shards)) * p.plan.Learned
+	values += (optimiserStates+len(p.shards))*p.plan.Learned + p.Size(backend.Average)
 	if err := claim.Take(memory.Host(), 4*values+code.calls*int(unsafe.Sizeof(instruction{}))); err != nil {
 		return err
 	}

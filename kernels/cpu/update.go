@@ -14,20 +14,23 @@ const updateChunk = 4096
 // update takes one step of the optimiser.
 func (p *program) update(step int) {
 	norm := p.averageGradients()
-	adam := p.config.Optimiser
+	adam := p.config.Optimiser.At(step)
 	clip := min(1, adam.Clip/(norm+1e-6))
-	unbiasFirst, unbiasSecond := adam.Corrections(step)
 	gradient := p.states[backend.Gradient]
 	weights := p.states[backend.Weights]
 	first := p.states[backend.FirstMoment]
 	second := p.states[backend.SecondMoment]
+	average := p.states[backend.Average]
 	p.eachChunk(func(from, to int) {
 		for i := from; i < to; i++ {
 			g := gradient[i] * clip
 			first[i] += (1 - adam.Beta1) * (g - first[i])
 			second[i] += (1 - adam.Beta2) * (g*g - second[i])
-			spread := float32(math.Sqrt(float64(second[i]*unbiasSecond))) + adam.Epsilon
-			weights[i] -= adam.Rate * (adam.Decay*weights[i] + first[i]*unbiasFirst/spread)
+			spread := float32(math.Sqrt(float64(second[i]*adam.UnbiasSecond))) + adam.Epsilon
+			weights[i] -= adam.Rate * (adam.Decay*weights[i] + first[i]*adam.UnbiasFirst/spread)
+		}
+		for i := from; i < min(to, len(average)); i++ {
+			average[i] += adam.Averaging * (weights[i] - average[i])
 		}
 	})
 }

@@ -61,6 +61,9 @@ func (t *Tensor) Tanh() *Tensor { return t.unary(Tanh) }
 // Softplus is log(1 + exp(t)).
 func (t *Tensor) Softplus() *Tensor { return t.unary(Softplus) }
 
+// Log is the natural logarithm. t must be positive.
+func (t *Tensor) Log() *Tensor { return t.unary(Log) }
+
 // Expand broadcasts t to a shape.
 func (t *Tensor) Expand(shape ...int) *Tensor {
 	if slices.Equal(t.Shape, shape) {

@@ -22,6 +22,9 @@ func (t *Tensor) Step() *Tensor { return t.Graph.Literal(1).Gate(t) }
 // ReLU is max(t, 0).
 func (t *Tensor) ReLU() *Tensor { return t.Gate(t) }
 
+// Abs is the absolute value. Its derivative at zero is zero.
+func (t *Tensor) Abs() *Tensor { return t.ReLU().Add(t.Scale(-1).ReLU()) }
+
 // LeakyReLU is t where it is positive, and slope * t elsewhere.
 func (t *Tensor) LeakyReLU(slope float64) *Tensor {
 	leak := func(x, condition *Tensor) *Tensor { return x.Gate(condition).Scale(1 - slope).Add(x.Scale(slope)) }

@@ -143,6 +143,8 @@ func share(t *Tensor, i int, gradient *Tensor) *Tensor {
 		return gradient.Sub(gradient.Mul(t).Mul(t))
 	case Softplus:
 		return gradient.Sub(gradient.Mul(t.Scale(-1).Exp()))
+	case Log:
+		return gradient.Mul(input.Reciprocal())
 	default:
 		panic(fmt.Sprintf("graph: operation %d has no derivative", t.Op))
 	}

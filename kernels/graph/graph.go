@@ -39,6 +39,7 @@ const (
 	Sigmoid
 	Tanh
 	Softplus
+	Log
 )
 
 // ElementWise reports whether each element of the result depends on one element of each input.

@@ -97,6 +97,14 @@ func (d Device) Name() string {
 	return fmt.Sprintf("%s (OpenCL, %s)", d.Info.Name, d.Path())
 }
 
+// SideBySide implements backend.Device.
+func (d Device) SideBySide() int {
+	if !d.Info.GPU {
+		return 1
+	}
+	return min(max(d.Info.Units/2, 1), 64)
+}
+
 func isNVIDIA(info cl.Device) bool { return strings.Contains(info.Vendor, "NVIDIA") }
 
 // take claims memory on the device. That of a processor or an integrated GPU is also the host's.

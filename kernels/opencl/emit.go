@@ -23,7 +23,7 @@ var regionNames = [plan.Regions]string{
 var formulas = map[graph.Op]string{
 	graph.Add: "%s + %s", graph.Sub: "%s - %s", graph.Mul: "%s * %s", graph.Gate: "%[2]s > 0.0f ? %[1]s : 0.0f",
 	graph.Exp: "EXP(%s)", graph.Reciprocal: "RECIPROCAL(%s)", graph.Rsqrt: "RSQRT(%s)",
-	graph.Sigmoid: "SIGMOID(%s)", graph.Tanh: "TANH(%s)", graph.Softplus: "SOFTPLUS(%s)",
+	graph.Sigmoid: "SIGMOID(%s)", graph.Tanh: "TANH(%s)", graph.Softplus: "SOFTPLUS(%s)", graph.Log: "LOG(%s)",
 	graph.Sum: "%s + %s", graph.Max: "fmax(%s, %s)",
 }
 

@@ -4,6 +4,7 @@
 #ifdef PTX
 // On NVIDIA's GPUs these are good to a few units in the last place. Elsewhere nothing is promised.
 #define EXP(x) native_exp(x)
+#define LOG(x) native_log(x)
 #define LOG1P(x) native_log(1.0f + (x))
 #define RECIPROCAL(x) native_recip(x)
 #define RSQRT(x) native_rsqrt(x)
@@ -25,6 +26,7 @@ static inline int agreed(int x) {
 #define PREFETCH(p) asm volatile("prefetch.global.L1 [%0];" : : "l"(p))
 #else
 #define EXP(x) exp(x)
+#define LOG(x) log(x)
 #define LOG1P(x) log1p(x)
 #define RECIPROCAL(x) (1.0f / (x))
 #define RSQRT(x) rsqrt(x)

@@ -104,6 +104,7 @@ func (p *program) reserve() error {
 		2*p.plan.Weights.Size,
 		p.groups*learned,
 		learned, learned, learned, learned, // These are the mean gradient, its squares, and the two moments.
+		p.Size(backend.Average),
 	)
 	if err != nil {
 		return err
@@ -153,6 +154,7 @@ func (p *program) allocate(tasks []int32) {
 	for state := backend.Gradient; state < backend.Memory; state++ {
 		p.states[state] = p.zeros(1, p.plan.Learned)
 	}
+	p.states[backend.Average] = p.zeros(1, p.Size(backend.Average))
 	if p.plan.Learns {
 		p.gradients = p.zeros(p.groups, p.plan.Learned)
 		p.squares = q.Allocate(p.plan.Learned)
@@ -179,7 +181,7 @@ func (p *program) Reset() error {
 
 func (p *program) Plan() *plan.Plan { return p.plan }
 
-func (p *program) Size(state backend.State) int { return state.Size(p.plan, p.config.Batch) }
+func (p *program) Size(state backend.State) int { return state.Size(p.plan, &p.config) }
 
 func (p *program) Close() {
 	if p.queue != nil {
@@ -207,7 +209,7 @@ func (p *program) Load(data backend.Data) error {
 
 func (p *program) Write(state backend.State, values []float32) error {
 	write := func(piece []float32, offset int) { cl.Write(p.queue, p.states[state], offset, piece) }
-	if err := state.Replace(p.plan, p.config.Batch, &p.turn, values, write); err != nil {
+	if err := state.Replace(p.plan, &p.config, &p.turn, values, write); err != nil {
 		return err
 	}
 	if state == backend.Weights {

@@ -144,11 +144,11 @@ func (p *program) update(step int) {
 	p.queue.Launch(p.average, ceilDiv(p.plan.Learned, p.span(p.plan)), p.updateThreads,
 		p.gradients.Argument(), p.spacings.Argument(), gradient, p.squares.Argument(),
 		number(p.groups), number(p.config.Batch))
-	adam := p.config.Optimiser
-	unbiasFirst, unbiasSecond := adam.Corrections(step)
+	adam := p.config.Optimiser.At(step)
 	p.queue.Launch(p.adamw, min(ceilDiv(p.plan.Learned, p.updateThreads), 512), p.updateThreads,
 		p.states[backend.Weights].Argument(), gradient, p.states[backend.FirstMoment].Argument(),
 		p.states[backend.SecondMoment].Argument(), p.squares.Argument(),
 		cl.Value(adam.Rate), cl.Value(adam.Beta1), cl.Value(adam.Beta2), cl.Value(adam.Epsilon), cl.Value(adam.Decay),
-		cl.Value(adam.Clip), cl.Value(unbiasFirst), cl.Value(unbiasSecond))
+		cl.Value(adam.Clip), cl.Value(adam.UnbiasFirst), cl.Value(adam.UnbiasSecond),
+		p.states[backend.Average].Argument(), cl.Value(adam.Averaging))
 }

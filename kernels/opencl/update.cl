@@ -42,7 +42,7 @@ kernel void narrow(global float *weights) {
 // Clips the gradient by its global norm, and applies AdamW.
 kernel void adamw(global float *weights, global const float *gradient, global float *first, global float *second,
                   global const float *squares, float rate, float beta1, float beta2, float epsilon, float decay,
-                  float clip, float unbias_first, float unbias_second) {
+                  float clip, float unbias_first, float unbias_second, global float *mean, float averaging) {
   local float partial[UPDATE_THREADS];
   const int thread = get_local_id(0);
   float sum = 0.0f;
@@ -63,6 +63,7 @@ kernel void adamw(global float *weights, global const float *gradient, global fl
     second[i] = v;
     const float spread = sqrt(v * unbias_second) + epsilon;
     set_weight(weights, i, weights[i] - rate * (decay * weights[i] + m * unbias_first / spread));
+    if (averaging > 0.0f) mean[i] += averaging * (weights[i] - mean[i]);
   }
 }
 

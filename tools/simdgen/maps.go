@@ -85,6 +85,7 @@ func maps(s isa) {
 	mapKernel(s, "sigmoid", "V", func(x []vector) vector { return s.logistic(1, x[0]) })
 	mapKernel(s, "tanh", "V", func(x []vector) vector { return s.apply(VSUBPS, s.logistic(2, x[0]), constant(1)) })
 	mapKernel(s, "softplus", "V", func(x []vector) vector { return s.softplus(x[0]) })
+	mapKernel(s, "log", "V", func(x []vector) vector { return s.log(x[0]) })
 }
 
 func (s isa) gate(x, condition vector) vector {
@@ -142,6 +143,23 @@ func (s isa) softplus(x vector) vector {
 	ratio := s.apply(VDIVPS, e, s.apply(VADDPS, e, constant(2)))
 	series := s.polynomial(s.apply(VMULPS, ratio, ratio), 2.0/13, 2.0/11, 2.0/9, 2.0/7, 2.0/5, 2.0/3, 2)
 	VFMADD213PS(s.apply(VMAXPS, s.zero(), x), ratio, series)
+	return series
+}
+
+// log splits x into 2^n m, with m within a factor of sqrt(2) of 1, and log(m) = 2 atanh((m - 1) / (m + 1)).
+func (s isa) log(x vector) vector {
+	whole := s.apply(VPSUBD, x, constant(math.Sqrt2/2))
+	VPSRAD(U8(23), whole, whole)
+	n := s.vector()
+	VCVTDQ2PS(whole, n)
+	VPSLLD(U8(23), whole, whole)
+	m := s.apply(VPSUBD, x, whole)
+	ratio := s.apply(VDIVPS, s.apply(VSUBPS, m, constant(1)), s.apply(VADDPS, m, constant(1)))
+	series := s.polynomial(s.apply(VMULPS, ratio, ratio), 2.0/9, 2.0/7, 2.0/5, 2.0/3, 2)
+	VFMADD213PS(s.apply(VMULPS, n, constant(math.Ln2)), ratio, series)
+	// Zero times the root adds nothing, unless x is negative or a NaN.
+	VSQRTPS(x, x)
+	VFMADD231PS(constant(0), x, series)
 	return series
 }
 

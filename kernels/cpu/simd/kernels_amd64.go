@@ -63,6 +63,9 @@ func tanhVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 func softplusVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
+func logVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
+
+//go:noescape
 func product1x1AVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
@@ -151,6 +154,9 @@ func tanhVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
 func softplusVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
+
+//go:noescape
+func logVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
 func product1x1AVX512(dst *float32, a *float32, b *float32, shape *[8]int)

@@ -1337,6 +1337,104 @@ DATA splat3f2aaaab<>+48(SB)/8, $0x3f2aaaab3f2aaaab
 DATA splat3f2aaaab<>+56(SB)/8, $0x3f2aaaab3f2aaaab
 GLOBL splat3f2aaaab<>(SB), RODATA|NOPTR, $64
 
+// func logVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logVAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    shape+24(FP), BX
+	MOVQ    8(BX), SI
+	ANDQ    $0x07, SI
+	LEAQ    ramp<>+0(SB), DI
+	NEGQ    SI
+	VMOVUPS 32(DI)(SI*4), Y0
+	MOVQ    (BX), SI
+
+row:
+	MOVQ 8(BX), R8
+	XORQ DI, DI
+	ANDQ $-8, R8
+	JZ   tail
+
+vector:
+	VMOVUPS     (CX)(DI*4), Y1
+	VPSUBD      splat3f3504f3<>+0(SB), Y1, Y2
+	VPSRAD      $0x17, Y2, Y2
+	VCVTDQ2PS   Y2, Y3
+	VPSLLD      $0x17, Y2, Y2
+	VPSUBD      Y2, Y1, Y2
+	VSUBPS      splat3f800000<>+0(SB), Y2, Y4
+	VADDPS      splat3f800000<>+0(SB), Y2, Y2
+	VDIVPS      Y2, Y4, Y2
+	VMULPS      Y2, Y2, Y4
+	VMOVUPS     splat3e638e39<>+0(SB), Y5
+	VFMADD213PS splat3e924925<>+0(SB), Y4, Y5
+	VFMADD213PS splat3ecccccd<>+0(SB), Y4, Y5
+	VFMADD213PS splat3f2aaaab<>+0(SB), Y4, Y5
+	VFMADD213PS splat40000000<>+0(SB), Y4, Y5
+	VMULPS      splat3f317218<>+0(SB), Y3, Y3
+	VFMADD213PS Y3, Y2, Y5
+	VSQRTPS     Y1, Y1
+	VFMADD231PS splat00000000<>+0(SB), Y1, Y5
+	VMOVUPS     Y5, (AX)(DI*4)
+	ADDQ        $0x08, DI
+	CMPQ        DI, R8
+	JB          vector
+	CMPQ        DI, 8(BX)
+	JE          done
+
+tail:
+	VMASKMOVPS  (CX)(DI*4), Y0, Y1
+	VPSUBD      splat3f3504f3<>+0(SB), Y1, Y2
+	VPSRAD      $0x17, Y2, Y2
+	VCVTDQ2PS   Y2, Y3
+	VPSLLD      $0x17, Y2, Y2
+	VPSUBD      Y2, Y1, Y2
+	VSUBPS      splat3f800000<>+0(SB), Y2, Y4
+	VADDPS      splat3f800000<>+0(SB), Y2, Y2
+	VDIVPS      Y2, Y4, Y2
+	VMULPS      Y2, Y2, Y4
+	VMOVUPS     splat3e638e39<>+0(SB), Y5
+	VFMADD213PS splat3e924925<>+0(SB), Y4, Y5
+	VFMADD213PS splat3ecccccd<>+0(SB), Y4, Y5
+	VFMADD213PS splat3f2aaaab<>+0(SB), Y4, Y5
+	VFMADD213PS splat40000000<>+0(SB), Y4, Y5
+	VMULPS      splat3f317218<>+0(SB), Y3, Y3
+	VFMADD213PS Y3, Y2, Y5
+	VSQRTPS     Y1, Y1
+	VFMADD231PS splat00000000<>+0(SB), Y1, Y5
+	VMASKMOVPS  Y5, Y0, (AX)(DI*4)
+
+done:
+	ADDQ 16(BX), AX
+	ADDQ 24(BX), CX
+	ADDQ 32(BX), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+DATA splat3f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f3<>+32(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f3<>+40(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f3<>+48(SB)/8, $0x3f3504f33f3504f3
+DATA splat3f3504f3<>+56(SB)/8, $0x3f3504f33f3504f3
+GLOBL splat3f3504f3<>(SB), RODATA|NOPTR, $64
+
+DATA splat3f317218<>+0(SB)/8, $0x3f3172183f317218
+DATA splat3f317218<>+8(SB)/8, $0x3f3172183f317218
+DATA splat3f317218<>+16(SB)/8, $0x3f3172183f317218
+DATA splat3f317218<>+24(SB)/8, $0x3f3172183f317218
+DATA splat3f317218<>+32(SB)/8, $0x3f3172183f317218
+DATA splat3f317218<>+40(SB)/8, $0x3f3172183f317218
+DATA splat3f317218<>+48(SB)/8, $0x3f3172183f317218
+DATA splat3f317218<>+56(SB)/8, $0x3f3172183f317218
+GLOBL splat3f317218<>(SB), RODATA|NOPTR, $64
+
 // func product1x1AVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 // Requires: AVX, FMA3
 TEXT ·product1x1AVX2(SB), NOSPLIT, $0-32
@@ -3133,6 +3231,84 @@ tail:
 	VMAXPS       Z0, Z2, Z0
 	VFMADD213PS  Z0, Z1, Z3
 	VMOVUPS      Z3, K1, (AX)(DI*4)
+
+done:
+	ADDQ 16(BX), AX
+	ADDQ 24(BX), CX
+	ADDQ 32(BX), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func logVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·logVAVX512(SB), NOSPLIT, $0-32
+	MOVQ  dst+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  b+16(FP), DX
+	MOVQ  shape+24(FP), BX
+	MOVQ  8(BX), SI
+	ANDQ  $0x0f, SI
+	MOVQ  $-1, DI
+	BZHIQ SI, DI, DI
+	KMOVW DI, K1
+	MOVQ  (BX), SI
+
+row:
+	MOVQ 8(BX), R8
+	XORQ DI, DI
+	ANDQ $-16, R8
+	JZ   tail
+
+vector:
+	VMOVUPS     (CX)(DI*4), Z0
+	VPSUBD      splat3f3504f3<>+0(SB), Z0, Z1
+	VPSRAD      $0x17, Z1, Z1
+	VCVTDQ2PS   Z1, Z2
+	VPSLLD      $0x17, Z1, Z1
+	VPSUBD      Z1, Z0, Z1
+	VSUBPS      splat3f800000<>+0(SB), Z1, Z3
+	VADDPS      splat3f800000<>+0(SB), Z1, Z1
+	VDIVPS      Z1, Z3, Z1
+	VMULPS      Z1, Z1, Z3
+	VMOVUPS     splat3e638e39<>+0(SB), Z4
+	VFMADD213PS splat3e924925<>+0(SB), Z3, Z4
+	VFMADD213PS splat3ecccccd<>+0(SB), Z3, Z4
+	VFMADD213PS splat3f2aaaab<>+0(SB), Z3, Z4
+	VFMADD213PS splat40000000<>+0(SB), Z3, Z4
+	VMULPS      splat3f317218<>+0(SB), Z2, Z2
+	VFMADD213PS Z2, Z1, Z4
+	VSQRTPS     Z0, Z0
+	VFMADD231PS splat00000000<>+0(SB), Z0, Z4
+	VMOVUPS     Z4, (AX)(DI*4)
+	ADDQ        $0x10, DI
+	CMPQ        DI, R8
+	JB          vector
+	CMPQ        DI, 8(BX)
+	JE          done
+
+tail:
+	VMOVUPS.Z   (CX)(DI*4), K1, Z0
+	VPSUBD      splat3f3504f3<>+0(SB), Z0, Z1
+	VPSRAD      $0x17, Z1, Z1
+	VCVTDQ2PS   Z1, Z2
+	VPSLLD      $0x17, Z1, Z1
+	VPSUBD      Z1, Z0, Z1
+	VSUBPS      splat3f800000<>+0(SB), Z1, Z3
+	VADDPS      splat3f800000<>+0(SB), Z1, Z1
+	VDIVPS      Z1, Z3, Z1
+	VMULPS      Z1, Z1, Z3
+	VMOVUPS     splat3e638e39<>+0(SB), Z4
+	VFMADD213PS splat3e924925<>+0(SB), Z3, Z4
+	VFMADD213PS splat3ecccccd<>+0(SB), Z3, Z4
+	VFMADD213PS splat3f2aaaab<>+0(SB), Z3, Z4
+	VFMADD213PS splat40000000<>+0(SB), Z3, Z4
+	VMULPS      splat3f317218<>+0(SB), Z2, Z2
+	VFMADD213PS Z2, Z1, Z4
+	VSQRTPS     Z0, Z0
+	VFMADD231PS splat00000000<>+0(SB), Z0, Z4
+	VMOVUPS     Z4, K1, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX

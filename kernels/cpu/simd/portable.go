@@ -30,6 +30,7 @@ var scalar = map[graph.Op]func(a, b float32) float32{
 	graph.Reciprocal: func(a, _ float32) float32 { return 1 / a },
 	graph.Rsqrt:      unary(func(x float64) float64 { return 1 / math.Sqrt(x) }),
 	graph.Sigmoid:    unary(func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }),
+	graph.Log:        unary(math.Log),
 	graph.Tanh:       unary(math.Tanh),
 	graph.Softplus:   unary(func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }),
 }

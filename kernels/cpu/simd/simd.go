@@ -79,7 +79,7 @@ func (s Set) fit(columns int) int {
 var names = map[graph.Op]string{
 	graph.Sum: "sum", graph.Max: "max", graph.Copy: "copy", graph.Add: "add", graph.Sub: "sub", graph.Mul: "mul",
 	graph.Gate: "gate", graph.Exp: "exp", graph.Reciprocal: "reciprocal", graph.Rsqrt: "rsqrt",
-	graph.Sigmoid: "sigmoid", graph.Tanh: "tanh", graph.Softplus: "softplus",
+	graph.Sigmoid: "sigmoid", graph.Tanh: "tanh", graph.Softplus: "softplus", graph.Log: "log",
 }
 
 // Map is the kernel of an element-wise operation. The form has a letter for each operand: V if it
