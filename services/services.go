@@ -98,16 +98,20 @@ func deviceOpener(choice string) (openDevice, error) {
 }
 
 // Local is all the services of a single run in this process.
-type Local struct{ openDevice openDevice }
+type Local struct {
+	// KeepsGoing is for a sweep, which goes on when one of its runs fails.
+	KeepsGoing bool
+	openDevice openDevice
+}
 
 // NewLocal takes the value of --device.
 func NewLocal(device string) (Local, error) {
 	open, err := deviceOpener(device)
-	return Local{open}, err
+	return Local{openDevice: open}, err
 }
 
 // Serve runs them until the context ends, or until the first error of any.
 func (l Local) Serve(ctx context.Context, b *bus.Bus, s store.Store) error {
-	host := &runner.Host{Bus: b, Store: s, Log: slog.New(slog.DiscardHandler), Strict: true}
+	host := &runner.Host{Bus: b, Store: s, Log: slog.New(slog.DiscardHandler), Strict: true, KeepsGoing: l.KeepsGoing}
 	return serve(ctx, environment{host: host, openDevice: l.openDevice}, Names())
 }

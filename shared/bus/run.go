@@ -30,6 +30,11 @@ type Run struct {
 	Rollouts string `json:"rollouts,omitempty"`
 	// Trains is set for a run that feeds the bars before TrainUntil to a trainer, and ends there.
 	Trains bool `json:"trains"`
+	// FeaturesFrom names the run whose features a training reads, if it shares them. It then has no streams.
+	FeaturesFrom string `json:"features_from,omitempty"`
+	// Sweep is set on the entry of a sweep, which stays Planned, and PartOf names the sweep that a run works for.
+	Sweep  *Sweep `json:"sweep,omitempty"`
+	PartOf string `json:"part_of,omitempty"`
 	// Trial makes a training compare its result with a checkpoint.
 	Trial *Trial `json:"trial,omitempty"`
 	// Follows is set for a run that goes on with bars as they are ingested.
@@ -95,7 +100,7 @@ func (r Run) Folder() string { return path.Join(runsFolder, r.Name) }
 // Keys names the statuses of the run's stages.
 func (r Run) Keys() []string {
 	if r.Planned {
-		return []string{r.Account("schedule").Key()}
+		return []string{r.ScheduleKey()}
 	}
 	keys := Keys(r.Topics())
 	if r.Trains {

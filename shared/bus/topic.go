@@ -77,6 +77,9 @@ func (r Run) accountTopics() []Topic {
 }
 
 func (r Run) seriesKinds() []Kind {
+	if r.FeaturesFrom != "" {
+		return nil
+	}
 	if r.Trains {
 		return []Kind{Bars, Features}
 	}

@@ -23,6 +23,8 @@ type Host struct {
 	// Strict is for a service with no other replicas, and ends it at the first error. Otherwise work is tried again,
 	// or marked as failed.
 	Strict bool
+	// KeepsGoing makes a strict host mark work that can never succeed as failed, and go on with the rest.
+	KeepsGoing bool
 }
 
 // Work is a service's part in a run. Starting it again after any failure must be safe.
@@ -93,7 +95,9 @@ func (h *Host) attempt(ctx context.Context, work Work) error {
 		h.Log.Info("done", "work", work.Key)
 		status.Done = true
 		return publisher.publish(ctx, status)
-	case errors.Is(err, bus.ErrReplaced) || ctx.Err() != nil || h.Strict:
+	case errors.Is(err, bus.ErrReplaced) || ctx.Err() != nil:
+		return err
+	case h.Strict && (!h.KeepsGoing || !fault.IsPermanent(err)):
 		return err
 	case fault.IsPermanent(err):
 		h.Log.Error("failed", "work", work.Key, "error", err)
