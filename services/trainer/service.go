@@ -22,6 +22,7 @@ package trainer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/barcast/barcast/kernels/backend"
@@ -40,17 +41,39 @@ type Service struct {
 
 // Serve runs the service until the context ends.
 func (s *Service) Serve(ctx context.Context) error {
-	return s.ServeJobs(ctx, func(ctx context.Context, run bus.Run, progress *runner.Progress) error {
+	do := func(ctx context.Context, run bus.Run, progress *runner.Progress) error {
 		job := &trainingJob{service: s, run: run, progress: progress}
 		return explainShortage(job.train(ctx))
-	})
+	}
+	return s.ServeJobs(ctx, runner.Trainer{SideBySide: s.sideBySide, Do: do})
+}
+
+// sideBySide lets a GPU take many of a sweep's trainings at once, so that those of one shape share its launches.
+func (s *Service) sideBySide(run bus.Run) int {
+	if run.FeaturesFrom == "" {
+		return 1
+	}
+	device, err := s.Device(manySamples)
+	if err != nil {
+		return 1 // The job opens the device too, and reports the error.
+	}
+	return device.SideBySide()
 }
 
 // explainShortage makes a shortage of memory the end of a job, which would otherwise hold up the queue for ever.
 func explainShortage(err error) error {
-	if !memory.IsShortage(err) {
+	shortage, found := errors.AsType[*memory.Shortage](err)
+	if !found {
 		return err
+	}
+	if shortage.Passing {
+		err = crowded{err}
 	}
 	const advice = "lower --batch or --size (for an agent, also --agent-size or --rollouts), or train on fewer bars"
 	return fault.Permanent(fmt.Errorf("training refused: %w; %s", err, advice))
 }
+
+// crowded is an error that matches runner.ErrCrowded, and says only what its cause does.
+type crowded struct{ error }
+
+func (c crowded) Unwrap() []error { return []error{c.error, runner.ErrCrowded} }

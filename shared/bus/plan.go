@@ -10,8 +10,13 @@ import (
 // Scheduling is the work of training a planned run's networks. It has a status and no stream.
 const Scheduling Kind = "schedule"
 
-// ScheduleKey names the status of that work. It is done once the run has started.
-func (r Run) ScheduleKey() string { return r.Account(Scheduling).Key() }
+// ScheduleKey names the status of a planned run. It is done once the run has started, or the sweep has ended.
+func (r Run) ScheduleKey() string {
+	if r.Sweep != nil {
+		return r.Account(Sweeping).Key()
+	}
+	return r.Account(Scheduling).Key()
+}
 
 // Plan hands the scheduler a run whose networks have yet to be trained. It succeeds if the very same run was planned
 // before, and replaces a plan that has failed.

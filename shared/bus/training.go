@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/barcast/barcast/shared/archive"
@@ -32,6 +33,8 @@ type Job struct {
 	Device string `json:"device"`
 	Stage  string `json:"stage"`
 	Best   Score  `json:"best"`
+	// Curve has the scores of the present stage so far.
+	Curve []Score `json:"curve,omitempty"`
 	// Checkpoint is the result of the stages that are done, and Rollouts any trajectories that they collected.
 	Checkpoint string `json:"checkpoint,omitempty"`
 	Rollouts   string `json:"rollouts,omitempty"`
@@ -65,16 +68,45 @@ func Training(series []archive.History, s settings.Run) Run {
 	return Run{Series: series, Settings: settings.Spec{Run: kept}, Trains: true}
 }
 
-// Submit starts a run that trains, and queues its job. It is safe to repeat.
+// Feeder is the run whose features a training reads. That is the training itself, unless it shares another's.
+func (r Run) Feeder() Run {
+	if r.FeaturesFrom != "" {
+		r.Name = r.FeaturesFrom
+		r.FeaturesFrom = ""
+	}
+	return r
+}
+
+// Submit starts a run that trains, and queues its job unless that is done. It is safe to repeat.
 func (b *Bus) Submit(ctx context.Context, run Run) (Run, error) {
 	run, err := run.Named("train")
 	if err != nil {
 		return run, err
 	}
-	if err := b.Start(ctx, run); err != nil {
+	started, err := b.startTraining(ctx, run)
+	if errors.Is(err, ErrConflict) { // Another run has asked for the same training at the same moment.
+		started, err = b.startTraining(ctx, run)
+	}
+	if err != nil {
 		return run, err
 	}
-	return run, Trainings.Submit(ctx, b, run.Name, run)
+	status, _, err := b.Statuses.Get(ctx, run.JobKey())
+	if err != nil || status.Done {
+		return started, err
+	}
+	return started, Trainings.Submit(ctx, b, run.Name, started)
+}
+
+// startTraining takes a training that is already there as it is, wherever that has its features from.
+func (b *Bus) startTraining(ctx context.Context, run Run) (Run, error) {
+	earlier, revision, err := b.Runs.Get(ctx, run.Name)
+	if err != nil {
+		return run, err
+	}
+	if revision != 0 {
+		run.FeaturesFrom = earlier.FeaturesFrom
+	}
+	return run, b.Start(ctx, run)
 }
 
 // AwaitJob waits for a training, and shows every change of its statuses to observe.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/barcast/barcast/shared/bus"
@@ -23,16 +24,28 @@ var errUnwanted = errors.New("the job is no longer wanted")
 // JobFolder is where a job keeps what it needs to go on after an interruption.
 func JobFolder(run bus.Run) string { return run.Account(bus.Checkpoint).Folder("progress") }
 
-// ServeJobs takes runs from the trainers' queue and does them, one at a time, until the context ends.
+// ErrCrowded marks the error of a job that might succeed if it had the process to itself.
+var ErrCrowded = errors.New("other jobs are in the way")
+
+// A Trainer does the jobs of the trainers' queue.
+type Trainer struct {
+	// SideBySide says how many jobs like one the process should have in hand at once.
+	SideBySide func(bus.Run) int
+	Do         func(context.Context, bus.Run, *Progress) error
+}
+
+// ServeJobs takes runs from the trainers' queue and does them, until the context ends.
 //
 // A job stops when its run is cancelled. It fails when a stage that feeds it does, or when three processes have died
 // during it. A failed job keeps its streams and its folder, so that it can be tried again. Any other frees them.
-func (h *Host) ServeJobs(ctx context.Context, do func(context.Context, bus.Run, *Progress) error) error {
+func (h *Host) ServeJobs(ctx context.Context, trainer Trainer) error {
+	var company sync.RWMutex
 	return h.Retry(ctx, bus.Trainings.Name, func() error {
-		return bus.Trainings.Work(ctx, h.Bus, func(ctx context.Context, run bus.Run) error {
-			j := &job{host: h, run: run, do: do}
+		take := func(ctx context.Context, run bus.Run) error {
+			j := &job{host: h, run: run, do: trainer.Do, company: &company}
 			return j.take(ctx)
-		})
+		}
+		return bus.Trainings.WorkSideBySide(ctx, h.Bus, trainer.SideBySide, take)
 	})
 }
 
@@ -40,6 +53,8 @@ type job struct {
 	host *Host
 	run  bus.Run
 	do   func(context.Context, bus.Run, *Progress) error
+	// company is held for reading by the jobs that work side by side, and for writing by one that works alone.
+	company *sync.RWMutex
 }
 
 func (j *job) take(ctx context.Context) error {
@@ -84,7 +99,7 @@ func (j *job) attemptWhileWanted(ctx context.Context) error {
 			return nil
 		})
 	})
-	err := j.host.Attempt(wanted, Work{Key: j.run.JobKey(), Do: j.work})
+	err := j.host.Attempt(wanted, Work{Key: j.run.JobKey(), Do: j.workInCompany})
 	if errors.Is(context.Cause(wanted), errUnwanted) {
 		return errUnwanted
 	}
@@ -102,6 +117,28 @@ func (j *job) checkWanted(ctx context.Context) error {
 	return nil
 }
 
+// workInCompany does the job beside any others, and alone if they leave it no room. It also has its last chance alone,
+// so that it does not fail for the processes that another job has killed.
+func (j *job) workInCompany(ctx context.Context, progress *Progress) error {
+	signedIn, _, err := j.signIns(ctx)
+	if err != nil {
+		return err
+	}
+	if len(signedIn) < mostKills-1 {
+		err := j.workHolding(ctx, j.company.RLocker(), progress)
+		if !errors.Is(err, ErrCrowded) {
+			return err
+		}
+	}
+	return j.workHolding(ctx, j.company, progress)
+}
+
+func (j *job) workHolding(ctx context.Context, lock sync.Locker, progress *Progress) error {
+	lock.Lock()
+	defer lock.Unlock()
+	return j.work(ctx, progress)
+}
+
 // work does the job, unless a stage that feeds it fails first.
 func (j *job) work(ctx context.Context, progress *Progress) error {
 	// A strict host has no queue for a job to block, and its user may interrupt it as often as they like.
@@ -114,9 +151,10 @@ func (j *job) work(ctx context.Context, progress *Progress) error {
 	defer j.signOut(ctx)
 	fed, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	feeder := j.run.Feeder()
 	fault.Go(fed, func() {
 		_ = j.host.Retry(fed, j.run.JobKey(), func() error { // It ends with the context.
-			_, err := j.host.Bus.Await(fed, j.run.Name, bus.Keys(j.run.Topics()), func(bus.Status) {})
+			_, err := j.host.Bus.Await(fed, feeder.Name, bus.Keys(feeder.Topics()), func(bus.Status) {})
 			if fault.IsPermanent(err) && j.checkWanted(fed) == nil {
 				stop(err)
 			}
@@ -194,20 +232,23 @@ func without(owners []string, owner string) []string {
 	return slices.DeleteFunc(slices.Clone(owners), func(other string) bool { return other == owner })
 }
 
-// updateSignIns changes the list of the processes that have signed in, which is the detail of a status of its own.
+// signIns lists the processes that have signed in. The list is the detail of a status of its own.
+func (j *job) signIns(ctx context.Context) (owners []string, revision uint64, _ error) {
+	stored, revision, err := j.host.Bus.Statuses.Get(ctx, j.signInKey())
+	if err != nil || revision == 0 {
+		return nil, 0, err
+	}
+	err = json.Unmarshal(stored.Detail, &owners)
+	return owners, revision, err
+}
+
 func (j *job) updateSignIns(ctx context.Context, change func(owners []string) []string) error {
 	statuses := j.host.Bus.Statuses
 	key := j.signInKey()
 	for {
-		stored, revision, err := statuses.Get(ctx, key)
+		owners, revision, err := j.signIns(ctx)
 		if err != nil {
 			return err
-		}
-		var owners []string
-		if revision != 0 {
-			if err := json.Unmarshal(stored.Detail, &owners); err != nil {
-				return err
-			}
 		}
 		changed := change(owners)
 		if slices.Equal(changed, owners) {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/barcast/barcast/internal/servers"
@@ -14,6 +15,7 @@ type jobRig struct {
 	rig
 	// begun and ended take the name of each job as it does so.
 	begun, ended chan string
+	sideBySide   int
 }
 
 func newJobRig(t *testing.T) jobRig {
@@ -30,7 +32,7 @@ func (r jobRig) submit(t *testing.T, name string) bus.Run {
 func (r jobRig) startTrainer(t *testing.T) (stop, kill func()) {
 	h := newHost(t, r.nats, r.Store)
 	stop = background(t, func(ctx context.Context) error {
-		return h.ServeJobs(ctx, func(ctx context.Context, run bus.Run, _ *Progress) error {
+		do := func(ctx context.Context, run bus.Run, _ *Progress) error {
 			r.begun <- run.Name
 			defer func() { r.ended <- run.Name }()
 			if run.Name == "quick" {
@@ -38,7 +40,8 @@ func (r jobRig) startTrainer(t *testing.T) (stop, kill func()) {
 			}
 			<-ctx.Done()
 			return ctx.Err()
-		})
+		}
+		return h.ServeJobs(ctx, Trainer{SideBySide: func(bus.Run) int { return max(r.sideBySide, 1) }, Do: do})
 	})
 	// A process that is killed says nothing more.
 	kill = func() {
@@ -107,4 +110,19 @@ func TestAJobFailsWithAStageThatFeedsIt(t *testing.T) {
 	servers.Eventually(t, "the job's failure", func() bool {
 		return Must(r.Bus.Status(t.Context(), run.JobKey()))(t).Error == "a part is missing"
 	})
+}
+
+func TestATrainerTakesOnlyAsManyJobsAsItHasRoomFor(t *testing.T) {
+	r := newJobRig(t)
+	r.sideBySide = 2
+	first := r.submit(t, "first")
+	r.submit(t, "second")
+	r.submit(t, "third")
+	r.startTrainer(t)
+	begun := []string{<-r.begun, <-r.begun}
+	slices.Sort(begun)
+	Equal(t, begun, []string{"first", "second"})
+	Check(t, r.Bus.Cancel(t.Context(), first))
+	Equal(t, <-r.begun, "third")
+	Equal(t, len(r.ended), 1)
 }

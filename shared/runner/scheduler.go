@@ -22,10 +22,11 @@ const (
 )
 
 // Serve does this replica's share of a service's work for every run, present and future, until the context ends.
-// Standing work belongs to no run. A run that is only planned has no work yet.
+// Standing work belongs to no run. A run that is only planned has no work yet, and a training that reads another
+// run's features has none but its job.
 func (h *Host) Serve(ctx context.Context, service string, workOf func(bus.Run) []Work, standing ...Work) error {
 	unlessPlanned := func(run bus.Run) []Work {
-		if run.Planned {
+		if run.Planned || run.FeaturesFrom != "" {
 			return nil
 		}
 		return workOf(run)
@@ -33,7 +34,7 @@ func (h *Host) Serve(ctx context.Context, service string, workOf func(bus.Run) [
 	return h.ServeWithPlans(ctx, service, unlessPlanned, standing...)
 }
 
-// ServeWithPlans is Serve for the service that also schedules the trainings of planned runs.
+// ServeWithPlans is Serve for the services that also work on planned runs and on sweeps.
 func (h *Host) ServeWithPlans(
 	ctx context.Context, service string, workOf func(bus.Run) []Work, standing ...Work,
 ) error {

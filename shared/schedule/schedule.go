@@ -19,7 +19,7 @@ import (
 
 // Work is the scheduler's part in a run.
 func Work(h *runner.Host, run bus.Run) (work []runner.Work) {
-	if run.Plan != "" {
+	if run.Plan != "" && run.Sweep == nil {
 		work = append(work, runner.Work{Key: run.ScheduleKey(), Do: planner{h, run}.start})
 	}
 	if run.Retrains() {
