@@ -22,6 +22,8 @@ const (
 	Ledger     Kind = "ledger"
 	Orders     Kind = "orders"
 	Fills      Kind = "fills"
+	// Frames is the log of a joint run's closing times. It has one subject, as the account's kinds have.
+	Frames Kind = "frames"
 	// Checkpoint is what a training run ends in, and Retraining the schedule of a run that follows. They
 	// have a status and no stream.
 	Checkpoint Kind = "checkpoint"
@@ -73,7 +75,11 @@ func (r Run) accountTopics() []Topic {
 	if r.Trains {
 		return nil
 	}
-	return []Topic{r.Account(Ledger), r.Account(Orders), r.Account(Fills)}
+	topics := []Topic{r.Account(Ledger), r.Account(Orders), r.Account(Fills)}
+	if r.Settings.Joint {
+		topics = append(topics, r.Account(Frames))
+	}
+	return topics
 }
 
 func (r Run) seriesKinds() []Kind {
@@ -91,7 +97,10 @@ func (r Run) streams() (configs []jetstream.StreamConfig) {
 		t := r.Account(kind)
 		config := jetstream.StreamConfig{Name: t.Stream, Subjects: []string{t.Subject + ".*.*"}}
 		// A trainer reads its features again after an interruption, so they are all kept.
-		if !r.Trains || kind != Features {
+		kept := r.Trains && kind == Features
+		// An account may wait for the first bar of a series that starts years after the others. Joint forecasts come
+		// in order of time, so those of the others must have room until then.
+		if !kept && (!r.Settings.Joint || kind != Forecasts) {
 			config.MaxMsgsPerSubject = int64(r.Settings.Backlog)
 			config.DiscardNewPerSubject = true
 		}

@@ -25,6 +25,14 @@ func (r restorer) restartSeries(ctx context.Context, reset bus.StreamReset) erro
 			}
 		}
 	}
+	if r.run.Settings.Joint {
+		if err := r.bus.ResetStream(ctx, r.run, bus.Frames, reset); err != nil {
+			return err
+		}
+		if err := runner.StartOver(ctx, r.store, r.run.Account(bus.Frames)); err != nil {
+			return err
+		}
+	}
 	var mostBars int64
 	for _, history := range r.run.Series {
 		bars, err := r.calibrated(history.Series).End(ctx)

@@ -28,7 +28,7 @@ func (r *runner[In, Out, State]) messageFull(firstNew int) bool {
 
 // sendFull sends a full message. A machine that only maps its input goes on working while that lands.
 func (r *runner[In, Out, State]) sendFull(ctx context.Context) error {
-	if r.BeginMessage == nil && r.Events.Poll == nil && r.Events.Committed == nil {
+	if r.BeginMessage == nil && r.AfterCommit == nil && r.Events.Poll == nil && r.Events.Committed == nil {
 		return r.send(ctx, r.writer.Start)
 	}
 	return r.commit(ctx)
@@ -72,6 +72,11 @@ func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Co
 		}
 		if r.Events.Committed != nil {
 			r.Events.Committed(rows)
+		}
+	}
+	if r.AfterCommit != nil {
+		if err := r.AfterCommit(ctx); err != nil {
+			return err
 		}
 	}
 	r.sent = time.Now()

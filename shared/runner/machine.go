@@ -36,6 +36,9 @@ type Machine[In, Out, State any] struct {
 	// BeginMessage is called before each new message, and never while the machine is catching up. There it may act on
 	// what is outside its inputs. It returns notes from which Restore can have it act the same way again.
 	BeginMessage func(ctx context.Context) (notes string, _ error)
+	// AfterCommit is called whenever the output so far is on the log, also while the machine is catching up. It is for
+	// work that follows from that output, and is safe to repeat.
+	AfterCommit func(ctx context.Context) error
 	// EndsMessage marks a row that is far larger than its schema allows for. The step that makes one ends its message.
 	EndsMessage func(row *Out) bool
 	// BeforeSnapshot brings State up to date. By then the previous snapshot has been stored.
@@ -90,6 +93,9 @@ func Run[In, Out, State any](
 			defer m.Close()
 		}
 		m.Output = output
+		if h.NoArchives {
+			m.Archived = nil
+		}
 		r := newRunner(h, m, progress)
 		if err := r.recover(ctx); err != nil {
 			return err
