@@ -153,6 +153,9 @@ func (c *Client) promotable(ctx context.Context, name, only string) (run bus.Run
 	if len(run.Schedule) > 0 {
 		return run, nil, fmt.Errorf("run %s changes checkpoint by its own schedule", name)
 	}
+	if run.Settings.Joint && only != "" {
+		return run, nil, fmt.Errorf("run %s has one network for all its series: name no series", name)
+	}
 	for _, history := range run.Series {
 		if only == "" || only == history.String() {
 			series = append(series, history.Series)
