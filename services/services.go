@@ -101,7 +101,9 @@ func deviceOpener(choice string) (openDevice, error) {
 type Local struct {
 	// KeepsGoing is for a sweep, which goes on when one of its runs fails.
 	KeepsGoing bool
-	openDevice openDevice
+	// ForecastsOnly leaves out the executor, and archives nothing. The caller must read the calibrated rows.
+	ForecastsOnly bool
+	openDevice    openDevice
 }
 
 // NewLocal takes the value of --device.
@@ -113,5 +115,10 @@ func NewLocal(device string) (Local, error) {
 // Serve runs them until the context ends, or until the first error of any.
 func (l Local) Serve(ctx context.Context, b *bus.Bus, s store.Store) error {
 	host := &runner.Host{Bus: b, Store: s, Log: slog.New(slog.DiscardHandler), Strict: true, KeepsGoing: l.KeepsGoing}
-	return serve(ctx, environment{host: host, openDevice: l.openDevice}, Names())
+	names := Names()
+	if l.ForecastsOnly {
+		host.NoArchives = true
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "executor" })
+	}
+	return serve(ctx, environment{host: host, openDevice: l.openDevice}, names)
 }

@@ -80,7 +80,7 @@ func (r Run) check() error {
 		return err
 	}
 	horizons := len(r.Settings.Horizons)
-	if len(r.Series) == 0 || horizons == 0 || horizons > market.MaxHorizons || r.Settings.BatchRows < 1 {
+	if len(r.Series) == 0 || horizons == 0 || horizons > market.MostHorizons || r.Settings.BatchRows < 1 {
 		return fmt.Errorf("run %s lacks series or settings", r.Name)
 	}
 	if len(r.Series) > MostSeries {

@@ -23,6 +23,8 @@ type Host struct {
 	// Strict is for a service with no other replicas, and ends it at the first error. Otherwise work is tried again,
 	// or marked as failed.
 	Strict bool
+	// NoArchives keeps every machine's output out of the store, where nothing will read it.
+	NoArchives bool
 	// KeepsGoing makes a strict host mark work that can never succeed as failed, and go on with the rest.
 	KeepsGoing bool
 }

@@ -21,9 +21,36 @@ func Archive[T any](s store.Store, t bus.Topic, schema wire.Schema[T]) archive.L
 func Output[T any](
 	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T],
 ) iter.Seq2[[]T, error] {
+	return outputFrom(ctx, Archive(s, t, schema), b, t, 0)
+}
+
+// Latest gives the last row of Output, and reads only the end of the archive for it.
+func Latest[T any](
+	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T],
+) (last T, found bool, _ error) {
+	log := Archive(s, t, schema)
+	archived, err := log.End(ctx)
+	if err != nil {
+		return last, false, err
+	}
+	for rows, err := range outputFrom(ctx, log, b, t, max(archived-1, 0)) {
+		if err != nil {
+			return last, false, err
+		}
+		if len(rows) > 0 {
+			last = rows[len(rows)-1]
+			found = true
+		}
+	}
+	return last, found, nil
+}
+
+func outputFrom[T any](
+	ctx context.Context, log archive.Log[T], b *bus.Bus, t bus.Topic, from int64,
+) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {
-		fromBus := func(next int64) iter.Seq[bus.Batch[T]] { return batchesSoFar(ctx, b, t, schema, next) }
-		for batch := range readOutput(ctx, Archive(s, t, schema), fromBus) {
+		fromBus := func(next int64) iter.Seq[bus.Batch[T]] { return batchesSoFar(ctx, b, t, log.Schema, next) }
+		for batch := range readOutput(ctx, log, from, fromBus) {
 			// The next stage may purge rows a moment before this one has archived them.
 			if errors.Is(batch.Err, bus.ErrGap) || bus.IsGone(batch.Err) {
 				return
@@ -63,18 +90,18 @@ func batchesSoFar[T any](
 func Watch[T any](
 	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T],
 ) iter.Seq[bus.Batch[T]] {
-	return readOutput(ctx, Archive(s, t, schema), func(next int64) iter.Seq[bus.Batch[T]] {
+	return readOutput(ctx, Archive(s, t, schema), 0, func(next int64) iter.Seq[bus.Batch[T]] {
 		return bus.Batches(ctx, b, t, schema, bus.Cursor{Row: next})
 	})
 }
 
-// readOutput gives an archive, and then the bus's batches from the next row on. Rows may leave the bus meanwhile. It
+// readOutput gives an archive from a row on, and then the bus's batches from the next row on. Rows may leave the bus meanwhile. It
 // then looks for them in the archive, and reports the gap only if they are not there either.
 func readOutput[T any](
-	ctx context.Context, log archive.Log[T], fromBus func(next int64) iter.Seq[bus.Batch[T]],
+	ctx context.Context, log archive.Log[T], from int64, fromBus func(next int64) iter.Seq[bus.Batch[T]],
 ) iter.Seq[bus.Batch[T]] {
 	return func(yield func(bus.Batch[T]) bool) {
-		var next int64
+		next := from
 		var missing error
 		for {
 			before := next
