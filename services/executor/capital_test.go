@@ -198,7 +198,7 @@ func TestNoOrderTakesTheAccountOverItsTotalRisk(test *testing.T) {
 		e := engineOf(test, run)
 		var tickets int64
 		replayEach(e, rows, func() {
-			if e.Account.Tickets == tickets || e.merger.ended > 0 {
+			if e.Account.Tickets == tickets || e.ended > 0 {
 				return
 			}
 			tickets = e.Account.Tickets

@@ -8,6 +8,7 @@ import (
 
 	"github.com/barcast/barcast/shared/broker"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/join"
 	"github.com/barcast/barcast/shared/policy"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
@@ -40,8 +41,10 @@ type engine struct {
 	err error
 
 	// These only make things quick to find. restore builds them from the state.
-	merger merger
-	index  index
+	order join.Order
+	// ended counts the series that have no more rows.
+	ended int
+	index index
 
 	// These are used afresh at each closing time.
 	view     *policy.View
@@ -80,7 +83,8 @@ func (e *engine) restore() {
 	if e.Cuts == nil {
 		e.Cuts = map[string]int64{}
 	}
-	e.merger = merger{}
+	e.order = join.NewOrder(len(e.series))
+	e.ended = 0
 	e.index = newIndex(e.books.Instruments)
 	for series := range e.series {
 		if s := &e.series[series]; s.Row != nil {

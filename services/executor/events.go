@@ -100,8 +100,8 @@ func (e *engine) noteTime(taking int) {
 	changed := matters(taking)
 	if now != e.index.timesChecked {
 		e.index.timesChecked = now
-		for _, waiting := range e.merger.waiting {
-			changed = changed || matters(waiting.series)
+		for series := range e.order.Held() {
+			changed = changed || matters(series)
 		}
 	}
 	if changed {

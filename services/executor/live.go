@@ -7,18 +7,9 @@ import (
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/join"
 	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
-)
-
-const (
-	// tickPeriod is how often a live account looks for series that are late, or that are back.
-	tickPeriod = 100 * time.Millisecond
-	// longestPatience bounds the wait for a bar that is known to be on its way, and recheckAfter is how long that
-	// knowledge is trusted.
-	longestPatience = 2 * time.Minute
-	recheckAfter    = time.Second
 )
 
 // poller brings the events to the account of a run that follows its bars as they come.
@@ -26,18 +17,15 @@ type poller struct {
 	*engine
 	// commands is the operator's log, as last seen.
 	commands atomic.Pointer[bus.Command]
-	// wakes ends the runner's wait for a row, and ticked says that a tickPeriod has passed.
-	wakes  chan struct{}
-	ticked atomic.Bool
-	// onItsWay reports whether a series' next bar is somewhere in the services.
-	onItsWay func(series int) bool
-	// heldUpSince is when the account began to wait. All the series that are late for that bar share it. nextCheck is
-	// when onItsWay may be asked again.
-	heldUpSince, nextCheck time.Time
+	// wakes ends the runner's wait for a row, and ticked says that a join.TickPeriod has passed.
+	wakes    chan struct{}
+	ticked   atomic.Bool
+	patience join.Patience
 }
 
 func newPoller(e *engine) *poller {
 	p := &poller{engine: e, wakes: make(chan struct{}, 1)}
+	p.patience.Deadline = e.settings.Deadline
 	p.commands.Store(&bus.Command{})
 	return p
 }
@@ -49,7 +37,7 @@ func (p *poller) connect(ctx context.Context, b *bus.Bus, run bus.Run) error {
 		return err
 	}
 	p.commands.Store(&commands)
-	p.onItsWay = func(series int) bool { return isOnItsWay(ctx, b, run, series) }
+	p.patience.OnItsWay = func(series int) bool { return isOnItsWay(ctx, b, run, series) }
 	fault.Go(ctx, func() {
 		b.Commands.Follow(ctx, run.Name, func(commands bus.Command) {
 			p.commands.Store(&commands)
@@ -57,7 +45,7 @@ func (p *poller) connect(ctx context.Context, b *bus.Bus, run bus.Run) error {
 		})
 	})
 	fault.Go(ctx, func() {
-		for retry.Sleep(ctx, tickPeriod) == nil {
+		for retry.Sleep(ctx, join.TickPeriod) == nil {
 			p.ticked.Store(true)
 			p.wake()
 		}
@@ -65,20 +53,13 @@ func (p *poller) connect(ctx context.Context, b *bus.Bus, run bus.Run) error {
 	return nil
 }
 
-// isOnItsWay reports whether a series has published more bars than the ledger has taken, or has lost its publisher for
-// the moment. Then a service is restarting, and the series itself is not late. A bus that cannot say counts as that.
+// isOnItsWay reports whether a series' next bar is somewhere before the ledger. A bus that cannot say counts as that.
 func isOnItsWay(ctx context.Context, b *bus.Bus, run bus.Run, series int) bool {
-	topic := run.Topic(bus.Bars, run.Series[series].Series)
-	published, _, err := bus.Tail(ctx, b, topic, wire.Bars)
-	if err != nil {
-		return true
-	}
 	committed, _, err := bus.Tail(ctx, b, run.Account(bus.Ledger), trading.LedgerSchema)
-	if err != nil || series >= len(committed.Inputs) || published.Next() > committed.Inputs[series] {
+	if err != nil || series >= len(committed.Inputs) {
 		return true
 	}
-	status, err := b.Status(ctx, topic.Key())
-	return err != nil || status.Stale
+	return b.IsBarOnItsWay(ctx, run.Topic(bus.Bars, run.Series[series].Series), committed.Inputs[series])
 }
 
 func (p *poller) wake() {
@@ -102,7 +83,7 @@ func (p *poller) poll(recovering bool, hasRow func(series int) bool) {
 		return
 	}
 	if awaited := p.awaited(); awaited >= 0 && hasRow(awaited) {
-		p.heldUpSince = time.Time{}
+		p.patience.Reset()
 	}
 	// These two look at every series, so they go by the clock and not by the bars.
 	if p.ticked.Swap(false) {
@@ -122,49 +103,14 @@ func (p *poller) rejoin(hasRow func(series int) bool, now time.Time) {
 
 // skipLate goes on without each series that has kept the others waiting past the deadline.
 func (p *poller) skipLate(hasRow func(series int) bool, now time.Time) {
+	length := func(series int) time.Duration {
+		return time.Duration(p.books.Instruments[series].Timeframe) * time.Second
+	}
 	for {
-		awaited := p.awaited()
-		if awaited < 0 || hasRow(awaited) || !p.othersWait(hasRow) {
-			p.heldUpSince = time.Time{}
+		late := p.patience.Late(&p.order, hasRow, length, now)
+		if late < 0 {
 			return
 		}
-		if p.heldUpSince.IsZero() {
-			p.heldUpSince = now
-		}
-		if !p.isLate(awaited, now) {
-			return
-		}
-		p.Report(awaited, trading.Entry{Time: now.Unix(), Kind: trading.Skipped})
+		p.Report(late, trading.Entry{Time: now.Unix(), Kind: trading.Skipped})
 	}
-}
-
-func (p *poller) othersWait(hasRow func(series int) bool) bool {
-	if len(p.merger.waiting) > 0 {
-		return true
-	}
-	for series := range p.series {
-		if hasRow(series) {
-			return true
-		}
-	}
-	return false
-}
-
-// isLate decides whether the wait for a series is over. A bar that is on its way gets longer than the deadline, but no
-// more than half of its own length, so that the bars which wait behind it are still on time.
-func (p *poller) isLate(series int, now time.Time) bool {
-	waited := now.Sub(p.heldUpSince)
-	length := time.Duration(p.books.Instruments[series].Timeframe) * time.Second
-	switch {
-	case waited.Seconds() < p.settings.Deadline:
-		return false
-	case waited >= min(length/2, longestPatience):
-		return true
-	case now.Before(p.nextCheck):
-		return false
-	case p.onItsWay(series):
-		p.nextCheck = now.Add(recheckAfter)
-		return false
-	}
-	return true
 }

@@ -29,7 +29,7 @@ func newClocked(t *testing.T, run bus.Run) *clocked {
 	c.inputs = make([][]market.Calibrated, len(run.Series))
 	c.taken = make([][]market.Calibrated, len(run.Series))
 	c.wall = func() time.Time { return c.now }
-	c.onItsWay = func(int) bool { return false }
+	c.patience.OnItsWay = func(int) bool { return false }
 	return c
 }
 
@@ -115,7 +115,7 @@ func TestADeadlineReleasesALateSymbol(t *testing.T) {
 
 func TestABarThatIsOnItsWayGetsLongerButNotForEver(t *testing.T) {
 	c := newClocked(t, newRun("AUDUSD", "EURUSD"))
-	c.onItsWay = func(int) bool { return true }
+	c.patience.OnItsWay = func(int) bool { return true }
 	c.at(0, flat(0, 1.1, 0), 0, 1)
 	signal := flat(1, 1.1, 0.001)
 	c.at(0, signal, 1)
