@@ -23,6 +23,7 @@ type trade struct {
 	// day counts the statements before it closed, and equity is that of the last. balance is that before it closed.
 	day             int
 	equity, balance trading.Money
+	terms           tradeTerms
 }
 
 // weekdays is the time between two moments, less two days for each Saturday noon between them.
