@@ -16,6 +16,9 @@ type identity struct {
 	Format   int              `json:"format"`
 	Bars     []string         `json:"bars"`
 	Settings identitySettings `json:"settings"`
+	// Counts has the number of bars in each series, and Grown says that the run goes on from a shorter one.
+	Counts []int `json:"counts"`
+	Grown  bool  `json:"grown,omitempty"`
 }
 
 type identitySettings struct {
@@ -31,6 +34,8 @@ type storedIdentity struct {
 	Format   int           `json:"format"`
 	Bars     []string      `json:"bars"`
 	Settings settingValues `json:"settings"`
+	Counts   []int         `json:"counts"`
+	Grown    bool          `json:"grown"`
 }
 
 // settingValues holds each setting's JSON by its name.
@@ -60,17 +65,19 @@ func identify(set *barfile.Set, r spec, s RunOptions) identity {
 		Settings: identitySettings{Run: r.Run, Compute: s.Compute, WriteBars: s.WriteBars, Trials: s.Trials * s.Seeds},
 	}
 	for _, series := range set.Series {
-		id.Bars = append(id.Bars, fmt.Sprint(series.Series, " ", series.Zone, " ", series.SHA256))
+		id.Bars = append(id.Bars, describeBars(series, series.SHA256))
+		id.Counts = append(id.Counts, series.Bars)
 	}
 	return id
 }
 
-// difference names something in which a run differs from an earlier one, or is empty. A setting that the earlier
+func describeBars(series *barfile.Series, digest string) string {
+	return fmt.Sprint(series.Series, " ", series.Zone, " ", digest)
+}
+
+// otherSettings names a setting in which a run differs from an earlier one, or is empty. A setting that the earlier
 // release lacked makes no difference while it is left at its default.
-func (id identity) difference(earlier storedIdentity) (string, error) {
-	if !slices.Equal(id.Bars, earlier.Bars) {
-		return "other bars", nil
-	}
+func (id identity) otherSettings(earlier storedIdentity) (string, error) {
 	values, err := id.Settings.values()
 	if err != nil {
 		return "", err

@@ -9,7 +9,6 @@ import (
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
-	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -23,14 +22,19 @@ type localRun struct {
 	services services.Local
 	files    *barfile.Set
 	spec     spec
+	// threadsBefore is the value of GOMAXPROCS to go back to.
+	threadsBefore int
 }
 
 func (l localRun) run(ctx context.Context) (report.Summary, error) {
-	w, err := openWorkspace(ctx, l.settings.Out, identify(l.files, l.spec, l.settings))
+	w, err := openWorkspace(l.settings.Out)
 	if err != nil {
 		return report.Summary{}, err
 	}
 	defer w.unlock()
+	if err := w.claim(ctx, identify(l.files, l.spec, l.settings), l.files, l.settings.Force); err != nil {
+		return report.Summary{}, err
+	}
 	summary, finished, err := w.finished(ctx)
 	if err != nil || finished {
 		return summary, err
@@ -40,11 +44,18 @@ func (l localRun) run(ctx context.Context) (report.Summary, error) {
 }
 
 func (l localRun) runIn(ctx context.Context, w *workspace) (report.Summary, error) {
-	c := &Client{store: w.store(), Progress: l.settings.Progress}
-	if err := l.prepare(ctx, c, w.busPath()); err != nil {
+	if err := w.chooseSyncing(ctx, l.spec.model.Trained); err != nil {
 		return report.Summary{}, err
 	}
-	result, err := l.serveAndReplay(ctx, c)
+	c := &Client{store: w.store(), Progress: l.settings.Progress}
+	if err := l.prepare(ctx, c, w); err != nil {
+		return report.Summary{}, err
+	}
+	var result replayed
+	err := l.whileServing(ctx, c, func(ctx context.Context) (err error) {
+		result, err = l.replay(ctx, c, w)
+		return err
+	})
 
 	// The server is slow to stop, and the rest needs only the store.
 	var closing fault.Group
@@ -53,9 +64,6 @@ func (l localRun) runIn(ctx context.Context, w *workspace) (report.Summary, erro
 		return nil
 	})
 	defer func() { _ = closing.Wait() }()
-	if err != nil && c.bus.Broken.Err() != nil {
-		return report.Summary{}, context.Cause(c.bus.Broken)
-	}
 	if err != nil {
 		return report.Summary{}, err
 	}
@@ -65,10 +73,10 @@ func (l localRun) runIn(ctx context.Context, w *workspace) (report.Summary, erro
 }
 
 // prepare stores the bars while it starts the bus. They need no upload, since nothing else writes to this store.
-func (l localRun) prepare(ctx context.Context, c *Client, busFolder string) error {
+func (l localRun) prepare(ctx context.Context, c *Client, w *workspace) error {
 	var starting fault.Group
 	starting.Go(func() (err error) {
-		c.bus, err = bus.Embed(ctx, busFolder, "")
+		c.bus, err = w.embedBus(ctx)
 		return err
 	})
 	storeErr := l.storeBars(ctx, c.store)
@@ -98,37 +106,39 @@ func (l localRun) storeBars(ctx context.Context, s store.Store) error {
 	return group.Wait()
 }
 
-// serveAndReplay runs the services for as long as the client's steps take.
-func (l localRun) serveAndReplay(ctx context.Context, c *Client) (replayed, error) {
+// whileServing runs the services for as long as a client's steps take.
+func (l localRun) whileServing(ctx context.Context, c *Client, steps func(context.Context) error) error {
 	errFinished := errors.New("finished")
-	var result replayed
 	group, ctx := fault.WithContext(ctx)
 	group.Go(func() error { return l.services.Serve(ctx, c.bus, c.store) })
-	group.Go(func() (err error) {
-		result, err = l.replay(ctx, c)
-		if err != nil {
+	group.Go(func() error {
+		if err := steps(ctx); err != nil {
 			return err
 		}
 		return errFinished
 	})
-	if err := group.Wait(); !errors.Is(err, errFinished) {
-		return replayed{}, err
+	err := group.Wait()
+	switch {
+	case errors.Is(err, errFinished):
+		return nil
+	case c.bus.Broken.Err() != nil:
+		return context.Cause(c.bus.Broken)
+	default:
+		return err
 	}
-	return result, nil
 }
 
 // replay takes the same steps as a client of a cluster, but writes the tables while the run goes on.
-func (l localRun) replay(ctx context.Context, c *Client) (replayed, error) {
-	var series []market.Series
-	for _, read := range l.files.Series {
-		series = append(series, read.Series)
-	}
-	histories, err := c.histories(ctx, series, l.spec.Span)
+func (l localRun) replay(ctx context.Context, c *Client, w *workspace) (replayed, error) {
+	histories, err := c.histories(ctx, seriesOf(l.files), l.spec.Span)
 	if err != nil {
 		return replayed{}, err
 	}
-	run, err := c.startOrResume(ctx, bus.Run{Name: "local", Series: histories}, l.spec)
+	run, err := c.startOrResume(ctx, w, bus.Run{Name: "local", Series: histories}, l.spec)
 	if err != nil {
+		return replayed{}, err
+	}
+	if err := w.noteStarted(ctx, run); err != nil {
 		return replayed{}, err
 	}
 	result := replayed{run: run}

@@ -32,7 +32,7 @@ func (c *Client) Replay(
 	}
 	runs := map[uint32]bus.Run{}
 	for own, seeded := range seeds(output, r) {
-		if err := refuseResults(own.Out); err != nil {
+		if err := refuseResults(own.Out); err != nil && !output.Force {
 			return Results{}, err
 		}
 		run := proposed
@@ -46,9 +46,13 @@ func (c *Client) Replay(
 		runs[seeded.Seed] = run
 		started(run.Name)
 	}
-	return eachSeed(ctx, output, r, func(own settings.Output, seeded spec) (report.Summary, error) {
+	results, err := eachSeed(ctx, output, r, func(own settings.Output, seeded spec) (report.Summary, error) {
 		return c.collect(ctx, runs[seeded.Seed], own)
 	})
+	if err != nil {
+		return results, err
+	}
+	return results, discardBesideSeeds(output, r)
 }
 
 // collect waits for a run that has been submitted, and writes its results.
@@ -60,6 +64,11 @@ func (c *Client) collect(ctx context.Context, run bus.Run, output settings.Outpu
 	summary, err := c.awaitEnd(ctx, run)
 	if err != nil {
 		return report.Summary{}, err
+	}
+	if output.Force {
+		if err := discardRun(output.Out); err != nil {
+			return report.Summary{}, err
+		}
 	}
 	// The tables wait for the end, so that a client that is killed while it waits leaves nothing in the folder.
 	tables, err := report.WriteTables(ctx, report.Source{Store: c.store}, run, output)

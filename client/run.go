@@ -12,6 +12,7 @@ import (
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
 )
 
 // leastThreads is for small machines. A thread that waits for the disk holds its place for a while, and they have none
@@ -32,39 +33,69 @@ type RunOptions struct {
 }
 
 // Run takes some files of bars through all the services in this process, and writes the results into the options' Out.
-// With the same folder, an interrupted run goes on and a finished one is left as it is.
+// With the same folder, an interrupted run goes on and a finished one is left as it is. One whose files have
+// only gained later bars goes on with those.
 func Run(ctx context.Context, files []string, s RunOptions) (Results, error) {
 	if s.Out == "" {
 		return Results{}, errors.New("run needs --out DIR")
 	}
-	if s.Progress == nil {
-		s.Progress = io.Discard
-	}
-	r, err := resolveSpec(ctx, nil, s.Run, s.Reading)
+	l, err := openLocal(ctx, nil, files, s)
 	if err != nil {
 		return Results{}, err
 	}
-	local, err := services.NewLocal(s.Device)
-	if err != nil {
-		return Results{}, err
-	}
-	if !r.model.Trained && s.Device != "auto" && s.Device != "cpu" {
-		return Results{}, fmt.Errorf("%s runs only on the CPU: leave out --device %s", r.Name, s.Device)
-	}
-	if err := checkOutput(s.Output, r); err != nil {
-		return Results{}, err
-	}
-	// A network's kernels want one thread for each core.
-	if !r.model.Trained && os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < leastThreads {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(leastThreads))
-	}
-	set, err := barfile.Open(ctx, files, barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings})
-	if err != nil {
-		return Results{}, err
-	}
-	defer set.Close()
-	return eachSeed(ctx, s.Output, r, func(output settings.Output, r spec) (report.Summary, error) {
-		s.Output = output
-		return localRun{settings: s, services: local, files: set, spec: r}.run(ctx)
+	defer l.close()
+	results, err := eachSeed(ctx, s.Output, l.spec, func(output settings.Output, r spec) (report.Summary, error) {
+		seeded := l
+		seeded.settings.Output = output
+		seeded.spec = r
+		return seeded.run(ctx)
 	})
+	if err != nil {
+		return results, err
+	}
+	return results, discardBesideSeeds(s.Output, l.spec)
+}
+
+// openLocal checks the settings of a run in this process, and only then reads its files. A checkpoint that is no folder
+// is looked for in a store, if one is given. Close the result when done.
+func openLocal(ctx context.Context, from store.Store, files []string, s RunOptions) (l localRun, err error) {
+	l.settings = s
+	if s.Progress == nil {
+		l.settings.Progress = io.Discard
+	}
+	l.spec, err = resolveSpec(ctx, from, s.Run, s.Reading)
+	if err != nil {
+		return l, err
+	}
+	l.services, err = services.NewLocal(s.Device)
+	if err != nil {
+		return l, err
+	}
+	if !l.spec.model.Trained && s.Device != "auto" && s.Device != "cpu" {
+		return l, fmt.Errorf("%s runs only on the CPU: leave out --device %s", l.spec.Name, s.Device)
+	}
+	if err := checkOutput(s.Output, l.spec); err != nil {
+		return l, err
+	}
+	l.threadsBefore = runtime.GOMAXPROCS(0)
+	// A network's kernels want one thread for each core.
+	if !l.spec.model.Trained && os.Getenv("GOMAXPROCS") == "" && l.threadsBefore < leastThreads {
+		runtime.GOMAXPROCS(leastThreads)
+	}
+	l.files, err = barfile.Open(ctx, files, barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings})
+	if err != nil {
+		l.restoreThreads()
+	}
+	return l, err
+}
+
+func (l localRun) close() {
+	l.files.Close()
+	l.restoreThreads()
+}
+
+func (l localRun) restoreThreads() {
+	if runtime.GOMAXPROCS(0) != l.threadsBefore {
+		runtime.GOMAXPROCS(l.threadsBefore)
+	}
 }

@@ -7,7 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/report"
@@ -18,51 +20,91 @@ const (
 	// StateFolder is inside --out. It holds the embedded bus, the store, and the identity of the run.
 	StateFolder  = ".barcast"
 	identityName = "run.json"
+	storeName    = "store"
 )
 
 // workspace is a run's --out.
 type workspace struct {
 	out, state string
 	unlock     func()
+	// grown says that the run goes on from a shorter one, and unsynced that its state does not wait for the disk.
+	grown, unsynced bool
 }
 
-func openWorkspace(ctx context.Context, out string, id identity) (*workspace, error) {
+// openWorkspace locks a folder. Claim it next.
+func openWorkspace(out string) (*workspace, error) {
 	state := filepath.Join(out, StateFolder)
 	unlock, err := store.Directory(state).Lock()
 	if err != nil {
 		return nil, err
 	}
 	w := &workspace{out: out, state: state, unlock: unlock}
-	if err := w.claim(ctx, id); err != nil {
+	if err := w.undoMove(); err != nil {
 		unlock()
 		return nil, err
 	}
 	return w, nil
 }
 
-// claim gives an unused folder an identity, and refuses one that has another.
-func (w *workspace) claim(ctx context.Context, id identity) error {
-	state := store.Directory(w.state)
-	earlier, err := store.GetJSON[storedIdentity](ctx, state, identityName)
-	if errors.Is(err, fs.ErrNotExist) {
+// claim gives the folder the identity of a run on some files. It refuses one that has another run, unless that is
+// to be replaced by force, or the files have only grown.
+func (w *workspace) claim(ctx context.Context, id identity, files *barfile.Set, force bool) error {
+	earlier, err := store.GetJSON[storedIdentity](ctx, store.Directory(w.state), identityName)
+	if errors.Is(err, fs.ErrNotExist) && !force {
 		if err := errors.Join(refuseResults(w.out), w.clear()); err != nil {
 			return err
 		}
-		return store.PutJSON(ctx, state, identityName, id)
+		return store.PutJSON(ctx, store.Directory(w.state), identityName, id)
 	}
+	if err != nil && !force {
+		return err
+	}
+	otherSettings, err := id.otherSettings(earlier)
 	if err != nil {
 		return err
 	}
-	difference, err := id.difference(earlier)
-	if difference != "" {
-		return fmt.Errorf("%s holds a run with %s: choose another --out, or remove that one", w.out, difference)
+	sameBars := slices.Equal(id.Bars, earlier.Bars)
+	isFinished := exists(filepath.Join(w.out, report.SummaryName))
+	switch {
+	case sameBars && otherSettings == "" && (!force || !isFinished):
+		w.grown = earlier.Grown
+		return nil
+	case force:
+		if _, err := w.setAside(); err != nil {
+			return err
+		}
+		return store.PutJSON(ctx, store.Directory(w.state), identityName, id)
+	case otherSettings != "":
+		return w.refusal(otherSettings)
+	default:
+		return w.claimGrown(ctx, id, files, earlier)
 	}
-	return err
+}
+
+func (w *workspace) claimGrown(ctx context.Context, id identity, files *barfile.Set, earlier storedIdentity) error {
+	grown, err := hasGrown(files, earlier)
+	if err != nil {
+		return err
+	}
+	if !grown {
+		return w.refusal("other bars")
+	}
+	moved, err := w.setAside()
+	if err != nil {
+		return err
+	}
+	id.Grown = moved || earlier.Grown
+	w.grown = id.Grown
+	return store.PutJSON(ctx, store.Directory(w.state), identityName, id)
+}
+
+func (w *workspace) refusal(difference string) error {
+	return fmt.Errorf("%s holds a run with %s: choose another --out, or add --force to replace it", w.out, difference)
 }
 
 // startOrResume is start for a workspace, whose identity has been checked. A run that is already on the bus goes on as
 // it was stored, even if an earlier release stored it without some of today's settings.
-func (c *Client) startOrResume(ctx context.Context, run bus.Run, r spec) (bus.Run, error) {
+func (c *Client) startOrResume(ctx context.Context, w *workspace, run bus.Run, r spec) (bus.Run, error) {
 	earlier, revision, err := c.bus.Runs.Get(ctx, run.Name)
 	if err != nil {
 		return earlier, err
@@ -70,29 +112,41 @@ func (c *Client) startOrResume(ctx context.Context, run bus.Run, r spec) (bus.Ru
 	if revision != 0 {
 		return c.awaitStart(ctx, earlier)
 	}
+	shorter, err := w.shorter(ctx)
+	if err != nil {
+		return run, err
+	}
+	if shorter != nil {
+		return c.startGrown(ctx, run, r, shorter)
+	}
 	return c.start(ctx, run, r)
-}
-
-// refuseResults keeps a run from writing over earlier results.
-func refuseResults(out string) error {
-	names := []string{
-		report.SummaryName, report.PageName, report.ForecastsName, report.TradesName, report.ComingBarsName,
-		CheckpointFolder, RolloutsName,
-	}
-	for _, name := range names {
-		if _, err := os.Lstat(filepath.Join(out, name)); err == nil {
-			return fmt.Errorf("%s already holds %s, which this run would overwrite: choose another --out", out, name)
-		}
-	}
-	return nil
 }
 
 func (w *workspace) busPath() string { return filepath.Join(w.state, "bus") }
 
-func (w *workspace) store() store.Directory { return store.Directory(filepath.Join(w.state, "store")) }
+func (w *workspace) embedBus(ctx context.Context) (*bus.Bus, error) {
+	if w.unsynced {
+		return bus.EmbedUnsynced(ctx, w.busPath())
+	}
+	return bus.Embed(ctx, w.busPath(), "")
+}
+
+func (w *workspace) store() store.Store { return w.files(filepath.Join(w.state, storeName)) }
+
+// files is a folder of the state as a store.
+func (w *workspace) files(folder string) store.Store {
+	if w.unsynced {
+		return store.Unsynced{Directory: store.Directory(folder)}
+	}
+	return store.Directory(folder)
+}
 
 func (w *workspace) clear() error {
-	return errors.Join(os.RemoveAll(w.busPath()), os.RemoveAll(string(w.store())))
+	return errors.Join(
+		os.RemoveAll(w.busPath()),
+		os.RemoveAll(filepath.Join(w.state, storeName)),
+		os.RemoveAll(filepath.Join(w.state, startedName)),
+	)
 }
 
 // finished gives the summary of a run whose results are all there.
@@ -121,6 +175,9 @@ func (w *workspace) results(ctx context.Context) (report.Summary, error) {
 // tidy drops the bus of a run that has finished. A run that can never finish is forgotten, so that
 // the folder can be used with better settings. Any other is kept, to go on with.
 func (w *workspace) tidy(outcome error) error {
+	if fault.IsPermanent(outcome) && exists(w.replacedPath()) {
+		return w.putBack()
+	}
 	if fault.IsPermanent(outcome) {
 		return errors.Join(os.Remove(filepath.Join(w.state, identityName)), w.clear())
 	}
@@ -128,7 +185,7 @@ func (w *workspace) tidy(outcome error) error {
 		return nil
 	}
 	leftovers, _ := fs.Glob(os.DirFS(w.out), "*.????????"+store.PartialSuffix) // The pattern is valid.
-	err := os.RemoveAll(w.busPath())
+	err := errors.Join(os.RemoveAll(w.busPath()), os.RemoveAll(w.replacedPath()))
 	for _, name := range leftovers {
 		err = errors.Join(err, os.Remove(filepath.Join(w.out, name)))
 	}

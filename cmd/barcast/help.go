@@ -15,11 +15,15 @@ type commandHelp struct{ common, hidden string }
 var commandHelps = map[string]commandHelp{
 	"barcast demo":    {common: "out device"},
 	"barcast inspect": {common: "symbol timeframe timezone"},
+	"barcast forecast": {
+		common: "model checkpoint horizons quantiles touch position confidence until symbol timeframe timezone",
+		hidden: "Agent Retraining Gate Limits Account Live Flow policy",
+	},
 	"barcast run": {
 		common: "out model checkpoint horizons train-until from until symbol timeframe timezone policy risk deposit",
 		hidden: "Live Flow retrain-trial",
 	},
-	"barcast report": {common: "out trials", hidden: "seeds write-bars replicas"},
+	"barcast report": {common: "out trials", hidden: "seeds write-bars replicas force"},
 	"barcast serve":  {common: "nats store http device"},
 	"barcast ingest": {common: "symbol timeframe timezone nats store"},
 	"barcast train": {

@@ -66,7 +66,8 @@ func root() *cobra.Command {
 		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return commandline.Resolve(c.Flags()) },
 	}
 	c.SetFlagErrorFunc(explainFlag)
-	addGroup(c, "Study files on this machine:", demoCommand(), inspectCommand(), runCommand(), reportCommand())
+	addGroup(c, "Study files on this machine:",
+		demoCommand(), inspectCommand(), forecastCommand(), runCommand(), reportCommand())
 	addGroup(c, "Use a running system:",
 		serveCommand(), ingestCommand(), seriesCommand(),
 		trainCommand(), replayCommand(), modelsCommand(), runsCommand())

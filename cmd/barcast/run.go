@@ -17,7 +17,8 @@ func runCommand() *cobra.Command {
 		Short: "Run all six services in this process, on bars from files",
 		Long: "Run all six services in this process, over an embedded bus, " +
 			"and write forecasts.csv, trades.csv, summary.json and report.html.\n" +
-			"With the same --out, an interrupted run goes on and a finished one is left as it is.",
+			"With the same --out, an interrupted run goes on and a finished one is left as it is.\n" +
+			"If its files have only gained later bars, it goes on with those. --force replaces any run.",
 		Example: "  barcast run EURUSD_H1.csv --out out/gp\n" +
 			"  barcast run EURUSD_H1.csv --model ginar --train-until 2025-01-01 --out out/ginar\n" +
 			"  barcast run USDJPY_H1.csv --checkpoint out/ginar --out out/zero-shot",

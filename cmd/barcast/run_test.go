@@ -153,7 +153,7 @@ func TestAFolderKeepsItsRun(t *testing.T) {
 	written := Must(os.Stat(out.path(report.SummaryName)))(t).ModTime()
 	barcast(t, "run", file, "--out", string(out))
 	refused(t, "other settings (min_z is 0.2 there, not 0.3)", "run", file, "--out", string(out), "--min-z", "0.3")
-	refused(t, "other bars", "run", save(t, "EURUSD", edgeBars(501, 6)), "--out", string(out))
+	refused(t, "other bars", "run", save(t, "EURUSD", edgeBars(501, 7)), "--out", string(out))
 	Equal(t, Must(os.Stat(out.path(report.SummaryName)))(t).ModTime(), written)
 
 	want := out.text(t, report.ForecastsName)

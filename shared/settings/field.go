@@ -31,6 +31,7 @@ type all struct {
 	Brokers
 	Feed
 	Output
+	Question
 	Sweep
 }
 
