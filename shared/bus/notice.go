@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -70,7 +71,7 @@ func parseNotice(received *nats.Msg) notice {
 	}
 	if received.Header.Get(formatHeader) != "" && len(received.Data) <= mostCopied {
 		n.copied = &message{
-			Subject:  received.Subject[len(storedPrefix):],
+			Subject:  strings.TrimPrefix(received.Subject, storedPrefix),
 			Sequence: n.sequence,
 			Header:   received.Header,
 			Data:     received.Data,

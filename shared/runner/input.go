@@ -105,6 +105,7 @@ func (r *runner[In, Out, State]) accept(in *input[In], batch bus.Batch[In]) {
 	in.lone = len(batch.Rows) == 1
 	if in.lone && batch.Behind == 0 {
 		r.arrived = batch.Stored
+		liveRows.Pass()
 	}
 }
 

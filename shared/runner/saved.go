@@ -32,6 +32,8 @@ type savedState struct {
 	archived int64
 	// stored is closed once the snapshot that is under way has been stored, or has failed.
 	stored chan struct{}
+	// hurry ends that snapshot's wait for a lull.
+	hurry context.CancelFunc
 }
 
 // A snapshotHeader is a snapshot without the machine's state, which gob then skips.

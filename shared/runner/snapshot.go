@@ -9,6 +9,7 @@ import (
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/lull"
 	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -25,8 +26,8 @@ type snapshot[State any] struct {
 	State  State
 }
 
-// breather is how long a snapshot waits after a lone row, so that the disk is free while later stages pass that on.
-const breather = 10 * time.Millisecond
+// liveRows puts off the saves of the whole process while lone rows pass, so that later stages have the machine.
+var liveRows lull.Gate
 
 // snapshot takes the committed state, and stores it while the machine goes on. One is under way at a time.
 func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
@@ -64,10 +65,13 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 
 	stored := make(chan struct{})
 	r.saved.stored = stored
+	waiting, hurry := context.WithCancel(ctx)
+	r.saved.hurry = hurry
 	r.saving.Go(func() error {
 		defer close(stored)
+		defer hurry()
 		if lone {
-			_ = retry.Sleep(ctx, breather) // The save sees if the context has ended.
+			liveRows.Wait(waiting)
 		}
 		err := r.savePolicy().Do(ctx, func() error { return r.save(ctx, header, data, rows) })
 		if err != nil {
@@ -94,6 +98,7 @@ func (r *runner[In, Out, State]) savePolicy() retry.Policy {
 // awaitSave waits for the snapshot that is under way, if any. Meanwhile the machine takes events, and no input.
 func (r *runner[In, Out, State]) awaitSave(ctx context.Context) error {
 	for r.saved.stored != nil {
+		r.saved.hurry()
 		select {
 		case <-r.saved.stored:
 			r.saved.stored = nil
