@@ -1,10 +1,7 @@
 package barfile
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/barcast/barcast/shared/market"
@@ -30,8 +27,7 @@ func (s *Series) summarise() error {
 		return err
 	}
 
-	hash := sha256.New()
-	var encoded []byte
+	digest := newDigest()
 	var last int64
 	whole := pass{Series: s}
 	err := whole.run(func(bar market.Bar) error {
@@ -42,21 +38,13 @@ func (s *Series) summarise() error {
 		s.Bars++
 		s.CloseSum += bar.Close
 		last = bar.Time
-		values := [...]float64{float64(bar.Time), bar.Open, bar.High, bar.Low, bar.Close, bar.Volume, bar.Spread}
-		for _, value := range &values {
-			encoded = binary.LittleEndian.AppendUint64(encoded, math.Float64bits(value))
-		}
-		if len(encoded) > 1<<14 {
-			hash.Write(encoded)
-			encoded = encoded[:0]
-		}
+		digest.add(bar)
 		return nil
 	})
 	if err != nil {
 		return s.firstCause(&whole, err)
 	}
-	hash.Write(encoded)
-	s.SHA256 = fmt.Sprintf("%x", hash.Sum(nil))
+	s.SHA256 = digest.String()
 	s.Last = market.Stamp(last)
 	return s.report(&whole)
 }
