@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sort"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 // retryRefused is how long a refused checkpoint is left alone. The store may only have been away.
 const retryRefused = 10 * time.Second
 
-// A change of checkpoint comes before the bar of some number.
+// A change of checkpoint comes before the bar of some number. In a joint run, frames are counted in place of bars.
 type change struct {
 	Bar        int64  `json:"bar"`
 	Checkpoint string `json:"checkpoint"`
@@ -30,7 +31,7 @@ type change struct {
 type promoter struct {
 	host    *runner.Host
 	run     bus.Run
-	network forecast.Switcher
+	network forecast.Checkpoints
 	// promoted is the checkpoint that the series should use. A goroutine keeps it up to date.
 	promoted atomic.Pointer[string]
 
@@ -71,6 +72,8 @@ func (p *promoter) detail() Detail {
 
 // decide is called before each new message, whose first bar has some number. It gives the message's notes.
 func (p *promoter) decide(ctx context.Context, bar int64) (notes string, err error) {
+	// A change that was planned for this bar has not been made, so it may be planned afresh.
+	p.changes = slices.DeleteFunc(p.changes, func(c change) bool { return c.Bar >= bar })
 	p.considerPromotion(ctx, bar)
 	if len(p.changes) == 0 {
 		return "", nil
@@ -99,9 +102,9 @@ func (p *promoter) considerPromotion(ctx context.Context, bar int64) {
 }
 
 // advance makes any change that is due before the first of some rows, which is the bar of some number. It says how
-// many of the rows come before the next change.
-func (p *promoter) advance(ctx context.Context, bar int64, rows []market.Features) (int, error) {
-	count := p.followSchedule(bar, rows)
+// many of the rows come before the next change. opens gives each row's opening time.
+func (p *promoter) advance(ctx context.Context, bar int64, rows int, opens func(row int) int64) (int, error) {
+	count := p.followSchedule(bar, rows, opens)
 	for _, c := range p.changes {
 		if c.Bar > bar {
 			return min(count, int(c.Bar-bar)), nil
@@ -116,15 +119,13 @@ func (p *promoter) advance(ctx context.Context, bar int64, rows []market.Feature
 }
 
 // followSchedule plans the change that a walk-forward has at the first row, and counts the rows before its next one.
-func (p *promoter) followSchedule(bar int64, rows []market.Features) int {
-	count := len(rows)
+func (p *promoter) followSchedule(bar int64, rows int, opens func(row int) int64) int {
+	count := rows
 	due := change{bar, p.network.Checkpoint()}
 	for _, turn := range p.run.Schedule {
-		reached := slices.IndexFunc(rows, func(row market.Features) bool { return row.Time >= int64(turn.From) })
+		reached := sort.Search(rows, func(row int) bool { return opens(row) >= int64(turn.From) })
 		if reached > 0 {
 			count = reached
-		}
-		if reached != 0 {
 			break
 		}
 		due.Checkpoint = turn.Checkpoint

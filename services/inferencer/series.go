@@ -15,7 +15,7 @@ import (
 type seriesWork struct {
 	service *Service
 	run     bus.Run
-	series  market.Series
+	series  market.Listing
 	model   forecast.Model
 	state   state
 
@@ -25,7 +25,7 @@ type seriesWork struct {
 }
 
 // forecast is the work of forecasting one series of a run.
-func (s *Service) forecast(run bus.Run, series market.Series) runner.Work {
+func (s *Service) forecast(run bus.Run, series market.Listing) runner.Work {
 	// The snapshot of a stateless model is only its count of bars.
 	if model, err := forecast.Find(run.Settings.Name); err == nil && model.Stateless {
 		return newWork(s, run, series, func(whole *state) *int64 { return &whole.Bars })
@@ -34,9 +34,9 @@ func (s *Service) forecast(run bus.Run, series market.Series) runner.Work {
 }
 
 // newWork takes a function that picks the part of the state that goes into snapshots.
-func newWork[State any](s *Service, run bus.Run, series market.Series, stored func(*state) *State) runner.Work {
+func newWork[State any](s *Service, run bus.Run, series market.Listing, stored func(*state) *State) runner.Work {
 	type machine = runner.Machine[market.Features, market.Forecast, State]
-	return runner.Run(s.Host, run.Topic(bus.Forecasts, series), func(ctx context.Context) (machine, error) {
+	return runner.Run(s.Host, run.Topic(bus.Forecasts, series.Series), func(ctx context.Context) (machine, error) {
 		model, err := forecast.Find(run.Settings.Name)
 		if err != nil {
 			return machine{}, fault.Permanent(err)
@@ -44,8 +44,8 @@ func newWork[State any](s *Service, run bus.Run, series market.Series, stored fu
 		w := &seriesWork{service: s, run: run, series: series, model: model}
 		described := forecast.Describe(run.Settings.Model, run.Latent)
 		m := machine{
-			Inputs:         []bus.Topic{run.Topic(bus.Features, series)},
-			In:             wire.Features(described),
+			Inputs:         []bus.Topic{run.Topic(bus.Features, series.Series)},
+			In:             forecast.FeatureSchema(run.Settings.Run),
 			Out:            wire.Forecasts(described),
 			Flow:           run.Flow(),
 			State:          stored(&w.state),
@@ -58,7 +58,7 @@ func newWork[State any](s *Service, run bus.Run, series market.Series, stored fu
 		if model.Trained {
 			// Only these forecasts have the coming bars, which a report reads from their archive.
 			m.Archived = wire.Forecasts(forecast.Describe(run.Settings.Model, 0))
-			m.EndsMessage = func(row *market.Forecast) bool { return row.Earlier != nil }
+			m.EndsMessage = endsMessage
 			m.BeginMessage = func(ctx context.Context) (string, error) {
 				return w.promoter.decide(ctx, w.state.Bars)
 			}
@@ -67,20 +67,18 @@ func newWork[State any](s *Service, run bus.Run, series market.Series, stored fu
 	})
 }
 
+// endsMessage marks the row at a change of checkpoint, which is far larger than the others.
+func endsMessage(row *market.Forecast) bool { return row.Earlier != nil }
+
 // open makes the forecaster from the recovered state. The notes are those of the last message that was published.
 func (w *seriesWork) open(ctx context.Context, notes string) error {
 	saved, err := w.state.saved()
 	if err != nil {
 		return err
 	}
-	forecaster, err := w.model.Open(ctx, forecast.Setup{
-		Settings: w.run.Settings.Run,
-		Saved:    saved,
-		Latent:   w.run.Latent,
-		Series:   len(w.run.Series),
-		Store:    w.service.Store,
-		Device:   w.service.Device,
-	})
+	setup := w.service.setup(w.run, saved)
+	setup.Listing = w.series
+	forecaster, err := w.model.Open(ctx, setup)
 	if err != nil {
 		return err
 	}
@@ -89,14 +87,14 @@ func (w *seriesWork) open(ctx context.Context, notes string) error {
 		return nil
 	}
 	w.promoter = &promoter{host: w.service.Host, run: w.run, network: forecaster.(forecast.Switcher)}
-	return w.promoter.start(ctx, w.series, notes)
+	return w.promoter.start(ctx, w.series.Series, notes)
 }
 
 func (w *seriesWork) step(
 	ctx context.Context, _ int, rows []market.Features, out []market.Forecast,
 ) (int, []market.Forecast, error) {
 	if w.promoter != nil {
-		count, err := w.promoter.advance(ctx, w.state.Bars, rows)
+		count, err := w.promoter.advance(ctx, w.state.Bars, len(rows), func(row int) int64 { return rows[row].Time })
 		if err != nil {
 			return 0, nil, err
 		}

@@ -1,5 +1,5 @@
 // Package inferencer connects the models of shared/forecast to the stream. It reads each series' features, and passes
-// on every bar with its forecast, if it has one.
+// on every bar with its forecast, if it has one. A joint run's series are first joined by closing time (joint.go).
 //
 // For a trained model it also changes checkpoint between two bars (promote.go). The scheduler of trainings,
 // shared/schedule, runs here too.
@@ -10,6 +10,7 @@ import (
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/schedule"
 )
@@ -38,9 +39,24 @@ func (s *Service) Serve(ctx context.Context) error {
 		if run.Planned {
 			return schedule.Work(s.Host, run)
 		}
+		if model, err := forecast.Find(run.Settings.Name); err == nil && run.Settings.Joint {
+			return append(schedule.Work(s.Host, run), s.forecastJointly(run, model))
+		}
 		for _, history := range run.Series {
-			work = append(work, s.forecast(run, history.Series))
+			work = append(work, s.forecast(run, history.Listing))
 		}
 		return append(work, schedule.Work(s.Host, run)...)
 	})
+}
+
+// setup is what any forecaster of a run is opened with.
+func (s *Service) setup(run bus.Run, saved []byte) forecast.Setup {
+	return forecast.Setup{
+		Settings: run.Settings.Run,
+		Saved:    saved,
+		Latent:   run.Latent,
+		Series:   len(run.Series),
+		Store:    s.Store,
+		Device:   s.Device,
+	}
 }

@@ -86,6 +86,8 @@ type Setup struct {
 	Settings settings.Run
 	// Saved is what Forecaster.Save gave, or nil at the start of the series.
 	Saved []byte
+	// Listing is the series of a Forecaster. A Joint forecaster has Listings.
+	Listing market.Listing
 
 	// The rest is for trained models.
 
