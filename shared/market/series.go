@@ -40,16 +40,19 @@ func (s Series) String() string { return s.Symbol + ":" + s.Timeframe.String() }
 
 // Key is SYMBOL.TIMEFRAME in a form that is safe in a subject or a path: in the symbol, every byte
 // but a letter, a digit, - or _ is written as =XX.
-func (s Series) Key() string {
+func (s Series) Key() string { return Escape(s.Symbol) + "." + s.Timeframe.String() }
+
+// Escape writes any text as Key writes a symbol.
+func Escape(text string) string {
 	var key strings.Builder
-	for _, b := range []byte(s.Symbol) {
+	for _, b := range []byte(text) {
 		if b < utf8.RuneSelf && (unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)) || b == '-' || b == '_') {
 			key.WriteByte(b)
 		} else {
 			fmt.Fprintf(&key, "=%02X", b)
 		}
 	}
-	return key.String() + "." + s.Timeframe.String()
+	return key.String()
 }
 
 // ParseKey is the inverse of Key.
