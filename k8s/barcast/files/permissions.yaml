@@ -35,7 +35,7 @@ users:
   features: [barcast.*.features.*.*]
   trainer: [$JS.API.STREAM.DELETE.*]
   # All but the first are for the retraining of live runs.
-  inferencer: [barcast.*.forecasts.*.*, $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.train.*]
+  inferencer: [barcast.*.forecasts.*.*, barcast.*.frames, $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.train.*]
   calibrator: [barcast.*.calibrated.*.*]
   executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills, $KV.barcast_holders.*, $JS.API.STREAM.DELETE.*]
   client: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>,
