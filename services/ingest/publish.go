@@ -97,8 +97,30 @@ func (p *publisher) follow(ctx context.Context) error {
 		if err := p.sendRest(ctx, history); err != nil {
 			return err
 		}
+		if err := p.sendPreviews(ctx, news, history); err != nil {
+			return err
+		}
+	}
+}
+
+// sendPreviews sends live bars as they are announced, until it is time to read the history again.
+func (p *publisher) sendPreviews(ctx context.Context, news bus.News, history archive.History) error {
+	for {
 		if err := news.Wait(ctx); err != nil {
 			return err
+		}
+		preview, changed := news.Preview()
+		if len(preview.Bars) == 0 || preview.After != p.last || preview.Revision != history.Previous {
+			return nil
+		}
+		p.convertSpreads(preview.Bars, history)
+		for batch := range slices.Chunk(preview.Bars, p.batchRows()) {
+			if err := p.send(ctx, batch); err != nil {
+				return err
+			}
+		}
+		if changed {
+			return nil
 		}
 	}
 }

@@ -5,9 +5,12 @@ import (
 	"iter"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/feed"
+	"github.com/barcast/barcast/shared/lull"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/metrics"
 )
@@ -21,7 +24,13 @@ type recorder struct {
 	bus *bus.Bus
 	// turns holds a *sync.Mutex for each series.
 	turns sync.Map
+	// adding bounds the feeds' merges at one time, and live puts them off while bars are on their way to orders.
+	adding *semaphore.Weighted
+	live   lull.Gate
 }
+
+// addsAtOnce is the weight of a recorder's adding.
+const addsAtOnce = 32
 
 func (r *recorder) lock(series market.Series) (unlock func()) {
 	found, _ := r.turns.LoadOrStore(series, new(sync.Mutex))
@@ -35,7 +44,29 @@ func (r *recorder) Add(ctx context.Context, batch feed.Batch) (archive.Outcome, 
 	if len(batch.Bars) == 0 {
 		return archive.Outcome{}, nil
 	}
+	if err := r.preview(ctx, batch); err != nil {
+		return archive.Outcome{}, err
+	}
+	if err := r.adding.Acquire(ctx, 1); err != nil {
+		return archive.Outcome{}, err
+	}
+	defer r.adding.Release(1)
 	return r.merge(ctx, batch.Addition(), feed.Whole(batch.Bars))
+}
+
+// preview hands live bars to the runs that follow their series, and lets them reach their orders before it returns.
+// The feed still answers for them until they are stored, so a kill in between loses nothing.
+func (r *recorder) preview(ctx context.Context, batch feed.Batch) error {
+	preview, appends := batch.Addition().Preview(ctx, r.Store, batch.Bars)
+	if !appends {
+		return nil
+	}
+	if err := r.bus.AnnouncePreview(batch.Listing.Series, preview); err != nil {
+		return err
+	}
+	r.live.Pass()
+	r.live.Wait(ctx)
+	return nil
 }
 
 func (r *recorder) merge(

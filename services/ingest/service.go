@@ -29,7 +29,7 @@ type Service struct {
 
 // Serve runs the service until the context ends.
 func (s *Service) Serve(ctx context.Context) error {
-	s.recorder = &recorder{Stored: feed.Stored{Store: s.Store}, bus: s.Bus}
+	s.recorder = &recorder{Stored: feed.Stored{Store: s.Store}, bus: s.Bus, adding: semaphore.NewWeighted(addsAtOnce)}
 	s.reads = semaphore.NewWeighted(readsAtOnce)
 	feeds, err := s.feedWork()
 	if err != nil {

@@ -22,9 +22,7 @@ const (
 	// mostWaiting bounds the bytes of the messages in all lanes. Each counts for at least messageOverhead.
 	mostWaiting     = 128 << 20
 	messageOverhead = 2 << 10
-	// mostLanesAtWork bounds the writes to the store at one time.
-	mostLanesAtWork = 32
-	// mostInTurn bounds the bytes that a lane takes at a time, and so the memory of their bars.
+	// mostInTurn bounds the bytes that a lane takes at a time.
 	mostInTurn = 4 << 20
 	// slowPace is the time between a series' writes once the store has failed one. Some stores take only one write a
 	// second to a key.
@@ -48,7 +46,6 @@ func (in inbox) Follow(ctx context.Context, sink feed.Sink) error {
 		log:     in.log,
 		sink:    sink,
 		room:    semaphore.NewWeighted(mostWaiting),
-		turns:   semaphore.NewWeighted(mostLanesAtWork),
 		waiting: map[string][]bus.InboxMessage{},
 	}
 	group.Go(func() error {
@@ -72,9 +69,9 @@ func (in inbox) Follow(ctx context.Context, sink feed.Sink) error {
 func weight(message bus.InboxMessage) int64 { return int64(len(message.Data) + messageOverhead) }
 
 type lanes struct {
-	log         *slog.Logger
-	sink        feed.Sink
-	room, turns *semaphore.Weighted
+	log  *slog.Logger
+	sink feed.Sink
+	room *semaphore.Weighted
 
 	mutex sync.Mutex
 	// waiting holds the messages of each open lane that are not yet answered, by the key of its series.
@@ -123,15 +120,11 @@ func (l *lanes) pop(key string, count int) {
 func (l *lanes) drain(ctx context.Context, key string) error {
 	pace := time.Duration(0)
 	for {
-		if err := l.turns.Acquire(ctx, 1); err != nil {
-			return err
-		}
 		messages := l.peek(key)
-		answered, err := deliver(ctx, l.sink, messages)
-		l.turns.Release(1)
 		if len(messages) == 0 {
 			return nil
 		}
+		answered, err := deliver(ctx, l.sink, messages)
 		l.pop(key, answered)
 		if err != nil && ctx.Err() == nil {
 			l.log.Warn("will try again", "work", "inbox", "series", key, "error", err)
