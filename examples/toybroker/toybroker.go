@@ -64,9 +64,9 @@ func (v *Venue) Quote(series int, bid, ask float64) {
 		price := v.quotes[series].exit(t.side)
 		switch side := trading.Price(t.side); {
 		case t.Series != series:
-		case side*price <= side*t.stop:
+		case t.stop != 0 && side*price <= side*t.stop:
 			v.reduce(t, t.Lots, t.stop, trading.ByStop)
-		case side*price >= side*t.target:
+		case t.target != 0 && side*price >= side*t.target:
 			v.reduce(t, t.Lots, t.target, trading.ByTarget)
 		}
 	}
@@ -100,7 +100,7 @@ func (v *Venue) Open(_ context.Context, order remote.Order) error {
 	}
 	id := int64(len(v.history) + 1)
 	t.Trade = remote.Trade{ID: id, ClientID: order.ClientID, Series: order.Series, Lots: order.Lots, HasStop: true}
-	t.stop = t.price - side*order.StopDistance
+	t.stop = order.StopAt(t.price)
 	v.trades = append(v.trades, t)
 	v.record(remote.Report{
 		Kind:     trading.Opened,

@@ -40,10 +40,10 @@ func (o *OANDA) Quote(instrument string, bid, ask float64) {
 		for _, t := range slices.Clone(o.trades) {
 			price := o.quotes[instrument].exit(t.Units)
 			switch {
-			case t.Instrument != instrument || t.Stop == 0:
-			case t.Units*(price-t.Stop) <= 0:
+			case t.Instrument != instrument:
+			case t.Stop != 0 && t.Units*(price-t.Stop) <= 0:
 				o.reduce(t, math.Abs(t.Units), t.Stop, "STOP_LOSS_ORDER")
-			case t.Units*(price-t.Target) >= 0:
+			case t.Target != 0 && t.Units*(price-t.Target) >= 0:
 				o.reduce(t, math.Abs(t.Units), t.Target, "TAKE_PROFIT_ORDER")
 			}
 		}
@@ -80,14 +80,18 @@ func (o *OANDA) PayDividend(amount float64) {
 	})
 }
 
-// protect sets a trade's stop and target.
+// protect sets a trade's stop and target. It leaves one that is given as zero.
 func (o *OANDA) protect(t *OANDATrade, stop, target float64) object {
-	t.Stop = math.Round(stop*1e5) / 1e5
-	t.Target = target
 	reply := object{}
 	level := func(price float64) object { return object{"tradeID": t.ID, "price": decimal(price, 5)} }
-	reply["takeProfitOrderTransaction"] = o.record("TAKE_PROFIT_ORDER", level(target))
-	reply["stopLossOrderTransaction"] = o.record("STOP_LOSS_ORDER", level(stop))
+	if target != 0 {
+		t.Target = target
+		reply["takeProfitOrderTransaction"] = o.record("TAKE_PROFIT_ORDER", level(target))
+	}
+	if stop != 0 {
+		t.Stop = math.Round(stop*1e5) / 1e5
+		reply["stopLossOrderTransaction"] = o.record("STOP_LOSS_ORDER", level(stop))
+	}
 	return reply
 }
 

@@ -54,7 +54,7 @@ func (o *OANDA) open(_ *http.Request, body []byte) (int, object) {
 	id := order.ClientExtensions.ID
 	units := decimal(order.Units, 0)
 	marks := object{"instrument": order.Instrument, "units": units, "clientExtensions": object{"id": id}}
-	if err != nil || imprecise.Match(body) || order.PositionFill != "OPEN_ONLY" || order.StopLossOnFill.Distance <= 0 {
+	if err != nil || imprecise.Match(body) || order.PositionFill != "OPEN_ONLY" || order.StopLossOnFill.Distance < 0 {
 		o.test.Errorf("a bad order: %s", body)
 		return o.reject("PRICE_PRECISION_EXCEEDED", marks)
 	}
@@ -89,7 +89,11 @@ func (o *OANDA) open(_ *http.Request, body []byte) (int, object) {
 		},
 	})
 	o.trades = append(o.trades, t)
-	o.protect(t, price-math.Copysign(order.StopLossOnFill.Distance, t.Units), order.TakeProfitOnFill.Price)
+	stop := order.StopLossOnFill.Price
+	if distance := order.StopLossOnFill.Distance; distance != 0 {
+		stop = price - math.Copysign(distance, t.Units)
+	}
+	o.protect(t, stop, order.TakeProfitOnFill.Price)
 	return http.StatusCreated, reply
 }
 

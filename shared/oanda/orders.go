@@ -7,7 +7,8 @@ import (
 	"net/http"
 )
 
-// Level is a stop or a target, by its price or by its distance from the fill. Numbers are decimal text.
+// Level is a stop or a target, by its price or by its distance from the fill. Numbers are decimal text. The zero
+// Level is none.
 type Level struct {
 	Price    string `json:"price,omitempty"`
 	Distance string `json:"distance,omitempty"`
@@ -47,8 +48,8 @@ func (a Account) Open(ctx context.Context, o Order) error {
 		Bound        string     `json:"priceBound"`
 		Order        Extensions `json:"clientExtensions"`
 		Trade        Extensions `json:"tradeClientExtensions"`
-		Stop         Level      `json:"stopLossOnFill"`
-		Target       Level      `json:"takeProfitOnFill"`
+		Stop         Level      `json:"stopLossOnFill,omitzero"`
+		Target       Level      `json:"takeProfitOnFill,omitzero"`
 	}
 	marks := Extensions{o.ClientID, "barcast"}
 	order := request{
@@ -71,8 +72,11 @@ func (a Account) Close(ctx context.Context, trade int64, units string) error {
 	return change(ctx, a, http.MethodPut, map[string]string{"units": units}, "trades", fmt.Sprint(trade), "close")
 }
 
-// Move sets the prices of a trade's stop and target.
+// Move sets the prices of a trade's stop and target. One that is empty stays as it is.
 func (a Account) Move(ctx context.Context, trade int64, stop, target string) error {
-	levels := map[string]Level{"stopLoss": {Price: stop}, "takeProfit": {Price: target}}
+	levels := struct {
+		Stop   Level `json:"stopLoss,omitzero"`
+		Target Level `json:"takeProfit,omitzero"`
+	}{Level{Price: stop}, Level{Price: target}}
 	return change(ctx, a, http.MethodPut, levels, "trades", fmt.Sprint(trade), "orders")
 }

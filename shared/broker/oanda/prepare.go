@@ -8,10 +8,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/barcast/barcast/shared/broker/remote"
 	"github.com/barcast/barcast/shared/bus"
 	v20 "github.com/barcast/barcast/shared/oanda"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/trading"
 )
 
 // prepare refuses an account on which the run could not work. Then it gives the run the account's currency, no more
@@ -44,9 +44,7 @@ func prepare(ctx context.Context, access settings.Brokers, run *bus.Run, adds bo
 		}
 	}
 	run.FirstTransaction = summary.LastTransactionID
-	run.Settings.Currency = summary.Currency
-	run.Settings.Deposit = min(run.Settings.Deposit, math.Floor(summary.Balance))
-	return adoptTerms(run, offered, summary.MarginRate)
+	return adoptTerms(run, offered, summary)
 }
 
 func checkAccount(ctx context.Context, account v20.Account, summary v20.Summary) error {
@@ -62,8 +60,6 @@ func checkAccount(ctx context.Context, account v20.Account, summary v20.Summary)
 	case summary.GuaranteedStopLossOrderMode == "REQUIRED":
 		return fmt.Errorf("the account %s requires guaranteed stops, and barcast sets only ordinary ones: "+
 			"use an account that does not", account.ID)
-	case summary.Balance < 1:
-		return fmt.Errorf("the account has a balance of %v", summary.Balance)
 	}
 	return nil
 }
@@ -106,7 +102,7 @@ func checkFirstInFirstOut(ctx context.Context, account v20.Account, offered []v2
 
 // adoptTerms writes OANDA's terms for each series into the run's settings. It leaves the digits alone, since the
 // stored spreads are counted in those.
-func adoptTerms(run *bus.Run, offered []v20.Instrument, accountMargin float64) error {
+func adoptTerms(run *bus.Run, offered []v20.Instrument, summary v20.Summary) error {
 	s := &run.Settings
 	instruments := map[string]settings.Instrument{}
 	maps.Copy(instruments, s.Instruments)
@@ -116,20 +112,16 @@ func adoptTerms(run *bus.Run, offered []v20.Instrument, accountMargin float64) e
 		given.Quote = new(offered[i].Quote())
 		instruments[history.Symbol] = given
 	}
-	terms, err := trading.NewTerms(run.Listings(), s.Account)
+	terms, err := remote.AdoptAccount(run, summary.Currency, summary.Balance)
 	if err != nil {
 		return err
-	}
-	if terms.Currency != s.Currency {
-		return fmt.Errorf("the account is kept in %s, and no rate from %s is known: set --rates %[2]s=VALUE",
-			s.Currency, terms.Currency)
 	}
 	for i, in := range terms.Instruments {
 		theirs := offered[i]
 		given := instruments[in.Symbol]
 		given.Tick = new(math.Pow10(-theirs.DisplayPrecision))
 		given.ContractSize = new(in.ContractSize)
-		given.Margin = new(max(theirs.MarginRate, accountMargin))
+		given.Margin = new(max(theirs.MarginRate, summary.MarginRate))
 		given.LotStep = new(max(math.Pow10(-theirs.TradeUnitsPrecision)/in.ContractSize, 1e-6))
 		given.MinLots = new(theirs.MinimumTradeSize / in.ContractSize)
 		if theirs.MaximumOrderUnits > 0 {

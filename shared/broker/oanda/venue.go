@@ -75,8 +75,11 @@ func (v *venue) find(name string) (series int, found bool) {
 	return series, series >= 0
 }
 
-// price has exactly the instrument's digits, which OANDA insists on.
+// price has exactly the instrument's digits, which OANDA insists on. It is empty for none.
 func (v *venue) price(series int, p trading.Price) string {
+	if p == 0 {
+		return ""
+	}
 	in := &v.instruments[series]
 	return strconv.FormatFloat(in.PriceFloat(p), 'f', market.Decimals(in.Tick), 64)
 }
@@ -119,7 +122,7 @@ func (v *venue) Open(ctx context.Context, order remote.Order) error {
 		Instrument: instrument.Name,
 		Units:      v.units(series, trading.Lots(order.Side)*order.Lots),
 		Bound:      v.price(series, order.Bound),
-		Stop:       v20.Level{Distance: v.price(series, order.StopDistance)},
+		Stop:       v20.Level{Distance: v.price(series, order.StopDistance), Price: v.price(series, order.Stop)},
 		Target:     v20.Level{Price: v.price(series, order.Target)},
 	}))
 }

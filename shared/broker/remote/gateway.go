@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -48,6 +49,8 @@ type timers struct {
 	// retries is the earliest time at which a held order is sent again, and pauses grow while it keeps failing.
 	retries time.Time
 	pauses  *retry.Pauses
+	// declined says that the latest order to open met ErrDeclined.
+	declined bool
 }
 
 // pending is what the workers know of the account's orders.
@@ -82,6 +85,13 @@ func newGateway(ctx context.Context, setup broker.Setup, venue Venue) *Gateway {
 	}
 	g.startWorkers = func() {
 		after := max(g.Account.LastTransaction(), g.Run.FirstTransaction)
+		if pool, pooled := venue.(Pool); pooled {
+			trades := make([][]broker.Trade, count)
+			for series := range trades {
+				trades[series] = slices.Clone(g.Account.Standing(series).Trades)
+			}
+			pool.Resume(trades, after)
+		}
 		fault.Go(ctx, func() { g.sendAll(ctx) })
 		fault.Go(ctx, func() { g.readAll(ctx, after) })
 		fault.Go(ctx, func() { g.watch(ctx) })

@@ -22,11 +22,18 @@ func (g *Gateway) clientIDUnderWay(series int) string {
 	return g.ids.format(g.Books.Books[series].Opening.Ticket, g.Account.Standing(series).Hold.Retries)
 }
 
+const (
+	// declined is the reason for which an order is held if it met ErrDeclined, and then left no trace.
+	declined = "declined"
+	// mostDeclines outlast a daily break of some minutes. The cause may also be one that lasts, such as a lack of margin.
+	mostDeclines = 12
+)
+
 // openingFailed records that the order to open was not carried out. It is held if its market is closed, since a
 // replay would fill it at the next open too. Otherwise it is given up, and the policy decides afresh at the next bar.
 func (g *Gateway) openingFailed(series int, reason string, now time.Time, transaction int64) {
 	kind := trading.Rejected
-	if reason == MarketClosed {
+	if reason == MarketClosed || reason == declined && g.Account.Standing(series).Hold.Retries < mostDeclines {
 		kind = trading.Held
 		g.postpone(series, now)
 	}
@@ -51,7 +58,12 @@ func (g *Gateway) postpone(series int, now time.Time) {
 // lapse settles the series' orders that are under way, for which a complete reading has found no trace.
 func (g *Gateway) lapse(series int, now time.Time) {
 	g.closingFailed(series, "lapsed", now)
-	if opening, _ := g.underWay(series); opening {
+	opening, _ := g.underWay(series)
+	switch {
+	case !opening:
+	case g.timers[series].declined:
+		g.openingFailed(series, declined, now, 0)
+	default:
 		g.openingFailed(series, "lapsed", now, 0)
 	}
 }

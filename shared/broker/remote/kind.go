@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +34,25 @@ func (connect Connect) NewGateway(ctx context.Context, setup broker.Setup) (brok
 // Kind is a venue's row in the table of brokers.
 func (connect Connect) Kind() broker.Kind {
 	return broker.Kind{New: connect.NewGateway, CloseAll: connect.CloseAll}
+}
+
+// AdoptAccount gives a new run its account's currency, and no more of its balance than the deposit. It returns the
+// terms that follow.
+func AdoptAccount(run *bus.Run, currency string, balance float64) (*trading.Terms, error) {
+	if balance < 1 {
+		return nil, fmt.Errorf("the account has a balance of %v", balance)
+	}
+	run.Settings.Currency = currency
+	run.Settings.Deposit = min(run.Settings.Deposit, math.Floor(balance))
+	terms, err := trading.NewTerms(run.Listings(), run.Settings.Account)
+	if err != nil {
+		return nil, err
+	}
+	if terms.Currency != currency {
+		return nil, fmt.Errorf("the account is kept in %s, and no rate from %s is known: set --rates %[2]s=VALUE",
+			currency, terms.Currency)
+	}
+	return terms, nil
 }
 
 // CloseAll closes each of a run's trades, oldest first, with no executor and no ledger. The executor books the
@@ -74,8 +95,13 @@ func (connect Connect) CloseAll(ctx context.Context, access settings.Brokers, ru
 type clientIDs string
 
 func clientIDsOf(run bus.Run) clientIDs {
-	identity := fmt.Append(nil, run.Name, run.FirstTransaction, run.Settings.TradeFrom)
-	return clientIDs(fmt.Sprintf("barcast-%.4x-", sha256.Sum256(identity)))
+	return clientIDs(fmt.Sprintf("barcast-%08x-", Fingerprint(run)))
+}
+
+// Fingerprint tells a run that has started from any other that has used its account.
+func Fingerprint(run bus.Run) uint32 {
+	sum := sha256.Sum256(fmt.Append(nil, run.Name, run.FirstTransaction, run.Settings.TradeFrom))
+	return binary.BigEndian.Uint32(sum[:])
 }
 
 func (prefix clientIDs) format(ticket, retry int64) string {
@@ -96,9 +122,11 @@ func (prefix clientIDs) ticket(clientID string) int64 {
 	return ticket
 }
 
+func (prefix clientIDs) owns(t Trade) bool { return t.Own || prefix.ticket(t.ClientID) != 0 }
+
 func (prefix clientIDs) ownTrades(ctx context.Context, venue Venue) ([]Trade, error) {
 	trades, _, err := venue.Trades(ctx)
-	trades = slices.DeleteFunc(trades, func(t Trade) bool { return prefix.ticket(t.ClientID) == 0 })
+	trades = slices.DeleteFunc(trades, func(t Trade) bool { return !prefix.owns(t) })
 	slices.SortFunc(trades, func(a, b Trade) int { return cmp.Compare(a.ID, b.ID) })
 	return trades, err
 }

@@ -142,14 +142,14 @@ func (g *Gateway) difference(series int, trades []Trade) string {
 		case theirs.Lots != own.Lots:
 			return fmt.Sprintf("trade %d is %s lots in the ledger, and %s at the broker",
 				own.ID, lots(own.Lots), lots(theirs.Lots))
-		case !theirs.HasStop:
+		case !theirs.HasStop && own.Stop != 0:
 			return fmt.Sprintf("trade %d has no stop at the broker", own.ID)
 		case own.Side != ours[0].Side:
 			return fmt.Sprintf("trade %d was filled late, against the position", own.ID)
 		}
 	}
 	for _, t := range trades {
-		if _, extra := unmatched[t.ID]; extra && g.ids.ticket(t.ClientID) != 0 {
+		if _, extra := unmatched[t.ID]; extra && g.ids.owns(t) {
 			return fmt.Sprintf("the broker has trade %d of %s lots, and the ledger does not", t.ID, lots(t.Lots))
 		}
 	}

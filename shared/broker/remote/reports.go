@@ -32,6 +32,9 @@ func (g *Gateway) book(r *Report) {
 		in := &g.Books.Instruments[series]
 		e.StopLoss = cmp.Or(in.Price(r.Stop), trade.Stop)
 		e.TakeProfit = cmp.Or(in.Price(r.Target), trade.Target)
+		if r.NoTarget {
+			e.TakeProfit = 0
+		}
 		if e.StopLoss == trade.Stop && e.TakeProfit == trade.Target {
 			return
 		}
@@ -60,9 +63,16 @@ func (g *Gateway) findTrade(id int64) (series int, _ broker.Trade, found bool) {
 
 // bookOpening books the fill of one of this run's orders, even of one that had been given up.
 func (g *Gateway) bookOpening(r *Report) {
+	order := g.Books.Books[r.Series].Opening
 	ticket := g.ids.ticket(r.ClientID)
-	if ticket == 0 {
+	switch {
+	case ticket != 0:
+	case !r.Own:
 		return
+	case order != nil && order.Side == r.Side && order.Lots >= r.Lots:
+		ticket = order.Ticket
+	default:
+		ticket = g.Books.Tickets + 1
 	}
 	e := trading.Entry{
 		Kind:       trading.Opened,
@@ -73,11 +83,11 @@ func (g *Gateway) bookOpening(r *Report) {
 		Spread:     r.Spread,
 		Commission: r.Commission,
 	}
-	if order := g.Books.Books[r.Series].Opening; order != nil && order.Ticket == ticket {
-		side := trading.Price(r.Side)
+	if order != nil && order.Ticket == ticket {
+		sent := orderOf(order)
 		e.BarTime = order.BarTime
-		e.StopLoss = r.Price - side*order.Stop
-		e.TakeProfit = order.Expected + side*order.Target
+		e.StopLoss = sent.StopAt(r.Price)
+		e.TakeProfit = sent.Target
 	} else {
 		e.Reason = trading.Late
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/barcast/barcast/shared/broker"
 	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/trading"
 )
@@ -70,24 +71,17 @@ func (g *Gateway) Send(committed []trading.Entry, decided time.Time) {
 func (g *Gateway) plan(t *task, e *trading.Entry) {
 	series := t.series
 	if t.action == trading.Opening {
-		t.clientID = g.ids.format(e.Ticket, e.Count)
-		order := Order{
-			ClientID:     t.clientID,
-			Series:       series,
-			Side:         e.Side,
-			Lots:         e.Lots,
-			Expected:     e.OpenPrice,
-			Bound:        e.Price,
-			StopDistance: e.StopLoss,
-			Target:       e.OpenPrice + trading.Price(e.Side)*e.TakeProfit,
-		}
-		t.add(func(ctx context.Context) error { return g.venue.Open(ctx, order) })
+		g.planOpening(t, e)
 		return
 	}
 	// The oldest trades close first. The stops of those that stay move, and only tighten.
 	book := &g.Books.Books[series]
 	left := book.Closing
-	for _, trade := range g.Account.Standing(series).Trades {
+	trades := g.Account.Standing(series).Trades
+	if _, pooled := g.venue.(Pool); pooled && book.Position != nil {
+		trades = []broker.Trade{{Position: *book.Position}}
+	}
+	for _, trade := range trades {
 		if trade.Side != book.Position.Side {
 			continue
 		}
@@ -102,6 +96,34 @@ func (g *Gateway) plan(t *task, e *trading.Entry) {
 			t.add(func(ctx context.Context) error { return g.venue.Move(ctx, series, trade.ID, stop, target) })
 		}
 	}
+}
+
+// planOpening asks for nothing if the order has been settled since its entry was written.
+func (g *Gateway) planOpening(t *task, e *trading.Entry) {
+	book := &g.Books.Books[t.series]
+	t.clientID = g.ids.format(e.Ticket, e.Count)
+	if book.Opening == nil || book.Opening.Ticket != e.Ticket {
+		return
+	}
+	order := orderOf(book.Opening)
+	order.ClientID = t.clientID
+	order.Series = t.series
+	order.Staying = book.Staying()
+	g.timers[t.series].declined = false
+	t.add(func(ctx context.Context) error { return g.venue.Open(ctx, order) })
+}
+
+// orderOf gives the terms of an order in the books.
+func orderOf(o *trading.Order) Order {
+	order := Order{Side: o.Side, Lots: o.Lots, Expected: o.Expected, Bound: o.Bound}
+	if o.Fixed {
+		order.Stop = o.Stop
+		order.Target = o.Target
+	} else {
+		order.StopDistance = o.Stop
+		order.Target = trading.Level(o.Expected, o.Side, o.Target)
+	}
+	return order
 }
 
 // A failedClosing keeps the opening that was to follow it from being sent.
@@ -125,6 +147,10 @@ func (g *Gateway) sendAll(ctx context.Context) {
 			err = refusalAfter(closing.err)
 		} else {
 			err = g.send(ctx, t)
+		}
+		if err != nil && ctx.Err() == nil {
+			symbol := g.Run.Series[t.series].Symbol
+			g.Log.Warn("an order failed", "run", g.Run.Name, "symbol", symbol, "action", t.action, "error", err)
 		}
 		if err != nil && t.action == trading.Closing {
 			failed[t.series] = failedClosing{t.expires, err}
@@ -193,6 +219,9 @@ func (g *Gateway) reportFailure(ctx context.Context, t task, err error) {
 	g.queue(ctx, func(now time.Time) {
 		switch {
 		case !refused:
+			if g.clientIDUnderWay(t.series) == t.clientID {
+				g.timers[t.series].declined = errors.Is(err, ErrDeclined)
+			}
 			g.doubt(t.series, "no_answer", now)
 			g.publishPending()
 			g.unreported.Add(-1)

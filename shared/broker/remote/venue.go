@@ -9,7 +9,9 @@ package remote
 
 import (
 	"context"
+	"errors"
 
+	"github.com/barcast/barcast/shared/broker"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -17,11 +19,12 @@ import (
 // One that changes the account makes one request, and never repeats it. It returns a *Refusal if the request is known
 // not to have been carried out. After any other error, its fate is unknown.
 type Venue interface {
-	// Open opens a trade at the market, whole or not at all, with its stop and its target. It never reduces another.
+	// Open opens a trade at the market, with its stop and its target. It never reduces another. Each fill of a part of
+	// the order is a trade of its own, and the rest lapses.
 	Open(ctx context.Context, order Order) error
 	// Close closes some of a trade's lots at the market.
 	Close(ctx context.Context, series int, trade int64, lots trading.Lots) error
-	// Move sets the prices of a trade's stop and target.
+	// Move sets the prices of a trade's stop and target. Zero is none.
 	Move(ctx context.Context, series int, trade int64, stop, target trading.Price) error
 	// Trades lists the open trades in the run's series, whoever opened them, as they stood after a transaction.
 	Trades(ctx context.Context) (_ []Trade, asOf int64, _ error)
@@ -34,6 +37,18 @@ type Venue interface {
 	// gateway quicker, so it may just wait for the context.
 	Watch(ctx context.Context, changed func()) error
 }
+
+// Pool is a Venue that keeps positions, and no trade for each fill, so that it must work the trades out. Its Close and
+// Move are called once for a series' whole position, with no trade's id. Each call of History follows one of Trades.
+type Pool interface {
+	Venue
+	// Resume comes before any other call. It gives each series' trades as the ledger has them after a transaction.
+	Resume(trades [][]broker.Trade, after int64)
+}
+
+// ErrDeclined marks a failure that may be a closed market or a requote, but may also hide a fill. The order is in doubt
+// like any other with no answer. If it lapses, it is held.
+var ErrDeclined = errors.New("the broker declined the order, or did not answer")
 
 // Refusal says that a request was not carried out.
 type Refusal struct {
@@ -55,17 +70,29 @@ type Order struct {
 	Lots     trading.Lots
 	// Expected is the price that the account expects, and Bound is the worst that it will pay.
 	Expected, Bound trading.Price
-	// StopDistance is measured from the fill. Target is a price.
-	StopDistance, Target trading.Price
+	// The stop lies StopDistance from the fill, or else at the price Stop. Target is a price. Zero is none.
+	StopDistance, Stop, Target trading.Price
+	// Staying is how much the account expects to hold in the series before this order is filled.
+	Staying trading.Lots
+}
+
+// StopAt is the price of the order's stop, given that of its fill.
+func (o Order) StopAt(fill trading.Price) trading.Price {
+	if o.StopDistance == 0 {
+		return o.Stop
+	}
+	return trading.Level(fill, -o.Side, o.StopDistance)
 }
 
 // Trade is a trade that is open at the venue.
 type Trade struct {
 	ID       int64
 	ClientID string
-	Series   int
-	Lots     trading.Lots
-	HasStop  bool
+	// Own says that it is the run's, whatever has become of its client id.
+	Own     bool
+	Series  int
+	Lots    trading.Lots
+	HasStop bool
 }
 
 // Report is what a transaction did to one order or one trade. Costs are negative.
@@ -75,6 +102,8 @@ type Report struct {
 	Transaction, Time int64
 	// ClientID is set in a report of kind Opened or Rejected.
 	ClientID string
+	// Own says that an opening is the run's, whatever has become of its client id.
+	Own bool
 	// Series is set in a report of kind Opened, and Trade in any but one of kind Rejected.
 	Series int
 	Trade  int64
@@ -85,6 +114,8 @@ type Report struct {
 	// Stop and Target are the prices that were set, or zero for one that was not. They are plain numbers, since such
 	// a transaction may not say which series it concerns.
 	Stop, Target float64
+	// NoTarget says that the trade's target has been taken away.
+	NoTarget bool
 	// Reason is why an order was rejected. For a closing it is ByStop, ByTarget, ByStopOut or empty.
 	Reason string
 	// Profit is that of a closing, before its commission and its swap.
