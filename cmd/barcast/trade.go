@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/barcast/barcast/client"
+	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -26,7 +28,8 @@ func tradeCommand() *cobra.Command {
 			"network first trains on all the bars so far. The simulated broker fills the orders, unless --broker\n" +
 			"names another.",
 		Example: "  barcast trade EURUSD:H1 --model ginar\n" +
-			"  barcast trade EURUSD:H1 --model ginar --broker oanda --oanda-account 101-004-1234567-001",
+			"  barcast trade EURUSD:H1 --model ginar --broker oanda --oanda-account 101-004-1234567-001\n" +
+			"  barcast trade EURUSD:H1 --model ginar --broker metatrader --metatrader-account 1234567 --metatrader-demo",
 		Args: needs("a series such as EURUSD:H1"),
 		RunE: withClient(&s.Connection, func(c *cobra.Command, system *client.Client, series []string) error {
 			request := client.Request{Name: name, Series: series, Reading: s.Reading, Settings: s.Run}
@@ -37,9 +40,20 @@ func tradeCommand() *cobra.Command {
 			_, err = fmt.Fprintf(c.OutOrStdout(),
 				"Run %s trades from now with %.2f %s, through the %s broker. See `barcast status %[1]s`.\n",
 				run.Name, run.Settings.Deposit, run.Settings.Currency, run.Settings.Broker)
+			printLargestOrders(c.OutOrStdout(), run)
 			return err
 		}),
 	}, &s)
 	c.Flags().StringVar(&name, "name", "", "name of the run (default: that of the broker)")
 	return c
+}
+
+// printLargestOrders names each symbol whose broker allows so little that it will cut most orders.
+func printLargestOrders(w io.Writer, run bus.Run) {
+	for _, history := range run.Series {
+		terms := run.Settings.Instruments[history.Symbol]
+		if terms.MaxLots != nil && terms.MinLots != nil && *terms.MaxLots < 10**terms.MinLots {
+			fmt.Fprintf(w, "An order in %s is cut to %g lots, the most that is allowed.\n", history.Symbol, *terms.MaxLots)
+		}
+	}
 }

@@ -4,6 +4,7 @@ package feed
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
@@ -52,9 +53,21 @@ type Opener func(target string, options Options) (Feed, error)
 // Options are what a feed may need from its process.
 type Options struct {
 	// From is when a new series should start. Zero leaves that to the feed.
-	From    settings.Time
-	Reading settings.Reading
-	OANDA   *oanda.Client
-	Bus     *bus.Bus
-	Log     *slog.Logger
+	From       settings.Time
+	Reading    settings.Reading
+	OANDA      *oanda.Client
+	MetaTrader settings.MetaTrader
+	Bus        *bus.Bus
+	Log        *slog.Logger
+}
+
+// Backfill is how many bars' time a broker's feed starts a new series before the present, unless a time is given.
+const Backfill = 20000
+
+// Start is when a broker's feed starts a new series.
+func (o Options) Start(series market.Series) int64 {
+	if o.From != 0 {
+		return int64(o.From)
+	}
+	return time.Now().Unix() - Backfill*int64(series.Timeframe)
 }

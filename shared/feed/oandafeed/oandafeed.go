@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// backfill is how many bars' time a new series starts before the present, unless a time is given.
-	backfill = 20000
 	// A candle that is due is asked for after firstPause, and then at doubling pauses up to longestPause.
 	firstPause   = 250 * time.Millisecond
 	longestPause = 15 * time.Second
@@ -37,11 +35,7 @@ func Open(target string, options feed.Options) (feed.Feed, error) {
 	if _, err := oanda.Granularity(series); err != nil {
 		return nil, err
 	}
-	from := int64(options.From)
-	if from == 0 {
-		from = time.Now().Unix() - backfill*int64(series.Timeframe)
-	}
-	return candles{client: options.OANDA, series: series, from: from}, nil
+	return candles{client: options.OANDA, series: series, from: options.Start(series)}, nil
 }
 
 // Follow always asks for what comes after the last stored bar. So the backfill, the present and the gap after an
