@@ -39,6 +39,8 @@ type Batch struct {
 	// Source says how far the listing and the spreads' unit can be relied on.
 	Source archive.Source
 	Bars   []market.Bar
+	// Values are any further columns that came with the bars.
+	Values market.Values
 }
 
 // Addition describes the batch to the archive.
@@ -59,6 +61,8 @@ type Options struct {
 	MetaTrader settings.MetaTrader
 	Bus        *bus.Bus
 	Log        *slog.Logger
+	// Inputs names the further columns that a file is read for.
+	Inputs []string
 }
 
 // Backfill is how many bars' time a broker's feed starts a new series before the present, unless a time is given.
