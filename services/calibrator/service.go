@@ -31,6 +31,7 @@ func Serve(ctx context.Context, h *runner.Host) error {
 func newMachine(h *runner.Host, run bus.Run, series market.Series) machine {
 	model := forecast.Describe(run.Settings.Model, run.Latent)
 	calibrator := calibration.New(series, model.Horizons, run.Settings.Calibration)
+	calibrator.Relearns = model.Trained
 	calibrator.OnAlarm = func(horizon int, bar int64) {
 		h.Log.Warn("coverage is drifting",
 			"run", run.Name, "series", series.String(), "horizon", horizon, "bar", market.Stamp(bar))

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"pgregory.net/rapid"
-
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
@@ -27,7 +25,7 @@ func forecasts(bars []market.Bar, model func(last float64) market.Moments) (rows
 		rows = append(rows, market.Forecast{
 			Context: market.Context{Bar: bar, WalkVariance: 1e-6},
 			Made:    true,
-			Raw:     [3]market.Moments{model(math.Log(bar.Close / bar.Open))},
+			Raw:     []market.Moments{model(math.Log(bar.Close / bar.Open))},
 		})
 	}
 	return rows
@@ -69,7 +67,8 @@ func TestTrustIsTheShareOfTheMeanThatComesTrue(t *testing.T) {
 func TestBandsAreGaussianUntilAHundredOutcomesHaveMatured(t *testing.T) {
 	out := newCalibrator(5).all(forecasts(simulate.Market{Bars: 200, Seed: 3}.Generate(), follows(0, 1e-6)))
 	Equal(t, slices.IndexFunc(out, func(row market.Calibrated) bool { return row.Horizons[0].Conformal }), 99+5)
-	Equal(t, out[50].Horizons[0], scores.Gaussian(out[50].Horizons[0].Moments))
+	early := out[50].Horizons[0]
+	Equal(t, [2]float64{early.Narrow, early.Wide}, [2]float64{math.Sqrt(early.Variance), 2 * math.Sqrt(early.Variance)})
 }
 
 func TestANewCheckpointIsCalibratedOnItsOwnEarlierForecasts(t *testing.T) {
@@ -80,9 +79,11 @@ func TestANewCheckpointIsCalibratedOnItsOwnEarlierForecasts(t *testing.T) {
 		rows := append(forecasts(bars[:change], follows(-0.3, 1e-6)), good[change])
 		rows[change].Checkpoint = "new"
 		for _, row := range good[change-earlier : change] {
-			rows[change].Earlier = append(rows[change].Earlier, row.Raw[0].Mean, row.Raw[0].Variance, 0, 0, 0, 0)
+			rows[change].Earlier = append(rows[change].Earlier, row.Raw[0].Mean, row.Raw[0].Variance)
 		}
-		return newCalibrator(1).all(rows)[change].Horizons[0]
+		c := newCalibrator(1)
+		c.Relearns = true
+		return c.all(rows)[change].Horizons[0]
 	}
 	warm := after(market.EarlierBars)
 	if cold := after(0); !warm.Conformal || cold.Conformal {
@@ -126,18 +127,4 @@ func TestAFlatMarketGivesFiniteForecasts(t *testing.T) {
 			t.Fatalf("bar %d: %+v", i, d)
 		}
 	}
-}
-
-func TestAWindowStaysSorted(t *testing.T) {
-	Property(t, func(r *rapid.T) {
-		var w window
-		size := rapid.IntRange(1, 9).Draw(r, "size")
-		values := rapid.SliceOf(rapid.SampledFrom([]float64{0, 1, 2, 2.5, 7})).Draw(r, "values")
-		for i, x := range values {
-			w.add(x, size)
-			if !slices.Equal(w.Sorted, slices.Sorted(slices.Values(values[max(i+1-size, 0):i+1]))) {
-				r.Fatalf("got %v", w.Sorted)
-			}
-		}
-	})
 }

@@ -24,7 +24,6 @@ type published struct {
 
 // monitor watches how the calibrated forecasts at one horizon turn out, for a run's status and its alarm.
 type monitor struct {
-	Waiting    delay[published]
 	Calibrated scores.Tally
 	// Drift is the recent coverage less the claimed.
 	Drift    float64
@@ -32,11 +31,8 @@ type monitor struct {
 	Alarms   int
 }
 
-// next scores the forecast that matures at this bar, and reports whether that set off the alarm.
-func (m *monitor) next(now *observation, row *market.Calibrated, h, horizon int) (alarm bool) {
-	slot := m.Waiting.slot(horizon)
-	then := *slot
-	*slot = published{row.Usable(), now.LogClose, row.Horizons[h]}
+// score takes the forecast that matures at this bar, and reports whether that set off the alarm.
+func (m *monitor) score(now *observation, then *published, horizon int) (alarm bool) {
 	if !then.Usable {
 		return false
 	}

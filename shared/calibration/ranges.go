@@ -80,14 +80,24 @@ func (r *Ranges) level() (level float64) {
 // stalled reports whether the feed has stood still for so long that it tells nothing of the market.
 func (r *Ranges) stalled() bool { return r.Still > 4 }
 
-// observe learns from a bar. It leaves the observation's spreads for the caller to fill in.
-func (r *Ranges) observe(bar market.Bar, series market.Series) observation {
-	r.Observe(bar, series)
-	now := observation{LogClose: math.Log(bar.Close), Stalled: r.stalled()}
-	if series.Timeframe < market.Day {
+// observe learns from a bar, and gives what the learners need of it. The spreads are set, and kept.
+func (r *Ranges) observe(bar market.Bar, o *options, spreads []float64) observation {
+	r.Observe(bar, o.series)
+	r.Spreads(o.series, o.horizons, spreads)
+	now := observation{LogClose: math.Log(bar.Close), Stalled: r.stalled(), Spreads: spreads}
+	if level := r.level(); level > leastSpread {
+		now.Calm = clamp(math.Log(r.usualLevel()/level), 2)
+	}
+	if o.series.Timeframe < market.Day {
 		now.Time = bar.Time
 	}
 	return now
+}
+
+// usualLevel is the level that volatility returns to over long horizons.
+func (r *Ranges) usualLevel() float64 {
+	slowest := r.Levels[len(memories)-2:]
+	return (slowest[0].Value + slowest[1].Value) / 2
 }
 
 // Observe learns from the series' next bar.

@@ -15,7 +15,7 @@ func walkForecasts(bars []market.Bar, horizon int) (rows []market.Forecast) {
 		rows = append(rows, market.Forecast{
 			Context: market.Context{Bar: bars[i+1], WalkVariance: variance},
 			Made:    variance > 0,
-			Raw:     [3]market.Moments{{Variance: float64(horizon) * variance}},
+			Raw:     []market.Moments{{Variance: float64(horizon) * variance}},
 		})
 	}
 	return rows

@@ -14,13 +14,13 @@ import (
 
 const defaultHorizon = 3
 
-// oneHorizon is Model.Resolve for a model that has one horizon and no sizes.
-func oneHorizon(s *settings.Model) error {
+// noSizes is Model.Resolve for a model that takes any horizons and no sizes.
+func noSizes(s *settings.Model) error {
 	if len(s.Horizons) == 0 {
 		s.Horizons = []int{defaultHorizon}
 	}
-	if len(s.Horizons) != 1 || len(s.Size) > 0 {
-		return fmt.Errorf("%s takes one horizon and no sizes", s.Name)
+	if len(s.Size) > 0 {
+		return fmt.Errorf("%s takes no sizes", s.Name)
 	}
 	return nil
 }

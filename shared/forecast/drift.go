@@ -9,16 +9,16 @@ import (
 // drift expects the recent mean return to go on. It is a toy, which shows all that a model needs.
 var drift = Model{
 	Name:    "drift",
-	Resolve: oneHorizon,
+	Resolve: noSizes,
 	WarmUp:  featuresWarmUp,
 	Open: func(_ context.Context, setup Setup) (Forecaster, error) {
-		d := &drifter{horizon: float64(setup.Settings.Horizons[0])}
+		d := &drifter{horizons: setup.Settings.Horizons}
 		return d, restore(setup.Saved, &d.mean)
 	},
 }
 
 type drifter struct {
-	horizon float64
+	horizons []int
 	// mean is a moving average of the log returns.
 	mean float64
 }
@@ -29,7 +29,9 @@ func (d *drifter) Forecast(_ context.Context, seen int64, rows []market.Features
 		d.mean += weight * (row.LogReturn - d.mean)
 		if seen+int64(i) >= market.WarmUp && row.WalkVariance > 0 {
 			out[i].Made = true
-			out[i].Raw[0] = market.Moments{Mean: d.horizon * d.mean, Variance: d.horizon * row.WalkVariance}
+			for h, horizon := range d.horizons {
+				out[i].SetMean(h, horizon, float64(horizon)*d.mean)
+			}
 		}
 	}
 	return len(rows), nil

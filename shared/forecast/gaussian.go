@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"slices"
 
 	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/parallel"
@@ -12,12 +13,13 @@ import (
 	"github.com/barcast/barcast/shared/settings"
 )
 
-// gaussianProcess is fitted afresh at every bar, to a window of the bars before it. Package gp has its mathematics.
+// gaussianProcess is fitted afresh at every bar, to a window of the bars before it, once for each horizon. Package
+// gp has its mathematics.
 var gaussianProcess = Model{
 	Name:       "gp",
 	ReportsFit: true,
-	Resolve:    oneHorizon,
-	WarmUp:     func(s settings.Run) int { return gp.Span(s.GP, s.Horizons[0]) - 1 },
+	Resolve:    noSizes,
+	WarmUp:     func(s settings.Run) int { return gp.Span(s.GP, slices.Max(s.Horizons)) - 1 },
 	Open:       openGP,
 }
 
@@ -29,24 +31,27 @@ type gpState struct {
 
 type rollingGP struct {
 	state gpState
-	// span is how many bars a fit reads.
-	span int
-	// fitters has one for each core.
-	fitters []gp.Fitter
+	// spans is how many bars a fit reads, for each horizon.
+	spans []int
+	// fitters has, for each core, one for each horizon.
+	fitters [][]gp.Fitter
 	claim   memory.Claim
 }
 
 func openGP(_ context.Context, setup Setup) (Forecaster, error) {
 	s := setup.Settings
-	r := &rollingGP{span: gp.Span(s.GP, s.Horizons[0]), fitters: make([]gp.Fitter, runtime.GOMAXPROCS(0))}
+	r := &rollingGP{fitters: make([][]gp.Fitter, runtime.GOMAXPROCS(0))}
 	if err := restore(setup.Saved, &r.state); err != nil {
 		return nil, err
 	}
-	if err := r.claim.Take(memory.Host(), len(r.fitters)*gp.Bytes(s.GP)); err != nil {
+	if err := r.claim.Take(memory.Host(), len(r.fitters)*len(s.Horizons)*gp.Bytes(s.GP)); err != nil {
 		return nil, explainShortage(err, "lower --gp-window")
 	}
-	for i := range r.fitters {
-		r.fitters[i] = gp.New(s.GP, s.Horizons[0])
+	for _, horizon := range s.Horizons {
+		r.spans = append(r.spans, gp.Span(s.GP, horizon))
+		for core := range r.fitters {
+			r.fitters[core] = append(r.fitters[core], gp.New(s.GP, horizon))
+		}
 	}
 	return r, nil
 }
@@ -58,20 +63,31 @@ func (r *rollingGP) Forecast(ctx context.Context, _ int64, rows []market.Feature
 		state.Logs = append(state.Logs, math.Log(rows[i].Close))
 		state.Extras = append(state.Extras, gp.NewExtras(&rows[i].Context))
 	}
+	longest := slices.Max(r.spans)
 	parts := min(len(r.fitters), len(rows))
 	parallel.Do(parts, func(part int) {
 		for i := part * len(rows) / parts; i < (part+1)*len(rows)/parts && ctx.Err() == nil; i++ {
-			end := known + i + 1
-			if start := end - r.span; start >= 0 {
-				o := &out[i]
-				o.Raw[0], o.Fit, o.Made = r.fitters[part].Forecast(state.Logs[start:end], state.Extras[start:end])
+			if end := known + i + 1; end >= longest {
+				r.fit(r.fitters[part], end, &out[i])
 			}
 		}
 	})
-	spent := max(len(state.Logs)-r.span, 0)
+	spent := max(len(state.Logs)-longest, 0)
 	state.Logs = state.Logs[spent:]
 	state.Extras = state.Extras[spent:]
 	return len(rows), ctx.Err()
+}
+
+// fit forecasts from the bar before an index of the state. The row's Fit is that of the shortest horizon that has one.
+func (r *rollingGP) fit(fitters []gp.Fitter, end int, out *market.Forecast) {
+	for h, span := range r.spans {
+		moments, fit, ok := fitters[h].Forecast(r.state.Logs[end-span:end], r.state.Extras[end-span:end])
+		out.Raw[h] = moments
+		if ok && !out.Made {
+			out.Fit = fit
+			out.Made = true
+		}
+	}
 }
 
 func (r *rollingGP) Save() ([]byte, error) { return save(&r.state) }

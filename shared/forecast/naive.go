@@ -10,14 +10,14 @@ import (
 var naive = Model{
 	Name:      "naive",
 	Stateless: true,
-	Resolve:   oneHorizon,
+	Resolve:   noSizes,
 	WarmUp:    featuresWarmUp,
 	Open: func(_ context.Context, setup Setup) (Forecaster, error) {
-		return randomWalk{horizon: float64(setup.Settings.Horizons[0])}, nil
+		return randomWalk{horizons: setup.Settings.Horizons}, nil
 	},
 }
 
-type randomWalk struct{ horizon float64 }
+type randomWalk struct{ horizons []int }
 
 func (w randomWalk) Forecast(
 	_ context.Context, seen int64, rows []market.Features, out []market.Forecast,
@@ -25,7 +25,9 @@ func (w randomWalk) Forecast(
 	for i := range rows {
 		if seen+int64(i) >= market.WarmUp && rows[i].WalkVariance > 0 {
 			out[i].Made = true
-			out[i].Raw[0].Variance = w.horizon * rows[i].WalkVariance
+			for h, horizon := range w.horizons {
+				out[i].SetMean(h, horizon, 0)
+			}
 		}
 	}
 	return len(rows), nil

@@ -77,7 +77,12 @@ func (d *Distribution) CRPSAndCDF(outcome float64) (crps, cdf float64) {
 		return math.Abs(outcome - d.Mean), d.CDF(outcome)
 	}
 	std := math.Sqrt(d.Variance)
-	crps, cdf = d.Shape.orNormal().crps((outcome - d.Mean) / std)
+	x := (outcome - d.Mean) / std
+	if d.Shape == nil {
+		cdf = normal.CDF(x)
+		return std * (x*(2*cdf-1) + 2*normal.PDF(x) - 1/math.SqrtPi), cdf
+	}
+	crps, cdf = d.Shape.crps(x)
 	return std * crps, cdf
 }
 

@@ -24,13 +24,13 @@ func (c *CalibratedFormat1) Upgrade(horizons int) Calibrated {
 			Context:    f.Context,
 			Made:       f.Made,
 			RunIn:      f.RunIn,
-			Raw:        f.Raw,
+			Raw:        f.Raw[:horizons],
 			Fit:        f.Fit,
 			Checkpoint: f.Checkpoint,
 			Bars:       f.Bars,
 			Earlier:    f.Earlier,
 			Latent:     f.Latent,
 		},
-		Horizons: c.Horizons,
+		Horizons: c.Horizons[:horizons],
 	}
 }

@@ -10,8 +10,9 @@ import (
 // AppendForecasts appends, for each row, a forecast that is not yet made, with room for some horizons.
 func AppendForecasts(out []Forecast, rows []Features, horizons int) []Forecast {
 	out = slices.Grow(out, len(rows))
+	raw := make([]Moments, len(rows)*horizons)
 	for i := range rows {
-		out = append(out, Forecast{Context: rows[i].Context})
+		out = append(out, Forecast{Context: rows[i].Context, Raw: raw[i*horizons:][:horizons:horizons]})
 	}
 	return out
 }

@@ -15,7 +15,7 @@ const (
 	VolumeUnit = 1000
 	// Harmonics counts the waves that tell the time.
 	Harmonics = 16
-	// MaxHorizons is the most horizons that a forecast has.
+	// MaxHorizons is the number of horizons that a network of the published recipe has.
 	MaxHorizons = 3
 	// MostHorizons is the most horizons that a run may have. With more, one row would not fit in a message.
 	MostHorizons = 512
@@ -49,8 +49,6 @@ type Features struct {
 	Volatility float64
 	// Inputs are filled in only for a run with a network.
 	Inputs
-	// Signals are the bar as the networks of the quantile recipe read it.
-	Signals []float32
 	// Extra is the outside inputs, ready for a network. It has a value for each of the run's settings.Extra.Channels.
 	Extra []float32
 }
@@ -61,7 +59,8 @@ type Moments struct{ Mean, Variance float64 }
 // Fit is what a Gaussian process settled on.
 type Fit struct{ LatentVariance, LengthScale, SignalVariance, NoiseVariance, Jitter float64 }
 
-// Forecast is a model's own view from the close of a bar.
+// Forecast is a model's own view from the close of a bar. Its slices never change once it has been passed on, so a
+// copy of it may be kept.
 type Forecast struct {
 	Context
 	// Made is false for a bar that is only passed on.
@@ -69,7 +68,8 @@ type Forecast struct {
 	// RunIn marks a forecast that only warms the calibrator, since training saw its bar.
 	// It is never traded or reported.
 	RunIn bool
-	Raw   [MaxHorizons]Moments
+	// Raw has a value for each horizon. Its variance is zero where that horizon has no forecast.
+	Raw []Moments
 	// Quantiles are those of a model that gives any, at its Levels, horizon by horizon. SetQuantiles sets both.
 	Levels    []float64
 	Quantiles []float32
@@ -91,7 +91,7 @@ func (f *Forecast) Usable() bool { return f.Made && !f.RunIn }
 // Calibrated is a forecast corrected by how earlier ones turned out.
 type Calibrated struct {
 	Forecast
-	Horizons [MaxHorizons]Distribution
+	Horizons []Distribution
 }
 
 // ComingValues are what a network forecasts of each coming bar, in the bar's own units.

@@ -12,6 +12,8 @@ const (
 	MiddleKnot = 16
 	// KnotsPerScore is how many lie in one unit of the normal score.
 	KnotsPerScore = 4
+	// ShapeRows is the fewest successive rows that share a Shape, unless their model gives quantiles.
+	ShapeRows = 16
 )
 
 // A Shape is a distribution, given by its quantiles at the levels whose normal scores are -4, -3.75 and so on up to 4.

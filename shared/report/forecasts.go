@@ -140,11 +140,16 @@ func (f *forecastLines) append(text []byte, rows []market.Calibrated) []byte {
 		if !row.Usable() || horizon >= len(rows) {
 			break
 		}
+		if row.Raw[h].Variance == 0 {
+			continue
+		}
 		d := &row.Horizons[h]
+		lower68, upper68 := d.Band(1)
+		lower95, upper95 := d.Band(2)
 		text = f.prefix.append(text, row.Time, horizon)
 		text = appendNumbers(text, 64, row.Raw[h].Mean, row.Raw[h].Variance,
 			d.Mean+0, d.Variance, // adding zero turns -0 into 0
-			d.Mean-d.Narrow, d.Mean+d.Narrow, d.Mean-d.Wide, d.Mean+d.Wide,
+			lower68, upper68, lower95, upper95,
 			math.Log(rows[horizon].Close/row.Close), row.ATR)
 		traded := h == f.tradedHorizon && f.traded[forecastID{f.series, row.Time}]
 		text = strconv.AppendBool(append(text, ','), traded)

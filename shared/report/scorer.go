@@ -47,11 +47,8 @@ func (r *record) flush() {
 
 // pending is what was forecast at a bar, while it waits for its outcomes.
 type pending struct {
-	usable     bool
-	time       int64
-	close      float64
-	raw        [market.MaxHorizons]market.Moments
-	own, rival [market.MaxHorizons]market.Distribution
+	raw        market.Forecast
+	own, rival []market.Distribution
 }
 
 // A scorer scores a series' forecasts beside calibrated naive's forecasts of the same outcomes.
@@ -83,25 +80,26 @@ func newScorer(series market.Series, s *settings.Run, bars int, comparison *scor
 
 func (s *scorer) see(row *market.Calibrated) {
 	now := &s.waiting[s.bars%len(s.waiting)]
-	*now = pending{usable: row.Usable(), time: row.Time, close: row.Close, raw: row.Raw, own: row.Horizons}
+	now.raw = row.Forecast
+	now.own = row.Horizons
 	if s.baseline != nil {
 		now.rival = s.baseline.Next(&row.Forecast)
 	}
 	for h := range s.records {
 		r := &s.records[h]
 		then := &s.waiting[(s.bars+len(s.waiting)-r.horizon)%len(s.waiting)]
-		if !then.usable {
+		if !then.raw.Usable() || then.raw.Raw[h].Variance == 0 {
 			continue
 		}
-		outcome := math.Log(row.Close / then.close)
-		r.raw.Add(scores.Gaussian(then.raw[h]), outcome)
+		outcome := math.Log(row.Close / then.raw.Close)
+		r.raw.Add(then.raw.RawDistribution(h), outcome)
 		own := r.calibrated.Add(then.own[h], outcome)
 		rival := own
 		if s.baseline != nil {
 			rival = r.rival.Add(then.rival[h], outcome)
 		}
 		r.add(scores.Paired{
-			Time: then.time, Mean: float32(then.raw[h].Mean), Outcome: float32(outcome),
+			Time: then.raw.Time, Mean: float32(then.raw.Raw[h].Mean), Outcome: float32(outcome),
 			CRPS: float32(own), RivalCRPS: float32(rival),
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/normal"
 )
 
 // The probabilities of the two bands: one and two standard deviations of a normal law.
@@ -14,10 +15,7 @@ const (
 )
 
 // NormalCDF is the standard normal distribution function.
-func NormalCDF(z float64) float64 { return 0.5 * math.Erfc(-z/math.Sqrt2) }
-
-// NormalPDF is the standard normal density.
-func NormalPDF(z float64) float64 { return math.Exp(-z*z/2) / (math.Sqrt2 * math.SqrtPi) }
+func NormalCDF(z float64) float64 { return normal.CDF(z) }
 
 // Gaussian is a forecast with the bands of a normal law.
 func Gaussian(m market.Moments) market.Distribution {
@@ -33,30 +31,29 @@ type Tally struct {
 	PIT              [10]int
 }
 
-// Add scores a forecast, and gives its CRPS. CRPS and the PIT take it as normal; the bands are scored as they stand.
+// Add scores a forecast, and gives its CRPS.
 func (t *Tally) Add(d market.Distribution, outcome float64) (crps float64) {
-	miss := math.Abs(outcome - d.Mean)
 	t.Count++
-	if miss <= d.Narrow {
+	lower, upper := d.Band(1)
+	miss := max(lower-outcome, outcome-upper, 0)
+	if miss == 0 {
 		t.InNarrow++
 	}
-	if miss <= d.Wide {
+	t.NarrowScore += upper - lower + 2/(1-Narrow)*miss
+	lower, upper = d.Band(2)
+	miss = max(lower-outcome, outcome-upper, 0)
+	if miss == 0 {
 		t.InWide++
 	}
-	t.NarrowScore += 2*d.Narrow + 2/(1-Narrow)*max(miss-d.Narrow, 0)
-	t.WideScore += 2*d.Wide + 2/(1-Wide)*max(miss-d.Wide, 0)
+	t.WideScore += upper - lower + 2/(1-Wide)*miss
 	t.X += d.Mean
 	t.Y += outcome
 	t.XX += d.Mean * d.Mean
 	t.YY += outcome * outcome
 	t.XY += d.Mean * outcome
 
-	crps = miss
+	crps, below := d.CRPSAndCDF(outcome)
 	if d.Variance > 0 {
-		std := math.Sqrt(d.Variance)
-		z := (outcome - d.Mean) / std
-		below := NormalCDF(z)
-		crps = std * (z*(2*below-1) + 2*NormalPDF(z) - 1/math.SqrtPi)
 		t.PIT[min(int(below*float64(len(t.PIT))), len(t.PIT)-1)]++
 	}
 	t.CRPS += crps

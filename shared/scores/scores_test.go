@@ -7,6 +7,7 @@ import (
 
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/normal"
 )
 
 func TestATrueForecastGetsTheScoresOfTheory(t *testing.T) {
@@ -20,8 +21,8 @@ func TestATrueForecastGetsTheScoresOfTheory(t *testing.T) {
 	Near(t, "narrow coverage", s.Coverage68, Narrow, 0.003)
 	Near(t, "wide coverage", s.Coverage95, Wide, 0.002)
 	Near(t, "CRPS", s.CRPS, 1/math.SqrtPi, 0.003)
-	Near(t, "narrow interval score", s.IntervalScore68, 4*NormalPDF(1)/(1-Narrow), 0.02)
-	Near(t, "wide interval score", s.IntervalScore95, 4*NormalPDF(2)/(1-Wide), 0.04)
+	Near(t, "narrow interval score", s.IntervalScore68, 4*normal.PDF(1)/(1-Narrow), 0.02)
+	Near(t, "wide interval score", s.IntervalScore95, 4*normal.PDF(2)/(1-Wide), 0.04)
 	Near(t, "correlation", s.Correlation, math.Sqrt(0.5), 0.003)
 	for _, count := range s.PIT {
 		Near(t, "a bin of the PIT", float64(count), 40000, 700)

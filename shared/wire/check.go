@@ -4,13 +4,16 @@ import (
 	"encoding/binary"
 
 	flatbuffers "github.com/google/flatbuffers/go"
+
+	"github.com/barcast/barcast/shared/market"
 )
 
 // Arrow's IPC reader allocates whatever a message's lengths say. checkStream walks those lengths first,
 // and panics at the first that the message cannot back. The slot numbers are from Arrow's Message.fbs
 // and Schema.fbs.
 
-const maxColumns = 256
+// mostColumns allows for the nine that a calibrated row has for each horizon.
+const mostColumns = 256 + 9*market.MostHorizons
 
 // These are the slots of the fields that are checked, each named by its table.
 const (
@@ -118,6 +121,9 @@ func frame(stream *[]byte, wantKind byte) (header table, body int64) {
 }
 
 func checkStream(stream []byte) {
+	// Many fields could point at one, so they are also bounded by the bytes that each would take by itself.
+	const leastFieldBytes = 64
+	maxColumns := min(mostColumns, len(stream)/leastFieldBytes)
 	budget := textBudget(len(stream))
 	schema, _ := frame(&stream, schemaKind)
 	budget.metadata(schema, schemaMetadata)

@@ -19,7 +19,10 @@ type Column[T any] struct {
 	bytes int
 	// write may leave the values to be filled in, a block at a time.
 	write func(rows []T, arena *Arena) (_ arrow.ArrayData, fill func(first int, block []T))
-	read  func(values arrow.Array, first int, block []T)
+	// read gives a function that sets the rows' fields, a block at a time and in order.
+	read func(values arrow.Array) func(first int, block []T)
+	// prepare, if set, makes room in the rows before any column is read.
+	prepare func(rows []T)
 	// optional is set for a column that a record may lack.
 	optional bool
 }
@@ -93,12 +96,14 @@ func scaled[T any, N number](name string, kind arrow.DataType, scale N, at func(
 				}
 			}
 		},
-		read: func(column arrow.Array, first int, block []T) {
-			for i, value := range arrow.GetValues[N](column.Data(), 1)[first:][:len(block)] {
-				if scale != 1 {
-					value /= scale
+		read: func(column arrow.Array) func(int, []T) {
+			return func(first int, block []T) {
+				for i, value := range arrow.GetValues[N](column.Data(), 1)[first:][:len(block)] {
+					if scale != 1 {
+						value /= scale
+					}
+					*(*N)(unsafe.Add(unsafe.Pointer(&block[i]), offset)) = value
 				}
-				*(*N)(unsafe.Add(unsafe.Pointer(&block[i]), offset)) = value
 			}
 		},
 	}
@@ -117,6 +122,10 @@ func Time[T any](name string, at func(*T) *int64) Column[T] {
 // Flag is a column of booleans.
 func Flag[T any](name string, at func(*T) *bool) Column[T] {
 	offset := offsetOf(name, at)
+	return flags(name, func(row *T) *bool { return (*bool)(unsafe.Add(unsafe.Pointer(row), offset)) })
+}
+
+func flags[T any](name string, at func(*T) *bool) Column[T] {
 	return Column[T]{
 		field: arrow.Field{Name: name, Type: arrow.FixedWidthTypes.Boolean},
 		bytes: 1,
@@ -126,15 +135,17 @@ func Flag[T any](name string, at func(*T) *bool) Column[T] {
 			data := array.NewData(arrow.FixedWidthTypes.Boolean, len(rows), buffers, nil, 0, 0)
 			return data, func(first int, block []T) {
 				for i := range block {
-					bitutil.SetBitTo(bits, first+i, *(*bool)(unsafe.Add(unsafe.Pointer(&block[i]), offset)))
+					bitutil.SetBitTo(bits, first+i, *at(&block[i]))
 				}
 			}
 		},
-		read: func(column arrow.Array, first int, block []T) {
+		read: func(column arrow.Array) func(int, []T) {
 			bits := column.Data().Buffers()[1].Bytes()
-			first += column.Data().Offset()
-			for i := range block {
-				*(*bool)(unsafe.Add(unsafe.Pointer(&block[i]), offset)) = bitutil.BitIsSet(bits, first+i)
+			offset := column.Data().Offset()
+			return func(first int, block []T) {
+				for i := range block {
+					*at(&block[i]) = bitutil.BitIsSet(bits, offset+first+i)
+				}
 			}
 		},
 	}
@@ -152,13 +163,15 @@ func Text[T any, S ~string](name string, longest int, at func(*T) *S) Column[T] 
 			}
 			return b.NewArray().Data(), nil
 		},
-		read: func(column arrow.Array, first int, block []T) {
-			previous := ""
-			for i := range block {
-				if value := column.(*array.String).Value(first + i); value != previous {
-					previous = strings.Clone(value) // Otherwise the row would hold on to the whole message.
+		read: func(column arrow.Array) func(int, []T) {
+			return func(first int, block []T) {
+				previous := ""
+				for i := range block {
+					if value := column.(*array.String).Value(first + i); value != previous {
+						previous = strings.Clone(value) // Otherwise the row would hold on to the whole message.
+					}
+					*at(&block[i]) = S(previous)
 				}
-				*at(&block[i]) = S(previous)
 			}
 		},
 	}

@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"fmt"
-
 	"github.com/barcast/barcast/shared/market"
 )
 
@@ -52,12 +50,7 @@ func forecastColumns[T any](model market.Model, forecast func(*T) *market.Foreca
 		Flag("made", func(r *T) *bool { return &forecast(r).Made }),
 		Flag("run_in", func(r *T) *bool { return &forecast(r).RunIn }),
 	)
-	for i, horizon := range model.Horizons {
-		s = append(s,
-			Number(fmt.Sprint("raw_mean_", horizon), func(r *T) *float64 { return &forecast(r).Raw[i].Mean }),
-			Number(fmt.Sprint("raw_variance_", horizon), func(r *T) *float64 { return &forecast(r).Raw[i].Variance }),
-		)
-	}
+	s = append(s, rawColumns(model, forecast)...)
 	if model.ReportsFit {
 		s = append(s,
 			Number("latent_variance", func(r *T) *float64 { return &forecast(r).LatentVariance }),
@@ -93,14 +86,5 @@ func Forecasts(model market.Model) Schema[market.Forecast] {
 func Calibrated(model market.Model) Schema[market.Calibrated] {
 	type row = market.Calibrated
 	s := forecastColumns(model, func(r *row) *market.Forecast { return &r.Forecast })
-	for i, horizon := range model.Horizons {
-		s = append(s,
-			Number(fmt.Sprint("mean_", horizon), func(r *row) *float64 { return &r.Horizons[i].Mean }),
-			Number(fmt.Sprint("variance_", horizon), func(r *row) *float64 { return &r.Horizons[i].Variance }),
-			Number(fmt.Sprint("half_68_", horizon), func(r *row) *float64 { return &r.Horizons[i].Narrow }),
-			Number(fmt.Sprint("half_95_", horizon), func(r *row) *float64 { return &r.Horizons[i].Wide }),
-			Flag(fmt.Sprint("conformal_", horizon), func(r *row) *bool { return &r.Horizons[i].Conformal }),
-		)
-	}
-	return s
+	return append(s, distributionColumns(model)...)
 }

@@ -62,7 +62,12 @@ func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
 		if err != nil {
 			return nil, err
 		}
-		reads[i] = func(first int, block []T) { column.read(values, first, block) }
+		reads[i] = column.read(values)
+	}
+	for _, column := range s {
+		if column.prepare != nil {
+			column.prepare(rows[first:])
+		}
 	}
 	eachBlock(rows[first:], reads)
 	return rows, nil

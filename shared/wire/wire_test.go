@@ -13,15 +13,15 @@ import (
 var (
 	schema    = Forecasts(market.Model{Name: "ginar", Trained: true, Horizons: []int{1, 2, 3}})
 	forecasts = []market.Forecast{
-		{Context: market.Context{Bar: market.Bar{Time: -3600, Close: 1.1}, ATR: 0.2}},
+		{Context: market.Context{Bar: market.Bar{Time: -3600, Close: 1.1}, ATR: 0.2}, Raw: make([]market.Moments, 3)},
 		{
 			Made:       true,
-			Raw:        [3]market.Moments{{Mean: -1}, {}, {Variance: 2}},
+			Raw:        []market.Moments{{Mean: -1}, {}, {Variance: 2}},
 			Checkpoint: "ginar-1",
 			Bars:       []float32{1, 2},
 			Earlier:    []float64{3},
 		},
-		{RunIn: true, Checkpoint: "ginar-2", Bars: []float32{4}},
+		{RunIn: true, Raw: make([]market.Moments, 3), Checkpoint: "ginar-2", Bars: []float32{4}},
 	}
 )
 
