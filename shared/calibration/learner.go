@@ -110,8 +110,11 @@ func (l *learner) learn(f *issued, outcome float64, horizon int, o *options) {
 	}
 
 	size = miss / f.Final
-	l.Squares.add(min(size*size, 36), float64(o.window)*math.Pow(float64(horizon), squaresPower))
-	l.Errors.add((outcome-f.Mean)/f.Std, 1)
+	window := float64(o.window) * math.Pow(float64(horizon), squaresPower)
+	l.Squares.add(min(size*size, 36), window)
+	standardised := (outcome - f.Mean) / f.Std
+	l.Errors.add(standardised, 1)
+	l.Errors.track(standardised, window)
 }
 
 // forgetModel drops what has been learned about the model, and keeps what has been learned about the market.

@@ -74,6 +74,8 @@ type shapeLearner struct {
 	Sides [2][binsPerSide]float32
 	// Count is the outcomes that the histogram holds, and Fresh those since the last fit.
 	Count, Fresh float64
+	// Shifts move the normal scores at which the narrow band and the wide one are read, by what track has seen.
+	Shifts [2]float64
 	// Shape is the last fit, or nil.
 	Shape *market.Shape
 }
@@ -93,6 +95,38 @@ func (l *shapeLearner) add(x float64, weight float32) {
 	l.Fresh += float64(weight)
 }
 
+// bandDensities is how fast the share outside each band falls as its normal score grows.
+var bandDensities = [2]float64{2 * normal.PDF(1), 2 * normal.PDF(2)}
+
+// track widens a band a little for a value outside it, and narrows it for one inside. That holds each to its claim
+// over about some number of values, where the histogram's long memory would lag behind the market.
+func (l *shapeLearner) track(x, memory float64) {
+	if l.Shape == nil {
+		return
+	}
+	const mostShift = 0.25
+	for band := range l.Shifts {
+		knots := (band + 1) * market.KnotsPerScore
+		surprise := -2 * tailChances[knots]
+		if x < float64(l.Shape[market.MiddleKnot-knots]) || x > float64(l.Shape[market.MiddleKnot+knots]) {
+			surprise++
+		}
+		l.Shifts[band] = clamp(l.Shifts[band]+surprise/(bandDensities[band]*memory), mostShift)
+	}
+}
+
+// shifted reads a shape at the scores that track has moved.
+func (l *shapeLearner) shifted(shape *market.Shape) *market.Shape {
+	var moved market.Shape
+	for k := range moved {
+		score := market.KnotScore(k)
+		size := math.Abs(score)
+		size += l.Shifts[0]*min(size, 1) + (l.Shifts[1]-l.Shifts[0])*min(max(size-1, 0), 1)
+		moved[k] = float32(shape.At(math.Copysign(size, score)))
+	}
+	return &moved
+}
+
 // shape gives the prior until minOutcomes have been seen. Then it gives a fit, which is renewed now and then.
 func (l *shapeLearner) shape(prior *market.Shape, horizon int, o *options) *market.Shape {
 	if l.Count < minOutcomes {
@@ -100,7 +134,8 @@ func (l *shapeLearner) shape(prior *market.Shape, horizon int, o *options) *mark
 	}
 	if l.Shape == nil || l.Fresh >= min(max(l.Count/32, market.ShapeRows), rarestFit) {
 		l.forget(o.tailMemory())
-		l.Shape = l.fit(prior, l.Count/math.Pow(float64(horizon), overlapPower))
+		fitted := l.fit(prior, l.Count/math.Pow(float64(horizon), overlapPower))
+		l.Shape = l.shifted(&fitted)
 		l.Fresh = 0
 	}
 	return l.Shape
@@ -122,7 +157,7 @@ func (l *shapeLearner) forget(memory float64) {
 
 // fit makes a shape from a histogram that is worth some separate outcomes. Where few of those lie beyond a knot, the
 // knot is mostly a guess from the one before it, so that tails go on growing past the largest value that was seen.
-func (l *shapeLearner) fit(prior *market.Shape, separate float64) *market.Shape {
+func (l *shapeLearner) fit(prior *market.Shape, separate float64) market.Shape {
 	seen := l.quantiles(separate / (separate + skewDoubt))
 	median := seen[market.MiddleKnot]
 	var shape market.Shape
@@ -141,7 +176,7 @@ func (l *shapeLearner) fit(prior *market.Shape, separate float64) *market.Shape 
 			shape[knot] = float32(median + float64(side)*distance)
 		}
 	}
-	return &shape
+	return shape
 }
 
 // quantiles gives those of the histogram at the knots. Only a share of the difference between its sides is kept.
