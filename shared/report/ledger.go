@@ -148,6 +148,7 @@ func (l *ledger) addTrade(e *trading.Entry) {
 		day:        len(l.returns),
 		equity:     l.equity,
 		balance:    e.Balance - e.Profit,
+		terms:      termsOf(e),
 	}
 	if in.IsPair() {
 		t.held = weekdays(t.opened, t.closed)

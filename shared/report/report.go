@@ -35,6 +35,8 @@ type Data struct {
 	Measures scores.Measures `json:"measures"`
 	Curve    Curve           `json:"curve"`
 	Charts   []Chart         `json:"charts"`
+	// Symbols has the performance behind each of the summary's verdicts on a symbol.
+	Symbols []Performance `json:"symbols,omitempty"`
 	// Folder holds its forecasts.csv, which a page of several runs compares.
 	Folder string `json:"-"`
 	// Warning, if any, says at the top of a page that the run has failed or has not ended.

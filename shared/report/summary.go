@@ -63,7 +63,8 @@ func (t Tables) Compile(trials int, s Summary) (Data, error) {
 	s.Trading = t.ledger.Trading
 	s.Yardsticks = Yardsticks{buyAndHold(series), d.Account.Random}
 	s.Calibration = t.horizons(s.Calibration)
-	s.Symbols = t.judgeSymbols(trials, series)
+	s.Symbols, d.Symbols = t.judgeSymbols(trials, series)
+	s.Simulated = s.Simulated || HasSimulated(t.run.Series)
 	s.Notes = slices.Concat(s.Notes, t.ledger.terms.Notes, t.notes())
 	d.Summary = s
 	d.judge(trials)
@@ -84,7 +85,7 @@ func (t Tables) horizons(statuses []scores.Horizon) (all []scores.Horizon) {
 }
 
 // judgeSymbols passes a verdict on each symbol's own trades, if there are several symbols.
-func (t Tables) judgeSymbols(trials int, series []prices) (all []Judged) {
+func (t Tables) judgeSymbols(trials int, series []prices) (all []Judged, performances []Performance) {
 	instruments := t.ledger.terms.Instruments
 	bySymbol := map[string][]trade{}
 	for i, survey := range t.surveys {
@@ -92,7 +93,7 @@ func (t Tables) judgeSymbols(trials int, series []prices) (all []Judged) {
 		bySymbol[symbol] = append(bySymbol[symbol], survey.trades...)
 	}
 	if len(bySymbol) == 1 {
-		return nil
+		return nil, nil
 	}
 	for _, symbol := range slices.Sorted(maps.Keys(bySymbol)) {
 		trades := bySymbol[symbol]
@@ -104,8 +105,9 @@ func (t Tables) judgeSymbols(trials int, series []prices) (all []Judged) {
 		}
 		verdict := p.decide(&evidence)
 		all = append(all, Judged{symbol, p.Trades, p.Profit, verdict, evidence})
+		performances = append(performances, p)
 	}
-	return all
+	return all, performances
 }
 
 // notes say what a reader should know beside the figures. Each is one sentence, however many series it concerns.
