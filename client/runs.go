@@ -2,28 +2,35 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"time"
 
 	"github.com/barcast/barcast/services/executor"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/retry"
+	"github.com/barcast/barcast/shared/schedule"
 	"github.com/barcast/barcast/shared/store"
+	"github.com/barcast/barcast/shared/sweep"
 )
 
-// ListedRun is a run or a training job, in short.
+// ListedRun is a run, a sweep or a training job, in short.
 type ListedRun struct {
 	Name   string   `json:"name"`
 	Kind   string   `json:"kind"`
 	State  string   `json:"state"`
 	Model  string   `json:"model"`
 	Series []string `json:"series"`
+	// Of a sweep's Total trials, Done have ended, and Failed of those have failed. Error is its own trouble.
+	Done   int    `json:"done,omitempty"`
+	Failed int    `json:"failed,omitempty"`
+	Total  int    `json:"total,omitempty"`
+	Error  string `json:"error,omitempty"`
 }
 
-// Runs lists the runs and the training jobs.
+// Runs lists the runs, the sweeps and the training jobs.
 func (c *Client) Runs(ctx context.Context) ([]ListedRun, error) {
 	statuses, err := c.bus.Latest(ctx, ">")
 	if err != nil {
@@ -34,6 +41,9 @@ func (c *Client) Runs(ctx context.Context) ([]ListedRun, error) {
 		if err != nil {
 			return nil, err
 		}
+		if run.PartOf != "" {
+			continue
+		}
 		line := ListedRun{
 			Name:  run.Name,
 			Kind:  kindOfRun(run),
@@ -43,13 +53,30 @@ func (c *Client) Runs(ctx context.Context) ([]ListedRun, error) {
 		for _, history := range run.Series {
 			line.Series = append(line.Series, history.String())
 		}
+		if run.Sweep != nil {
+			line.countTrials(run, statuses[run.ScheduleKey()])
+		}
 		runs = append(runs, line)
 	}
 	return runs, nil
 }
 
+func (l *ListedRun) countTrials(run bus.Run, status bus.Status) {
+	var sweeping schedule.Sweeping
+	_ = json.Unmarshal(status.Detail, &sweeping) // A sweep that has not begun has no detail.
+	l.Done = int(status.Count)
+	l.Failed = sweeping.Failed
+	l.Total = run.Sweep.Trials
+	l.Error = status.Error
+	if l.State == "waiting" && sweeping.Training+sweeping.Trained > 0 {
+		l.State = "running"
+	}
+}
+
 func kindOfRun(run bus.Run) string {
 	switch {
+	case run.Sweep != nil:
+		return "sweep"
 	case run.Trains:
 		return "training"
 	case run.Live:
@@ -61,8 +88,7 @@ func kindOfRun(run bus.Run) string {
 	}
 }
 
-// lastWrites is how long to wait for the snapshot or the status that a service may be writing as it lets go of a run.
-const lastWrites = 1500 * time.Millisecond
+const lastWrites = schedule.LastWrites
 
 // Cancel stops a run for good, and keeps what it has made. Unless forced, it refuses to leave positions at a broker.
 func (c *Client) Cancel(ctx context.Context, name string, force bool) error {
@@ -70,7 +96,13 @@ func (c *Client) Cancel(ctx context.Context, name string, force bool) error {
 	if err != nil {
 		return err
 	}
-	return c.bus.Cancel(ctx, run)
+	if err := c.bus.Cancel(ctx, run); err != nil || run.Sweep == nil {
+		return err
+	}
+	if err := retry.Sleep(ctx, lastWrites); err != nil {
+		return err
+	}
+	return schedule.RemoveHelpers(ctx, c.bus, c.store, run)
 }
 
 // findUnexposed refuses a run that has, or may have, positions or orders at a real broker.
@@ -119,6 +151,14 @@ func (c *Client) Delete(ctx context.Context, name string, o DeleteOptions) error
 			return err
 		}
 		if err := retry.Sleep(ctx, lastWrites); err != nil {
+			return err
+		}
+	}
+	if run.Sweep != nil {
+		if err := schedule.RemoveHelpers(ctx, c.bus, c.store, run); err != nil {
+			return err
+		}
+		if err := store.DeleteAll(ctx, c.store, sweep.Folder(run)); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,7 @@ func runsCommand() *cobra.Command {
 	var asJSON bool
 	c := bind(&cobra.Command{
 		Use:     "runs",
-		Short:   "List runs and training jobs, and cancel, retry, restore or delete them",
+		Short:   "List runs, sweeps and training jobs, and cancel, retry, restore or delete them",
 		Example: "  barcast runs\n  barcast runs cancel replay-3f9a1c20b7",
 		Args:    cobra.NoArgs,
 		RunE: withClient(&s, func(c *cobra.Command, system *client.Client, _ []string) error {
@@ -45,7 +45,18 @@ func printRuns(w io.Writer, runs []client.ListedRun) error {
 		if len(run.Series) > named {
 			series += fmt.Sprintf(" and %d more", len(run.Series)-named)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", run.Name, run.Kind, run.State, run.Model, series)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", run.Name, run.Kind, describeState(run), run.Model, series)
 	}
 	return table.Flush()
+}
+
+func describeState(run client.ListedRun) string {
+	switch {
+	case run.Failed > 0:
+		return fmt.Sprintf("%s (%d of %d trials, %d failed)", run.State, run.Done, run.Total, run.Failed)
+	case run.Total > 0:
+		return fmt.Sprintf("%s (%d of %d trials)", run.State, run.Done, run.Total)
+	default:
+		return run.State
+	}
 }

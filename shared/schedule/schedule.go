@@ -2,7 +2,8 @@
 // inferencer service, since trainers may be scaled to zero. So its work outlives the client that asked for it.
 //
 // A replay is first "planned": the scheduler trains all its networks, and then starts it (plan.go). A run that follows
-// its bars is trained again as they arrive (retrain.go).
+// its bars is trained again as they arrive (retrain.go). A sweep is many replays that share their trainings
+// and their forecasts (sweep.go). Its work runs in the executor, which has the accounts.
 package schedule
 
 import (

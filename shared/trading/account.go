@@ -118,8 +118,10 @@ type Broker struct {
 	*Terms
 	*Account
 	Ledger []Entry
-	// Quiet keeps no ledger.
+	// Quiet writes nothing to the ledger.
 	Quiet bool
+	// OnTrade, if set, is told of each fill that closes, whether or not there is a ledger.
+	OnTrade func(time int64, profit Money)
 	// Remote fills nothing, and only marks the prices: its owner books what a real broker reports.
 	Remote bool
 	// Placed counts the orders that open or close, since this Broker was made.

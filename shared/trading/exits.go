@@ -44,6 +44,9 @@ func (b *Broker) close(series int, time int64, price Price, lots Lots, reason st
 	if book.Position.Lots == 0 {
 		book.Position = nil
 	}
+	if b.OnTrade != nil {
+		b.OnTrade(time, profit)
+	}
 	if b.Quiet {
 		return
 	}
