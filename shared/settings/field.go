@@ -11,7 +11,8 @@ import (
 )
 
 // Field is one setting in a struct. Its tags give its key (json), its default, its value under the published preset,
-// its range or its choices (oneof), and its help.
+// its range or its choices (oneof), and its help. A list that repeats may be given by several flags. A field that is
+// resolved is filled in by a client, and is no setting.
 type Field struct {
 	// Group is the name of the struct that declares it.
 	Group string
@@ -59,7 +60,7 @@ func Defaults[T any]() T {
 func fieldsOf(group reflect.Value) iter.Seq[*Field] {
 	return func(yield func(*Field) bool) {
 		for _, declared := range reflect.VisibleFields(group.Type()) {
-			if declared.Tag.Get("json") == "" {
+			if declared.Tag.Get("json") == "" || declared.Tag.Get("resolved") != "" {
 				continue
 			}
 			owner := group.FieldByIndex(declared.Index[:len(declared.Index)-1])
@@ -102,6 +103,9 @@ func (f *Field) Type() string { return kindOf(f.value) }
 
 // Set reads the text of a flag or a variable.
 func (f *Field) Set(text string) error {
+	if f.text != "" && f.tag.Get("repeats") != "" {
+		text = f.text + "," + text
+	}
 	f.text = text
 	f.value.SetZero()
 	return decodeText(text, f.value, f.tag)
