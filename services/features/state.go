@@ -46,6 +46,9 @@ type state struct {
 	// Standardised and Missing are the previous bar's.
 	Standardised [market.BarValues]float64
 	Missing      int64
+
+	// Trackers are for the outside inputs, in their order.
+	Trackers []tracker
 }
 
 // options are what a run asks of its features.

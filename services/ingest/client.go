@@ -41,7 +41,7 @@ func (c Client) Upload(ctx context.Context, all []*barfile.Series, replace bool)
 	group.SetLimit(postsAtOnce)
 	for i, series := range all {
 		// The series of a set share a spool, so only this goroutine reads them.
-		finish, err := c.start(working, series, replace)
+		finish, err := c.startWithValues(working, series, replace)
 		if err != nil {
 			group.Go(func() error { return err })
 			break
@@ -56,6 +56,24 @@ func (c Client) Upload(ctx context.Context, all []*barfile.Series, replace bool)
 		})
 	}
 	return results, group.Wait()
+}
+
+// startWithValues is start for the series' further columns too.
+func (c Client) startWithValues(
+	ctx context.Context, series *barfile.Series, replace bool,
+) (finish func() (archive.Outcome, error), err error) {
+	addChanged, err := c.addNewValues(ctx, series.Series, series.Values)
+	if err != nil {
+		return nil, err
+	}
+	finishBars, err := c.start(ctx, series, replace)
+	return func() (archive.Outcome, error) {
+		outcome, err := finishBars()
+		if err != nil {
+			return outcome, err
+		}
+		return outcome, addChanged()
+	}, err
 }
 
 // start reads a series, and gives the rest of its upload.
@@ -86,6 +104,10 @@ func (c Client) start(
 // Add implements feed.Sink. Each message's worth of a long batch is stored or refused by itself.
 func (c Client) Add(ctx context.Context, batch feed.Batch) (archive.Outcome, error) {
 	var total archive.Outcome
+	addChanged, err := c.addNewValues(ctx, batch.Listing.Series, batch.Values)
+	if err != nil {
+		return total, err
+	}
 	for bars := range slices.Chunk(batch.Bars, c.Bus.MaxRows(wire.Bars.RowBytes())) {
 		batch.Bars = bars
 		outcome, err := inbox.Post(ctx, c.Bus, batch)
@@ -95,7 +117,7 @@ func (c Client) Add(ctx context.Context, batch feed.Batch) (archive.Outcome, err
 		total.Added += outcome.Added
 		total.Late += outcome.Late
 	}
-	return total, nil
+	return total, addChanged()
 }
 
 // Delete removes a series from the store. It refuses while a run has yet to read some of its bars.

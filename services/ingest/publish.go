@@ -9,12 +9,12 @@ import (
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 const (
@@ -35,6 +35,7 @@ type publisher struct {
 	run      bus.Run
 	pinned   archive.History
 	progress *runner.Progress
+	outside  *extra.Sampler
 
 	writer *bus.Writer[market.Bar]
 	// last is the time after which bars are still to be sent.
@@ -46,7 +47,7 @@ type publisher struct {
 
 func (p *publisher) publish(ctx context.Context) error {
 	var err error
-	p.writer, err = bus.Claim(ctx, p.Bus, p.run.Topic(bus.Bars, p.pinned.Series), wire.Bars)
+	p.writer, err = bus.Claim(ctx, p.Bus, p.run.Topic(bus.Bars, p.pinned.Series), p.outside.Schema())
 	if err != nil {
 		return err
 	}
@@ -114,6 +115,9 @@ func (p *publisher) sendPreviews(ctx context.Context, news bus.News, history arc
 			return nil
 		}
 		p.convertSpreads(preview.Bars, history)
+		if err := p.readOutside(ctx, preview.Bars); err != nil {
+			return err
+		}
 		for batch := range slices.Chunk(preview.Bars, p.batchRows()) {
 			if err := p.send(ctx, batch); err != nil {
 				return err
@@ -154,6 +158,9 @@ func (p *publisher) sendRest(ctx context.Context, history archive.History) error
 			wanted--
 		}
 		p.convertSpreads(bars, history)
+		if err := p.readOutside(ctx, bars[:wanted]); err != nil {
+			return err
+		}
 		for batch := range slices.Chunk(bars[:wanted], p.batchRows()) {
 			if err := p.send(ctx, batch); err != nil {
 				return err
@@ -197,7 +204,7 @@ func (p *publisher) convertSpreads(bars []market.Bar, history archive.History) {
 }
 
 func (p *publisher) batchRows() int {
-	rows := min(p.run.Flow().BatchRows, p.Bus.MaxRows(wire.Bars.RowBytes()))
+	rows := min(p.run.Flow().BatchRows, p.Bus.MaxRows(p.outside.Schema().RowBytes()))
 	if pace := p.run.Settings.Pace; pace > 0 {
 		return min(rows, int(math.Ceil(pace*pacePeriod.Seconds())))
 	}

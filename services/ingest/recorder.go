@@ -9,6 +9,7 @@ import (
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/feed"
 	"github.com/barcast/barcast/shared/lull"
 	"github.com/barcast/barcast/shared/market"
@@ -43,6 +44,9 @@ func (r *recorder) lock(series market.Series) (unlock func()) {
 func (r *recorder) Add(ctx context.Context, batch feed.Batch) (archive.Outcome, error) {
 	if len(batch.Bars) == 0 {
 		return archive.Outcome{}, nil
+	}
+	if err := r.addValues(ctx, batch); err != nil {
+		return archive.Outcome{}, err
 	}
 	if err := r.preview(ctx, batch); err != nil {
 		return archive.Outcome{}, err
@@ -86,5 +90,8 @@ func (r *recorder) merge(
 
 func (r *recorder) delete(ctx context.Context, series market.Series) error {
 	defer r.lock(series)()
-	return archive.DeleteHistory(ctx, r.Store, series)
+	if err := archive.DeleteHistory(ctx, r.Store, series); err != nil {
+		return err
+	}
+	return extra.OfSeries(r.Store, series).Delete(ctx)
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/feed"
 	"github.com/barcast/barcast/shared/oanda"
@@ -44,11 +45,13 @@ func (s *Service) Serve(ctx context.Context) error {
 // runWork is the work of publishing each of a run's series.
 func (s *Service) runWork(run bus.Run) []runner.Work {
 	var work []runner.Work
+	sources := extra.NewSources(s.Store, run.Settings.Run)
 	for _, pinned := range run.Series {
 		work = append(work, runner.Work{
 			Key: run.Topic(bus.Bars, pinned.Series).Key(),
 			Do: func(ctx context.Context, progress *runner.Progress) error {
 				p := publisher{Service: s, run: run, pinned: pinned, progress: progress}
+				p.outside = sources.Sampler(pinned.Series)
 				return p.publish(ctx)
 			},
 		})

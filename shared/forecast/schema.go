@@ -8,5 +8,9 @@ import (
 
 // FeatureSchema is the columns of the features of a run with some settings.
 func FeatureSchema(s settings.Run) wire.Schema[market.Features] {
-	return wire.Features(Describe(s.Model, 0))
+	schema := wire.Features(Describe(s.Model, 0))
+	if width := len(s.Channels()); width > 0 {
+		schema = append(schema, wire.List("extra", width, func(row *market.Features) *[]float32 { return &row.Extra }))
+	}
+	return schema
 }

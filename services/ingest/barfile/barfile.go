@@ -81,6 +81,8 @@ type Counts struct {
 // Series is the bars of one symbol and timeframe, from one or more files.
 type Series struct {
 	Summary
+	// Values are those of Options.Inputs.
+	Values market.Values `json:"-"`
 	// segments are in order of their first time.
 	segments []part
 	reading  settings.Reading
@@ -108,6 +110,8 @@ type Options struct {
 	// Span is the bars that will be used. Where the files have a fault outside it, only the rows within it are read.
 	Span settings.Span
 	S3   settings.S3Settings
+	// Inputs names more columns to read beside the bars.
+	Inputs []string
 }
 
 // Open parses and checks files, folders, globs, s3:// objects, or - for standard input. The series come
@@ -125,6 +129,12 @@ func Open(ctx context.Context, locations []string, options Options) (*Set, error
 	if err != nil {
 		file.close()
 		return nil, err
+	}
+	for _, one := range series {
+		if err := one.readInputs(options.Inputs); err != nil {
+			file.close()
+			return nil, err
+		}
 	}
 	return &Set{Series: series, spool: r.spool}, nil
 }

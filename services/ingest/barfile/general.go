@@ -60,11 +60,15 @@ func (t *Table) Text(column int) []string { return t.cells[column] }
 
 // Symbols gives the column that names each row's symbol, or nil if there is none.
 func (t *Table) Symbols() []string {
-	column := t.Find(slices.Concat(headings[symbol], []string{"instrument", "pair", "asset"})...)
+	column := t.symbolColumn()
 	if column == absent {
 		return nil
 	}
 	return t.cells[column]
+}
+
+func (t *Table) symbolColumn() int {
+	return t.Find(slices.Concat(headings[symbol], []string{"instrument", "pair", "asset"})...)
 }
 
 // IsNumeric reports whether a column has a value, and most of its values are numbers.

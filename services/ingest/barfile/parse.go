@@ -27,6 +27,8 @@ type parser struct {
 	// lastColumns holds the last column that each group needs.
 	lastColumns []int
 	ignored     []string
+	// inputColumns are those of Options.Inputs.
+	inputColumns []int
 	// stamp is the time of the latest row that had one.
 	stamp  stamp
 	record record
@@ -38,6 +40,9 @@ func (r *reader) parse(src source, l *layout, s sample, next func() (row, error)
 		return r.parseTimed(src, l, s, next)
 	}
 	p := newParser(r, src, l, s.rows[l.start:])
+	if err := p.findInputs(); err != nil {
+		return err
+	}
 	for current, err := range rowsOf(s.rows[l.start:], next) {
 		if err != nil {
 			return err

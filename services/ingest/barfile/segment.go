@@ -25,6 +25,7 @@ type segment struct {
 	notes       []string
 
 	records recordList
+	inputs  []inputRow
 	rejects []reject
 	counts  Counts
 	clock   clock

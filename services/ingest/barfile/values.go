@@ -26,6 +26,11 @@ func (p *parser) add(r row, g *group, s *segment, fault error) error {
 	if fault == nil {
 		p.record.factor = s.factor
 		p.remember(r, g, s)
+		if p.inputColumns != nil {
+			if err := p.keepInputs(r, s); err != nil {
+				return err
+			}
+		}
 		// The more series a table has, the less each may hold in memory.
 		return s.records.add(&p.record, max(768/len(p.segments), 32))
 	}

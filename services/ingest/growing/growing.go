@@ -15,7 +15,6 @@ import (
 	"github.com/barcast/barcast/shared/feed"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/retry"
-	"github.com/barcast/barcast/shared/settings"
 )
 
 const (
@@ -27,7 +26,7 @@ const (
 
 type file struct {
 	name    string
-	reading settings.Reading
+	options barfile.Options
 	// seen is how the file was when it was last read whole. It is nil until then.
 	seen os.FileInfo
 	// sent is the time of the last bar that the sink has taken, for each series.
@@ -39,7 +38,8 @@ func Open(target string, options feed.Options) (feed.Feed, error) {
 	if _, err := os.Stat(target); err != nil {
 		return nil, err
 	}
-	return &file{name: target, reading: options.Reading, sent: map[market.Series]int64{}}, nil
+	reading := barfile.Options{Reading: options.Reading, Inputs: options.Inputs}
+	return &file{name: target, options: reading, sent: map[market.Series]int64{}}, nil
 }
 
 // Follow implements feed.Feed. If the file has never been readable, its fault is permanent.
@@ -84,7 +84,7 @@ func (f *file) readIfChanged(ctx context.Context) (*barfile.Set, os.FileInfo, er
 		}
 		return nil, nil, nil
 	}
-	set, err := barfile.OpenNamed(ctx, []string{f.name}, barfile.Options{Reading: f.reading})
+	set, err := barfile.OpenNamed(ctx, []string{f.name}, f.options)
 	after, _ := os.Stat(f.name) // If it is gone, it is being written again.
 	if sameState(before, after) {
 		if err != nil {
@@ -117,6 +117,7 @@ func (f *file) send(ctx context.Context, sink feed.Sink, series *barfile.Series,
 			continue
 		}
 		batch := feed.Batch{Listing: series.StoredListing(), Source: archive.File, Bars: bars}
+		batch.Values = series.Values.Within(bars[0].Time, series.Closes(bars[len(bars)-1].Time))
 		if _, err := sink.Add(ctx, batch); err != nil {
 			return err
 		}

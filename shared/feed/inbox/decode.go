@@ -36,8 +36,10 @@ func decode(message bus.InboxMessage) (feed.Batch, error) {
 	if message.Description != "" {
 		return decodeOwn(series, message)
 	}
-	bars, err := cast(message.Data)
-	return feed.Batch{Listing: market.Listing{Series: series, Zone: "UTC"}, Source: archive.Publisher, Bars: bars}, err
+	batch := feed.Batch{Listing: market.Listing{Series: series, Zone: "UTC"}, Source: archive.Publisher}
+	batch.Values = market.Values{}
+	batch.Bars, err = cast(message.Data, batch.Values)
+	return batch, err
 }
 
 // decodeOwn reads what Post wrote.
@@ -59,8 +61,9 @@ var barColumns = [...]string{"time", "open", "high", "low", "close", "volume", "
 
 const requiredColumns = 5
 
-// cast reads bars whose times are timestamps of any unit, and whose other columns are numbers of any type.
-func cast(data []byte) ([]market.Bar, error) {
+// cast reads bars whose times are timestamps of any unit, and whose other columns are numbers of any type. The numbers
+// in any further columns are added to values.
+func cast(data []byte, values market.Values) ([]market.Bar, error) {
 	size := int64(len(data))
 	limits := columnar.Limits{Columns: mostColumns, Bytes: mostUnpacked * size}
 	table, err := columnar.Open(io.NewSectionReader(bytes.NewReader(data), 0, size), limits)
@@ -87,8 +90,23 @@ func cast(data []byte) ([]market.Bar, error) {
 		if err != nil {
 			return nil, fmt.Errorf("row %d: %w", len(bars)+1, err)
 		}
+		for place, name := range table.Names {
+			if !slices.Contains(places[:], place) {
+				addValue(values, name, bar.Time, cells[place])
+			}
+		}
 		bars = append(bars, bar)
 	}
+}
+
+// addValue passes over a cell that is no number, or is out of order, as its bar then is.
+func addValue(values market.Values, column string, opened int64, cell string) {
+	value, err := strconv.ParseFloat(cell, 64)
+	points := values[column]
+	if err != nil || !market.IsUsable(value) || points.Before(opened) < len(points) {
+		return
+	}
+	values[column] = append(points, market.Point{Time: opened, Value: value})
 }
 
 func castRow(cells []string, places [len(barColumns)]int) (market.Bar, error) {

@@ -133,6 +133,7 @@ func add(ctx context.Context, sink feed.Sink, letters []letter) (outcome archive
 	batch.Bars = slices.Clip(batch.Bars)
 	for _, l := range letters[1:] {
 		batch.Bars = append(batch.Bars, l.batch.Bars...)
+		batch.Values.Add(l.batch.Values)
 	}
 	// A message that causes a panic would cause one again, so it counts as refused.
 	err = fault.Guard(func() error {
