@@ -11,66 +11,108 @@ import (
 	"slices"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
 )
 
-// Report writes one page into output's folder, for the finished runs in some folders.
+// Report writes one page into output's folder, for the finished runs in some folders. ReportPath says where.
 func Report(ctx context.Context, output settings.Output, folders ...string) error {
+	path, err := ReportPath(output.Out, folders, nil)
+	if err != nil {
+		return err
+	}
 	runs, err := readFolders(ctx, withSeedFolders(folders))
 	if err != nil {
 		return err
 	}
-	return report.WritePage(output.Out, output.Trials, runs...)
+	return report.WritePageAt(path, output.Trials, runs...)
 }
 
 // ErrRunFailed marks the error of a page that was written, and shows a failed run only as far as it came.
 var ErrRunFailed = errors.New("the page shows it only as far as it came")
 
-// Report writes one page for the runs in some folders and for the named runs of the system, finished or not. A failed
-// run gives ErrRunFailed, so that no program takes the page for the account as it is now.
+// Report writes one page for the runs in some folders and for the named runs of the system, finished or not. A named
+// run by itself gets its tables and its summary too. A failed run gives ErrRunFailed, so that no program takes the page
+// for the account as it is now.
 func (c *Client) Report(ctx context.Context, output settings.Output, folders, names []string) error {
+	path, err := ReportPath(output.Out, folders, names)
+	if err != nil {
+		return err
+	}
 	runs, err := readFolders(ctx, withSeedFolders(folders))
 	if err != nil {
 		return err
 	}
-	tables := "" // Only a page of several reads the forecasts again.
-	if len(runs)+len(names) > 1 {
-		folder, err := os.MkdirTemp("", "barcast-report-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(folder)
-		tables = folder
-	}
-	var failed error
-	for _, name := range names {
-		run, err := c.bus.Find(ctx, name)
-		if err != nil {
-			return err
-		}
-		statuses, err := c.bus.Latest(ctx, name+".>")
-		if err != nil {
-			return err
-		}
-		failure := firstFailure(run, statuses)
-		data, err := c.compile(ctx, run, statuses, tables)
-		if err != nil && failure != nil {
-			return fmt.Errorf("%w; and it cannot be read: %w", failure, err)
-		}
-		if err != nil {
-			return err
-		}
-		if failure != nil {
-			data.Warning = fmt.Sprintf("This page ends where the run did, and its account may differ now: %v.", failure)
-			failed = fmt.Errorf("%w; %w", failure, ErrRunFailed)
-		}
-		runs = append(runs, data)
-	}
-	if err := report.WritePage(output.Out, output.Trials, runs...); err != nil {
+	scratch, err := os.MkdirTemp("", "barcast-report-")
+	if err != nil {
 		return err
 	}
+	defer os.RemoveAll(scratch)
+	alone := len(runs) == 0 && len(names) == 1
+	var failed error
+	for _, name := range names {
+		// A page of several reads the forecasts again from their tables.
+		tables := settings.Output{Out: filepath.Join(scratch, name), Trials: 1}
+		if alone {
+			tables = output
+		}
+		named, err := c.readNamed(ctx, name, tables)
+		if err != nil {
+			return err
+		}
+		if named.failure != nil {
+			failed = fmt.Errorf("%w; %w", named.failure, ErrRunFailed)
+		}
+		runs = append(runs, named.Data)
+	}
+	if err := report.WritePageAt(path, output.Trials, runs...); err != nil {
+		return err
+	}
+	if alone {
+		if err := store.PutJSON(ctx, store.Directory(output.Out), report.SummaryName, runs[0].Summary); err != nil {
+			return err
+		}
+	}
 	return failed
+}
+
+// ReportData is what the page of a named run shows, as far as the run has come. It writes no files.
+func (c *Client) ReportData(ctx context.Context, name string) (report.Data, error) {
+	named, err := c.readNamed(ctx, name, settings.Output{})
+	return named.Data, err
+}
+
+// namedRun is a run of the system as far as it has come, and the failure that stopped it, if one did.
+type namedRun struct {
+	report.Data
+	failure error
+}
+
+func (c *Client) readNamed(ctx context.Context, name string, tables settings.Output) (named namedRun, _ error) {
+	run, err := c.findWithAccount(ctx, name)
+	if err != nil {
+		return named, err
+	}
+	if tables.WriteBars && !forecast.Describe(run.Settings.Model, 0).Trained {
+		return named, fmt.Errorf("--write-bars needs a network: %s forecasts only returns", run.Settings.Name)
+	}
+	statuses, err := c.bus.Latest(ctx, name+".>")
+	if err != nil {
+		return named, err
+	}
+	named.failure = firstFailure(run, statuses)
+	named.Data, err = c.compile(ctx, run, statuses, tables)
+	if named.failure == nil {
+		return named, err
+	}
+	if err != nil {
+		return named, fmt.Errorf("%w; and it cannot be read: %w", named.failure, err)
+	}
+	named.Warning = fmt.Sprintf("This page ends where the run did, and its account may differ now: %v.", named.failure)
+	named.Summary.Notes = slices.Insert(named.Summary.Notes, 0, named.Warning)
+	return named, nil
 }
 
 // firstFailure is that of any of a run's stages. Being cancelled is none.
@@ -83,9 +125,9 @@ func firstFailure(run bus.Run, statuses map[string]bus.Status) error {
 	return nil
 }
 
-// compile reads a run as far as it has come. It leaves the run's tables in a folder under tables, unless that is empty.
+// compile reads a run as far as it has come. It writes the run's tables, unless their Out is empty.
 func (c *Client) compile(
-	ctx context.Context, run bus.Run, statuses map[string]bus.Status, tables string,
+	ctx context.Context, run bus.Run, statuses map[string]bus.Status, tables settings.Output,
 ) (report.Data, error) {
 	summary, err := summarise(run, statuses)
 	if err != nil {
@@ -99,18 +141,17 @@ func (c *Client) compile(
 	if !ledger.Done {
 		source.Bus = c.bus
 	}
-	folder := filepath.Join(tables, run.Name)
 	var gathered report.Tables
-	if tables == "" {
+	if tables.Out == "" {
 		gathered, err = report.Gather(ctx, source, run)
 	} else {
-		gathered, err = report.WriteTables(ctx, source, run, settings.Output{Out: folder})
+		gathered, err = report.WriteTables(ctx, source, run, tables)
 	}
 	if err != nil {
 		return report.Data{}, err
 	}
-	data, err := gathered.Compile(1, summary)
-	data.Folder = folder
+	data, err := gathered.Compile(max(tables.Trials, 1), summary)
+	data.Folder = tables.Out
 	data.Warning = unfinishedWarning(run, ledger)
 	return data, err
 }

@@ -5,13 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/barcast/barcast/client"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -27,7 +25,8 @@ func reportCommand() *cobra.Command {
 		Short: "Write report.html for a run, or for several side by side",
 		Long: "Write the page of a run's folder, or of a run in a running system, finished or not.\n" +
 			"Several go side by side: they are compared on the forecasts that they share, and each verdict is\n" +
-			"corrected for their number. The page goes into --out, or else into the one folder given.",
+			"corrected for their number. The page goes into --out, or else into the one folder given.\n" +
+			"Where --out holds a run of its own, a page of several is comparison.html.",
 		Example: "  barcast report paper --out out/paper\n  barcast report out/naive out/gp out/ginar --out out/all",
 		Args:    needs("a run's folder or name"),
 		RunE:    s.run,
@@ -40,7 +39,10 @@ func (s *reportSettings) run(c *cobra.Command, args []string) error {
 		return errors.New("report needs --out DIR")
 	}
 	s.Out = cmp.Or(s.Out, args[0])
-	var err error
+	path, err := client.ReportPath(s.Out, folders, names)
+	if err != nil {
+		return err
+	}
 	if names == nil {
 		err = client.Report(c.Context(), s.Output, folders...)
 	} else {
@@ -49,7 +51,7 @@ func (s *reportSettings) run(c *cobra.Command, args []string) error {
 		})(c, names)
 	}
 	if err == nil || errors.Is(err, client.ErrRunFailed) {
-		fmt.Fprintln(c.OutOrStdout(), filepath.Join(s.Out, report.PageName))
+		fmt.Fprintln(c.OutOrStdout(), path)
 	}
 	return err
 }

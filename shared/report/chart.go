@@ -1,38 +1,44 @@
 package report
 
 import (
-	"bytes"
-	"encoding/binary"
 	"math"
 
-	"github.com/klauspost/compress/gzip"
-
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/trading"
 )
 
 const (
-	// mostPoints bounds the bars that a page draws. Beyond it, every so many are.
-	mostPoints = 400_000
+	// mostCandles bounds those of a page, and holds a year of minutes. Beyond it, each stands for several bars.
+	mostCandles = 530_000
 	// Coverage and a GP's fit are drawn with about this many points, each of at least leastStretch forecasts.
 	stretches    = 150
 	leastStretch = 200
 )
 
-// Chart is what a page draws of one series, at its shortest horizon.
+// Chart is what a page draws of one series. Its bands and its coverage are those of the shortest horizon.
+// In its packed rows, prices are in points.
 type Chart struct {
-	Name   string `json:"name"`
-	Digits int    `json:"digits"`
-	// Every is 1 where each bar is drawn.
-	Every int `json:"every"`
-	// Bars are packed rows of: the time, the close, and the forecast that was made for that close as its
-	// mean less the close, and the half-widths of its bands. Prices are in points.
-	Bars []byte `json:"bars"`
-	// Trades are packed rows of: the opening time and price, the closing time and price, the side,
-	// and the profit in hundredths.
-	Trades    []byte    `json:"trades"`
+	Name       string `json:"name"`
+	Digits     int    `json:"digits"`
+	BarSeconds int64  `json:"bar_seconds"`
+	// Every is the number of bars in each of the Candles. Where that is not 1, Details has single bars around the
+	// largest trades. Both are the rows of a candlePacker.
+	Every   int    `json:"every"`
+	Candles []byte `json:"candles"`
+	Details []byte `json:"details,omitempty"`
+	// ComingBars has a network's forecasts of bars: the time of the bar that it saw last, the horizon, and the open,
+	// high, low and close.
+	ComingBars []byte `json:"coming_bars,omitempty"`
+	// Deals has a row for each trade, which packTrades describes. Its sizes are in units of LotUnit.
+	Deals     []byte    `json:"deals,omitempty"`
+	LotUnit   float64   `json:"lot_unit"`
+	Reasons   []string  `json:"reasons,omitempty"`
 	Stretches []Stretch `json:"stretches"`
+	Folds     []Fold    `json:"folds,omitempty"`
+
+	// Format 1 has these in place of Candles and Deals.
+	Bars   []byte `json:"bars,omitempty"`
+	Trades []byte `json:"trades,omitempty"`
 }
 
 // Stretch sums up some forecasts in a row.
@@ -44,100 +50,66 @@ type Stretch struct {
 	Fit [3]float64 `json:"fit"`
 }
 
-// A packer writes each value as a signed varint of its difference from the one above it, and gzips the lot.
-type packer struct {
-	data []byte
-	last [6]int64
-}
-
-func (p *packer) add(row ...int64) {
-	for i, value := range row {
-		p.data = binary.AppendVarint(p.data, value-p.last[i])
-		p.last[i] = value
-	}
-}
-
-func (p *packer) packed() ([]byte, error) {
-	var out bytes.Buffer
-	w, err := gzip.NewWriterLevel(&out, gzip.HuffmanOnly)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := w.Write(p.data); err != nil {
-		return nil, err
-	}
-	err = w.Close()
-	return out.Bytes(), err
-}
-
 // chartBuilder makes a series' Chart from its calibrated rows.
 type chartBuilder struct {
 	Chart
-	// points is the number of points in a unit of price.
-	points float64
-	bars   int
-	packer packer
-	// waiting holds the forecasts of the last bars, by their number modulo the horizon.
-	waiting []drawnForecast
+	candles candlePacker
+	// mostDetails is the series' share of the bars that Details may have.
+	mostDetails int
 	// stretch adds up the forecasts until there are stretchLength of them.
 	stretch               Stretch
 	summed, stretchLength int
 	// jittered counts the forecasts whose fit needed jitter.
 	jittered int
-}
-
-// drawnForecast has a close of 0 where none was made.
-type drawnForecast struct {
-	close           float64
-	calibrated, raw market.Distribution
+	// behind has the forecast that each trade came from, by the time of its bar.
+	behind  map[int64]tradedForecast
+	details packer
 }
 
 func newChartBuilder(in *trading.Instrument, horizon, bars, runBars int) chartBuilder {
-	every := max((runBars+mostPoints-1)/mostPoints, 1)
+	every := max((runBars+mostCandles-1)/mostCandles, 1)
 	return chartBuilder{
-		Chart:         Chart{Name: in.String(), Digits: in.Digits, Every: every, Stretches: []Stretch{}},
-		points:        math.Pow10(in.Digits),
+		Chart: Chart{
+			Name:       in.String(),
+			Digits:     in.Digits,
+			BarSeconds: int64(in.Timeframe),
+			Every:      every,
+			LotUnit:    in.LotsFloat(1),
+			Stretches:  []Stretch{},
+		},
+		candles:       newCandlePacker(in.Digits, horizon, every),
+		mostDetails:   bars / every / 2,
 		stretchLength: max(bars/stretches, leastStretch),
-		waiting:       make([]drawnForecast, horizon),
 	}
 }
-
-func (c *chartBuilder) inPoints(price float64) int64 { return int64(math.Floor(price*c.points + 0.5)) }
 
 func (c *chartBuilder) see(row *market.Calibrated) {
-	slot := &c.waiting[c.bars%len(c.waiting)]
-	then := *slot
-	*slot = drawnForecast{}
-	if row.Usable() {
-		*slot = drawnForecast{row.Close, row.Horizons[0], scores.Gaussian(row.Raw[0])}
+	then := c.candles.turn(row)
+	c.candles.draw(&then, row)
+	if row.Checkpoint != "" && row.Usable() {
+		c.extendFold(row)
 	}
-	if c.bars%c.Every == 0 {
-		c.draw(&then, row)
-	}
-	if then.close != 0 {
-		c.addToStretch(&then, row)
-	}
-	c.bars++
-}
-
-func (c *chartBuilder) draw(then *drawnForecast, row *market.Calibrated) {
 	if then.close == 0 {
-		c.packer.add(row.Time, c.inPoints(row.Close), 0, -1, -1)
 		return
 	}
-	d := &then.calibrated
-	c.packer.add(row.Time, c.inPoints(row.Close),
-		c.inPoints(then.close*(1+d.Mean)-row.Close), c.inPoints(then.close*d.Narrow), c.inPoints(then.close*d.Wide))
+	outcome := math.Log(row.Close / then.close)
+	c.addToStretch(&then, row, outcome)
+	if fold := findFold(c.Folds, then.checkpoint); fold != nil {
+		fold.score(&then, outcome)
+	}
 }
 
-func (c *chartBuilder) addToStretch(then *drawnForecast, row *market.Calibrated) {
-	outcome := math.Log(row.Close / then.close)
+func inBand(d *market.Distribution, sigmas int, outcome float64) bool {
+	lower, upper := d.Band(sigmas)
+	return lower <= outcome && outcome <= upper
+}
+
+func (c *chartBuilder) addToStretch(then *drawnForecast, row *market.Calibrated, outcome float64) {
 	for i, d := range [...]*market.Distribution{&then.calibrated, &then.raw} {
-		miss := math.Abs(outcome - d.Mean)
-		if miss <= d.Narrow {
+		if inBand(d, 1, outcome) {
 			c.stretch.Coverage[2*i]++
 		}
-		if miss <= d.Wide {
+		if inBand(d, 2, outcome) {
 			c.stretch.Coverage[2*i+1]++
 		}
 	}
@@ -168,23 +140,23 @@ func (c *chartBuilder) endStretch() {
 	c.summed = 0
 }
 
-// finish packs the bars.
+// finish packs the candles.
 func (c *chartBuilder) finish() (err error) {
 	if c.summed >= leastStretch/2 {
 		c.endStretch()
 	}
-	c.Bars, err = c.packer.packed()
-	c.packer = packer{}
+	c.Candles, err = c.candles.finish()
 	return err
 }
 
 // withTrades is the finished chart.
 func (c *chartBuilder) withTrades(trades []trade) (chart Chart, err error) {
-	var p packer
-	for _, t := range trades {
-		p.add(t.opened, c.inPoints(t.openPrice), t.closed, c.inPoints(t.closePrice), int64(t.side), int64(t.profit))
-	}
 	chart = c.Chart
-	chart.Trades, err = p.packed()
+	chart.Folds = c.foldsWith(trades)
+	chart.Details, err = c.details.packed()
+	if err != nil {
+		return chart, err
+	}
+	chart.Deals, chart.Reasons, err = c.packTrades(trades)
 	return chart, err
 }

@@ -80,14 +80,24 @@ function axes({ tick = plainTick, gutter = (needed) => needed, xAxis }) {
 }
 
 /**
+ * A line's last value at or before an index.
+ * @param {ArrayLike<number | null | undefined>} values
+ * @param {number} index
+ */
+function latest(values, index) {
+  while (index > 0 && values[index] == null) index--;
+  return values[index];
+}
+
+/**
  * @param {Frame} frame
  * @param {Plot} u
  * @returns {Reading[]}
  */
 function readLines({ lines, where = brief }, u) {
-  const last = u.data[0].length - 1;
+  const last = u.series[0].idxs?.[1] ?? u.data[0].length - 1;
   const readings = lines.map(({ label, tint, format = brief }, line) => {
-    const value = u.data[line + 1][u.cursor.idx ?? last];
+    const value = latest(u.data[line + 1], u.cursor.idx ?? last);
     return { label, tint, value: value == null ? none : format(value) };
   });
   return [{ label: where(u.data[0][u.cursor.idx ?? last]) }, ...readings.filter(({ label }) => label)];

@@ -1,32 +1,54 @@
 // @ts-check
-// The curve of one stage of a training.
+// The curves of a training.
+import { create } from "./document.js";
 import { fixed } from "./format.js";
-import { plot } from "./plot.js";
+import { erase, plot } from "./plot.js";
 
-/** @typedef {{step: number, training_loss: number, validation_loss: number}} Score */
+/**
+ * @typedef {{step: number, training_loss: number, validation_loss: number, phase?: string}} Score
+ * @typedef {{title: string, score: string, curve: Score[]}} Stage Its score names what was measured on held-out bars.
+ */
 
 /**
  * @param {HTMLElement} into
- * @param {Score[]} curve
- * @param {string} score names what was measured on the bars that were held out
- * @param {number} [steps] is how far the curve may grow
+ * @param {Stage} stage
  */
-export function trainingChart(into, curve, score, steps = 0) {
-  const last = Math.max(steps, curve.at(-1)?.step ?? 0, 1);
+function drawCurve(into, { title, score, curve }) {
+  const first = curve[0].step;
+  const width = Math.max(curve[curve.length - 1].step - first, 1);
   plot(into, {
-    name: "The curve of a training",
+    name: `Training: ${title}`,
     height: 200,
     columns: [
       curve.map((each) => each.step),
       curve.map((each) => each.validation_loss),
-      curve.map((each) => (each.step ? each.training_loss : null)),
+      curve.map((each) => each.training_loss || null),
     ],
     lines: [
       { label: score, tint: "blue", style: { width: 2, points: { show: true, size: 5 } } },
       { label: "training loss, on its own scale", tint: "faint", style: { scale: "training", width: 1 } },
     ],
-    x: { range: [-0.02 * last, 1.02 * last] },
+    x: { range: [first - 0.02 * width, first + 1.04 * width] },
     where: (step) => `step ${fixed(step, 0)}`,
   });
-  into.dataset.scores = `${curve.length}`;
+}
+
+/**
+ * Draws a chart for each phase of each stage, since each has a loss of its own. The element's data-scores counts them.
+ * @param {HTMLElement} into
+ * @param {Stage[]} stages
+ */
+export function trainingCharts(into, stages) {
+  const phases = stages.flatMap(({ title, score, curve }) =>
+    [...Map.groupBy(curve, ({ phase }) => phase)].map(([phase, scores]) => ({
+      title: phase ? `${title}: ${phase}` : title,
+      score,
+      curve: scores,
+    })),
+  );
+  into.querySelectorAll(".chart").forEach(erase);
+  const places = phases.map(() => create("div"));
+  into.replaceChildren(...phases.map(({ title }, i) => create("div", {}, create("h3", {}, title), places[i])));
+  phases.forEach((phase, i) => drawCurve(places[i], phase));
+  into.dataset.scores = `${stages.flatMap(({ curve }) => curve).length}`;
 }

@@ -1,0 +1,157 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/barcast/barcast/shared/scores"
+)
+
+// A finding answers one of a trader's questions, at the top of a page.
+type finding struct {
+	// Tone is good, warn, bad or empty.
+	Tone      string
+	Headline  string
+	Sentences []string
+}
+
+func date(seconds int64) string { return time.Unix(seconds, 0).UTC().Format(time.DateOnly) }
+
+// span is the dates of the first statement and the last.
+func (c *Curve) span() string {
+	if len(c.Times) == 0 {
+		return none
+	}
+	return date(c.Times[0]) + " to " + date(c.Times[len(c.Times)-1])
+}
+
+// growth is the net profit as a share of the deposit.
+func (t *Trading) growth() float64 { return finite(t.NetProfit.Float() / t.Deposit.Float()) }
+
+// outcome says what happened to the account, and why that is or is not an edge.
+func (d *Data) outcome() finding {
+	s := &d.Summary
+	t := &s.Trading
+	verdict := "There is no evidence of an edge, because " + s.Evidence.Reason + "."
+	if t.Trades == 0 {
+		const kept = "The account still has its %s %s. There is no evidence of an edge."
+		why := "That is because " + s.Evidence.Reason + "."
+		return finding{"", "No trade was made", []string{why, fmt.Sprintf(kept, money(t.Balance), t.Currency)}}
+	}
+	f := finding{Tone: "warn", Headline: "The account gained " + percent(t.growth())}
+	if t.NetProfit < 0 {
+		f = finding{Tone: "bad", Headline: "The account lost " + percent(-t.growth())}
+	}
+	if s.Verdict == Edge {
+		f.Tone = "good"
+		verdict = "There is evidence of an edge, because " + s.Evidence.Reason + "."
+	}
+	course := fmt.Sprintf("It went from %s to %s %s in %s", money(t.Deposit), money(t.Balance), t.Currency,
+		counted(t.Trades, "trade"))
+	if len(d.Curve.Times) > 0 {
+		course += ", from " + d.Curve.span()
+	}
+	course += fmt.Sprintf(". Of those, %s won. At its worst it was %s below its peak.", share(t.Wins, t.Trades),
+		percent(max(t.Drawdown, t.BalanceDrawdown.Relative.Share)))
+	f.Sentences = []string{verdict, course}
+	return f
+}
+
+// skillFinding says whether the model knows anything.
+func (s *Summary) skillFinding() finding {
+	f := finding{Headline: "The model shows no skill", Sentences: []string{s.Sentence}}
+	switch {
+	case s.Class == Better:
+		f.Tone = "good"
+		f.Headline = "The model has skill"
+	case s.Class == Worse:
+		f.Tone = "bad"
+		f.Headline = "The model is worse than a random walk"
+	case s.Ratio == nil:
+		f.Headline = "The model's skill is not measured"
+	}
+	return f
+}
+
+const (
+	// leastJudged is the fewest outcomes that say anything of a band.
+	leastJudged = 100
+	// tolerable is a miss of a band's claim that is too small to matter, however sure it is.
+	tolerable = 0.01
+)
+
+// pooledCoverage is that of several series at one horizon. They move together, so its intervals count them as one.
+func pooledCoverage(rows []scores.Horizon) scores.Horizon {
+	pooled := scores.Horizon{Horizon: rows[0].Horizon}
+	longest := 0
+	for _, h := range rows {
+		pooled.Forecasts += h.Forecasts
+		longest = max(longest, h.Forecasts)
+	}
+	for _, h := range rows {
+		weight := float64(h.Forecasts) / float64(max(pooled.Forecasts, 1))
+		pooled.Calibrated.Coverage68 += weight * h.Calibrated.Coverage68
+		pooled.Calibrated.Coverage95 += weight * h.Calibrated.Coverage95
+	}
+	pooled.Calibrated = pooled.Calibrated.WithIntervals(longest, pooled.Horizon)
+	return pooled
+}
+
+// missOf is how far the interval of either band's coverage lies from its claim. It is negative if that is too narrow.
+func missOf(h scores.Horizon) float64 {
+	if h.Forecasts < leastJudged {
+		return 0
+	}
+	beyond := func(in scores.Interval, claim float64) float64 { return min(max(claim, in[0]), in[1]) - claim }
+	narrow := beyond(h.Calibrated.Coverage68Interval, scores.Narrow)
+	wide := beyond(h.Calibrated.Coverage95Interval, scores.Wide)
+	if math.Abs(wide) > math.Abs(narrow) {
+		return wide
+	}
+	return narrow
+}
+
+// bandsFinding says whether the bands held what they claim. It quotes the shortest horizon, or one at which they failed.
+func (s *Summary) bandsFinding() finding {
+	byHorizon := map[int][]scores.Horizon{}
+	var missed []string
+	alarms := 0
+	for _, h := range s.Calibration {
+		byHorizon[h.Horizon] = append(byHorizon[h.Horizon], h)
+		alarms += h.Alarms
+		if math.Abs(missOf(h)) > 2*tolerable {
+			missed = append(missed, fmt.Sprint(h.Series, " at horizon ", h.Horizon))
+		}
+	}
+	var quoted scores.Horizon
+	for _, horizon := range slices.Sorted(maps.Keys(byHorizon)) {
+		pooled := pooledCoverage(byHorizon[horizon])
+		if quoted.Horizon == 0 || math.Abs(missOf(pooled)) > max(math.Abs(missOf(quoted)), tolerable) {
+			quoted = pooled
+		}
+	}
+	if quoted.Forecasts < leastJudged {
+		const tooFew = "Only %d forecasts have an outcome, and it takes %d to judge their bands."
+		return finding{"", "It is too early to judge the bands", []string{fmt.Sprintf(tooFew, quoted.Forecasts, leastJudged)}}
+	}
+
+	f := finding{Tone: "good", Headline: "The bands held"}
+	switch miss := missOf(quoted); {
+	case miss < -tolerable:
+		f = finding{Tone: "bad", Headline: "The bands were too narrow"}
+	case miss > tolerable:
+		f = finding{Tone: "warn", Headline: "The bands were too wide"}
+	case missed != nil:
+		f = finding{Tone: "warn", Headline: "The bands held, but not for " + list(missed)}
+	}
+	f.Sentences = []string{english.Sprintf(
+		"Of %d outcomes at horizon %d, %.1f%% fell in the band that claims 68.3%%, and %.1f%% in the one that claims "+
+			"95.4%%.", quoted.Forecasts, quoted.Horizon, 100*quoted.Calibrated.Coverage68, 100*quoted.Calibrated.Coverage95)}
+	if alarms > 0 {
+		f.Sentences = append(f.Sentences, "Their coverage drifted for a while, which raised "+counted(alarms, "alarm")+".")
+	}
+	return f
+}
