@@ -76,12 +76,23 @@ func withoutUnknownAmounts(s bus.Status) bus.Status {
 	if account.Unknown == "" {
 		return s
 	}
-	s.Detail, _ = json.Marshal(struct { // These values came from JSON, so they encode.
+	s.Detail, _ = KnownAccount(account) // These values came from JSON, so they encode.
+	return s
+}
+
+// KnownAccount is an account in JSON. Of one that is not known, it gives only why, and the last known positions.
+func KnownAccount(account executor.Detail) (json.RawMessage, error) {
+	if account.Unknown == "" {
+		return json.Marshal(account)
+	}
+	return json.Marshal(struct {
 		Unknown   string             `json:"unknown"`
 		Positions []executor.Holding `json:"positions,omitempty"`
 	}{account.Unknown, account.Positions})
-	return s
 }
+
+// Ping fails unless NATS answers.
+func (c *Client) Ping(ctx context.Context) error { return c.bus.Ping(ctx) }
 
 // StateOf is a word for a status: done, failed, unknown, retrying, waiting or running.
 func StateOf(s bus.Status) string {

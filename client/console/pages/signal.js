@@ -1,0 +1,65 @@
+// @ts-check
+// Why a series' last signal was traded, or was not.
+import { digits } from "./account.js";
+import { refresh } from "./common.js";
+import { create, element } from "./document.js";
+import { fixed, seconds, size, stamp, words } from "./format.js";
+
+/** @typedef {{series: string, bar_time: string, side?: string, lots?: number, refusal?: string, cut?: string}} Signal */
+
+/** @type {Record<string, string>} */
+const reasons = {
+  weak_signal: "The expected move is too small beside its uncertainty (--min-z).",
+  below_cost: "The expected move would not pay for the trade.",
+  calibrating: "The bands are still being calibrated, which takes 100 outcomes.",
+  position_open: "A position is already open.",
+  halted: "Trading is halted.",
+  late_bar: "The bar came too late to act on.",
+  early_bar: "The bar came before it had closed, so a clock is wrong.",
+  unsettled: "An earlier order is not yet settled with the broker.",
+  wide_spread: "The spread is too wide (--max-spread).",
+  order_rate: "There have been too many orders in this minute (--max-order-rate).",
+  risk_limit: "The risk limits leave no room for it.",
+  under_least_lot: "Its size would be under the least lot.",
+  stops_in_spread: "Its stop would lie inside the spread.",
+  no_rate: "No rate converts its profit into the account's currency.",
+  stale_rate: "The rate that converts its profit is too old.",
+  ruined: "The account has lost too much to place it.",
+};
+
+/** @param {Signal} signal */
+function describe({ side, lots = 0, refusal, cut }) {
+  if (side) {
+    const smaller = cut ? ` The limit ${words(cut)} made it smaller.` : "";
+    return ["Traded", `The policy ordered to ${side} ${size(lots)} lots.${smaller}`];
+  }
+  if (refusal) return ["Not traded", reasons[refusal] ?? `It was refused for this reason: ${words(refusal)}.`];
+  return ["Not traded", "The policy asked for no new position."];
+}
+
+/**
+ * @param {Signal | undefined} signal
+ * @param {import("./market.js").Prediction | undefined} nearest the forecast at the shortest horizon
+ */
+export function showSignal(signal, nearest) {
+  const lines = [];
+  if (signal) {
+    const [verdict, reason] = describe(signal);
+    lines.push(
+      create("p", {}, create("b", { className: signal.side ? "gain" : "" }, `${verdict}. `), reason),
+      create("p", { className: "small" }, `From the bar of ${stamp(seconds(signal.bar_time))}.`),
+    );
+  } else {
+    lines.push(create("p", { className: "small" }, "None is known. A live run has one at each new bar."));
+  }
+  if (signal && nearest?.bar_time === signal.bar_time) {
+    const prices = Object.values(nearest.quantiles).sort((a, b) => a - b);
+    /** @param {number} value */
+    const price = (value) => fixed(value, digits.get(signal.series) ?? 5);
+    const forecast =
+      `From ${price(nearest.close)}, the median at horizon ${nearest.horizon} is ${price(nearest.quantiles["0.5"])}, ` +
+      `with 95% from ${price(prices[0])} to ${price(prices[prices.length - 1])}.`;
+    lines.push(create("p", { className: "small" }, forecast));
+  }
+  refresh(element("signal"), ...lines);
+}
