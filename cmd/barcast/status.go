@@ -82,6 +82,8 @@ func detailOf(s bus.Status) string {
 		return show(s, schedule.Retraining.String)
 	case bus.Scheduling:
 		return show(s, schedule.Training.String)
+	case bus.Sweeping:
+		return show(s, func(d schedule.Sweeping) string { return fmt.Sprintf("of %d trials %s", s.Total, d) })
 	case bus.Forecasts:
 		return show(s, func(d inferencer.Detail) string { return d.Checkpoint + " on " + d.Device + " " + d.Refused })
 	case bus.Calibrated:
