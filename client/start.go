@@ -93,6 +93,7 @@ func (c *Client) Trade(ctx context.Context, request Request, access settings.Bro
 		r.TrainUntil = latest
 	}
 	if kind.Prepare != nil {
+		access.Bridge = c.bus
 		run.Settings = settings.Spec{Run: r.Run}
 		if err := kind.Prepare(ctx, access, &run, policies.Table[r.Policy].Adds); err != nil {
 			return run, err

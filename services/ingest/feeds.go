@@ -10,6 +10,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/feed"
 	"github.com/barcast/barcast/shared/feed/inbox"
+	"github.com/barcast/barcast/shared/feed/metatraderfeed"
 	"github.com/barcast/barcast/shared/feed/oandafeed"
 	"github.com/barcast/barcast/shared/feed/toy"
 	"github.com/barcast/barcast/shared/market"
@@ -19,15 +20,14 @@ import (
 
 // Feeds has every kind of feed, by name. The setting `feed` gives a series to one of them, as in toy=WAVE:S5.
 var Feeds = map[string]feed.Opener{
-	"file":  growing.Open,
-	"inbox": inbox.Open,
-	"oanda": oandafeed.Open,
-	"toy":   toy.Open,
+	"file":       growing.Open,
+	"inbox":      inbox.Open,
+	"metatrader": metatraderfeed.Open,
+	"oanda":      oandafeed.Open,
+	"toy":        toy.Open,
 }
 
 const (
-	// usualFeed takes a series that names no kind.
-	usualFeed = "oanda"
 	// FeedName stands for the run in the keys of the feeds' statuses. No run can have it.
 	FeedName = "_feed"
 	// inboxKey names the status of the inbox, which one replica reads at a time.
@@ -36,7 +36,7 @@ const (
 
 // feedWork is the work of following the inbox, and each series that the settings name.
 func (s *Service) feedWork() ([]runner.Work, error) {
-	options := feed.Options{From: s.Feed.FeedFrom, OANDA: s.OANDA, Bus: s.Bus, Log: s.Log}
+	options := feed.Options{From: s.Feed.FeedFrom, OANDA: s.OANDA, MetaTrader: s.MetaTrader, Bus: s.Bus, Log: s.Log}
 	published, err := Feeds["inbox"]("", options)
 	if err != nil {
 		return nil, err
@@ -48,7 +48,7 @@ func (s *Service) feedWork() ([]runner.Work, error) {
 	for _, setting := range s.Feed.Feeds {
 		kind, target, _ := strings.Cut(setting, "=")
 		if Feeds[kind] == nil || kind == "inbox" {
-			kind = usualFeed
+			kind = s.usualFeed()
 			target = setting
 		}
 		series, err := market.ParseSeries(target)
@@ -67,6 +67,14 @@ func (s *Service) feedWork() ([]runner.Work, error) {
 		})
 	}
 	return work, nil
+}
+
+// usualFeed takes a series that names no kind.
+func (s *Service) usualFeed() string {
+	if s.MetaTrader.TerminalFolder != "" {
+		return "metatrader"
+	}
+	return "oanda"
 }
 
 // neverPermanent drops the mark of a permanent error, since a feed is always worth another try.

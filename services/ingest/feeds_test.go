@@ -10,6 +10,7 @@ import (
 
 	"github.com/barcast/barcast/internal/feedtest"
 	"github.com/barcast/barcast/internal/servers"
+	"github.com/barcast/barcast/internal/terminaltest"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/feed"
 	"github.com/barcast/barcast/shared/market"
@@ -32,6 +33,16 @@ var sources = map[string]func(*testing.T, market.Series, []market.Bar) (string, 
 		fake := servers.StartOANDA(t)
 		fake.Do(func(state *servers.OANDAState) { state.Bars["EUR_USD"] = bars })
 		return series.String(), feed.Options{OANDA: Must(oanda.NewClient(settings.OANDA{URL: fake.URL}))(t)}
+	},
+	"metatrader": func(t *testing.T, series market.Series, bars []market.Bar) (string, feed.Options) {
+		terminal := terminaltest.Start(t)
+		terminal.Do(func(state *terminaltest.State) {
+			state.Torn = true
+			state.Symbols["EURUSD"] = terminaltest.Currencies(1.1, 1.1)
+			state.Bars["EURUSD_H1"] = bars
+		})
+		reach := settings.MetaTrader{TerminalFolder: terminal.Folder, TerminalZone: "mt5"}
+		return series.String(), feed.Options{MetaTrader: reach}
 	},
 	"inbox": func(t *testing.T, series market.Series, bars []market.Bar) (string, feed.Options) {
 		s := newSystem(t)

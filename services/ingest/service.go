@@ -21,8 +21,9 @@ import (
 // Service is one replica.
 type Service struct {
 	*runner.Host
-	OANDA *oanda.Client
-	Feed  settings.Feed
+	OANDA      *oanda.Client
+	MetaTrader settings.MetaTrader
+	Feed       settings.Feed
 
 	recorder *recorder
 	reads    *semaphore.Weighted

@@ -1,33 +1,28 @@
 package barfile
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/barcast/barcast/shared/trading"
 )
 
-// zone is a clock that is a fixed time ahead of an IANA zone's.
+// zone is a clock that is read for many times in a row.
 type zone struct {
-	*time.Location
-	ahead int64
+	trading.Zone
 	// The offset holds for wall times from and until, which stay clear of its changes.
 	from, until, offset int64
 }
 
 // parseZone gives nil for the empty name.
 func parseZone(name string) (*zone, error) {
-	switch name {
-	case "":
+	if name == "" {
 		return nil, nil
-	case "mt5":
-		return &zone{Location: trading.NewYork(), ahead: 7 * 3600}, nil
 	}
-	location, err := time.LoadLocation(name)
-	if err != nil || name == "Local" {
-		return nil, fmt.Errorf("timezone %q is neither mt5 nor an IANA name such as Europe/London", name)
+	parsed, err := trading.ParseZone(name)
+	if err != nil {
+		return nil, err
 	}
-	return &zone{Location: location}, nil
+	return &zone{Zone: parsed}, nil
 }
 
 func (z *zone) offsetAt(moment int64) int64 {
@@ -38,7 +33,7 @@ func (z *zone) offsetAt(moment int64) int64 {
 // instants gives the two moments at which the clock shows a time. They are the same except in an hour
 // that repeats, and are not ok in an hour that is left out.
 func (z *zone) instants(wall int64) (early, late int64, ok bool) {
-	wall -= z.ahead
+	wall -= z.Ahead
 	if wall >= z.from && wall < z.until {
 		return wall - z.offset, wall - z.offset, true
 	}
