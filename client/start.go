@@ -161,13 +161,19 @@ func (c *Client) prepare(ctx context.Context, run bus.Run, r spec) (spec, error)
 	return c.resolveInputs(ctx, run.Series, r)
 }
 
-// submit hands a prepared run to the services. A replay that trains is planned, and goes on without its client.
-// A run that follows is trained from here, so that one which is interrupted never starts to trade unattended.
-func (c *Client) submit(ctx context.Context, run bus.Run, r spec) (_ bus.Run, err error) {
+// specify gives a run its prepared settings.
+func (r spec) specify(run bus.Run) bus.Run {
 	run.Settings = settings.Spec{Run: r.Run}
 	if policies.NeedsAgent(r.Policy) {
 		run.Latent = graph.Count(r.network.Latent())
 	}
+	return run
+}
+
+// submit hands a prepared run to the services. A replay that trains is planned, and goes on without its client.
+// A run that follows is trained from here, so that one which is interrupted never starts to trade unattended.
+func (c *Client) submit(ctx context.Context, run bus.Run, r spec) (_ bus.Run, err error) {
+	run = r.specify(run)
 	if r.trains() && !run.Follows {
 		return c.plan(ctx, run)
 	}
