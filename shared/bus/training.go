@@ -56,7 +56,7 @@ func (r Run) Named(prefix string) (Run, error) {
 
 // Training is a run that trains on some series. It keeps only the settings that decide the result.
 func Training(series []archive.History, s settings.Run) Run {
-	kept := settings.Run{Model: s.Model, Training: s.Training, Flow: s.Flow}
+	kept := settings.Run{Model: s.Model, Extra: s.Extra, Training: s.Training, Flow: s.Flow}
 	kept.HideInputs = 0
 	kept.Pace = 0
 	kept.Stages = s.Stages
