@@ -17,15 +17,6 @@ const (
 	leastSpread = 1e-9
 )
 
-var (
-	squaresPower = 0.5
-	priorPower   = 1.0
-	calmDoubt    = 1.0
-	opinionDoubt = 5.0
-	calmPrior    = 0.0
-	hourPower    = 0.0
-)
-
 // issued is a forecast waiting for its outcome. Spread is zero where none was made.
 type issued struct {
 	Time                    int64
@@ -70,7 +61,7 @@ func (l *learner) next(now *observation, raw market.Moments, h int, o *options) 
 		return market.Distribution{}
 	}
 	if spread < leastSpread {
-		return market.NewDistribution(raw, heavyTails)
+		return market.NewDistribution(raw, firstShape)
 	}
 	f.Time = now.Time
 	f.LogClose = now.LogClose
@@ -78,18 +69,20 @@ func (l *learner) next(now *observation, raw market.Moments, h int, o *options) 
 	f.Mean = raw.Mean * l.Trust.share(horizon)
 	f.Spread = spread
 	f.Calm = now.Calm
-	f.Reverted = spread * math.Exp(l.Reversion.power(calmPrior*math.Log(float64(horizon)), calmDoubt*float64(horizon))*f.Calm)
+	// Outcomes overlap, so each prior counts for as many times more as the horizon has bars.
+	overlap := float64(horizon)
+	f.Reverted = spread * math.Exp(l.Reversion.power(o.reversions[h], overlap)*f.Calm)
 	f.Opinion = clamp(0.5*math.Log(raw.Variance/(f.Reverted*f.Reverted)), 2)
-	f.Blended = f.Reverted * math.Exp(l.Blend.power(0, opinionDoubt*float64(horizon))*(f.Opinion-l.Blend.X.Value))
-	f.Final = f.Blended * l.Hours.at(now.Time, market.Hour).towardsOne(40*math.Pow(float64(horizon), hourPower))
-	variance := l.Squares.towardsOne(20*math.Pow(float64(horizon), priorPower)) * f.Final * f.Final
+	f.Blended = f.Reverted * math.Exp(l.Blend.power(0, overlap)*(f.Opinion-l.Blend.X.Value))
+	f.Final = f.Blended * l.Hours.at(now.Time, market.Hour).towardsOne(40*overlap)
+	variance := l.Squares.towardsOne(20*overlap) * f.Final * f.Final
 	f.Std = math.Sqrt(variance)
 
 	moments := market.Moments{Mean: f.Mean, Variance: variance}
 	if l.Outcomes < minOutcomes {
-		return market.NewDistribution(moments, heavyTails)
+		return market.NewDistribution(moments, firstShape)
 	}
-	d := market.NewDistribution(moments, l.Errors.shape(heavyTails, horizon, o))
+	d := market.NewDistribution(moments, l.Errors.shape(studentShape, horizon, o))
 	d.Conformal = true
 	return d
 }
@@ -110,7 +103,7 @@ func (l *learner) learn(f *issued, outcome float64, horizon int, o *options) {
 	}
 
 	size = miss / f.Final
-	window := float64(o.window) * math.Pow(float64(horizon), squaresPower)
+	window := float64(o.window) * math.Sqrt(float64(horizon))
 	l.Squares.add(min(size*size, 36), window)
 	standardised := (outcome - f.Mean) / f.Std
 	l.Errors.add(standardised, 1)

@@ -144,7 +144,7 @@ func (m *mixer) share(horizon int) float64 {
 
 // warp gives a new shape, each of whose knots is the mix's quantile at the level that the outcomes call for.
 func (m *mixer) warp(mix *market.Shape, horizon int, o *options) *market.Shape {
-	seen := m.Scores.shape(normalTails, horizon, o)
+	seen := m.Scores.shape(normalShape, horizon, o)
 	belief := m.Scores.Count / (m.Scores.Count + warpDoubt*float64(horizon))
 	var shape market.Shape
 	for k := range shape {

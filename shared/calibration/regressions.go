@@ -51,12 +51,12 @@ func (r *sizeRegression) add(x, size float64) {
 }
 
 // power is that, from 0 to 1, with which the ratio has foretold the sizes. It is a ridge regression towards a prior.
-func (r *sizeRegression) power(prior, ridge float64) float64 {
+func (r *sizeRegression) power(prior, overlap float64) float64 {
 	if r.A.Value == 0 {
 		return prior
 	}
 	covariance := r.XA.Value - r.X.Value*r.A.Value
 	variance := r.XX.Value - r.X.Value*r.X.Value
-	ridge /= r.A.Count
+	ridge := 5 * overlap / r.A.Count
 	return min(max((covariance/r.A.Value+ridge*prior)/(variance+ridge), 0), 1)
 }

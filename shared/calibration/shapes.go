@@ -3,22 +3,15 @@ package calibration
 import (
 	"math"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/normal"
 )
 
-var (
-	// skewDoubt is the number of separate outcomes at which half of their skew is believed.
-	skewDoubt = 100.0
-	// knotDoubt is the number of separate outcomes beyond a knot at which they count as much as the prior does.
-	knotDoubt    = 3.0
-	overlapPower = 1.0
-	priorDegrees = 5.0
-)
-
 const (
+	// skewDoubt is the number of separate outcomes at which half of their skew is believed.
+	skewDoubt = 50
+	// knotDoubt is the number of separate outcomes beyond a knot at which they count as much as the prior does.
+	knotDoubt = 8
 	// rarestFit is the most outcomes between two fits of a shape.
 	rarestFit = 256
 
@@ -35,26 +28,6 @@ var tailChances = func() (chances [market.MiddleKnot + 1]float64) {
 	}
 	return chances
 }()
-
-// newPrior gives a shape that is normal up to some knots from the median, and beyond them grows as Student's t does.
-func newPrior(normalKnots int) *market.Shape {
-	var prior market.Shape
-	t := distuv.StudentsT{Sigma: 1, Nu: priorDegrees}
-	for k := 1; k <= market.MiddleKnot; k++ {
-		inner := min(k, normalKnots)
-		size := float64(inner) / market.KnotsPerScore * t.Quantile(tailChances[k]) / t.Quantile(tailChances[inner])
-		prior[market.MiddleKnot+k] = float32(size)
-		prior[market.MiddleKnot-k] = float32(-size)
-	}
-	return &prior
-}
-
-var (
-	// heavyTails is the shape of returns before any have been seen. Its bands are those of a normal distribution.
-	heavyTails = newPrior(2 * market.KnotsPerScore)
-	// normalTails is the normal shape.
-	normalTails = newPrior(market.MiddleKnot)
-)
 
 // binOf uses that the bits of a positive number rise with it: its exponent, and then its first three binary digits.
 func binOf(size float64) int {
@@ -127,14 +100,14 @@ func (l *shapeLearner) shifted(shape *market.Shape) *market.Shape {
 	return &moved
 }
 
-// shape gives the prior until minOutcomes have been seen. Then it gives a fit, which is renewed now and then.
+// shape gives the prior itself until minOutcomes have been seen. Then it gives a fit, which is renewed now and then.
 func (l *shapeLearner) shape(prior *market.Shape, horizon int, o *options) *market.Shape {
 	if l.Count < minOutcomes {
 		return prior
 	}
 	if l.Shape == nil || l.Fresh >= min(max(l.Count/32, market.ShapeRows), rarestFit) {
 		l.forget(o.tailMemory())
-		fitted := l.fit(prior, l.Count/math.Pow(float64(horizon), overlapPower))
+		fitted := l.fit(prior, l.Count/float64(horizon))
 		l.Shape = l.shifted(&fitted)
 		l.Fresh = 0
 	}
