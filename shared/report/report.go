@@ -90,6 +90,9 @@ func WriteTables(ctx context.Context, from Source, run bus.Run, output settings.
 	if err != nil || !output.WriteBars {
 		return t, err
 	}
+	if err := t.drawComingBars(ctx, from.Store); err != nil {
+		return t, err
+	}
 	return t, out.Write(ComingBarsName, func(w io.Writer) error { return writeComingBars(ctx, from.Store, run, w) })
 }
 
@@ -118,7 +121,8 @@ func gather(ctx context.Context, from Source, run bus.Run, write sink) (Tables, 
 		if len(survey.trades) == 0 {
 			continue
 		}
-		if err := survey.readPrices(from.calibrated(ctx, run, run.Series[i])); err != nil {
+		rows := survey.chart.revisit(from.calibrated(ctx, run, run.Series[i]), survey.trades, run.Settings.TradedIndex())
+		if err := survey.readPrices(rows); err != nil {
 			return t, err
 		}
 	}
