@@ -5,17 +5,19 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"reflect"
 
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/restore"
 	"github.com/barcast/barcast/shared/schedule"
 	"github.com/barcast/barcast/shared/store"
 )
 
-// A run has "grown" when its files have gained later bars, and nothing else has changed. It keeps its cut-off and the
-// networks that it has trained, so its earlier forecasts stay as they were.
+// A run has "grown" when its files have gained later bars, and nothing else has changed. It keeps its cut-off, the
+// networks that it has trained, and the forecasts that it has made.
 
 // startedName is the file in the state folder that has the run as it started, with its checkpoints.
 const startedName = "started.json"
@@ -43,14 +45,8 @@ func (w *workspace) noteStarted(ctx context.Context, run bus.Run) error {
 	return store.PutJSON(ctx, w.files(w.state), startedName, startedRun{Format: store.Format, Run: run})
 }
 
-// A shorterRun is the one that a grown run goes on from.
-type shorterRun struct {
-	run   bus.Run
-	store store.Store
-}
-
 // shorter gives the run that this one has grown from, or nil if there is none to go on from.
-func (w *workspace) shorter(ctx context.Context) (*shorterRun, error) {
+func (w *workspace) shorter(ctx context.Context) (*restore.Shorter, error) {
 	if !w.grown {
 		return nil, nil
 	}
@@ -63,41 +59,54 @@ func (w *workspace) shorter(ctx context.Context) (*shorterRun, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return &shorterRun{run: started.Run, store: store.Directory(filepath.Join(string(state), storeName))}, err
+	return &restore.Shorter{Run: started.Run, Store: store.Directory(filepath.Join(string(state), storeName))}, err
 }
 
 // startGrown is start for a run that has grown. It trains only at the cut-offs that the new bars have reached.
-func (c *Client) startGrown(ctx context.Context, run bus.Run, r spec, shorter *shorterRun) (bus.Run, error) {
-	if !r.trains() {
-		return c.start(ctx, run, r)
-	}
-	r.TrainUntil = shorter.run.Settings.TrainUntil
+func (c *Client) startGrown(ctx context.Context, run bus.Run, r spec, shorter *restore.Shorter) (bus.Run, error) {
+	r.TrainUntil = shorter.Run.Settings.TrainUntil
 	r, err := c.prepare(ctx, run, r)
 	if err != nil {
 		return run, err
 	}
-	if err := shorter.copyTrained(ctx, c.store); err != nil {
-		return run, err
-	}
-	grown := shorter.run
+	grown := shorter.Run
 	grown.Series = run.Series
+	grown.Settings.Run = r.Run
+	grown.Settings.Checkpoint = shorter.Run.Settings.Checkpoint
 	grown.Plan = ""
-	meter := c.trainingMeter(r.Name)
-	grown, err = schedule.Extend(ctx, c.bus, grown, meter.training)
-	meter.close()
-	if err != nil {
-		return grown, err
+	if r.trains() {
+		if err := copyTrained(ctx, shorter, c.store); err != nil {
+			return run, err
+		}
+		meter := c.trainingMeter(r.Name)
+		grown, err = schedule.Extend(ctx, c.bus, grown, meter.training)
+		meter.close()
+		if err != nil {
+			return run, err
+		}
+	}
+	if forecastsStandAlone(grown) {
+		if err := restore.Extend(ctx, c.bus, c.store, grown, *shorter); err != nil {
+			return run, err
+		}
 	}
 	return grown, c.bus.Start(ctx, grown)
 }
 
-func (s *shorterRun) copyTrained(ctx context.Context, to store.Store) error {
-	folders := []string{checkpoint.Folder(s.run.Settings.Checkpoint)}
-	for _, turn := range s.run.Schedule {
+// forecastsStandAlone reports whether each series' forecasts come from its own bars and nothing else, and are archived
+// whole. Any other run makes its earlier forecasts again.
+func forecastsStandAlone(run bus.Run) bool {
+	s := run.Settings
+	return !s.Joint && run.Latent == 0 && reflect.ValueOf(s.Extra).IsZero() && reflect.ValueOf(s.External).IsZero()
+}
+
+func copyTrained(ctx context.Context, s *restore.Shorter, to store.Store) error {
+	folders := []string{checkpoint.Folder(s.Run.Settings.Checkpoint)}
+	for _, turn := range s.Run.Schedule {
 		folders = append(folders, checkpoint.Folder(turn.Checkpoint))
 	}
 	for _, folder := range folders {
-		trained, err := checkpoint.Load(ctx, s.store, folder)
+		trained, err := checkpoint.Load(ctx, s.Store, folder)
 		if err != nil {
 			return err
 		}
@@ -105,12 +114,12 @@ func (s *shorterRun) copyTrained(ctx context.Context, to store.Store) error {
 			return err
 		}
 	}
-	if s.run.Rollouts == "" {
+	if s.Run.Rollouts == "" {
 		return nil
 	}
-	rollouts, err := s.store.Get(ctx, agent.Key(s.run.Rollouts))
+	rollouts, err := s.Store.Get(ctx, agent.Key(s.Run.Rollouts))
 	if err != nil {
 		return err
 	}
-	return to.Put(ctx, agent.Key(s.run.Rollouts), rollouts)
+	return to.Put(ctx, agent.Key(s.Run.Rollouts), rollouts)
 }

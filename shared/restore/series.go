@@ -15,7 +15,7 @@ import (
 
 // restartSeries empties the streams of the series, and makes their stages start over.
 func (r restorer) restartSeries(ctx context.Context, reset bus.StreamReset) error {
-	for _, kind := range []bus.Kind{bus.Features, bus.Forecasts, bus.Calibrated} {
+	for _, kind := range seriesStages {
 		if err := r.bus.ResetStream(ctx, r.run, kind, reset); err != nil {
 			return err
 		}

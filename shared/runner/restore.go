@@ -82,6 +82,15 @@ type ResumePoint struct {
 	Position []int64
 }
 
+// LatestPoint is that of a machine's latest snapshot. It has no position if there is none.
+func LatestPoint(ctx context.Context, s store.Store, output bus.Topic) (ResumePoint, error) {
+	headers, err := allHeaders(ctx, s, output)
+	if err != nil || len(headers) == 0 {
+		return ResumePoint{}, err
+	}
+	return ResumePoint{Row: headers[0].Output.Row, Position: headers[0].position()}, nil
+}
+
 // KeepOnlyResumePoint finds the latest snapshot whose output has all been archived, and deletes the others, which
 // would need messages that are lost. With no snapshot at all, the point is the start.
 func KeepOnlyResumePoint(ctx context.Context, s store.Store, output bus.Topic, archived int64) (ResumePoint, error) {

@@ -50,6 +50,10 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 		in.held = 0
 		lone = lone && in.lone
 	}
+	if len(r.inputs) == 1 && r.Merge.End == nil {
+		// The end of its input does nothing to such a machine, so its last snapshot also serves a run with more rows.
+		header.Inputs[0].Ended = false
+	}
 	header.key = snapshotKey(r.Output, header.Inputs, header.Output)
 	data, err := store.Seal(&snapshot[State]{Inputs: header.Inputs, Output: header.Output, State: *r.State})
 	if err != nil {
