@@ -20,7 +20,8 @@ type Settings struct {
 	settings.Connection
 	settings.Server
 	settings.Compute
-	settings.OANDA
+	settings.Brokers
+	settings.TerminalClock
 	settings.Feed
 }
 
@@ -52,7 +53,7 @@ func (s Settings) serve(ctx context.Context, host *runner.Host, names []string, 
 		return err
 	}
 	defer stopProbes()
-	e := environment{host: host, feed: s.Feed, brokers: settings.Brokers{OANDA: s.OANDA}}
+	e := environment{host: host, feed: s.Feed}
 	e.openDevice, err = deviceOpener(s.Device)
 	if err != nil {
 		return err
@@ -76,6 +77,10 @@ func (s Settings) serve(ctx context.Context, host *runner.Host, names []string, 
 	if host.Bus != nil {
 		defer host.Bus.Close()
 	}
+	if err != nil {
+		return err
+	}
+	e.brokers, err = reachBrokers(ctx, s.Brokers, s.TerminalClock, host.Bus, names)
 	if err != nil {
 		return err
 	}

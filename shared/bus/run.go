@@ -43,7 +43,9 @@ type Run struct {
 	Live bool `json:"live,omitempty"`
 	// FirstTransaction is the last in its broker account's history from before the run.
 	FirstTransaction int64 `json:"first_transaction,omitempty"`
-	Cancelled        bool  `json:"cancelled,omitempty"`
+	// Demo is its user's statement that the account at its broker holds no real money.
+	Demo      bool `json:"demo,omitempty"`
+	Cancelled bool `json:"cancelled,omitempty"`
 	// Plan is the hash of the run as its client asked for it, if the scheduler trains its networks. Planned is set
 	// until it has. Meanwhile the run has no streams, and its Settings still name the checkpoint to start from.
 	Plan    string `json:"plan,omitempty"`
