@@ -13,6 +13,9 @@ const rejected = "rejected"
 // announce looks through the ledger's latest entries, from the first that a broker's action may have added.
 func (e *engine) announce(first int) {
 	for i, end := first, len(e.books.Ledger); i < end; i++ {
+		if e.ownSignals {
+			e.noteStop(&e.books.Ledger[i])
+		}
 		order := e.mirrorOrderFor(&e.books.Ledger[i])
 		if order.Lots == 0 {
 			continue

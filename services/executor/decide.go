@@ -40,6 +40,9 @@ func (e *engine) decide(closes int64, equity trading.Money) {
 	}
 	e.claims = e.claims[:0]
 	for i, arrival := range e.arrivals {
+		if e.settings.VolTarget > 0 {
+			e.seeVolatility(arrival.Series, closes)
+		}
 		e.consult(arrival.Series, e.barred[i], equity)
 		e.series[arrival.Series].Past = policy.Past{Balance: e.Account.Balance, Equity: equity}
 	}
@@ -64,19 +67,26 @@ func (e *engine) consult(series int, barred string, equity trading.Money) {
 		e.view.Row = s.Latest
 		e.view.Equity = equity
 		e.view.Past = s.Past
+		e.view.Record = &s.Record
 		intent, e.err = e.policy.Decide(e.view)
+		if intent.Refusal != policy.NoAnswer {
+			s.Record.Decided = s.Latest.Time
+		}
+		if e.ownSignals && e.risk.Halt != "" {
+			e.backstop(series, &intent.Exit)
+		}
 	}
 	if e.recorded == nil && (intent.Exit.Lots > 0 || intent.Exit.Move) {
 		e.placeExit(series, intent.Exit)
 	}
-	if !s.Latest.Usable() || barred == beforeTrading {
+	if !e.ownSignals && !s.Latest.Usable() || barred == beforeTrading {
 		return
 	}
 	e.Trading = true
 	switch {
 	case barred != "":
 		e.refuse(barred, equity)
-	case e.settings.Calibrate && !s.Latest.Horizons[e.tradedIndex].Conformal:
+	case !e.ownSignals && e.settings.Calibrate && !s.Latest.Horizons[e.tradedIndex].Conformal:
 		e.refuse("calibrating", equity)
 	case intent.Refusal != "":
 		e.refuse(intent.Refusal, equity)
@@ -168,9 +178,11 @@ func (e *engine) bounded(series int, order trading.Order) trading.Order {
 	if !e.books.Remote {
 		return order
 	}
+	spread := e.books.NextSpread(series, e.Now)
+	order = e.books.Relative(series, order, spread)
 	order.Expected = e.Account.Books[series].Bid
 	if order.Side == trading.Buy {
-		order.Expected += e.books.NextSpread(series, e.Now)
+		order.Expected += spread
 	}
 	leeway := e.books.Distance(series, e.settings.PriceBound*e.series[series].Latest.ATR)
 	order.Bound = order.Expected + trading.Price(order.Side)*leeway

@@ -101,8 +101,15 @@ func (d Detail) Describe(now time.Time) string {
 }
 
 func (h Holding) String() string {
-	return fmt.Sprintf("%s %s %v at %v, stop %v, target %v, profit %s",
-		h.Series, h.Side, h.Lots, h.Price, h.Stop, h.Target, h.Profit)
+	return fmt.Sprintf("%s %s %v at %v, stop %s, target %s, profit %s",
+		h.Series, h.Side, h.Lots, h.Price, levelText(h.Stop), levelText(h.Target), h.Profit)
+}
+
+func levelText(price float64) string {
+	if price == 0 {
+		return "none"
+	}
+	return fmt.Sprint(price)
 }
 
 func (o PendingOrder) String() string {

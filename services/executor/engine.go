@@ -33,8 +33,10 @@ type engine struct {
 	books  *trading.Broker
 	broker broker.Broker
 	// policy is nil in a run that only forecasts.
-	policy    policy.Policy
-	allocator *policy.Allocator
+	policy policy.Policy
+	// ownSignals says that the policy trades whether or not a bar has a forecast.
+	ownSignals bool
+	allocator  *policy.Allocator
 	// recorded is set during a recovery.
 	recorded *recorded
 	// err is the policy's first failure. The step that met it is never committed.

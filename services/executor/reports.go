@@ -131,13 +131,21 @@ func (s *seriesState) position(was *trading.Position) *trading.Position {
 	for _, trade := range s.Trades[1:] {
 		if trade.Side == p.Side {
 			p.Add(&trade.Position)
-			p.Stop = trading.Tighter(-p.Side, p.Stop, trade.Stop) // What is tighter for the other side is looser.
+			p.Stop = looser(p.Side, p.Stop, trade.Stop)
 		}
 	}
 	if was != nil && was.Side == p.Side {
 		p.Bars = was.Bars
 	}
 	return &p
+}
+
+// looser is whichever of two stops lets a position on a side lose more. None is the loosest.
+func looser(side trading.Side, a, b trading.Price) trading.Price {
+	if trading.Tighter(side, a, b) == a {
+		return b
+	}
+	return a
 }
 
 // dropHeldOpening gives up an order that is still held when its series' next bar closes. The policy decides afresh.

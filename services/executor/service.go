@@ -87,10 +87,7 @@ func (s *Service) newMachine(ctx context.Context, run bus.Run) (machine, error) 
 	if err := e.openBroker(ctx, broker.Setup{Run: run, Access: s.Brokers, Wake: events.wake, Log: s.Log}); err != nil {
 		return machine{}, err
 	}
-	if err := e.openPolicy(ctx, policy.Setup{Run: run, Store: s.Store, Device: s.Device}); err != nil {
-		return machine{}, err
-	}
-	return m, nil
+	return m, e.openPolicy(ctx, policy.Setup{Run: run, Bus: s.Bus, Store: s.Store, Device: s.Device})
 }
 
 // openBroker gives the engine the broker that its run names. A name that is not known may be known to the next
@@ -112,6 +109,7 @@ func (e *engine) openPolicy(ctx context.Context, setup policy.Setup) error {
 	if err != nil || kind.New == nil {
 		return err
 	}
+	e.ownSignals = kind.OwnSignals
 	e.policy, err = kind.New(ctx, setup)
 	return err
 }
@@ -134,9 +132,14 @@ func (e *engine) machine(run bus.Run) machine {
 		if recovery.CatchingUp {
 			e.recorded = sortRecorded(recovery.Output)
 		}
-		return nil
+		return e.restorePolicy()
 	}
-	m.Step = func(_ context.Context, series int, rows []market.Calibrated, out entries) (int, entries, error) {
+	m.BeforeSnapshot = e.savePolicy
+	m.Step = func(ctx context.Context, series int, rows []market.Calibrated, out entries) (int, entries, error) {
+		rows, err := e.preview(ctx, series, rows)
+		if err != nil {
+			return 0, out, err
+		}
 		e.books.Ledger = out
 		if run.Follows {
 			rows = rows[:1] // An event may come between any two rows.

@@ -30,6 +30,8 @@ type state struct {
 	Clock, Serial, Cursor int64
 	// Recent has the times of the orders that added exposure in the last minute of bar time, oldest first.
 	Recent []int64
+	// Previewed is the state of a policy that takes rows in bulk, as it was at the last snapshot.
+	Previewed []byte
 }
 
 // seriesState is what the engine remembers of one series, beside its book.
@@ -42,7 +44,8 @@ type seriesState struct {
 	// Ended says that no row will follow. Skipped says that a live account does not wait for the next.
 	Ended, Skipped bool
 	// Past is the account at the series' last bar.
-	Past policy.Past
+	Past   policy.Past
+	Record policy.Record
 
 	// The rest are for a real broker. Halt says how the series differs from the broker's, if it does.
 	Halt   string

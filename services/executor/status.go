@@ -103,8 +103,10 @@ func (e *engine) detail() Detail {
 			d.Halts = append(d.Halts, halt)
 		}
 	}
-	if trouble := e.broker.Trouble(); trouble != "" {
-		d.Warnings = append(d.Warnings, trouble)
+	for _, trouble := range []string{e.broker.Trouble(), e.policyTrouble()} {
+		if trouble != "" {
+			d.Warnings = append(d.Warnings, trouble)
+		}
 	}
 	for _, series := range e.Exposed() {
 		e.describeBook(series, &d)

@@ -92,7 +92,7 @@ func (a *Allocator) enter(c *Claim, equity trading.Money) {
 	c.freed = a.books.PositionLoad(c.Series, book.Closing)
 	c.lots = a.books.Instruments[c.Series].LotsFloat(c.Order.Lots)
 	room := a.settings.TradeRisk*equity.Float() - a.books.PositionLoad(c.Series, book.Staying()).Risk
-	if !a.cut(c, room/c.perLot.Risk, tradeRisk) {
+	if c.perLot.Risk > 0 && !a.cut(c, room/c.perLot.Risk, tradeRisk) {
 		return
 	}
 	for _, l := range a.limits[c.Series] {
@@ -108,6 +108,9 @@ func (a *Allocator) grant(c *Claim) {
 	asked := c.lots
 	for _, l := range limits {
 		perLot := l.of(c.perLot)
+		if perLot == 0 { // An order with no stop has no loss at one.
+			continue
+		}
 		own := c.Strength * asked * perLot
 		room := l.fair / perLot
 		share := room * own / max(l.demand, own)
@@ -117,7 +120,9 @@ func (a *Allocator) grant(c *Claim) {
 	}
 	fairShare := c.lots
 	for _, l := range limits {
-		a.cut(c, (l.safe+l.of(c.freed))/l.of(c.perLot), l.name)
+		if perLot := l.of(c.perLot); perLot > 0 {
+			a.cut(c, (l.safe+l.of(c.freed))/perLot, l.name)
+		}
 	}
 	for _, l := range limits {
 		l.fair -= fairShare * l.of(c.perLot)

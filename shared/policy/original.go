@@ -69,8 +69,10 @@ func (a *Allocator) takeAllRoom(c *Claim, granted []*Claim, exposed []int, equit
 	money := equity.Float()
 	perLot := b.OrderLoad(c.Series, c.Order)
 	c.lots = own.LotsFloat(c.Order.Lots)
-	a.cut(c, (a.settings.TradeRisk*money-inSeries)/perLot.Risk, tradeRisk)
-	a.cut(c, (a.settings.CurrencyRisk*money-max(inBase, inQuote))/perLot.Risk, currencyRisk)
-	a.cut(c, (a.settings.TotalRisk*money-total)/perLot.Risk, totalRisk)
+	if perLot.Risk > 0 {
+		a.cut(c, (a.settings.TradeRisk*money-inSeries)/perLot.Risk, tradeRisk)
+		a.cut(c, (a.settings.CurrencyRisk*money-max(inBase, inQuote))/perLot.Risk, currencyRisk)
+		a.cut(c, (a.settings.TotalRisk*money-total)/perLot.Risk, totalRisk)
+	}
 	a.cut(c, (a.settings.Gross*money-gross)/perLot.Value, leverage)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
 )
@@ -21,6 +22,23 @@ type Policy interface {
 	// Close frees what the policy holds.
 	Close()
 }
+
+// A Previewer is a Policy that works on a series' rows in bulk, before it is asked about each. Unlike any other, it
+// remembers them. What it decides at a bar must still owe nothing to a later one.
+type Previewer interface {
+	Policy
+	// Preview is shown a series' next rows, and says how many of them it is ready to decide on: at least one. It may be
+	// shown a row again. The account has played all the rows before the first.
+	Preview(ctx context.Context, series int, rows []market.Calibrated) (ready int, _ error)
+	// Save gives all that it remembers, for Restore.
+	Save() ([]byte, error)
+	Restore(saved []byte) error
+	// Trouble says why it could not decide on the latest rows. Otherwise it is empty.
+	Trouble() string
+}
+
+// NoAnswer is the Refusal at a bar on which a Previewer could not decide.
+const NoAnswer = "plugin_failed"
 
 // Intent is what a policy would like to do in one series at the next open. The zero Intent does nothing.
 type Intent struct {
@@ -42,6 +60,8 @@ type Intent struct {
 type Setup struct {
 	Run   bus.Run
 	Store store.Store
+	// Bus is nil where the account is played in memory.
+	Bus *bus.Bus
 	// Device opens the device for networks, given how many samples can be worked on side by side.
 	Device func(samples int) (backend.Device, error)
 }
@@ -54,4 +74,8 @@ type Kind struct {
 	NeedsAgent bool
 	// Adds says that the policy may add to a position, which some accounts at a real broker do not allow.
 	Adds bool
+	// OwnSignals says that the policy needs no forecast, so that it trades from the first bar. Its orders need no stop.
+	OwnSignals bool
+	// TargetsVolatility says that the policy heeds the setting vol_target.
+	TargetsVolatility bool
 }

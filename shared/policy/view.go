@@ -8,6 +8,16 @@ import (
 // Past is the account at a series' previous bar. It is zero before the first.
 type Past struct{ Balance, Equity trading.Money }
 
+// Record is what the account remembers of a series for its policy. Snapshots store its fields by name.
+type Record struct {
+	// Decided is when the last bar that the policy decided on opened.
+	Decided int64
+	// Stopped is when a stop, a target or the broker last closed a position, or zero. Only a policy with OwnSignals
+	// has it, and only a run with a volatility target has Volatility.
+	Stopped    int64
+	Volatility Volatility
+}
+
 // View is what a policy sees at the close of one series' bar. Its fields are copies, and its methods only read.
 // Distances and prices that are floats are in the series' own prices.
 type View struct {
@@ -19,6 +29,8 @@ type View struct {
 	Row    market.Calibrated
 	Equity trading.Money
 	Past   Past
+	// Record is not a copy, and must only be read.
+	Record *Record
 
 	books *trading.Broker
 	// timeframes lists, for each series, all the series that have its symbol.
@@ -32,7 +44,7 @@ func NewView(books *trading.Broker) *View {
 		symbol := books.Instruments[series].Symbol
 		bySymbol[symbol] = append(bySymbol[symbol], series)
 	}
-	view := &View{books: books}
+	view := &View{books: books, Record: &Record{}}
 	for series := range books.Instruments {
 		view.timeframes = append(view.timeframes, bySymbol[books.Instruments[series].Symbol])
 	}
@@ -87,6 +99,22 @@ func (v *View) Size(lots float64) trading.Lots { return v.books.Instruments[v.Se
 func (v *View) SizeByRisk(order trading.Order, share float64) trading.Lots {
 	return v.Size(share * v.Equity.Float() / v.books.RiskPerLot(v.Series, order.Side, order.Stop))
 }
+
+// SizeByValue is the size at which a position is worth a share of the equity.
+func (v *View) SizeByValue(share float64) trading.Lots {
+	return v.Size(share * v.Equity.Float() / v.books.PerLot(v.Series, v.books.Books[v.Series].Bid))
+}
+
+// Tradable rounds a difference of two sizes down to one that can be traded, which may be zero.
+func (v *View) Tradable(lots trading.Lots) trading.Lots {
+	return v.Size(v.books.Instruments[v.Series].LotsFloat(lots))
+}
+
+// Price rounds a stop or a target to the series' ticks.
+func (v *View) Price(price float64) trading.Price { return v.books.Distance(v.Series, price) }
+
+// Closes is when the series' bar that opened at a time closes.
+func (v *View) Closes(opened int64) int64 { return v.books.Instruments[v.Series].Closes(opened) }
 
 // Books is the whole account, for code that a policy shares with its training. It is not a copy, so it must only be
 // read. The suite of policies checks that.

@@ -58,7 +58,15 @@ func (r *ledgerReader) writeTrade(e *trading.Entry) {
 	fmt.Fprintf(r.csv, "%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s,%s\n",
 		textCell(e.Symbol), e.Side, in.LotsText(e.Lots),
 		market.Stamp(e.OpenTime), in.PriceText(e.OpenPrice), market.Stamp(e.Time), in.PriceText(e.Price),
-		in.PriceText(e.StopLoss), in.PriceText(e.TakeProfit), e.Reason, e.Commission, e.Swap, e.Profit)
+		levelText(in, e.StopLoss), levelText(in, e.TakeProfit), e.Reason, e.Commission, e.Swap, e.Profit)
+}
+
+// levelText is empty for a stop or a target that the position did not have.
+func levelText(in *trading.Instrument, level trading.Price) string {
+	if level == 0 {
+		return ""
+	}
+	return in.PriceText(level)
 }
 
 // finish reads the rest, and adds it all up.

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/barcast/barcast/shared/scores"
+	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -60,6 +61,27 @@ func byDay(trades []trade, days int, amount func(*trade) float64) []float64 {
 		}
 	}
 	return shares
+}
+
+// LookAhead is the cause where a run's file seems to know the future.
+const LookAhead Cause = "look_ahead"
+
+// heedAudit withholds an edge from a run whose file fits the bars to come too well.
+func (s *Summary) heedAudit(audit *signals.Audit) {
+	if audit == nil || audit.LookAhead == "" {
+		return
+	}
+	s.Verdict = NoEvidence
+	s.Evidence.Cause = LookAhead
+	s.Evidence.Reason = audit.File + " seems to look ahead: " + audit.LookAhead
+	for i := range s.Symbols {
+		s.Symbols[i].Verdict = NoEvidence
+		s.Symbols[i].Evidence.Cause = LookAhead
+		s.Symbols[i].Evidence.Reason = "the file seems to look ahead"
+	}
+	if s.Settings.Forecasts != "" {
+		s.Sentence = "These scores mean nothing, since the file seems to look ahead. " + s.Sentence
+	}
 }
 
 // Evidence is what a verdict rests on.

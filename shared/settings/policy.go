@@ -12,6 +12,7 @@ type Gate struct {
 	TimeExit     bool    `json:"time_exit" default:"true" published:"false" help:"close a position when its horizon has passed"`
 	Risk         float64 `json:"risk" default:"0.01" range:"1e-6 1" help:"share of equity that a trade loses at its stop"`
 	Lots         float64 `json:"lots" published:"0.1" range:"0 1e9" help:"fixed size of a trade (default: sized by risk)"`
+	VolTarget    float64 `json:"vol_target,omitempty" range:"0 10" help:"size each position so that its forecast volatility over a year is this share of equity, such as 0.10 (default: sized by risk)"`
 }
 
 // TradedIndex is the place of the traded horizon among a forecast's horizons.

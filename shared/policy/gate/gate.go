@@ -12,7 +12,7 @@ import (
 )
 
 // Kind is the gate's row in the table of policies.
-var Kind = policy.Kind{New: newGate}
+var Kind = policy.Kind{New: newGate, TargetsVolatility: true}
 
 type gate struct {
 	settings.Gate
@@ -76,9 +76,13 @@ func (g *gate) hurdle(view *policy.View) float64 {
 
 func (g *gate) order(view *policy.View, side trading.Side) trading.Order {
 	order := view.Order(side, g.StopATR*view.Row.ATR, g.TargetATR*view.Row.ATR)
-	if g.Lots > 0 {
+	switch {
+	case g.VolTarget > 0:
+		variance := view.Row.Horizons[g.index].Variance / float64(g.horizon)
+		order.Lots = view.SizeByValue(g.VolTarget / view.Record.Volatility.Annual(variance))
+	case g.Lots > 0:
 		order.Lots = view.Size(g.Lots)
-	} else {
+	default:
 		order.Lots = view.SizeByRisk(order, g.Risk)
 	}
 	return order

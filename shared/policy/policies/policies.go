@@ -10,13 +10,23 @@ import (
 	"github.com/barcast/barcast/shared/policy"
 	"github.com/barcast/barcast/shared/policy/actor"
 	"github.com/barcast/barcast/shared/policy/gate"
+	"github.com/barcast/barcast/shared/policy/positions"
+)
+
+// The default policy, and those that --positions and --plugin choose.
+const (
+	Default    = "gate"
+	FromFile   = "positions"
+	FromPlugin = "plugin"
 )
 
 // Table has every policy, by name. The row that has no New is for a run that only forecasts.
 var Table = map[string]policy.Kind{
-	"gate":  gate.Kind,
-	"agent": actor.Kind,
-	"none":  {},
+	Default:    gate.Kind,
+	FromFile:   positions.FromFile,
+	FromPlugin: positions.FromPlugin,
+	"agent":    actor.Kind,
+	"none":     {},
 }
 
 // Find gives a policy's row.

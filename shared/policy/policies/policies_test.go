@@ -15,7 +15,9 @@ import (
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/policy"
 	"github.com/barcast/barcast/shared/policy/actor"
+	"github.com/barcast/barcast/shared/policy/positions"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/simulate"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
@@ -30,6 +32,17 @@ func untrainedAgent(_ context.Context, setup policy.Setup) (policy.Policy, error
 	}), nil
 }
 
+// randomPositions stands in for a file or a plug-in.
+func randomPositions(context.Context, policy.Setup) (policy.Policy, error) {
+	var track signals.Track
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, bar := range (simulate.Market{Bars: 300, Seed: 1}).Generate() {
+		share := float64(random.IntN(5) - 2)
+		track.Add(bar.Time, share, bar.Close*(1-0.01*share), math.NaN())
+	}
+	return positions.New([]signals.Track{track}, 0), nil
+}
+
 // TestPoliciesConform holds every policy in the table, and the manual's, to the contract of policy.Policy.
 func TestPoliciesConform(t *testing.T) {
 	Table["toy"] = toypolicy.Kind
@@ -37,6 +50,9 @@ func TestPoliciesConform(t *testing.T) {
 	for name, kind := range Table {
 		if kind.NeedsAgent {
 			kind.New = untrainedAgent
+		}
+		if kind.OwnSignals {
+			kind.New = randomPositions
 		}
 		if kind.New == nil {
 			continue
@@ -47,7 +63,7 @@ func TestPoliciesConform(t *testing.T) {
 		})
 	}
 	_, err := Find("gat")
-	Fails(t, err, "must be one of agent, gate, none, toy")
+	Fails(t, err, "must be one of agent, gate, none, plugin, positions, toy")
 }
 
 // trade acts on a policy's intents over some random forecasts, checks each, and lists them.

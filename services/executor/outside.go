@@ -1,0 +1,72 @@
+package executor
+
+import (
+	"context"
+
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/policy"
+	"github.com/barcast/barcast/shared/trading"
+)
+
+// preview shows a series' coming rows to a policy that takes them in bulk, and gives those that it is ready for.
+func (e *engine) preview(ctx context.Context, series int, rows []market.Calibrated) ([]market.Calibrated, error) {
+	previewer, previews := e.policy.(policy.Previewer)
+	if !previews {
+		return rows, nil
+	}
+	ready, err := previewer.Preview(ctx, series, rows)
+	return rows[:ready], err
+}
+
+func (e *engine) savePolicy() (err error) {
+	if previewer, previews := e.policy.(policy.Previewer); previews {
+		e.Previewed, err = previewer.Save()
+	}
+	return err
+}
+
+func (e *engine) restorePolicy() error {
+	previewer, previews := e.policy.(policy.Previewer)
+	if !previews || e.Previewed == nil {
+		return nil
+	}
+	return previewer.Restore(e.Previewed)
+}
+
+// policyTrouble says why a plug-in gives the account no answers, if it does not.
+func (e *engine) policyTrouble() string {
+	if previewer, previews := e.policy.(policy.Previewer); previews {
+		return previewer.Trouble()
+	}
+	return ""
+}
+
+// noteStop remembers when a series last lost a position, or an order, to its stop or its target.
+func (e *engine) noteStop(entry *trading.Entry) {
+	switch entry.Reason {
+	case trading.ByStop, trading.ByTarget, trading.ByStopOut, trading.ByBroker, "stops_in_spread":
+		e.series[e.SeriesOf(entry)].Record.Stopped = entry.Time
+	}
+}
+
+// seeVolatility gives a series' volatility the forecast of the bar that is being played.
+func (e *engine) seeVolatility(series int, closes int64) {
+	s := &e.series[series]
+	variance := 0.0
+	if s.Latest.Usable() {
+		variance = s.Latest.Horizons[e.tradedIndex].Variance / float64(e.settings.Horizons[e.tradedIndex])
+	}
+	s.Record.Volatility.See(closes, e.books.Instruments[series].Timeframe, variance)
+}
+
+// byLossLimit is the reason of the closing of a position that had no stop.
+const byLossLimit = "loss_limit"
+
+// backstop closes a position that has no stop while a loss limit halts the account, since nothing else bounds its loss.
+func (e *engine) backstop(series int, exit *trading.Exit) {
+	position := e.Account.Books[series].Position
+	atLimit := e.risk.Halt != byOperator || e.lossHaltIfResumed() != ""
+	if position != nil && position.Stop == 0 && atLimit {
+		*exit = trading.Exit{Lots: position.Lots, Reason: byLossLimit}
+	}
+}
