@@ -111,7 +111,11 @@ func TestBrokersCloseWithNoExecutor(t *testing.T) {
 			r.bar(1.1, long)
 			r.bar(1.1, aim(0.81, 700, 500))
 			r.stop()
-			Equal(t, Must(r.kind.CloseAll(t.Context(), r.access, r.run))(t), 2)
+			positions := 2
+			if r.run.Settings.MetaTraderMode == "netting" {
+				positions = 1
+			}
+			Equal(t, Must(r.kind.CloseAll(t.Context(), r.access, r.run))(t), positions)
 			Equal(t, Must(r.kind.CloseAll(t.Context(), r.access, r.run))(t), 0)
 			r.restart()
 			r.command(bus.CloseAll)

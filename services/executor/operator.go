@@ -138,7 +138,9 @@ func (o Operator) closeDirectly(ctx context.Context, run bus.Run, account Detail
 	if closeAll == nil {
 		return Outcome{Account: account}, nil
 	}
-	count, err := closeAll(ctx, o.Brokers, run)
+	access := o.Brokers
+	access.Bridge = o.Bus
+	count, err := closeAll(ctx, access, run)
 	if err != nil {
 		return Outcome{Account: account}, fmt.Errorf("nor could its trades be closed from here: %w", err)
 	}

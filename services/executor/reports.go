@@ -80,7 +80,12 @@ func (s *seriesState) applyToOrders(book *trading.Book, report *trading.Entry) {
 	case kind == trading.Retried && closing:
 		s.Hold.Closing = ""
 	case kind == trading.Opened && book.Opening != nil && book.Opening.Ticket == report.Ticket:
+		rest := *book.Opening
+		rest.Lots -= report.Lots
 		book.Opening = nil
+		if rest.Lots > 0 {
+			book.Opening = &rest // It waits for another fill, or lapses.
+		}
 	case kind == trading.Closed:
 		book.Closing = max(book.Closing-report.Lots, 0)
 	}
