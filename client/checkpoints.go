@@ -10,7 +10,6 @@ import (
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
-	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -35,6 +34,19 @@ func findCheckpoint(ctx context.Context, s store.Store, name string) (*checkpoin
 		}
 	}
 	return nil, fmt.Errorf("checkpoint %s: there is no such checkpoint, nor a folder that holds one", name)
+}
+
+// adoptRecipe takes the given checkpoint's recipe, its ensemble and whether it is joint. A preset gives way to those.
+func (r *spec) adoptRecipe() error {
+	if r.Recipe == "" || r.Preset == "published" {
+		r.Recipe = r.network.Recipe
+	}
+	if r.Ensemble > 0 && r.Ensemble != r.network.MemberCount() {
+		return fmt.Errorf("checkpoint refused: %s is an ensemble of %d", r.given.ID, r.network.MemberCount())
+	}
+	r.Ensemble = r.network.Members
+	r.Joint = r.Joint || r.network.Joint()
+	return r.given.Serves(r.Run, 0)
 }
 
 // Checkpoints gives the manifests of the named checkpoints, or of all in the store. A name is an id or a folder. It
@@ -119,7 +131,7 @@ func (c *Client) preparePromotion(ctx context.Context, run bus.Run, name string)
 	if err != nil {
 		return nil, err
 	}
-	if err := promoted.Fits(forecast.Describe(run.Settings.Model, run.Latent)); err != nil {
+	if err := promoted.Serves(run.Settings.Run, run.Latent); err != nil {
 		return nil, err
 	}
 	for _, history := range run.Series {

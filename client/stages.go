@@ -19,6 +19,8 @@ import (
 )
 
 const (
+	// publishedSteps are those of the published recipe, which does not stop by itself.
+	publishedSteps  = 1000
 	defaultRollouts = 4
 	defaultDiscount = 0.5
 )
@@ -36,6 +38,9 @@ func (r *spec) resolveStages() error {
 		if policies.NeedsAgent(r.Policy) || len(r.Stages) > 0 || len(r.Trajectories) > 0 || r.Rollouts > 0 {
 			return fmt.Errorf("an agent and its stages need a network as --model, not %s", r.Name)
 		}
+		if r.Ensemble > 1 {
+			return fmt.Errorf("--ensemble needs a network as --model, not %s", r.Name)
+		}
 		return nil
 	}
 	wanted := slices.Clone(r.Stages)
@@ -50,8 +55,8 @@ func (r *spec) resolveStages() error {
 	if err := r.checkStages(); err != nil {
 		return err
 	}
-	if r.Has(settings.Encoder) {
-		r.Steps = cmp.Or(r.Steps, defaultSteps)
+	if r.Has(settings.Encoder) && r.network.Published() {
+		r.Steps = cmp.Or(r.Steps, publishedSteps)
 	}
 	if r.Has(settings.Collect) {
 		r.Rollouts = cmp.Or(r.Rollouts, defaultRollouts)
@@ -61,7 +66,7 @@ func (r *spec) resolveStages() error {
 
 // defaultStages are all that the policy needs and the checkpoint lacks.
 func (r spec) defaultStages() (stages []string) {
-	if r.Steps > 0 {
+	if r.Steps > 0 || r.given == nil {
 		stages = append(stages, settings.Encoder)
 	}
 	lacksAgent := r.Steps > 0 || !r.startsWithAgent()
@@ -75,6 +80,8 @@ func (r spec) checkStages() error {
 	switch {
 	case r.given == nil && !r.Has(settings.Encoder):
 		return errors.New("without the encoder stage, training needs a --checkpoint to start from")
+	case r.Joint && r.NeedsAgent():
+		return errors.New("an agent takes each series alone: leave out --joint, or use --policy gate")
 	case r.NeedsAgent() && !r.endsWithAgent():
 		return errors.New("the online and collect stages need an agent: " +
 			"add the offline stage, or start from a checkpoint that has one")

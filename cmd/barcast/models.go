@@ -57,7 +57,7 @@ func printManifests(w io.Writer, manifests []checkpoint.Manifest) error {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d of %d\t%.4f\t%d\t%s\n",
 			m.ID, strings.Join(series, " "), market.Stamp(int64(first)), market.Stamp(int64(m.SeenUntil)), bars,
-			m.Best.Step, m.Training.Steps, m.Best.Validation, m.Training.Seed, m.AgentStage())
+			m.Best.Step, m.StepsTaken(), m.Best.Validation, m.Training.Seed, m.AgentStage())
 	}
 	return table.Flush()
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/signals"
 )
 
 const (
@@ -19,8 +20,8 @@ const (
 	fitShare = 0.85
 	// minSamples is the fewest that each of those two spans needs.
 	minSamples = 32
-	// bytesPerRow is the memory of a row of the table and of all that is kept beside it, while those lists grow.
-	bytesPerRow = 640
+	// bytesBesideRow is the memory of all that is kept of a bar beside its row of the table, while those lists grow.
+	bytesBesideRow = 256
 )
 
 // beginningOfTime is before any bar.
@@ -29,16 +30,19 @@ const beginningOfTime = math.MinInt64
 // A bar is what training keeps of a usable bar beside its row in the table. A bar is usable once its series has had
 // market.WarmUp earlier ones.
 type bar struct {
-	row                  int32
-	time                 int64
-	logClose, volatility float64
+	row      int32
+	time     int64
+	logClose float64
 }
 
 // A dataset is the bars of several series in one table. Each series comes after enough empty rows for a window.
+// For a joint network the table is then laid out again, with a row for each closing time (joint.go).
 type dataset struct {
 	spec network.Spec
 	// Bars that open before from only warm the features, and those that close after until are left out.
 	from, until int64
+	// forecastsOnly is set where no agent will need the contexts.
+	forecastsOnly bool
 	// wait returns once the dataset has been filled and split. No field below may be read before that.
 	wait func() error
 
@@ -48,8 +52,14 @@ type dataset struct {
 	spans    []checkpoint.Span
 	bars     [][]bar
 	contexts [][]market.Context
-	// added counts the rows that add has been given for the last series, kept or not.
-	added int
+	// units has, until the split, those of each series' usable bars, horizon by horizon.
+	units [][]float64
+	// coming is nil, or learns to forecast the coming bars.
+	coming *network.ComingFit
+
+	// added counts the rows that add has been given for the last series, kept or not, and signals has seen them.
+	added   int
+	signals signals.State
 
 	// fitted and validated are the rows that are samples. The validated bars open at validFrom or later. Unless that
 	// has been set beforehand, split chooses it. The last bar closes at seenUntil.
@@ -70,15 +80,44 @@ func newDataset(spec network.Spec) *dataset {
 
 func (d *dataset) release() { d.claim.Release() }
 
-func (d *dataset) beginSeries(listing market.Listing) error {
-	if err := d.claim.Take(memory.Host(), d.spec.History()*bytesPerRow); err != nil {
+// padding is the number of empty rows before a series.
+func (d *dataset) padding() int { return d.spec.History() + network.MostRowsPerSample }
+
+// reserve makes room in the table for some more bars.
+func (d *dataset) reserve(bars int) error {
+	before := cap(d.table)
+	values := bars * d.spec.BarWidth()
+	if len(d.table)+values <= before {
+		return nil
+	}
+	capacity := max(len(d.table)+values, before+before/2)
+	if err := d.claim.Take(memory.Host(), 4*(capacity-before)); err != nil {
 		return err
 	}
-	d.table = d.table.Pad(d.spec.History())
+	d.table = append(make(network.Table, 0, capacity), d.table...)
+	return nil
+}
+
+// barAt is the values in a row, before the table is laid out for a joint network.
+func (d *dataset) barAt(row int32) []float32 {
+	width := d.spec.BarWidth()
+	return d.table[int(row)*width:][:width]
+}
+
+func (d *dataset) beginSeries(listing market.Listing) error {
+	if err := d.reserve(d.padding()); err != nil {
+		return err
+	}
+	d.table = append(d.table, make([]float32, d.padding()*d.spec.BarWidth())...)
 	d.spans = append(d.spans, checkpoint.Span{Listing: listing})
 	d.bars = append(d.bars, nil)
 	d.contexts = append(d.contexts, nil)
+	d.units = append(d.units, nil)
 	d.added = 0
+	d.signals = signals.State{}
+	if d.coming != nil {
+		d.coming.BeginSeries()
+	}
 	return nil
 }
 
@@ -86,10 +125,12 @@ func (d *dataset) beginSeries(listing market.Listing) error {
 func (d *dataset) add(rows []market.Features) error {
 	series := len(d.spans) - 1
 	span := &d.spans[series]
-	rowsBefore := d.table.Rows()
+	usableBefore := len(d.bars[series])
+	values := make([]float32, d.spec.BarWidth())
 	for i := range rows {
 		row := &rows[i]
 		d.added++
+		units := d.spec.Describe(&d.signals, span.Series, row, values)
 		closes := span.Closes(row.Time)
 		if row.Time < d.from || closes > d.until {
 			continue
@@ -103,39 +144,72 @@ func (d *dataset) add(rows []market.Features) error {
 		if d.added <= market.WarmUp {
 			continue
 		}
-		usable := bar{int32(d.table.Rows()), row.Time, math.Log(row.Close), row.Volatility}
-		d.bars[series] = append(d.bars[series], usable)
-		d.contexts[series] = append(d.contexts[series], row.Context)
-		d.table = d.table.Append(&row.Inputs)
+		if err := d.keep(row, values, units); err != nil {
+			return err
+		}
 	}
-	return d.claim.Take(memory.Host(), (d.table.Rows()-rowsBefore)*bytesPerRow)
+	return d.claim.Take(memory.Host(), (len(d.bars[series])-usableBefore)*bytesBesideRow)
 }
 
-// split sets the targets, which are the returns that followed each bar. It then divides the samples at one time for
-// all series. A bar whose targets reach across that time is in neither span.
+// keep adds a usable bar to the last series.
+func (d *dataset) keep(row *market.Features, values []float32, units []float64) error {
+	if err := d.reserve(1); err != nil {
+		return err
+	}
+	series := len(d.spans) - 1
+	d.bars[series] = append(d.bars[series], bar{int32(len(d.table) / len(values)), row.Time, math.Log(row.Close)})
+	d.units[series] = append(d.units[series], units...)
+	d.table = append(d.table, values...)
+	if !d.forecastsOnly {
+		d.contexts[series] = append(d.contexts[series], row.Context)
+	}
+	if d.coming != nil {
+		d.coming.Add(&row.Inputs)
+	}
+	return nil
+}
+
+// split is divide, for a dataset that must have both spans.
 func (d *dataset) split() error {
+	if err := d.divide(); err != nil {
+		return err
+	}
+	if min(len(d.fitted), len(d.validated)) < minSamples {
+		return d.tooFewBars()
+	}
+	return nil
+}
+
+// divide sets the targets, which are the returns that followed each bar. It then divides the samples at one time for
+// all series. A bar whose targets reach across that time is in neither span.
+func (d *dataset) divide() error {
 	if d.validFrom == beginningOfTime {
 		d.validFrom = d.timeAfter(fitShare)
 	}
 	reach := d.spec.Reach()
+	horizons := len(d.spec.Horizons)
 	for series, bars := range d.bars {
 		for i, b := range bars[:max(len(bars)-reach, 0)] {
-			if b.volatility == 0 {
+			units := d.units[series][i*horizons:]
+			if units[0] == 0 {
 				continue // Its returns have no unit.
 			}
+			values := d.barAt(b.row)
 			for h, horizon := range d.spec.Horizons {
-				logReturn := bars[i+horizon].logClose - b.logClose
-				d.table.SetReturn(int(b.row), h, logReturn/network.ReturnUnit(b.volatility, horizon))
+				d.spec.Returns(values)[h] = float32((bars[i+horizon].logClose - b.logClose) / units[h])
 			}
 			if b.time >= d.validFrom {
+				d.spec.Mark(values, network.Validated)
 				d.validated = append(d.validated, b.row)
 			} else if d.spans[series].Closes(bars[i+reach].time) <= d.validFrom {
+				d.spec.Mark(values, network.Fitted)
 				d.fitted = append(d.fitted, b.row)
 			}
 		}
 	}
-	if min(len(d.fitted), len(d.validated)) < minSamples {
-		return d.tooFewBars()
+	d.units = nil
+	if d.spec.Joint() {
+		return d.join()
 	}
 	return nil
 }

@@ -17,12 +17,12 @@ func (j *trainingJob) trainEncoder(ctx context.Context, programs *programSet) er
 	if j.latest != nil {
 		start = j.latest.Weights
 	}
-	learner, err := newEncoderLearner(programs, j.data, s.Training, start)
-	if err != nil {
-		return err
+	train := j.trainMembers
+	if j.data.spec.Published() {
+		train = j.trainPublished
 	}
-	l := &loop{learner: learner, steps: s.Steps, scoresStart: start != nil, rateFlag: "learning-rate"}
-	if err := j.runLoop(ctx, l); err != nil {
+	result, err := train(ctx, programs, start)
+	if err != nil {
 		return err
 	}
 	manifest := checkpoint.Manifest{
@@ -30,13 +30,33 @@ func (j *trainingJob) trainEncoder(ctx context.Context, programs *programSet) er
 		Network:  j.data.spec,
 		Training: s.Training,
 		Device:   j.device.Name(),
-		Best:     l.state.Best,
-		Curve:    l.state.Curve,
+		Best:     result.best,
+		Curve:    result.curve,
+		Graph:    j.data.spec.Graph(result.weights),
 	}
-	return j.storeCheckpoint(ctx, manifest, l.state.Weights, beginningOfTime)
+	return j.storeCheckpoint(ctx, manifest, result.weights, beginningOfTime)
 }
 
-// encoderLearner is an encoder and its heads, as they learn to forecast.
+// trained is what the encoder stage has made.
+type trained struct {
+	weights weights
+	best    checkpoint.Score
+	curve   []checkpoint.Score
+}
+
+// trainPublished trains the whole of a network at once, for a fixed number of steps.
+func (j *trainingJob) trainPublished(ctx context.Context, programs *programSet, start weights) (trained, error) {
+	s := j.run.Settings.Run
+	learner, err := newEncoderLearner(programs, j.data, s.Training, start)
+	if err != nil {
+		return trained{}, err
+	}
+	l := &loop{learner: learner, steps: s.Steps, scoresStart: start != nil, rateFlag: "learning-rate"}
+	err = j.runLoop(ctx, l)
+	return trained{l.state.Weights, l.state.Best, l.state.Curve}, err
+}
+
+// encoderLearner is an encoder and its heads, as they learn to forecast under the published recipe.
 type encoderLearner struct {
 	step backend.Program
 	// The validator is compiled in the background, since the first steps do not need it.

@@ -7,31 +7,36 @@ import (
 	"io/fs"
 	"math"
 	"path"
+	"sync"
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/ahead"
+	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
-	"github.com/barcast/barcast/shared/forecast"
+	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 // A trainingJob is one attempt at a job.
 type trainingJob struct {
 	service *Service
 	run     bus.Run
-	data    *dataset
+	// data has the first of the groups of series. Only a very large training has more than one (corpus.go).
+	data   *dataset
+	groups [][]archive.History
 	// given is the checkpoint that the job starts from, and latest is the one that its next stage starts from. Both
 	// are nil in a job that starts from random weights, until its first stage is done.
 	given, latest *checkpoint.Checkpoint
 
-	// The job reports its status, and the step of the current stage, to progress.
+	// The job reports its status, and the step of the current stage, to progress. The loops of an ensemble take turns
+	// at that.
+	reporting   sync.Mutex
 	progress    *runner.Progress
 	status      bus.Job
 	step, steps int
@@ -57,17 +62,30 @@ var stages = map[string]stage{
 
 func (j *trainingJob) train(ctx context.Context) error {
 	s := j.run.Settings.Run
-	spec, err := network.Named(s.Name, s.Size, s.Horizons)
+	if err := j.startFrom(ctx, s.Checkpoint); err != nil {
+		return err
+	}
+	j.given = j.latest
+	spec, err := j.network()
 	if err != nil {
 		return fault.Permanent(err)
 	}
-	j.data = newDataset(spec)
+	j.data = j.newDataset(spec)
 	defer j.data.release()
 	if j.run.Trial != nil {
 		j.data.until = int64(j.run.Trial.From)
 	}
+	j.groupSeries()
+	if !spec.Published() {
+		j.data.coming = spec.NewComingFit(countBars(j.groups[0]))
+	}
 	// The features are read in the background, while the device opens and the encoder's step compiles.
-	j.data.wait = ahead.Start(func() error { return j.readFeatures(ctx, j.data) })
+	j.data.wait = ahead.Start(func() error {
+		if err := j.readSeries(ctx, j.data, j.groups[0]); err != nil {
+			return err
+		}
+		return j.data.split()
+	})
 	err = j.runStages(ctx)
 	// However the job ends, the run's streams may then be dropped, so their writers must have finished.
 	readErr := j.data.wait()
@@ -77,6 +95,29 @@ func (j *trainingJob) train(ctx context.Context) error {
 	return readErr
 }
 
+// network is the given checkpoint's, or else the one that the settings describe.
+func (j *trainingJob) network() (network.Spec, error) {
+	if j.given != nil {
+		return j.given.Network, nil
+	}
+	s := j.run.Settings.Run
+	spec, err := network.Configure(s.Model, s.Channels())
+	if err != nil || !s.Joint {
+		return spec, err
+	}
+	var nodes []market.Series
+	for _, history := range j.run.Series {
+		nodes = append(nodes, history.Series)
+	}
+	return spec.Over(nodes)
+}
+
+func (j *trainingJob) newDataset(spec network.Spec) *dataset {
+	d := newDataset(spec)
+	d.forecastsOnly = !j.run.Settings.NeedsAgent()
+	return d
+}
+
 func (j *trainingJob) runStages(ctx context.Context) error {
 	s := j.run.Settings.Run
 	if s.Has(settings.Offline) {
@@ -84,10 +125,6 @@ func (j *trainingJob) runStages(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := j.startFrom(ctx, s.Checkpoint); err != nil {
-		return err
-	}
-	j.given = j.latest
 	for _, name := range s.Stages {
 		if err := j.runStage(ctx, name); err != nil {
 			return err
@@ -99,33 +136,6 @@ func (j *trainingJob) runStages(ctx context.Context) error {
 		}
 	}
 	return runner.Report(j.progress, int64(j.steps), int64(j.steps), j.status)
-}
-
-// readFeatures waits until the run's features have all been written, then fills a dataset with them and splits it.
-func (j *trainingJob) readFeatures(ctx context.Context, data *dataset) error {
-	b := j.service.Bus
-	s := j.run.Settings.Run
-	if _, err := b.Await(ctx, j.run.Name, bus.Keys(j.run.Topics()), func(bus.Status) {}); err != nil {
-		return err
-	}
-	if s.TrainWindow > 0 {
-		data.from = min(int64(s.TrainUntil), j.data.until) - int64(s.TrainWindow)
-	}
-	schema := wire.Features(forecast.Describe(s.Model, 0))
-	for _, history := range j.run.Series {
-		if err := data.beginSeries(history.Listing); err != nil {
-			return err
-		}
-		for rows, err := range bus.Read(ctx, b, j.run.Topic(bus.Features, history.Series), schema, bus.Cursor{}, 0) {
-			if err != nil {
-				return fmt.Errorf("reading features: %w", err)
-			}
-			if err := data.add(rows); err != nil {
-				return err
-			}
-		}
-	}
-	return data.split()
 }
 
 // startFrom makes a stored checkpoint the latest. The empty id names none.
@@ -179,20 +189,31 @@ func (j *trainingJob) report(step, steps int) error {
 // runLoop gives a loop its place in the store and its reports, and runs it.
 func (j *trainingJob) runLoop(ctx context.Context, l *loop) error {
 	l.store = j.service.Store
-	l.key = path.Join(runner.JobFolder(j.run), j.status.Stage)
+	l.key = path.Join(runner.JobFolder(j.run), j.status.Stage+l.key)
 	l.report = func(step int, best checkpoint.Score) error {
-		j.status.Best = best
+		j.reporting.Lock()
+		defer j.reporting.Unlock()
+		j.status.Best = statusScore(best)
+		j.status.Curve = nil
+		for _, score := range l.state.Curve {
+			j.status.Curve = append(j.status.Curve, statusScore(score))
+		}
 		return j.report(step, l.steps)
 	}
 	return l.run(ctx)
 }
 
+func statusScore(s checkpoint.Score) bus.Score {
+	return bus.Score{Step: s.Step, Training: s.Training, Validation: s.Validation}
+}
+
 // storeCheckpoint stores a stage's result, and makes it the latest. It counts as having seen all that the checkpoints
 // before it saw, so that no forecast from those bars is ever reported.
 func (j *trainingJob) storeCheckpoint(ctx context.Context, m checkpoint.Manifest, w weights, alsoSeen int64) error {
-	m.Series = j.data.spans
+	spans, seenUntil := j.seen()
+	m.Series = spans
 	m.ValidFrom = settings.Time(j.data.validFrom)
-	m.SeenUntil = settings.Time(max(j.data.seenUntil, alsoSeen))
+	m.SeenUntil = settings.Time(max(seenUntil, alsoSeen))
 	for _, parent := range []*checkpoint.Checkpoint{j.given, j.latest} {
 		if parent != nil {
 			m.Parent = parent.ID

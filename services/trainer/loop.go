@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,16 +40,20 @@ type learner interface {
 	score(weights) (float64, error)
 }
 
-// A loop takes a learner through a fixed number of steps, and keeps the weights that score best. It never stops early.
+// A loop takes a learner through some steps, and keeps the weights that score best.
 type loop struct {
 	learner learner
 	steps   int
+	// interval is the steps between scores. Zero stands for that of scoresPerStage.
+	interval int
+	// patience, if not zero, ends the loop early once that many scores in a row have not been the best.
+	patience int
 	// scoresStart is set where the starting weights are already trained, and so compete to be the best.
 	scoresStart bool
 	// rateFlag names the setting to lower if training diverges.
 	rateFlag string
 
-	// The state is saved under key.
+	// The state is saved under key. A stage with several loops gives each the end of its own, which runLoop completes.
 	store store.Store
 	key   string
 	// report is told of the first step, and then of each burst.
@@ -90,7 +95,7 @@ func (l *loop) takeSteps(ctx context.Context) error {
 	}
 	burst := 1
 	lastSave := time.Now()
-	for l.state.Step < l.steps {
+	for !l.done() {
 		var err error
 		burst, err = l.takeBurst(burst)
 		if err != nil {
@@ -112,9 +117,15 @@ func (l *loop) takeSteps(ctx context.Context) error {
 	return nil
 }
 
+func (l *loop) done() bool { return l.state.Step >= l.steps || l.state.Stopped }
+
+func (l *loop) scoreInterval() int {
+	return cmp.Or(l.interval, (l.steps+scoresPerStage-1)/scoresPerStage)
+}
+
 // takeBurst takes some steps, and starts a score if one is then due. It gives the length of the next burst.
 func (l *loop) takeBurst(burst int) (next int, err error) {
-	interval := (l.steps + scoresPerStage - 1) / scoresPerStage
+	interval := l.scoreInterval()
 	scoreDue := min((l.state.Step/interval+1)*interval, l.steps)
 	began := time.Now()
 	losses, err := l.learner.advance(l.state.Step, burst, scoreDue-l.state.Step)
@@ -135,7 +146,7 @@ func (l *loop) takeBurst(burst int) (next int, err error) {
 			return 0, err
 		}
 	}
-	if l.state.Step == l.steps {
+	if l.done() {
 		return next, l.finishScore()
 	}
 	return next, nil
@@ -161,6 +172,8 @@ func (l *loop) startScore() error {
 	if err := l.finishScore(); err != nil {
 		return err
 	}
+	// Whether to stop is decided only here, so that it does not depend on when a score happens to be ready.
+	l.state.Stopped = l.patience > 0 && l.state.Step-l.state.Best.Step > l.patience*l.scoreInterval()
 	stepsSinceScore := l.state.Step
 	if curve := l.state.Curve; len(curve) > 0 {
 		stepsSinceScore -= curve[len(curve)-1].Step

@@ -26,14 +26,26 @@ const (
 type loopState struct {
 	// Step counts those that have been taken.
 	Step int
-	// States has each program's weights, optimiser and memory. It is filled only in the store.
-	States [][backend.States][]float32
+	// Stopped is set once the scores have stopped improving.
+	Stopped bool
+	// States has each program's weights, optimiser and memory, and Averages its average of the weights. They are filled
+	// only in the store.
+	States   [][backend.Average][]float32
+	Averages [][]float32
 	// LossSum is over the steps since the last score.
 	LossSum float64
 	// Curve is the scores so far. Best is the one with the lowest validation loss, and Weights are what it scored.
 	Curve   []checkpoint.Score
 	Best    checkpoint.Score
 	Weights weights
+}
+
+// stateOf is where one state of a program is stored.
+func (s *loopState) stateOf(program int, state backend.State) *[]float32 {
+	if state == backend.Average {
+		return &s.Averages[program]
+	}
+	return &s.States[program][state]
 }
 
 // save stores the loop's state. If there is no memory for that, training goes on without it.
@@ -51,10 +63,11 @@ func (l *loop) save(ctx context.Context) (err error) {
 		return nil
 	}
 	saved := l.state
-	saved.States = make([][backend.States][]float32, len(programs))
+	saved.States = make([][backend.Average][]float32, len(programs))
+	saved.Averages = make([][]float32, len(programs))
 	for i, program := range programs {
 		for state := range backend.States {
-			saved.States[i][state], err = program.Read(state)
+			*saved.stateOf(i, state), err = program.Read(state)
 			if err != nil {
 				return err
 			}
@@ -82,30 +95,34 @@ func (l *loop) resume(ctx context.Context) error {
 		return err
 	}
 	programs := l.learner.programs()
-	if !statesFit(saved.States, programs) {
+	if saved.Averages == nil { // Format 1 had none.
+		saved.Averages = make([][]float32, len(saved.States))
+	}
+	if !saved.fits(programs) {
 		slog.Warn("a training starts its stage again, since it was saved on another kind of device", "key", l.key)
 		return nil
 	}
 	for i, program := range programs {
 		for state := range backend.States {
-			if err := program.Write(state, saved.States[i][state]); err != nil {
+			if err := program.Write(state, *saved.stateOf(i, state)); err != nil {
 				return err
 			}
 		}
 	}
 	l.state = saved
 	l.state.States = nil
+	l.state.Averages = nil
 	return nil
 }
 
-// statesFit reports whether saved states have the sizes of some programs'. A GPU may keep a memory in half the space.
-func statesFit(saved [][backend.States][]float32, programs []backend.Program) bool {
-	if len(saved) != len(programs) {
+// fits reports whether saved states have the sizes of some programs'. A GPU may keep a memory in half the space.
+func (s *loopState) fits(programs []backend.Program) bool {
+	if len(s.States) != len(programs) {
 		return false
 	}
 	for i, program := range programs {
 		for state := range backend.States {
-			if len(saved[i][state]) != program.Size(state) {
+			if len(*s.stateOf(i, state)) != program.Size(state) {
 				return false
 			}
 		}

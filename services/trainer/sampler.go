@@ -65,7 +65,7 @@ func newSampler(programs *programSet, env *environment, stored storedSteps) (*sa
 		route:   env.data.walk(rows, env.settings.Batch),
 		stored:  stored,
 		actor:   actor,
-		oracles: make([]atomic.Pointer[network.Action], env.data.table.Rows()),
+		oracles: make([]atomic.Pointer[network.Action], env.data.spec.Rows(env.data.table)),
 	}
 	s.rewardUnit = s.typicalReward()
 	return s, nil

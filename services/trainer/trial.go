@@ -28,10 +28,13 @@ func (j *trainingJob) runTrial(ctx context.Context) error {
 // scoreEntrant scores a checkpoint on the bars from a time on. The score is nil where it is not a finite number.
 func (j *trainingJob) scoreEntrant(ctx context.Context, entrant *checkpoint.Checkpoint, from int64) (*float64, error) {
 	// The job's own dataset leaves those bars out, and the entrants may read windows of different lengths.
-	data := newDataset(entrant.Network)
+	data := j.newDataset(entrant.Network)
 	defer data.release()
 	data.validFrom = from
-	if err := j.readFeatures(ctx, data); err != nil {
+	if err := j.readSeries(ctx, data, j.run.Series); err != nil {
+		return nil, err
+	}
+	if err := data.split(); err != nil {
 		return nil, fmt.Errorf("the trial on the bars from %s: %w", market.Stamp(from), err)
 	}
 	device, err := j.service.Device(manySamples)

@@ -8,8 +8,7 @@ import (
 )
 
 const (
-	// validationSamples bounds the samples that one score uses. Of a longer span, each stream takes only the start of
-	// its stretch.
+	// validationSamples bounds the samples that one score uses under the published recipe, or of an agent.
 	validationSamples = 4096
 	// Up to validationStreams each take a stretch of at least minStretch samples.
 	validationStreams = 128
@@ -27,6 +26,12 @@ type validator struct {
 }
 
 func newValidator(programs *programSet, d *dataset, source plan.Source, mixedPrecision bool) (*validator, error) {
+	return inStretches(d, validationSamples).compile(programs, source, mixedPrecision)
+}
+
+// inStretches gives each stream a stretch of the validated bars. Where those are more than some number of samples, it
+// takes only the start of that.
+func inStretches(d *dataset, samples int) *validator {
 	v := &validator{streams: min(validationStreams, len(d.validated)/minStretch)}
 	if d.spec.Recurrent() {
 		v.runIn = runInSteps
@@ -34,8 +39,25 @@ func newValidator(programs *programSet, d *dataset, source plan.Source, mixedPre
 	// The first stream runs in on the last fitted samples, and each other on the end of its neighbour's stretch.
 	v.data = d.walk(d.validated, v.streams)
 	v.data.Positions = slices.Concat(d.fitted[len(d.fitted)-v.runIn:], d.validated)
-	v.steps = min(v.data.Stride, validationSamples/v.streams)
-	var err error
+	v.steps = min(v.data.Stride, samples/v.streams)
+	return v
+}
+
+// spaced takes every so many of the validated bars, for a program that has no memory.
+func spaced(d *dataset, every int) *validator {
+	var rows []int32
+	for _, row := range slices.Backward(d.validated) {
+		if len(rows) == 0 || row <= rows[len(rows)-1]-int32(every) {
+			rows = append(rows, row)
+		}
+	}
+	v := &validator{steps: (len(rows) + validationStreams - 1) / validationStreams}
+	v.streams = len(rows) / v.steps
+	v.data = d.walk(rows, v.streams)
+	return v
+}
+
+func (v *validator) compile(programs *programSet, source plan.Source, mixedPrecision bool) (_ *validator, err error) {
 	v.Program, err = programs.Compile(source, backend.Config{Batch: v.streams, MixedPrecision: mixedPrecision})
 	if err != nil {
 		return nil, err

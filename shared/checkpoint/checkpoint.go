@@ -49,9 +49,12 @@ type Manifest struct {
 	ValidFrom settings.Time `json:"valid_from"`
 	SeenUntil settings.Time `json:"seen_until"`
 
-	// Curve is every score of the encoder stage, and Best is the one whose weights these are.
+	// Curve is every score of the encoder stage, and Best is the one whose weights these are. Of an ensemble, they are
+	// the first member's.
 	Best  Score   `json:"best"`
 	Curve []Score `json:"curve"`
+	// Graph is a joint network's: Graph[i][j] is the share of its attention that Network.Nodes[i] gives to node j.
+	Graph [][]float32 `json:"graph,omitempty"`
 
 	// Agent is set where the weights include one.
 	Agent *Agent `json:"agent,omitempty"`
@@ -101,8 +104,19 @@ type Score struct {
 	Step int `json:"step"`
 	// Training is the mean loss since the previous score.
 	Training float64 `json:"training_loss"`
-	// Validation is the returns' negative log likelihood, less a constant. A random walk scores about 0.5.
+	// Validation is the loss on the validated bars. That of a forecast is 0 for the baseline, and below 0 for a better
+	// one. Under the published recipe it is a negative log likelihood, and a random walk scores about 0.5.
 	Validation float64 `json:"validation_loss"`
+	// Phase is the network.Part that was being trained. Each has a loss of its own. The published recipe has none.
+	Phase string `json:"phase,omitempty"`
+}
+
+// StepsTaken counts the steps of the encoder stage.
+func (m Manifest) StepsTaken() int {
+	if len(m.Curve) == 0 {
+		return 0
+	}
+	return m.Curve[len(m.Curve)-1].Step
 }
 
 // Checkpoint is a manifest and its weights.
@@ -254,16 +268,42 @@ func (m Manifest) Fits(model market.Model) error {
 	return nil
 }
 
+// Serves is Fits for a run's resolved settings. It also refuses a checkpoint that reads other inputs than the run has.
+func (m Manifest) Serves(s settings.Run, latent int) error {
+	if err := m.Fits(market.Model{Name: s.Name, Horizons: s.Horizons, Latent: latent}); err != nil {
+		return err
+	}
+	switch {
+	case m.Network.Published() && s.Recipe == network.Quantiles:
+		return refuse("%s has the published recipe, and the run has --recipe %s", m.ID, s.Recipe)
+	case !m.Network.Published() && s.Recipe != network.Quantiles:
+		return refuse("the run has the published recipe, and %s was trained without --recipe published", m.ID)
+	case m.Network.Joint() && !s.Joint:
+		return refuse("%s is a joint network, and the run takes each series alone", m.ID)
+	case !m.Network.Joint() && s.Joint:
+		return refuse("%s was trained without --joint", m.ID)
+	case !slices.Equal(m.Network.Extra, s.Channels()):
+		return refuse("%s needs the outside inputs %q, and the run has %q", m.ID, m.Network.Extra, s.Channels())
+	default:
+		return nil
+	}
+}
+
 func refuse(format string, args ...any) error {
 	return fault.Permanent(fmt.Errorf("checkpoint refused: "+format, args...))
 }
 
-// Reads refuses bars on another clock than the one that the network learned the time of day from. Bars that
+// Reads refuses a series that a joint network does not know.
+//
+// It also refuses bars on another clock than the one that the network learned the time of day from. Bars that
 // are merely labelled UTC pass for a network whose clock is unknown, since brokers' bars often carry that label.
 func (m Manifest) Reads(listing market.Listing) error {
 	known := slices.ContainsFunc(m.Series, func(s Span) bool { return s.Zone != "" })
 	unknown := slices.ContainsFunc(m.Series, func(s Span) bool { return s.Zone == "" })
 	switch {
+	case m.Network.Joint() && !slices.Contains(m.Network.Nodes, listing.Series):
+		return refuse("%s is a joint network of %d series, and %s is not among them: leave it out, or train again",
+			m.ID, len(m.Network.Nodes), listing.Series)
 	case listing.Zone == "" && known && !unknown:
 		return refuse("%s learned from times in UTC, and %s states no time zone: set --timezone", m.ID, listing.Series)
 	case listing.Zone != "" && listing.Zone != market.Labelled && unknown:

@@ -22,8 +22,10 @@ const (
 // A loadedNetwork is a checkpoint's forward pass on a device.
 type loadedNetwork struct {
 	manifest checkpoint.Manifest
-	device   backend.Device
-	program  backend.Program
+	// coming forecasts the coming bars, unless the network is of the published recipe and does so itself.
+	coming  network.Coming
+	device  backend.Device
+	program backend.Program
 	// streams is how many bars it works on side by side. A network with a memory takes them one after another.
 	streams int
 }
@@ -33,16 +35,22 @@ func loadNetwork(ctx context.Context, setup Setup, id string) (*loadedNetwork, e
 	if err != nil {
 		return nil, explainShortage(err, "use a smaller network")
 	}
-	s := setup.Settings
-	if err := c.Fits(market.Model{Name: s.Name, Horizons: s.Horizons, Latent: setup.Latent}); err != nil {
+	if err := c.Serves(setup.Settings, setup.Latent); err != nil {
 		return nil, err
 	}
-	source := c.Network.Inference(setup.Latent > 0)
-	n := &loadedNetwork{manifest: c.Manifest, streams: deviceRows}
-	if c.Network.Recurrent() {
+	spec := c.Network
+	if setup.Latent == 0 {
+		spec = spec.Pruned(c.Weights)
+	}
+	source := spec.Inference(setup.Latent > 0)
+	n := &loadedNetwork{manifest: c.Manifest, coming: spec.Coming(c.Weights), streams: deviceRows}
+	if spec.Recurrent() {
 		n.streams = 1
 	}
-	samples := n.streams * setup.Series
+	samples := n.streams
+	if !spec.Joint() {
+		samples *= setup.Series
+	}
 	if source.Graph.Weights() >= largeNetwork {
 		samples = math.MaxInt
 	}
@@ -71,22 +79,26 @@ func (n *loadedNetwork) close() {
 // fitted reports whether the bar that opened at a time lies before the checkpoint's validation span.
 func (n *loadedNetwork) fitted(opened int64) bool { return opened < int64(n.manifest.ValidFrom) }
 
-// networkOutputs are a forward pass's results for some bars.
+// networkOutputs are a forward pass's results for some rows.
 type networkOutputs struct {
 	layout plan.Layout
+	nodes  int
 	values []float32
 }
 
-// of gives one of a bar's outputs, by its place in network.Spec.Inference.
-func (o networkOutputs) of(bar, place int) []float32 {
-	return o.layout.Slots[place].Of(o.values[bar*o.layout.Size:])
+// of gives one of a node's outputs at a row, by its place in network.Spec.Inference.
+func (o networkOutputs) of(row, node, place int) []float32 {
+	all := o.layout.Slots[place].Of(o.values[row*o.layout.Size:])
+	size := len(all) / o.nodes
+	return all[node*size:][:size]
 }
 
-// infer runs the network over the last bars of a table.
+// infer runs the network over the last rows of a table.
 func (n *loadedNetwork) infer(table network.Table, bars int) (networkOutputs, error) {
-	before := n.manifest.Network.History() - 1
-	known := table.Tail(before + bars)
-	rows := append(network.Table{}.Pad(before+bars-known.Rows()), known...)
+	spec := n.manifest.Network
+	before := spec.History() - 1
+	known := spec.Tail(table, before+bars)
+	rows := append(spec.Pad(nil, before+bars-spec.Rows(known)), known...)
 	data := backend.Data{Rows: rows, Positions: make([]int32, bars), Stride: 1, Streams: bars}
 	for i := range bars {
 		data.Positions[i] = int32(before + i)
@@ -95,27 +107,44 @@ func (n *loadedNetwork) infer(table network.Table, bars int) (networkOutputs, er
 		return networkOutputs{}, err
 	}
 	values, err := n.program.Run(0, bars/data.Active(n.streams))
-	return networkOutputs{n.program.Plan().Outputs, values}, err
+	return networkOutputs{n.program.Plan().Outputs, spec.NodeCount(), values}, err
 }
 
-// moments turns the return head's outputs into log returns. They are not ok in a market that has stood still.
-func (n *loadedNetwork) moments(
-	outputs networkOutputs, bar int, volatility float64,
-) (raw [market.MaxHorizons]market.Moments, ok bool) {
-	mean := outputs.of(bar, network.MeanOutput)
-	logStd := outputs.of(bar, network.LogStdOutput)
-	if volatility == 0 || !checkpoint.Finite(mean) || !checkpoint.Finite(logStd) {
-		return raw, false
+// fill turns a node's outputs into a forecast of log returns. It makes none in a market that has stood still.
+func (n *loadedNetwork) fill(out *market.Forecast, outputs networkOutputs, row, node int, units []float64) {
+	mean := outputs.of(row, node, network.MeanOutput)
+	logStd := outputs.of(row, node, network.LogStdOutput)
+	out.Made = units[0] > 0 && checkpoint.Finite(mean) && checkpoint.Finite(logStd)
+	if !out.Made {
+		return
 	}
-	for h, horizon := range n.manifest.Network.Horizons {
-		unit := network.ReturnUnit(volatility, horizon)
-		raw[h] = market.Moments{Mean: float64(mean[h]) * unit, Variance: math.Exp(2*float64(logStd[h])) * unit * unit}
+	if n.manifest.Network.Published() {
+		for h, unit := range units {
+			out.Raw[h].Variance = math.Exp(2*float64(logStd[h])) * unit * unit
+		}
+	} else {
+		quantiles := outputs.of(row, node, network.DetailOutput)
+		for i := range quantiles {
+			quantiles[i] *= float32(units[i/len(network.Levels)])
+		}
+		out.SetQuantiles(network.Levels, quantiles)
 	}
-	return raw, true
+	for h, unit := range units {
+		out.Raw[h].Mean = float64(mean[h]) * unit
+	}
+}
+
+// standardisedBars is the network's forecast of the values of the bars after one.
+func (n *loadedNetwork) standardisedBars(outputs networkOutputs, row int, features *market.Features) []float32 {
+	if n.manifest.Network.Published() {
+		return outputs.of(row, 0, network.DetailOutput)
+	}
+	return n.coming.After(&features.Inputs)
 }
 
 // comingBars turns standardised bar values into market.ComingValues. Each bar opens at the close before it.
 func comingBars(row *market.Features, series []float32) (bars []float32) {
+	bars = make([]float32, 0, len(series)/market.BarValues*len(market.ComingValues))
 	open := row.Close
 	for standardised := range slices.Chunk(series, market.BarValues) {
 		var values [market.BarValues]float32

@@ -1,17 +1,18 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/signals"
 )
-
-// keptWindow is the longest window that a promoted network finds whole. Beyond it, it sees empty rows at first.
-const keptWindow = 512
 
 // networks has a model for each name in package network.
 func networks() (all []Model) {
@@ -20,48 +21,67 @@ func networks() (all []Model) {
 			Name:        name,
 			ReadsInputs: true,
 			Trained:     true,
+			Levels:      len(network.Levels),
 			Resolve:     resolveNetwork,
 			WarmUp:      featuresWarmUp,
-			Open:        openNetwork,
+			Open: func(ctx context.Context, setup Setup) (Forecaster, error) {
+				return openNetwork(ctx, setup, []market.Listing{setup.Listing})
+			},
+			OpenJoint: func(ctx context.Context, setup Setup) (Joint, error) {
+				return openNetwork(ctx, setup, setup.Listings)
+			},
 		})
 	}
 	return all
 }
 
 func resolveNetwork(s *settings.Model) error {
-	spec, err := network.Named(s.Name, s.Size, s.Horizons)
+	s.Recipe = cmp.Or(s.Recipe, network.Published)
+	spec, err := network.Configure(*s, nil)
 	s.Size = spec.Sizes
 	s.Horizons = spec.Horizons
 	return err
 }
 
-// pastBar is what turns the outputs for an earlier bar into a forecast.
-type pastBar struct {
-	Time       int64
+// A pastRow is what turns the outputs for an earlier row of the table into forecasts.
+type pastRow struct {
+	// Time is when its bar opened. For a joint network it is the last second before its bars closed.
+	Time int64
+	// Units has those of each node's bar, and is empty for a node that has none.
+	Units [][]float64
+	// Volatility is what format 1 had in place of the Units.
 	Volatility float64
 }
 
 // networkState is what a networkForecaster saves.
 type networkState struct {
-	// Table and Past are the last usable bars. A new checkpoint runs over them before it forecasts.
+	// Table and Past are the last usable rows. A new checkpoint runs over them before it forecasts.
 	Table network.Table
-	Past  []pastBar
-	// Checkpoint is the one in use. It is Warm once it has run over the past bars, and then has Memory.
+	Past  []pastRow
+	// Signals has the state of each node.
+	Signals []signals.State
+	// Checkpoint is the one in use. It is Warm once it has run over the past rows, and then has Memory.
 	Checkpoint string
 	Warm       bool
 	Memory     []float32
+	// Earlier has each node's forecasts from those rows, until its next bar takes them to the calibrator.
+	Earlier [][]float64
 }
 
-// networkForecaster runs a checkpoint over one series.
+// networkForecaster runs a checkpoint over one series, or a joint one over all of a run's.
 type networkForecaster struct {
 	setup Setup
 	state networkState
+	// nodes gives the network's node for each of the listings.
+	listings []market.Listing
+	nodes    []int
 	// current is the checkpoint in use, and prepared is nil or one that may soon replace it.
 	current, prepared *loadedNetwork
 }
 
-func openNetwork(ctx context.Context, setup Setup) (Forecaster, error) {
-	f := &networkForecaster{setup: setup, state: networkState{Checkpoint: setup.Settings.Checkpoint}}
+func openNetwork(ctx context.Context, setup Setup, listings []market.Listing) (*networkForecaster, error) {
+	f := &networkForecaster{setup: setup, listings: listings}
+	f.state.Checkpoint = setup.Settings.Checkpoint
 	err := restore(setup.Saved, &f.state)
 	if err != nil {
 		return nil, err
@@ -70,14 +90,39 @@ func openNetwork(ctx context.Context, setup Setup) (Forecaster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.state.Warm {
-		if err := f.current.program.Write(backend.Memory, f.state.Memory); err != nil {
-			f.Close()
-			return nil, err
-		}
+	if err := f.start(); err != nil {
+		f.Close()
+		return nil, err
 	}
 	return f, nil
 }
+
+// start completes a state that is new or has been restored.
+func (f *networkForecaster) start() error {
+	spec := f.spec()
+	f.nodes = make([]int, len(f.listings))
+	if spec.Joint() {
+		for i, listing := range f.listings {
+			if err := f.current.manifest.Reads(listing); err != nil {
+				return err
+			}
+			f.nodes[i] = slices.Index(spec.Nodes, listing.Series)
+		}
+	}
+	if f.state.Signals == nil {
+		f.state.Signals = make([]signals.State, spec.NodeCount())
+		f.state.Earlier = make([][]float64, spec.NodeCount())
+		for i, past := range f.state.Past {
+			f.state.Past[i].Units = [][]float64{spec.PublishedUnits(past.Volatility)}
+		}
+	}
+	if !f.state.Warm {
+		return nil
+	}
+	return f.current.program.Write(backend.Memory, f.state.Memory)
+}
+
+func (f *networkForecaster) spec() network.Spec { return f.current.manifest.Network }
 
 func (f *networkForecaster) Checkpoint() string { return f.state.Checkpoint }
 
@@ -89,7 +134,12 @@ func (f *networkForecaster) Prepare(ctx context.Context, id string) (err error) 
 	}
 	f.prepared.close()
 	f.prepared, err = loadNetwork(ctx, f.setup, id)
-	return err
+	if err != nil || f.prepared.manifest.Network.ReadsLike(f.spec()) {
+		return err
+	}
+	f.prepared.close()
+	f.prepared = nil
+	return fault.Permanent(fmt.Errorf("checkpoint refused: %s joins other series than %s does", id, f.state.Checkpoint))
 }
 
 func (f *networkForecaster) Switch(ctx context.Context, id string) error {
@@ -115,94 +165,4 @@ func (f *networkForecaster) Save() (saved []byte, err error) {
 func (f *networkForecaster) Close() {
 	f.current.close()
 	f.prepared.close()
-}
-
-// Forecast takes only rows of one kind in a call: those of the features' warm-up, which it passes over; those that the
-// checkpoint was fitted to, which it only remembers; or later ones, which it forecasts.
-func (f *networkForecaster) Forecast(
-	_ context.Context, seen int64, rows []market.Features, out []market.Forecast,
-) (taken int, err error) {
-	rows = rows[:min(len(rows), deviceRows)]
-	if seen < market.WarmUp {
-		return min(len(rows), int(market.WarmUp-seen)), nil
-	}
-	defer f.forget()
-	unfitted := slices.IndexFunc(rows, func(row market.Features) bool { return !f.current.fitted(row.Time) })
-	if unfitted != 0 {
-		if unfitted > 0 {
-			rows = rows[:unfitted]
-		}
-		f.remember(rows)
-		return len(rows), nil
-	}
-	if !f.state.Warm {
-		out[0].Earlier, err = f.warm()
-		if err != nil {
-			return 0, err
-		}
-	}
-	f.remember(rows)
-	return len(rows), f.forecastLast(rows, out)
-}
-
-func (f *networkForecaster) remember(rows []market.Features) {
-	for i := range rows {
-		f.state.Table = f.state.Table.Append(&rows[i].Inputs)
-		f.state.Past = append(f.state.Past, pastBar{rows[i].Time, rows[i].Volatility})
-	}
-}
-
-// forget drops the bars that no checkpoint will need to warm up.
-func (f *networkForecaster) forget() {
-	f.state.Table = f.state.Table.Tail(market.EarlierBars + max(keptWindow, f.current.manifest.Network.History()))
-	f.state.Past = f.state.Past[max(len(f.state.Past)-market.EarlierBars, 0):]
-}
-
-// warm runs a new checkpoint over the past bars, for its memory. It returns the forecasts from those
-// that were not fitted, for the calibrator.
-func (f *networkForecaster) warm() (earlier []float64, err error) {
-	f.state.Warm = true
-	past := f.state.Past
-	if len(past) == 0 {
-		return nil, nil
-	}
-	outputs, err := f.current.infer(f.state.Table, len(past))
-	if err != nil {
-		return nil, err
-	}
-	for i, bar := range past {
-		if f.current.fitted(bar.Time) {
-			continue
-		}
-		raw, _ := f.current.moments(outputs, i, bar.Volatility)
-		for _, m := range raw {
-			earlier = append(earlier, m.Mean, m.Variance)
-		}
-	}
-	return earlier, nil
-}
-
-// forecastLast forecasts from the rows that were last remembered.
-func (f *networkForecaster) forecastLast(rows []market.Features, out []market.Forecast) error {
-	outputs, err := f.current.infer(f.state.Table, len(rows))
-	if err != nil {
-		return err
-	}
-	unseenFrom := int64(max(f.current.manifest.SeenUntil, f.setup.Settings.TrainUntil))
-	for i := range rows {
-		row, o := &rows[i], &out[i]
-		o.Checkpoint = f.state.Checkpoint
-		o.RunIn = row.Time < unseenFrom
-		raw, made := f.current.moments(outputs, i, row.Volatility)
-		copy(o.Raw[:], raw[:])
-		o.Made = made
-		if !o.Usable() {
-			continue
-		}
-		o.Bars = comingBars(row, outputs.of(i, network.SeriesOutput))
-		if f.setup.Latent > 0 {
-			o.Latent = outputs.of(i, network.LatentOutput)
-		}
-	}
-	return nil
 }

@@ -22,8 +22,15 @@ const validFrom = 150
 
 // addUntrainedCheckpoint has weights that are random even where training starts at zero.
 func addUntrainedCheckpoint(t testing.TB, setup *Setup, device backend.Device) {
-	spec := Must(network.Named(setup.Settings.Name, nil, nil))(t)
-	layout := plan.Compile(spec.Inference(false), plan.Options{}).Weights
+	spec := Must(network.Configure(setup.Settings.Model, setup.Settings.Channels()))(t)
+	for _, listing := range setup.Listings {
+		spec.Nodes = append(spec.Nodes, listing.Series)
+	}
+	var layout plan.Layout
+	for _, p := range spec.Parameters() {
+		layout.Slots = append(layout.Slots, plan.Slot{Name: p.Name, Shape: p.Shape, Offset: layout.Size, Init: p.Init})
+		layout.Size += p.Size()
+	}
 	weights := layout.Initial(1)
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range weights {
@@ -31,6 +38,7 @@ func addUntrainedCheckpoint(t testing.TB, setup *Setup, device backend.Device) {
 	}
 	manifest := checkpoint.Manifest{Model: setup.Settings.Name, Network: spec, ValidFrom: validFrom}
 	c := checkpoint.Checkpoint{Manifest: manifest, Weights: layout.Unpack(weights)}
+	setup.Listing.Timeframe = market.Hour
 	setup.Store = store.Directory(t.TempDir())
 	setup.Device = func(int) (backend.Device, error) { return device, nil }
 	Check(t, c.Seal())

@@ -79,7 +79,7 @@ func AppendActing(rows []float32, account *Account, latent []float32) []float32 
 func (a Agent) Acting() plan.Source {
 	r := newRow(AccountValues, graph.Count(a.Latent()))
 	account := r.take(1, AccountValues)
-	market := withOutlook(r.Graph, r.take(a.Latent()...))
+	market := a.withOutlook(r.take(a.Latent()...))
 	action := a.act(scope{Graph: r.Graph, path: actorScope}, account, market)
 	return plan.Source{Graph: r.Graph, Outputs: []plan.Output{{Name: "action", Value: action}}}
 }
@@ -140,7 +140,7 @@ func (a Agent) actorLoss(s scope, account tensor, market view, imitated, weight 
 func (a Agent) Offline(dropInputs float64) plan.Source {
 	shape := a.Latent()
 	if a.Coupling() == Joint {
-		shape = []int{a.History() + a.Reach(), rowWidth}
+		shape = []int{a.History() + a.Reach(), a.RowWidth()}
 	}
 	r := newRow(AccountValues, ActionValues, ActionValues, ActionValues, ActionValues, 2, graph.Count(shape))
 	account := r.take(1, AccountValues)
@@ -155,7 +155,7 @@ func (a Agent) Offline(dropInputs float64) plan.Source {
 	if a.Coupling() == Joint {
 		latent, loss = a.encode(r.Graph, latent, dropInputs)
 	}
-	market := withOutlook(r.Graph, latent)
+	market := a.withOutlook(latent)
 	for i, action := range tried {
 		value := a.evaluate(s.in(criticsScope).at(i), account, action, market)
 		loss = loss.Add(value.Sub(values.Slice(1, i, 1)).Square().Scale(0.5))
@@ -203,8 +203,8 @@ func (a Agent) Online(discount float64) plan.Source {
 	anchor := r.take(1, ActionValues)
 	taken := r.take(1, ActionValues)
 	reward := r.take(1, 1)
-	market := withOutlook(r.Graph, r.take(shape...))
-	nextMarket := withOutlook(r.Graph, r.take(shape...))
+	market := a.withOutlook(r.take(shape...))
+	nextMarket := a.withOutlook(r.take(shape...))
 
 	target := scope{Graph: r.Graph, path: targetScope, frozen: true}
 	nextAction := a.act(target.in(actorScope), next, nextMarket)

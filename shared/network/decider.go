@@ -49,9 +49,9 @@ type view struct {
 
 // withOutlook adds the outlook to a latent. Attention pools the latent's rows without telling them apart, and
 // takes far longer than the return head to find a faint signal in them.
-func withOutlook(g *graph.Graph, latent tensor) view {
+func (spec Spec) withOutlook(latent tensor) view {
 	const strong = 0.2 // A mean of this many sigmas counts as 1.
-	mean, logStd := returnHead(scope{Graph: g, frozen: true}, latent.Detach())
+	mean, logStd := spec.forecastFrom(latent.Detach())
 	sigmas := mean.Mul(logStd.Scale(-1).Exp())
 	return view{latent, graph.Join(1, sigmas.Scale(1/strong), logStd)}
 }
@@ -59,7 +59,7 @@ func withOutlook(g *graph.Graph, latent tensor) view {
 func (d Decider) decide(s scope, vector tensor, market view, outputs int) tensor {
 	x := linear(s.in("embed"), vector, d.Width)
 	if market.outlook != nil {
-		x = x.Add(market.outlook.TimesT(s.in("outlook").matrix(2*Horizons, d.Width)))
+		x = x.Add(market.outlook.TimesT(s.in("outlook").matrix(market.outlook.Dim(1), d.Width)))
 	}
 	for i := range d.Layers {
 		x = crossLayer(s.in("layers").at(i), x, market.latent, deciderHeads, d.Width)

@@ -3,7 +3,8 @@ package network
 import "github.com/barcast/barcast/kernels/graph"
 
 // ginar is interpolation attention and adaptive graph convolution in a recurrent cell. The graph's
-// nodes are the embedding's channels; a node's features are its history, mapped to the width.
+// nodes are the series of a joint network, and otherwise the embedding's channels. A node's features are its history,
+// mapped to the width.
 var ginar = encoder{
 	named: map[string]Spec{
 		"ginar":       {Sizes: Sizes{"history": 3, "nodes": 8, "width": 8, "cells": 4}, Horizons: []int{1, 7, 15}},
@@ -11,6 +12,7 @@ var ginar = encoder{
 		"ginar-tiny":  {Sizes: Sizes{"history": 5, "nodes": 7, "width": 6, "cells": 2}, Horizons: []int{1, 2, 3}},
 	},
 	build:          buildGinAR,
+	buildJoint:     buildJointGinAR,
 	headPerHorizon: true,
 	coupling:       Joint,
 	published:      PublishedAgent{Discount: 0.2},
@@ -18,7 +20,17 @@ var ginar = encoder{
 
 func buildGinAR(s scope, batch Batch, size Sizes) tensor {
 	bars := embedBars(s.in("embed"), batch, size["nodes"])
-	x := linear(s.in("compress"), bars.T(), size["width"]).Tanh()
+	return ginarCells(s, linear(s.in("compress"), bars.T(), size["width"]).Tanh(), size)
+}
+
+func buildJointGinAR(s scope, bars tensor, size Sizes) tensor {
+	nodes := bars.Dim(1)
+	x := linear(s.in("compress"), bars.Permute(1, 0, 2).Reshape(nodes, -1), size["width"])
+	return ginarCells(s, x.Add(s.table("nodes", x.Shape...)).Tanh(), size)
+}
+
+// ginarCells takes a row for each node.
+func ginarCells(s scope, x tensor, size Sizes) tensor {
 	shared := adjacency(s.in("graph"), x)
 	var levels []tensor
 	for i := range size["cells"] {

@@ -56,6 +56,11 @@ func linear(s scope, x tensor, out int) tensor {
 	return x.TimesT(s.matrix(x.Dim(-1), out)).Add(s.bias(x.Dim(-1), out))
 }
 
+// head is a linear map that starts at zero.
+func head(s scope, x tensor, out int) tensor {
+	return x.TimesT(s.weights("weight", graph.Init{}, out, x.Dim(-1))).Add(s.weights("bias", graph.Init{}, out))
+}
+
 // linearDown is linear along the first axis of a matrix.
 func linearDown(s scope, x tensor, out int) tensor {
 	return s.matrix(x.Dim(0), out).Times(x).Add(s.bias(x.Dim(0), out).Reshape(out, 1))

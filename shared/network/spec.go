@@ -1,4 +1,8 @@
 // Package network defines the forecasting networks as graphs for the tensor engine.
+//
+// An encoder (ginar.go, timefound.go, raft.go) maps a window of bars to a latent matrix. A recipe gives it inputs, heads
+// and a loss. The published one (published.go) is that of the encoders' own designs. In the default one (quantiles.go)
+// a direct path (direct.go) corrects a baseline's quantiles, and the encoder corrects what that leaves.
 package network
 
 import (
@@ -8,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/shared/market"
 )
 
 // Sizes are an encoder's dimensions by name. Every encoder has a "history": the bars it reads at once.
@@ -17,7 +22,10 @@ type Sizes map[string]int
 type encoder struct {
 	// named holds its published size under its own name, and any others. Tiny ones are for exact comparison.
 	named map[string]Spec
+	// build is nil for a network that has only its direct path.
 	build func(s scope, batch Batch, size Sizes) tensor
+	// buildJoint, if set, maps bars of [history, series, channels] to a latent with a row for each series.
+	buildJoint func(s scope, bars tensor, size Sizes) tensor
 	// check, if set, refuses sizes that do not fit together.
 	check func(size Sizes) error
 	// headPerHorizon gives it a head for the coming bars at each horizon, not only the longest.
@@ -50,7 +58,7 @@ const (
 )
 
 // encoders is where a new one is registered.
-var encoders = map[string]encoder{"ginar": ginar, "timefound": timefound, "raft": raft}
+var encoders = map[string]encoder{"linear": linearModel, "ginar": ginar, "timefound": timefound, "raft": raft}
 
 // Spec is all that decides a network's shape.
 type Spec struct {
@@ -58,6 +66,17 @@ type Spec struct {
 	Sizes   Sizes  `json:"sizes"`
 	// Horizons are the bars ahead of the return forecasts, ascending.
 	Horizons []int `json:"horizons"`
+	// Recipe is Quantiles, or empty for the published one. The rest are only for Quantiles.
+	Recipe string `json:"recipe,omitempty"`
+	// Extra names the outside inputs.
+	Extra []string `json:"extra,omitempty"`
+	// Nodes are the series that a joint network sees together.
+	Nodes []market.Series `json:"nodes,omitempty"`
+	// Members counts the networks of an ensemble. Zero stands for one.
+	Members int `json:"members,omitempty"`
+
+	// pruned is set where the encoder need not run, since it changes no forecast.
+	pruned bool
 }
 
 // named is every encoder's named networks.
@@ -83,19 +102,27 @@ const (
 )
 
 // repeatSizes are those that repeat a part of the graph.
-var repeatSizes = []string{"cells", "layers", "blocks", "iterations"}
+var repeatSizes = []string{"cells", "layers", "blocks", "iterations", directLayers}
 
-// Named gives a named network, with any sizes and horizons replaced.
+// Named gives a named network under the published recipe, with any sizes and horizons replaced.
 func Named(name string, sizes Sizes, horizons []int) (Spec, error) {
+	return namedUnder("", name, sizes, horizons)
+}
+
+func namedUnder(recipe, name string, sizes Sizes, horizons []int) (Spec, error) {
 	spec, ok := named[name]
 	if !ok {
 		return Spec{}, fmt.Errorf("unknown network %q: use one of %s", name, strings.Join(Names(), ", "))
+	}
+	spec.Recipe = recipe
+	spec.Sizes = maps.Clone(spec.Sizes)
+	if spec.hasHiddenLayers() {
+		maps.Copy(spec.Sizes, directSizes(name))
 	}
 	known := slices.Sorted(maps.Keys(spec.Sizes))
 	for i := range min(sizes["blocks"], maxRepeats) {
 		known = append(known, fmt.Sprint("units", i+1), fmt.Sprint("channels", i+1))
 	}
-	spec.Sizes = maps.Clone(spec.Sizes)
 	for _, key := range slices.Sorted(maps.Keys(sizes)) {
 		if !slices.Contains(known, key) {
 			return Spec{}, fmt.Errorf("%s has no size %q: it has %s", name, key, strings.Join(known, ", "))
@@ -118,8 +145,10 @@ func (s Spec) Validate() error {
 		return fmt.Errorf("%s: %w", s.Encoder, err)
 	}
 	if !s.hasValidHorizons() {
-		return fmt.Errorf("%s needs %d ascending horizons from 1 to %d, not %v", s.Encoder, Horizons, maxSize,
-			s.Horizons)
+		return fmt.Errorf("%s needs ascending horizons from 1 to %d, not %v", s.Encoder, maxSize, s.Horizons)
+	}
+	if err := s.checkRecipe(); err != nil {
+		return err
 	}
 	if e.check != nil {
 		if err := e.check(s.Sizes); err != nil {
@@ -137,6 +166,9 @@ func (s Spec) checkSizes() error {
 		if !strings.ContainsAny(key, "0123456789") {
 			keys = append(keys, key)
 		}
+	}
+	if s.hasHiddenLayers() {
+		keys = append(keys, directWidth, directLayers)
 	}
 	for _, key := range keys {
 		limit := maxSize
@@ -158,17 +190,28 @@ func (s Spec) hasValidHorizons() bool {
 		}
 		previous = horizon
 	}
-	return len(s.Horizons) == Horizons
+	return len(s.Horizons) > 0
 }
 
 // Parameters lists the weights that a forecast needs.
-func (s Spec) Parameters() []*graph.Tensor { return s.Inference(false).Graph.Leaves(graph.Parameter) }
+func (s Spec) Parameters() []*graph.Tensor {
+	g := s.Inference(false).Graph
+	if !s.Published() {
+		g.Parameter(comingWeights, graph.Init{}, s.comingShape()...)
+	}
+	return g.Leaves(graph.Parameter)
+}
 
 // Recurrent reports whether a forecast depends on the stream's memory.
 func (s Spec) Recurrent() bool { return len(s.Inference(false).Graph.Leaves(graph.Memory)) > 0 }
 
 // Coupling says what trains this encoder while an agent learns.
-func (s Spec) Coupling() Coupling { return encoders[s.Encoder].coupling }
+func (s Spec) Coupling() Coupling {
+	if s.Published() {
+		return encoders[s.Encoder].coupling
+	}
+	return Frozen
+}
 
 // PublishedAgent describes the agent that was published with this encoder.
 func (s Spec) PublishedAgent() PublishedAgent { return encoders[s.Encoder].published }
@@ -177,7 +220,12 @@ func (s Spec) PublishedAgent() PublishedAgent { return encoders[s.Encoder].publi
 func (s Spec) Latent() []int { return s.Inference(true).Outputs[LatentOutput].Value.Shape }
 
 // History is the number of bars that the network reads at once.
-func (s Spec) History() int { return s.Sizes["history"] }
+func (s Spec) History() int {
+	if s.Published() {
+		return s.Sizes["history"]
+	}
+	return max(s.Sizes["history"], directBars)
+}
 
 // Reach is the longest horizon.
 func (s Spec) Reach() int { return s.Horizons[len(s.Horizons)-1] }

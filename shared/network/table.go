@@ -1,96 +1,110 @@
 package network
 
 import (
-	"math"
-
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/signals"
 )
 
-// The columns of a Table. Those read as vectors start on multiples of four.
-const (
-	concatDiffColumn = 0
-	validColumn      = concatDiffColumn + 2*market.BarValues
-	harmonicsColumn  = validColumn + 2
-	presentColumn    = harmonicsColumn + market.Harmonics
-	returnsColumn    = presentColumn + market.BarValues
-	rowWidth         = returnsColumn + Horizons
-)
-
-// Table is features in the form that the networks read on a device: a row for each bar.
+// Table is features in the form that a network reads on a device: a row for each bar. A joint network has a row for
+// each closing time, with its nodes' bars side by side, and zeros for a node that has none.
 type Table []float32
 
-// Rows is the number of rows.
-func (t Table) Rows() int { return len(t) / rowWidth }
+// A Span is what a bar is a sample of.
+type Span int
 
-// Pad appends empty rows, which stand for the time before a series' first usable bar.
-func (t Table) Pad(rows int) Table { return append(t, make(Table, rows*rowWidth)...) }
+// The weights learn from the Fitted bars, and are scored on the Validated ones.
+const (
+	Fitted Span = iota
+	Validated
+	spans
+)
+
+func (spec Spec) signalLayout() signals.Layout {
+	return signals.Layout{Horizons: len(spec.Horizons), Extra: len(spec.Extra)}
+}
+
+// returnsColumn starts the returns that followed a bar.
+func (spec Spec) returnsColumn() int {
+	if spec.Published() {
+		return returnsColumn
+	}
+	return spec.signalLayout().Width()
+}
+
+// spanColumn is 1 for a sample of a span. The published recipe has none.
+func (spec Spec) spanColumn(span Span) int {
+	return spec.returnsColumn() + len(spec.Horizons) + int(span)
+}
+
+// BarWidth is the number of values of one bar.
+func (spec Spec) BarWidth() int {
+	if spec.Published() {
+		return padded(returnsColumn + len(spec.Horizons))
+	}
+	return padded(spec.spanColumn(spans))
+}
+
+// RowWidth is the number of values in a row.
+func (spec Spec) RowWidth() int { return spec.BarWidth() * spec.NodeCount() }
+
+// Rows is the number of rows in a table.
+func (spec Spec) Rows(t Table) int { return len(t) / spec.RowWidth() }
+
+// Pad appends empty rows.
+func (spec Spec) Pad(t Table, rows int) Table { return append(t, make(Table, rows*spec.RowWidth())...) }
 
 // Tail is the last rows, or all if there are fewer.
-func (t Table) Tail(rows int) Table { return t[max(len(t)-rows*rowWidth, 0):] }
+func (spec Spec) Tail(t Table, rows int) Table { return t[max(len(t)-rows*spec.RowWidth(), 0):] }
 
-// Append adds a usable bar.
-func (t Table) Append(inputs *market.Inputs) Table {
-	var row [rowWidth]float32
-	copy(row[concatDiffColumn:], inputs.ConcatDiff[:])
-	copy(row[harmonicsColumn:], inputs.Harmonics[:])
-	row[validColumn] = 1
-	for i := range market.BarValues {
-		if inputs.Missing&(1<<i) == 0 {
-			row[presentColumn+i] = 1
-		}
+// Bar is the values of one node in a row.
+func (spec Spec) Bar(t Table, row, node int) []float32 {
+	width := spec.BarWidth()
+	return t[(row*spec.NodeCount()+node)*width:][:width]
+}
+
+// Describe fills in the values of a bar. It must be given every bar of a series in turn, with the same state. It gives
+// the log return that the network calls 1 at each horizon, which is 0 in a market that has stood still.
+func (spec Spec) Describe(
+	state *signals.State, series market.Series, row *market.Features, bar []float32,
+) (units []float64) {
+	clear(bar)
+	if spec.Published() {
+		describePublished(&row.Inputs, bar)
+		return spec.PublishedUnits(row.Volatility)
 	}
-	return append(t, row[:]...)
+	return state.Next(row, series, spec.Horizons, bar[:spec.returnsColumn()])
 }
 
-// SetReturn records, for training, the log return that followed a row at one of the horizons.
-func (t Table) SetReturn(row, horizonIndex int, standardised float64) {
-	t[row*rowWidth+returnsColumn+horizonIndex] = float32(standardised)
+// Returns is where a bar holds, for training, the log return that followed it at each horizon, in its unit.
+func (spec Spec) Returns(bar []float32) []float32 {
+	return bar[spec.returnsColumn():][:len(spec.Horizons)]
 }
 
-// ReturnUnit is the log return that a network calls 1.
-func ReturnUnit(volatility float64, horizon int) float64 {
-	return volatility * math.Sqrt(float64(horizon))
+// Mark makes a bar a sample of a span.
+func (spec Spec) Mark(bar []float32, span Span) {
+	if !spec.Published() {
+		bar[spec.spanColumn(span)] = 1
+	}
 }
-
-// A reader gives a block of a Table, as graph.Graph.Window does.
-type reader func(firstRow, rows, firstColumn, columns int) tensor
 
 // Excerpt is data in which the streams of a forward pass take some rows side by side, or one stream takes
 // them in turn. It holds only what their windows read.
 func (spec Spec) Excerpt(t Table, rows []int32) backend.Data {
+	width := spec.RowWidth()
 	data := backend.Data{Stride: 1, Streams: len(rows)}
 	for i, row := range rows {
 		first := int(row) + 1 - spec.History()
 		if i > 0 && rows[i-1] < row {
 			first = max(first, int(rows[i-1])+1)
 		}
-		data.Rows = append(data.Rows, t[first*rowWidth:(int(row)+1)*rowWidth]...)
-		data.Positions = append(data.Positions, int32(len(data.Rows)/rowWidth-1))
+		data.Rows = append(data.Rows, t[first*width:(int(row)+1)*width]...)
+		data.Positions = append(data.Positions, int32(len(data.Rows)/width-1))
 	}
 	return data
 }
 
 // around is the rows that a training sample reads.
 func (spec Spec) around(t Table, row int) []float32 {
-	return t[(row+1-spec.History())*rowWidth : (row+1+spec.Reach())*rowWidth]
-}
-
-// past is the part of a Batch that a forecast needs.
-func (spec Spec) past(read reader) Batch {
-	window := func(column, columns int) tensor { return read(1-spec.History(), spec.History(), column, columns) }
-	return Batch{
-		ConcatDiff: window(concatDiffColumn, 2*market.BarValues),
-		Harmonics:  window(harmonicsColumn, market.Harmonics),
-		Valid:      window(validColumn, 1),
-	}
-}
-
-// window adds the part that a loss needs.
-func (spec Spec) window(read reader) Batch {
-	batch := spec.past(read)
-	batch.Future = read(1, spec.Reach(), concatDiffColumn, market.BarValues)
-	batch.Present = read(1, spec.Reach(), presentColumn, market.BarValues)
-	batch.Returns = read(0, 1, returnsColumn, Horizons)
-	return batch
+	return t[(row+1-spec.History())*spec.RowWidth() : (row+1+spec.Reach())*spec.RowWidth()]
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/shared/signals"
 )
 
 // timefound is patches at three resolutions, an encoder for each channel alone, and a decoder across channels.
@@ -28,10 +29,11 @@ var timefound = encoder{
 			"history": 12, "channels": 17, "segments": 4, "width": 12, "layers": 2, "heads": 4, "kv_heads": 2,
 		}},
 	},
-	build:     buildTimeFound,
-	check:     checkTimeFound,
-	coupling:  Frozen,
-	published: PublishedAgent{Director: true, Discount: 0.2},
+	build:      buildTimeFound,
+	buildJoint: buildJointTimeFound,
+	check:      checkTimeFound,
+	coupling:   Frozen,
+	published:  PublishedAgent{Director: true, Discount: 0.2},
 }
 
 func checkTimeFound(size Sizes) error {
@@ -45,12 +47,23 @@ func checkTimeFound(size Sizes) error {
 }
 
 func buildTimeFound(s scope, batch Batch, size Sizes) tensor {
-	channels := size["channels"]
+	valid := batch.Valid.T()
+	return encodeSeries(s, embedBars(s.in("embed"), batch, size["channels"]).T().Mul(valid), valid, size)
+}
+
+// buildJointTimeFound makes one channel of each series.
+func buildJointTimeFound(s scope, bars tensor, size Sizes) tensor {
+	byNode := func(column tensor) tensor { return column.Reshape(bars.Dim(0), -1).T() }
+	valid := byNode(bars.Slice(2, signals.Present, 1))
+	return encodeSeries(s, byNode(linear(s.in("embed"), bars, 1).Tanh()).Mul(valid), valid, size)
+}
+
+// encodeSeries takes a row for each channel. valid has a row for each too, or one for all.
+func encodeSeries(s scope, series, valid tensor, size Sizes) tensor {
+	channels := series.Dim(0)
 	segments := size["segments"]
 	width := size["width"]
 	key := width / size["heads"]
-	valid := batch.Valid.T()
-	series := embedBars(s.in("embed"), batch, channels).T().Mul(valid)
 
 	// Segments are laid out as fours of pairs of two, so that a coarser patch broadcasts over its segments.
 	tokens := s.table("position", segments, width).Reshape(-1, 2, 2, width)
@@ -80,7 +93,7 @@ func buildTimeFound(s scope, batch Batch, size Sizes) tensor {
 // projectPatches is a residual perceptron over each patch of a channel and its mask.
 func projectPatches(s scope, series, valid tensor, count, width int) tensor {
 	values := series.Reshape(series.Dim(0), count, -1)
-	patches := graph.Join(2, values, valid.Reshape(count, -1).Expand(values.Shape...))
+	patches := graph.Join(2, values, valid.Reshape(valid.Dim(0), count, -1).Expand(values.Shape...))
 	return perceptron(s.in("deep"), patches, width, width, tensor.Softplus).Add(linear(s.in("skip"), patches, width))
 }
 

@@ -21,9 +21,9 @@ type Model struct {
 type Training struct {
 	TrainUntil   Time    `json:"train_until" help:"UTC time before which a network trains and after which it trades (default: two thirds through)"`
 	TrainWindow  Period  `json:"train_window" help:"how far back from its cut-off a training looks, such as 52w or 90d (default: to the first bar)"`
-	Steps        int     `json:"steps" range:"0 1e9" help:"training steps (default: 1000, and none with --checkpoint, where steps fine-tune)"`
+	Steps        int     `json:"steps" range:"0 1e9" help:"steps of a network's encoder, and the most of each other part (default: until it stops gaining; published: 1000; none with --checkpoint, where steps fine-tune)"`
 	Seed         uint32  `json:"seed" default:"1" help:"seed of the starting weights and the training noise"`
-	Batch        int     `json:"batch" default:"64" range:"1 65536" help:"streams that walk through history side by side"`
+	Batch        int     `json:"batch" default:"64" range:"1 65536" help:"samples in a training step"`
 	LearningRate float64 `json:"learning_rate" default:"0.001" range:"1e-12 1e12" help:"AdamW's rate"`
 	DropInputs   float64 `json:"drop_inputs" range:"0 0.9" help:"chance that training hides an input channel, so that the network learns to do without it"`
 	Precision    string  `json:"precision" default:"auto" oneof:"auto fp32" help:"auto lets training on OpenCL use bfloat16 and tensor cores"`

@@ -3,19 +3,10 @@ package network
 import (
 	"math"
 
-	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/plan"
 	"github.com/barcast/barcast/shared/market"
 )
-
-// Horizons is how many horizons a network forecasts the return for.
-const Horizons = market.MaxHorizons
-
-// Optimiser is AdamW with the networks' settings.
-func Optimiser(rate float64) backend.AdamW {
-	return backend.AdamW{Rate: float32(rate), Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Decay: 0.01, Clip: 1}
-}
 
 // Batch is what a network sees of one sample. Windows run oldest first.
 type Batch struct {
@@ -29,11 +20,11 @@ type Batch struct {
 	Masks func(rows, columns int) (a, b tensor)
 
 	// Only a loss needs these. Future has the values of each coming bar, and Present is 0 where one is missing.
-	// Returns is a row with the return at each horizon, in its ReturnUnit.
+	// Returns is a row with the return at each horizon, in its unit.
 	Future, Present, Returns tensor
 }
 
-// Heads are a network's results for one sample.
+// Heads are a network's results for one sample, under the published recipe.
 type Heads struct {
 	Latent tensor
 	// Series is the coming bars' standardised values, nearest first.
@@ -51,7 +42,7 @@ func (spec Spec) Forecast(g *graph.Graph, batch Batch) Heads {
 	e := encoders[spec.Encoder]
 	latent := e.build(s.in("encoder"), batch, spec.Sizes)
 	heads := Heads{Latent: latent}
-	heads.Mean, heads.LogStd = returnHead(s, latent)
+	heads.Mean, heads.LogStd = spec.returnHead(s, latent)
 
 	reaches := []int{spec.Reach()}
 	if e.headPerHorizon {
@@ -72,12 +63,12 @@ func (spec Spec) Forecast(g *graph.Graph, batch Batch) Heads {
 }
 
 // returnHead is one linear map of the whole latent. The log spread is kept between -3 and 3.
-func returnHead(s scope, latent tensor) (mean, logStd tensor) {
+func (spec Spec) returnHead(s scope, latent tensor) (mean, logStd tensor) {
 	s = s.in("returns")
 	flat := latent.Reshape(1, -1)
-	both := flat.TimesT(s.weights("weight", graph.Init{}, 2*Horizons, flat.Size()))
+	both := flat.TimesT(s.weights("weight", graph.Init{}, 2*len(spec.Horizons), flat.Size()))
 	both = both.Scale(8 / math.Sqrt(float64(flat.Size())))
-	mean, logStd = both.Add(s.weights("bias", graph.Init{}, 2*Horizons)).Halves()
+	mean, logStd = both.Add(s.weights("bias", graph.Init{}, 2*len(spec.Horizons))).Halves()
 	return mean, logStd.Scale(1.0 / 3).Tanh().Scale(3)
 }
 
@@ -110,52 +101,76 @@ func (batch *Batch) disturb(g *graph.Graph, dropInputs float64) {
 		return g.Noise(rows, 1).Step(), g.Noise(1, columns).Step()
 	}
 	if dropInputs > 0 {
-		quantile := math.Sqrt2 * math.Erfinv(2*dropInputs-1) // A normal draw lies below it with that probability.
-		kept := g.Noise(market.BarValues).Shift(-quantile).Step()
+		kept := keep(g, market.BarValues, dropInputs)
 		batch.ConcatDiff = batch.ConcatDiff.Mul(graph.Join(0, kept, kept))
 	}
 }
 
-// descent is the program of a step down a loss, which is its one output.
-func descent(loss tensor) plan.Source {
-	outputs := []plan.Output{{Name: "loss", Value: loss}}
-	return plan.Source{Graph: loss.Graph, Outputs: outputs, Gradients: graph.Gradients(loss)}
+// publishedInference gives the outputs of Inference.
+func (spec Spec) publishedInference(g *graph.Graph) []plan.Output {
+	heads := spec.Forecast(g, spec.past(g.Window))
+	return []plan.Output{
+		{Name: "mean", Value: heads.Mean}, {Name: "log_std", Value: heads.LogStd},
+		{Name: "series", Value: heads.Series}, {Name: "latent", Value: heads.Latent},
+	}
 }
 
-// Training is the program of a training step.
+// Training is the program of a training step under the published recipe.
 func (spec Spec) Training(dropInputs float64) plan.Source {
-	g := graph.New(rowWidth)
+	g := graph.New(spec.RowWidth())
 	batch := spec.window(g.Window)
 	batch.disturb(g, dropInputs)
 	return descent(spec.Forecast(g, batch).Loss(batch))
 }
 
-// Validation is a forward pass whose one output is the ReturnLoss.
-func (spec Spec) Validation() plan.Source {
-	g := graph.New(rowWidth)
-	batch := spec.window(g.Window)
-	loss := spec.Forecast(g, batch).ReturnLoss(batch)
-	return plan.Source{Graph: g, Outputs: []plan.Output{{Name: "loss", Value: loss}}}
-}
-
-// The places of Inference's outputs.
+// The columns of a Table under the published recipe. Those read as vectors start on multiples of four.
 const (
-	MeanOutput = iota
-	LogStdOutput
-	SeriesOutput
-	LatentOutput
+	concatDiffColumn = 0
+	validColumn      = concatDiffColumn + 2*market.BarValues
+	harmonicsColumn  = validColumn + 2
+	presentColumn    = harmonicsColumn + market.Harmonics
+	returnsColumn    = presentColumn + market.BarValues
 )
 
-// Inference is a forward pass that reads no later row. It gives the latent only if asked.
-func (spec Spec) Inference(latent bool) plan.Source {
-	g := graph.New(rowWidth)
-	heads := spec.Forecast(g, spec.past(g.Window))
-	outputs := []plan.Output{
-		{Name: "mean", Value: heads.Mean}, {Name: "log_std", Value: heads.LogStd},
-		{Name: "series", Value: heads.Series},
+// describePublished fills in a row of zeros.
+func describePublished(inputs *market.Inputs, row []float32) {
+	copy(row[concatDiffColumn:], inputs.ConcatDiff[:])
+	copy(row[harmonicsColumn:], inputs.Harmonics[:])
+	row[validColumn] = 1
+	for i := range market.BarValues {
+		if inputs.Missing&(1<<i) == 0 {
+			row[presentColumn+i] = 1
+		}
 	}
-	if latent {
-		outputs = append(outputs, plan.Output{Name: "latent", Value: heads.Latent})
+}
+
+// PublishedUnits are, for each horizon, the log return that a network of the published recipe calls 1.
+func (spec Spec) PublishedUnits(volatility float64) []float64 {
+	units := make([]float64, len(spec.Horizons))
+	for h, horizon := range spec.Horizons {
+		units[h] = volatility * math.Sqrt(float64(horizon))
 	}
-	return plan.Source{Graph: g, Outputs: outputs}
+	return units
+}
+
+// A reader gives a block of a Table, as graph.Graph.Window does.
+type reader func(firstRow, rows, firstColumn, columns int) tensor
+
+// past is the part of a Batch that a forecast needs.
+func (spec Spec) past(read reader) Batch {
+	window := func(column, columns int) tensor { return read(1-spec.History(), spec.History(), column, columns) }
+	return Batch{
+		ConcatDiff: window(concatDiffColumn, 2*market.BarValues),
+		Harmonics:  window(harmonicsColumn, market.Harmonics),
+		Valid:      window(validColumn, 1),
+	}
+}
+
+// window adds the part that a loss needs.
+func (spec Spec) window(read reader) Batch {
+	batch := spec.past(read)
+	batch.Future = read(1, spec.Reach(), concatDiffColumn, market.BarValues)
+	batch.Present = read(1, spec.Reach(), presentColumn, market.BarValues)
+	batch.Returns = read(0, 1, returnsColumn, len(spec.Horizons))
+	return batch
 }

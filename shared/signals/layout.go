@@ -1,0 +1,59 @@
+// Package signals describes a bar to a network in numbers that mean the same in every market.
+//
+// Each is measured in "units". The unit of a horizon is the standard deviation that the calibrator's baseline, which
+// reads ranges, expects of the log return over it. A network forecasts in the same units, so it has only to correct
+// that baseline. Stored checkpoints depend on every number here: to change one, add a recipe.
+package signals
+
+import "github.com/barcast/barcast/shared/market"
+
+// The channels of one bar, which networks also read for earlier bars. Moves are in the unit that was expected before
+// the bar opened. All are 0 where there is no bar.
+const (
+	// Return is the log return, and Sign and Size are its parts.
+	Return = iota
+	Sign
+	Size
+	// Position is how far above the middle of its range the bar closed.
+	Position
+	// Range is the log of the true range.
+	Range
+	// Gap is the move from the previous close to the open.
+	Gap
+	// Volume is the log of the volume, less its recent mean.
+	Volume
+	// Present is 1.
+	Present
+	// Channels counts them.
+	Channels
+)
+
+const (
+	// stateValues are the trends, the levels of volatility, and the two measures of how prices bounce.
+	stateValues = len(trendMemories) + len(rangeMemories) + 2
+	// Waves is how many of market.Inputs.Harmonics have each of its two periods.
+	Waves = market.Harmonics / 2
+	// dateValues are the waves of the longer period, and the place in the month and in the year.
+	dateValues = Waves + 4
+	// horizonValues is how many describe each horizon.
+	horizonValues = 3
+)
+
+// The first columns of a row, whose places are the same in every Layout.
+const (
+	// StateColumn starts the summaries of the more distant past.
+	StateColumn = Channels
+	// ClockColumn starts the waves of the shorter period: the hour for bars under H1, and otherwise the day.
+	ClockColumn = StateColumn + stateValues
+	// ExtraColumn starts market.Features.Extra.
+	ExtraColumn = ClockColumn + Waves
+)
+
+// Layout gives the places of the other columns.
+type Layout struct{ Horizons, Extra int }
+
+// SeasonColumn starts what bears only on the spread: the date, and then how each horizon's unit has turned out.
+func (l Layout) SeasonColumn() int { return ExtraColumn + l.Extra }
+
+// Width is the length of a row.
+func (l Layout) Width() int { return l.SeasonColumn() + dateValues + horizonValues*l.Horizons }
