@@ -40,8 +40,11 @@ func tradeCommand() *cobra.Command {
 			_, err = fmt.Fprintf(c.OutOrStdout(),
 				"Run %s trades from now with %.2f %s, through the %s broker. See `barcast status %[1]s`.\n",
 				run.Name, run.Settings.Deposit, run.Settings.Currency, run.Settings.Broker)
+			if err != nil {
+				return err
+			}
 			printLargestOrders(c.OutOrStdout(), run)
-			return err
+			return system.HostPlugin(c.Context(), run)
 		}),
 	}, &s)
 	c.Flags().StringVar(&name, "name", "", "name of the run (default: that of the broker)")
