@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/barcast/barcast/shared/broker"
+	"github.com/barcast/barcast/shared/broker/metatrader"
 	"github.com/barcast/barcast/shared/broker/oanda"
 	"github.com/barcast/barcast/shared/broker/simulated"
 	"github.com/barcast/barcast/shared/settings"
@@ -17,6 +18,7 @@ import (
 // Table has every broker, by name.
 var Table = map[string]broker.Kind{
 	settings.DefaultBroker: simulated.Kind,
+	"metatrader":           metatrader.Kind,
 	"oanda":                oanda.Kind,
 }
 
