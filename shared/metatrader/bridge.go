@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"regexp"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -16,9 +16,10 @@ import (
 )
 
 // A bridge carries a Link over NATS. Each kind of request has its own subject, so that a user of NATS can be allowed
-// to read the terminal without being allowed to trade.
+// to read the terminal, or to close positions, without being allowed to open any.
 const (
 	readSubject  = "read"
+	closeSubject = "close"
 	tradeSubject = "trade"
 	drawSubject  = "draw"
 )
@@ -66,7 +67,7 @@ func RunBridge(ctx context.Context, terminal settings.MetaTrader, servers settin
 
 // Serve lets other processes reach the terminal over a bus, from now until the context ends.
 func (t Terminal) Serve(ctx context.Context, b *bus.Bus) error {
-	for _, subject := range []string{readSubject, tradeSubject, drawSubject} {
+	for _, subject := range []string{readSubject, closeSubject, tradeSubject, drawSubject} {
 		err := b.AnswerForTerminal(ctx, subject, func(text []byte) []byte {
 			var r reply
 			err := fault.Guard(func() error { return t.carryOut(ctx, subject, text, &r) })
@@ -112,16 +113,31 @@ func (t Terminal) carryOut(ctx context.Context, subject string, text []byte, int
 // subject is the one subject on which a request is taken. It is empty for one that barcast never makes.
 func (r request) subject() string {
 	switch {
-	case r.Command != nil && r.Command.onlyReads():
-		return readSubject
 	case r.Command != nil:
-		if r.Command.Account != 0 && slices.Contains([]string{openOrder, closeOrder, modifyOrder}, r.Command.Name) {
-			return tradeSubject
-		}
+		return r.Command.subject()
 	case r.Text != nil:
 		return drawSubject
 	case r.File == "" || r.File == accountFile || r.File == quotesFile:
 		return readSubject
+	}
+	return ""
+}
+
+// sizeQuestion matches the order by which LotRange asks, which the advisor always refuses.
+var sizeQuestion = regexp.MustCompile(`^[^,|]+,buylimit,[\d.]+,0\.0+,0\.0+,0\.0+,0,,0$`)
+
+func (c Command) subject() string {
+	switch {
+	case c.Name == subscribe || c.Name == getBars || c.Name == getDeals:
+		return readSubject
+	case c.Account == 0:
+		return ""
+	case c.Name == openOrder && sizeQuestion.MatchString(c.Content):
+		return readSubject
+	case c.Name == closeOrder:
+		return closeSubject
+	case c.Name == openOrder || c.Name == modifyOrder:
+		return tradeSubject
 	}
 	return ""
 }

@@ -97,7 +97,7 @@ func escapeFreeText(text []byte) []byte {
 	return text
 }
 
-var drawingName = regexp.MustCompile(`^[A-Za-z0-9_=-]+\.[A-Z0-9]+\.csv$`)
+var drawingName = regexp.MustCompile(`^[\w-]+\.\w+\.\w+\.csv$`)
 
 // Draw implements Link.
 func (f *Folder) Draw(ctx context.Context, file string, text []byte) error {

@@ -65,9 +65,6 @@ const (
 // answerFiles has the file in which the advisor answers a command, for those that have one.
 var answerFiles = map[string]string{getBars: "DWX_Historic_Data.txt", getDeals: "DWX_Historic_Trades.txt"}
 
-// onlyReads reports whether a command leaves the account as it is.
-func (c Command) onlyReads() bool { return c.Name == subscribe || answerFiles[c.Name] != "" }
-
 // Answer is what the advisor has made of a command.
 type Answer struct {
 	// Failure is set if it reported an error.

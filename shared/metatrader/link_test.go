@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
 	"github.com/barcast/barcast/internal/servers"
@@ -203,6 +204,7 @@ func TestTheBridgeCarriesOnlyWhatBarcastAsks(t *testing.T) {
 		refusal string
 	}{
 		{readSubject, request{Expires: soon, Command: order}, "no such request"},
+		{closeSubject, request{Expires: soon, Command: order}, "no such request"},
 		{tradeSubject, request{Expires: time.Now(), Command: order}, "too late"},
 		{tradeSubject, request{Expires: soon, Command: &Command{Name: "CLOSE_ALL_ORDERS", Account: 1}}, "no such request"},
 		{readSubject, request{Expires: soon, File: "../notes.txt"}, "no such request"},
@@ -211,5 +213,30 @@ func TestTheBridgeCarriesOnlyWhatBarcastAsks(t *testing.T) {
 		_, err := decodeReply(Must(b.AskTerminal(t.Context(), c.subject, Must(json.Marshal(c.request))(t)))(t))
 		Fails(t, err, c.refusal)
 	}
+	Equal(t, deals(fake), 0)
+}
+
+func TestTheBridgeNeedsNoMoreThanTheChartAllowsIt(t *testing.T) {
+	var permissions struct{ Bridge map[string]any }
+	Check(t, yaml.Unmarshal(Must(os.ReadFile("../../k8s/barcast/files/permissions.yaml"))(t), &permissions))
+	var rights strings.Builder
+	encoder := json.NewEncoder(&rights)
+	encoder.SetEscapeHTML(false)
+	Check(t, encoder.Encode(permissions.Bridge))
+	urls := servers.StartConfiguredNATS(t, `authorization { users: [
+		{ user: bridge, password: secret, permissions: `+rights.String()+` }
+		{ user: client, password: secret, permissions: { publish: [barcast-metatrader.read] } }
+	] }`).URLs
+	t.Setenv("BARCAST_NATS_PASSWORD", "secret")
+	fake := terminaltest.Start(t)
+	startBridge(t, fake, settings.Bus{NATS: urls, User: "bridge"})
+
+	reader := Reach(settings.MetaTrader{Bridge: dial(t, settings.Bus{NATS: urls, User: "client"})})
+	_, most, err := reader.LotRange(t.Context(), account, "EURUSD")
+	Check(t, err)
+	Equal(t, most, 0.01)
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	Fails(t, reader.Open(ctx, account, buy(0.01)), "does not answer")
 	Equal(t, deals(fake), 0)
 }
