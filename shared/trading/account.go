@@ -42,6 +42,11 @@ func (p *Position) Add(fill *Position) {
 // Split takes some lots out of a position, with their share of its costs.
 func (p *Position) Split(lots Lots) Position {
 	part := *p
+	if lots == p.Lots {
+		*p = Position{Order: p.Order, OpenTime: p.OpenTime, OpenPrice: p.OpenPrice, Bars: p.Bars}
+		p.Lots = 0
+		return part
+	}
 	part.Lots = lots
 	part.Spread = prorate(p.Spread, lots, p.Lots)
 	part.Slippage = prorate(p.Slippage, lots, p.Lots)
@@ -150,7 +155,12 @@ func (b *Broker) worth(series int, move Price, lots Lots, at Price) Money {
 	if move == 0 {
 		return 0
 	}
-	return b.rate(series, at).convert(move.decimal().Mul(b.Instruments[series].units(lots)))
+	in := &b.Instruments[series]
+	rate := b.rate(series, at)
+	if amount, fits := rate.convertProduct(move, lots, in.wholeContract); fits {
+		return amount
+	}
+	return rate.convert(move.decimal().Mul(in.units(lots)))
 }
 
 // PerLot is what a move of the price is worth to one lot now. It is 0 while no rate is known.

@@ -13,7 +13,7 @@ func (b *Broker) points(series int, points float64) Price {
 		return 0
 	}
 	if learnt := b.Books[series].Grid.Point; learnt != 0 {
-		return Price(math.Round(points * float64(learnt)))
+		return Price(whole(points * float64(learnt)))
 	}
 	return b.Instruments[series].Points(points)
 }
@@ -21,8 +21,12 @@ func (b *Broker) points(series int, points float64) Price {
 // Distance rounds a difference of prices to whole ticks.
 func (b *Broker) Distance(series int, distance float64) Price {
 	tick := b.Tick(series)
-	ticksInOne := math.Pow10(priceDecimals+int(b.Instruments[series].Scale)) / float64(tick)
-	return Price(min(math.Round(distance*ticksInOne), maxPrice/float64(tick))) * tick
+	ticksInOne := powerOfTen(priceDecimals+int(b.Instruments[series].Scale)) / float64(tick)
+	ticks := distance * ticksInOne
+	if ticks*float64(tick) < maxPrice/2 {
+		return Price(whole(ticks)) * tick
+	}
+	return Price(min(math.Round(ticks), maxPrice/float64(tick))) * tick
 }
 
 // Tick is the step in which a series' prices have moved so far.

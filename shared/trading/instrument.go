@@ -63,6 +63,8 @@ type Instrument struct {
 	pointUnits    float64
 	grainUnits    Price
 	exactContract udecimal.Decimal
+	// wholeContract is ContractSize if that is a whole number, and otherwise zero.
+	wholeContract uint64
 }
 
 // IsPair reports whether it is a currency pair or a metal, whose market rests at weekends.
@@ -81,7 +83,7 @@ func (in *Instrument) OpenSeconds(from, until int64) int64 {
 }
 
 // Points is a distance in points as a price.
-func (in *Instrument) Points(points float64) Price { return Price(math.Round(points * in.pointUnits)) }
+func (in *Instrument) Points(points float64) Price { return Price(whole(points * in.pointUnits)) }
 
 // Size rounds a size down to one that can be traded. It is zero under the least, and for NaN.
 func (in *Instrument) Size(lots float64) Lots {
@@ -135,6 +137,10 @@ func (in *Instrument) precompute() {
 	in.pointUnits = math.Pow10(priceDecimals + int(in.Scale) - in.Digits)
 	in.grainUnits = max(in.Price(in.grain), 1)
 	in.exactContract = decimalOf(in.ContractSize, 6)
+	in.wholeContract = 0
+	if in.ContractSize == math.Trunc(in.ContractSize) {
+		in.wholeContract = uint64(in.ContractSize)
+	}
 	in.timeframeName = in.Timeframe.String()
 }
 

@@ -61,6 +61,9 @@ func (b *Broker) Place(series int, order Order) {
 	order.Ticket = b.Tickets
 	order.BarTime = book.Bar.Time
 	book.Opening = &order
+	if b.Quiet {
+		return
+	}
 	entry := order.entry(Ordered, b.now(series), "")
 	if order.Fixed {
 		entry.Detail = AtPrices
@@ -74,7 +77,9 @@ func (b *Broker) PlaceClose(series int, lots Lots, reason string) {
 	book.Closing = min(lots, book.Position.Lots)
 	book.Reason = reason
 	b.Placed++
-	b.Note(series, book.closingOrder().entry(Ordered, b.now(series), reason))
+	if !b.Quiet {
+		b.Note(series, book.closingOrder().entry(Ordered, b.now(series), reason))
+	}
 }
 
 // MoveStops sets the stop and the target of the series' position, at once. A real broker must first confirm them.

@@ -2,7 +2,6 @@ package trading
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/quagmt/udecimal"
 
@@ -32,7 +31,10 @@ var par = rate{multiplier: unitPrice, divisor: unitPrice}
 
 // float is 0 for an unknown rate.
 func (r rate) float() float64 {
-	return float64(r.multiplier) / float64(max(r.divisor, 1)) * math.Pow10(int(r.exponent))
+	if r == par {
+		return 1
+	}
+	return float64(r.multiplier) / float64(max(r.divisor, 1)) * powerOfTen(int(r.exponent))
 }
 
 func (r rate) convert(amount udecimal.Decimal) Money {
@@ -154,10 +156,14 @@ func (t *Terms) assumeRate() (found bool) {
 
 // rate converts a series' quote currency. If that takes the series' own price, it is the one given.
 func (b *Broker) rate(series int, price Price) rate {
-	c := &b.conversions[series]
-	if c.series == noSeries {
+	if c := &b.conversions[series]; c.series == noSeries {
 		return c.fixed
 	}
+	return b.movingRate(series, price)
+}
+
+func (b *Broker) movingRate(series int, price Price) rate {
+	c := &b.conversions[series]
 	if c.series != series {
 		price = b.Books[c.series].Bid
 		if c.fixed.multiplier != 0 && (price == 0 || b.isStale(series)) {

@@ -44,26 +44,26 @@ func scaleFor(price float64) Scale {
 
 // Price rounds a price to the scale's unit.
 func (s Scale) Price(price float64) Price {
-	return Price(min(math.Round(price*math.Pow10(priceDecimals+int(s))), maxPrice))
+	return Price(whole(min(price*powerOfTen(priceDecimals+int(s)), maxPrice)))
 }
 
 // PriceFloat is for ratios and limits, never for what is booked.
-func (s Scale) PriceFloat(p Price) float64 { return float64(p) / math.Pow10(priceDecimals+int(s)) }
+func (s Scale) PriceFloat(p Price) float64 { return float64(p) / powerOfTen(priceDecimals+int(s)) }
 
 // PriceText writes a price exactly, in plain decimals.
 func (s Scale) PriceText(p Price) string { return decimalText(int64(p), priceDecimals+int(s)) }
 
 // Lots rounds a size to the scale's unit.
 func (s Scale) Lots(lots float64) Lots {
-	return Lots(math.Round(lots * math.Pow10(lotDecimals-int(s))))
+	return Lots(whole(lots * powerOfTen(lotDecimals-int(s))))
 }
 
 // LotsFloat is for ratios and limits, never for what is booked.
 func (s Scale) LotsFloat(l Lots) float64 {
 	if s > lotDecimals {
-		return float64(l) * math.Pow10(int(s)-lotDecimals)
+		return float64(l) * powerOfTen(int(s)-lotDecimals)
 	}
-	return float64(l) / math.Pow10(lotDecimals-int(s))
+	return float64(l) / powerOfTen(lotDecimals-int(s))
 }
 
 // LotsText writes a size exactly, in plain decimals.
