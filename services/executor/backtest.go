@@ -2,14 +2,13 @@ package executor
 
 import (
 	"context"
-	"iter"
+	"reflect"
 	"runtime"
 	"sync/atomic"
 
 	"github.com/barcast/barcast/shared/broker"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
-	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/policy"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/schedule"
@@ -18,9 +17,6 @@ import (
 
 // A sweep's trials are ordinary engines, with no runner and no ledger of their orders and fills. They read the archive
 // of a run's forecasts once between them, a stretch at a time, and each plays the whole stretch before the next does.
-
-// stretchRows is few enough rows to stay in the processor's cache while the accounts take their turns.
-const stretchRows = 1024
 
 // plannedWork is the executor's part in a run that has not started: it carries out a sweep.
 func (s *Service) plannedWork(run bus.Run) []runner.Work {
@@ -32,7 +28,7 @@ func (s *Service) plannedWork(run bus.Run) []runner.Work {
 
 // backtest is a schedule.Backtest.
 func (s *Service) backtest(ctx context.Context, pass sweep.Pass) error {
-	reader, err := newStretchReader(pass)
+	reader, err := newStretchReader(ctx, pass)
 	if err != nil {
 		return err
 	}
@@ -92,9 +88,13 @@ func (s *Service) eachTrial(ctx context.Context, trials int, do func(trial int) 
 type trial struct {
 	*sweep.Account
 	engine *engine
+	// idler is set where the account may pass over the bars on which it would do nothing.
+	idler policy.Idler
 }
 
 func (s *Service) openTrial(ctx context.Context, run bus.Run, t *trial) error {
+	// The guide's book stands for the account's only if both read the bars on the same terms.
+	mayIdle := len(run.Series) == 1 && reflect.DeepEqual(run.Settings.Instruments, t.Settings.Instruments)
 	run.Settings.Run = t.Settings
 	if err := t.Settings.Check(); err != nil {
 		return t.failOn(fault.Permanent(err))
@@ -109,7 +109,13 @@ func (s *Service) openTrial(ctx context.Context, run bus.Run, t *trial) error {
 	if err := e.openBroker(ctx, broker.Setup{Run: run, Log: s.Log}); err != nil {
 		return t.failOn(err)
 	}
-	return t.failOn(e.openPolicy(ctx, policy.Setup{Run: run, Store: s.Store, Device: s.Device}))
+	if err := e.openPolicy(ctx, policy.Setup{Run: run, Store: s.Store, Device: s.Device}); err != nil {
+		return t.failOn(err)
+	}
+	if mayIdle {
+		t.idler, _ = e.policy.(policy.Idler)
+	}
+	return nil
 }
 
 // failOn ends the trial at an error that would come again, and passes on any other.
@@ -134,8 +140,11 @@ func (t *trial) play(stretch []move) error {
 	if e == nil {
 		return nil
 	}
-	for i := range stretch {
-		stretch[i].takenBy(e)
+	for i := 0; i < len(stretch); i++ {
+		i += t.idle(stretch[i:])
+		if i < len(stretch) {
+			stretch[i].takenBy(e)
+		}
 	}
 	for i := range e.books.Ledger {
 		t.Add(&e.books.Ledger[i])
@@ -144,81 +153,19 @@ func (t *trial) play(stretch []move) error {
 	return t.failOn(e.err)
 }
 
-// A move is a series' next row, or its end.
-type move struct {
-	series int
-	ends   bool
-	row    market.Calibrated
-}
-
-func (s *move) takenBy(e *engine) {
-	if s.ends {
-		e.end(s.series)
-	} else {
-		e.take(s.series, &s.row)
+// idle passes over the first of some moves for as long as they could change nothing but the prices in the account's
+// book, and counts them. That is most of the bars of most trials.
+func (t *trial) idle(moves []move) (passed int) {
+	e := t.engine
+	if t.idler == nil || !e.Trading || !isFlat(&e.Account.Books[0]) {
+		return 0
 	}
-}
-
-// A stretchReader puts the rows of all series in the order in which an account takes them. That depends on their
-// times alone, so it asks an engine that has no policy.
-type stretchReader struct {
-	guide   *engine
-	series  []seriesReader
-	stretch []move
-}
-
-type seriesReader struct {
-	nextPart func() ([]market.Calibrated, error, bool)
-	stop     func()
-	rows     []market.Calibrated
-}
-
-func newStretchReader(pass sweep.Pass) (*stretchReader, error) {
-	guide, err := newEngine(pass.Source)
-	if err != nil {
-		return nil, fault.Permanent(err)
+	for passed < len(moves) && moves[passed].routine && (e.risk.Halt != "" || t.idler.Ignores(&moves[passed].row)) {
+		passed++
 	}
-	if err := guide.openBroker(context.Background(), broker.Setup{Run: pass.Source}); err != nil {
-		return nil, err
+	if passed > 0 {
+		e.Account.Books[0] = moves[passed-1].book
+		e.Now = moves[passed-1].now
 	}
-	r := &stretchReader{guide: guide, series: make([]seriesReader, len(pass.Source.Series))}
-	for i := range r.series {
-		r.series[i].nextPart, r.series[i].stop = iter.Pull2(pass.Forecasts(i))
-	}
-	return r, nil
-}
-
-// next gives the next moves, which are valid until it is called again. It gives none at the end.
-func (r *stretchReader) next() ([]move, error) {
-	r.stretch = r.stretch[:0]
-	r.guide.books.Ledger = r.guide.books.Ledger[:0]
-	for len(r.stretch) < stretchRows && r.guide.awaited() >= 0 {
-		next, err := r.read(r.guide.awaited())
-		if err != nil {
-			return nil, err
-		}
-		r.stretch = append(r.stretch, next)
-		r.stretch[len(r.stretch)-1].takenBy(r.guide)
-	}
-	return r.stretch, nil
-}
-
-func (r *stretchReader) read(series int) (move, error) {
-	s := &r.series[series]
-	for len(s.rows) == 0 {
-		rows, err, more := s.nextPart()
-		if err != nil || !more {
-			return move{series: series, ends: true}, err
-		}
-		s.rows = rows
-	}
-	next := move{series: series, row: s.rows[0]}
-	s.rows = s.rows[1:]
-	return next, nil
-}
-
-func (r *stretchReader) close() {
-	for i := range r.series {
-		r.series[i].stop()
-	}
+	return passed
 }
