@@ -41,7 +41,7 @@ func engineOf(t testing.TB, run bus.Run) *engine {
 // forecastAt is a calibrated one with a sigma of 10 basis points, at a bar whose ATR is 200 points.
 func forecastAt(bar market.Bar, mean float64) market.Calibrated {
 	row := market.Calibrated{Forecast: market.Forecast{Context: market.Context{Bar: bar, ATR: 0.002}, Made: true}}
-	row.Horizons[0] = market.Distribution{Moments: market.Moments{Mean: mean, Variance: 1e-6}, Conformal: true}
+	row.Horizons = []market.Distribution{{Moments: market.Moments{Mean: mean, Variance: 1e-6}, Conformal: true}}
 	return row
 }
 

@@ -135,6 +135,7 @@ func randomRow(bar market.Bar, random *rand.Rand) market.Calibrated {
 		flaw = math.NaN()
 	}
 	row := market.Calibrated{Forecast: market.Forecast{Context: market.Context{Bar: bar, ATR: 0.001}, Made: true}}
+	row.Horizons = make([]market.Distribution, 1)
 	row.Horizons[0].Moments = market.Moments{Mean: 0.0005*random.NormFloat64() + flaw, Variance: 1e-6}
 	for range len(network.Action{}) {
 		row.Latent = append(row.Latent, random.Float32()+float32(flaw))
