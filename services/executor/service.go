@@ -42,9 +42,12 @@ type Service struct {
 
 // Serve runs the service until the context ends.
 func (s *Service) Serve(ctx context.Context) error {
-	return s.Host.Serve(ctx, "executor", func(run bus.Run) []runner.Work {
+	return s.ServeWithPlans(ctx, "executor", func(run bus.Run) []runner.Work {
 		if run.Trains {
 			return nil
+		}
+		if run.Planned {
+			return s.plannedWork(run)
 		}
 		build := func(ctx context.Context) (machine, error) { return s.newMachine(ctx, run) }
 		return []runner.Work{
