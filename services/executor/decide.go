@@ -83,13 +83,16 @@ func (e *engine) consult(series int, barred string, equity trading.Money) {
 		return
 	}
 	e.Trading = true
+	if e.recorded == nil { // A recovery takes its orders from the ledger, and does not know the reasons.
+		e.signals.begin(series, s.Latest.Time)
+	}
 	switch {
 	case barred != "":
-		e.refuse(barred, equity)
+		e.refuse(series, barred, equity)
 	case !e.ownSignals && e.settings.Calibrate && !s.Latest.Horizons[e.tradedIndex].Conformal:
-		e.refuse("calibrating", equity)
+		e.refuse(series, "calibrating", equity)
 	case intent.Refusal != "":
-		e.refuse(intent.Refusal, equity)
+		e.refuse(series, intent.Refusal, equity)
 	case intent.Open.Side == trading.Buy || intent.Open.Side == trading.Sell:
 		e.claims = append(e.claims, policy.Claim{
 			Series:    series,
@@ -115,7 +118,7 @@ func (e *engine) allocate(equity trading.Money) {
 	e.claims = slices.DeleteFunc(e.claims, func(claim policy.Claim) bool {
 		refusal := e.whyNotOpen(claim.Series, inDoubt)
 		if refusal != "" {
-			e.refuse(refusal, equity)
+			e.refuse(claim.Series, refusal, equity)
 		}
 		return refusal != ""
 	})
@@ -123,7 +126,7 @@ func (e *engine) allocate(equity trading.Money) {
 	for i := range e.claims {
 		claim := &e.claims[i]
 		if claim.Refusal != "" {
-			e.refuse(claim.Refusal, equity)
+			e.refuse(claim.Series, claim.Refusal, equity)
 			continue
 		}
 		if claim.Cut != "" {
@@ -131,6 +134,7 @@ func (e *engine) allocate(equity trading.Money) {
 		}
 		if e.recorded == nil {
 			e.placeOpening(claim.Series, e.bounded(claim.Series, claim.Order))
+			e.signals.grant(claim, &e.books.Instruments[claim.Series])
 		}
 	}
 }
@@ -165,12 +169,13 @@ func (e *engine) ordersLeft() int {
 	return e.settings.MaxOrderRate - len(e.Recent)
 }
 
-func (e *engine) refuse(reason string, equity trading.Money) {
+func (e *engine) refuse(series int, reason string, equity trading.Money) {
 	tooSmall := reason == "under_least_lot" || reason == "risk_limit"
 	if tooSmall && equity.Float() < ruinedShare*e.books.Deposit {
 		reason = trading.Ruined
 	}
 	e.Refusals[reason]++
+	e.signals.refuse(series, reason)
 }
 
 // bounded gives an order to a real broker the price that is expected, and the worst that may be paid.

@@ -30,6 +30,9 @@ type Detail struct {
 	// Halts say why the account, or a series, may only reduce. Warnings are any other trouble.
 	Halts    []string `json:"halts,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Signals and Risk are given only for a run that follows its bars.
+	Signals []Signal   `json:"signals,omitempty"`
+	Risk    []LimitUse `json:"risk,omitempty"`
 	// Serial is that of the last command that the account has obeyed.
 	Serial int64 `json:"serial,omitempty"`
 	// Unknown says why nobody knows how the account stands now. The rest is then the last that was known, if any is.

@@ -37,6 +37,7 @@ type engine struct {
 	// ownSignals says that the policy trades whether or not a bar has a forecast.
 	ownSignals bool
 	allocator  *policy.Allocator
+	signals    signals
 	// recorded is set during a recovery.
 	recorded *recorded
 	// err is the policy's first failure. The step that met it is never committed.
@@ -71,6 +72,7 @@ func newEngine(run bus.Run) (*engine, error) {
 	e.books.MayHold = func() []int { return e.index.exposed }
 	e.allocator = policy.NewAllocator(e.books, run.Settings.Limits)
 	e.view = policy.NewView(e.books)
+	e.signals = newSignals(run.Follows, terms.Instruments)
 	e.restore()
 	return e, nil
 }

@@ -52,6 +52,10 @@ func (r *reporter) report(progress *runner.Progress, count int64) error {
 		return runner.Report(progress, count, 0, Detail{Unknown: "its executor is recovering"})
 	}
 	detail := r.detail()
+	if r.follows {
+		detail.Signals = r.signals.known()
+		detail.Risk = r.riskInUse(detail.Equity)
+	}
 	labels := metrics.Labels(progress.Key)
 	metrics.Equity.WithLabelValues(labels...).Set(detail.Equity.Float())
 	metrics.Halted.WithLabelValues(labels...).Set(metrics.Flag(detail.Halts != nil))
