@@ -8,6 +8,7 @@ import (
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/store"
@@ -100,7 +101,10 @@ func (l localRun) storeBars(ctx context.Context, s store.Store) error {
 				return ctx.Err()
 			}
 			_, err := archive.Merge(ctx, s, series.Listing, series.Batches())
-			return err
+			if err != nil {
+				return err
+			}
+			return extra.OfSeries(s, series.Series).Add(ctx, series.Values)
 		})
 	}
 	return group.Wait()

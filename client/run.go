@@ -82,7 +82,8 @@ func openLocal(ctx context.Context, from store.Store, files []string, s RunOptio
 	if !l.spec.model.Trained && os.Getenv("GOMAXPROCS") == "" && l.threadsBefore < leastThreads {
 		runtime.GOMAXPROCS(leastThreads)
 	}
-	l.files, err = barfile.Open(ctx, files, barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings})
+	reading := barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings, Inputs: l.spec.Columns}
+	l.files, err = barfile.Open(ctx, files, reading)
 	if err != nil {
 		l.restoreThreads()
 	}

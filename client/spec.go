@@ -27,6 +27,7 @@ type spec struct {
 	network network.Spec
 	// files are the trajectories that came from files, by id.
 	files map[string][]byte
+	outsideInputs
 }
 
 func resolveSpec(ctx context.Context, from store.Store, s settings.Run, reading settings.Reading) (spec, error) {
@@ -35,6 +36,11 @@ func resolveSpec(ctx context.Context, from store.Store, s settings.Run, reading 
 		if err := r.adopt(ctx, from); err != nil {
 			return r, err
 		}
+	}
+	var err error
+	r.outsideInputs, err = resolveExtra(ctx, from, &r.Run, r.given, reading)
+	if err != nil {
+		return r, err
 	}
 	if err := r.resolveModel(); err != nil {
 		return r, err
@@ -48,7 +54,7 @@ func resolveSpec(ctx context.Context, from store.Store, s settings.Run, reading 
 	if err := r.resolveRetraining(); err != nil {
 		return r, err
 	}
-	err := r.readTrajectories(ctx, from, reading)
+	err = r.readTrajectories(ctx, from, reading)
 	return r, err
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
@@ -60,7 +61,8 @@ func (r restorer) calibrated(series market.Series) archive.Log[market.Calibrated
 }
 
 func (r restorer) barsInAMessage() int {
-	return min(r.bus.MaxRows(wire.Bars.RowBytes()), archive.PartRows)
+	schema := extra.NewSources(r.store, r.run.Settings.Run).Sampler(market.Series{}).Schema()
+	return min(r.bus.MaxRows(schema.RowBytes()), archive.PartRows)
 }
 
 // publishArchivedBars takes a series' bars from the archive of its forecasts. Its history may have gained earlier bars
@@ -79,7 +81,11 @@ func (r restorer) publishArchivedBars(ctx context.Context, series market.Series)
 			bars = append(bars, rows[i].Bar)
 		}
 	}
-	w, err := bus.Claim(ctx, r.bus, r.run.Topic(bus.Bars, series), wire.Bars)
+	outside := extra.NewSources(r.store, r.run.Settings.Run).Sampler(series)
+	if err := outside.Refresh(ctx); err != nil {
+		return err
+	}
+	w, err := bus.Claim(ctx, r.bus, r.run.Topic(bus.Bars, series), outside.Schema())
 	if err != nil {
 		return err
 	}
