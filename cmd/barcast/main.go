@@ -71,7 +71,8 @@ func root() *cobra.Command {
 	addGroup(c, "Use a running system:",
 		serveCommand(), ingestCommand(), seriesCommand(),
 		trainCommand(), replayCommand(), modelsCommand(), runsCommand())
-	addGroup(c, "Trade live:", tradeCommand(), statusCommand(), haltCommand(), resumeCommand(), bridgeCommand())
+	addGroup(c, "Trade live:",
+		tradeCommand(), consoleCommand(), statusCommand(), haltCommand(), resumeCommand(), bridgeCommand())
 	c.AddCommand(devicesCommand(), benchCommand(), versionCommand())
 	addCompletion(c)
 	groupHelp(c)

@@ -29,6 +29,7 @@ type all struct {
 	Compute
 	Connection
 	Server
+	Console
 	Brokers
 	Feed
 	Output

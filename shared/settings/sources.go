@@ -20,7 +20,7 @@ const variablePrefix = "BARCAST_"
 // program's own helper process, its tests and the scripts that install it.
 var otherVariables = []string{
 	"BARCAST_CONFIG", "BARCAST_NATS_PASSWORD", "BARCAST_OANDA_TOKEN", "BARCAST_OPENCL_HELPER", "BARCAST_REFERENCE",
-	"BARCAST_BIN", "BARCAST_VERSION",
+	"BARCAST_CONSOLE_TOKEN", "BARCAST_ALERT_WEBHOOK", "BARCAST_BIN", "BARCAST_VERSION",
 }
 
 // serviceVariable matches those that Kubernetes gives a pod for each Service whose name begins with barcast.
