@@ -9,6 +9,7 @@ package client
 import (
 	"context"
 	"io"
+	"sync"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/settings"
@@ -23,6 +24,8 @@ type Client struct {
 	bus   *bus.Bus
 	store store.Store
 	s3    settings.S3Settings
+	// hosted has a function that stops it for each plug-in that the client runs.
+	hosted sync.Map
 }
 
 // Connect reaches the bus and the store. It refuses a store that is not the installation's.
@@ -51,5 +54,8 @@ func connectToAnyStore(ctx context.Context, s settings.Connection) (*Client, err
 	return &Client{Progress: io.Discard, bus: b, store: opened, s3: s.S3Settings}, nil
 }
 
-// Close ends the connection. What the client has started goes on.
-func (c *Client) Close() { c.bus.Close() }
+// Close ends the connection. What the client has started goes on, but for any plug-in that it runs.
+func (c *Client) Close() {
+	c.closePlugins()
+	c.bus.Close()
+}

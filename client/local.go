@@ -114,6 +114,9 @@ func (l localRun) storeBars(ctx context.Context, s store.Store) error {
 func (l localRun) whileServing(ctx context.Context, c *Client, steps func(context.Context) error) error {
 	errFinished := errors.New("finished")
 	group, ctx := fault.WithContext(ctx)
+	if err := l.spec.plugin.serve(ctx, c.bus); err != nil {
+		return err
+	}
 	group.Go(func() error { return l.services.Serve(ctx, c.bus, c.store) })
 	group.Go(func() error {
 		if err := steps(ctx); err != nil {

@@ -63,10 +63,20 @@ func openLocal(ctx context.Context, from store.Store, files []string, s RunOptio
 	if s.Progress == nil {
 		l.settings.Progress = io.Discard
 	}
+	plugin, err := findPlugin(ctx, nil, &s.Run, l.settings.Progress)
+	defer func() {
+		if err != nil {
+			plugin.close()
+		}
+	}()
+	if err != nil {
+		return l, err
+	}
 	l.spec, err = resolveSpec(ctx, from, s.Run, s.Reading)
 	if err != nil {
 		return l, err
 	}
+	l.spec.plugin = plugin
 	l.services, err = services.NewLocal(s.Device)
 	if err != nil {
 		return l, err
@@ -92,6 +102,7 @@ func openLocal(ctx context.Context, from store.Store, files []string, s RunOptio
 
 func (l localRun) close() {
 	l.files.Close()
+	l.spec.plugin.close()
 	l.restoreThreads()
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -28,10 +29,16 @@ type spec struct {
 	// files are the trajectories that came from files, by id.
 	files map[string][]byte
 	outsideInputs
+	// signals is the file of positions or of forecasts, or nil.
+	signals *signals.File
+	plugin  runPlugin
 }
 
 func resolveSpec(ctx context.Context, from store.Store, s settings.Run, reading settings.Reading) (spec, error) {
 	r := spec{Run: s}
+	if err := r.resolveFiles(ctx, reading); err != nil {
+		return r, err
+	}
 	if s.Checkpoint != "" {
 		if err := r.adopt(ctx, from); err != nil {
 			return r, err
@@ -78,7 +85,7 @@ func (r *spec) resolveRetraining() error {
 		const hour = settings.Period(market.Hour)
 		r.RetrainTrial = r.RetrainEvery / 2 / hour * hour
 	}
-	if r.RetrainEvery > 0 && len(r.Again().Stages) == 0 {
+	if r.RetrainEvery > 0 && r.Plugin == "" && len(r.Again().Stages) == 0 {
 		return errors.New("--retrain-every needs a network that trains: " +
 			"name one with --model, or give a checkpoint --steps")
 	}

@@ -48,7 +48,7 @@ func replayCommand() *cobra.Command {
 				return err
 			}
 			printName(run.Name)
-			return nil
+			return system.HostPlugin(c.Context(), run)
 		}),
 	}, &s)
 	c.Flags().StringVar(&name, "name", "", "name of the run (default: from its bars and settings)")

@@ -12,7 +12,7 @@ import (
 func serveCommand() *cobra.Command {
 	var s services.Settings
 	choices := strings.Join(services.Names(), ", ") + " or all"
-	return bind(&cobra.Command{
+	c := bind(&cobra.Command{
 		Use:   "serve SERVICE|all",
 		Short: "Run services until they are stopped",
 		Long: "Run " + choices + ". Without --nats, `serve all` also runs a NATS server.\n" +
@@ -27,4 +27,6 @@ func serveCommand() *cobra.Command {
 			return services.Serve(c.Context(), s, log, names...)
 		},
 	}, &s)
+	c.AddCommand(servePluginCommand())
+	return c
 }

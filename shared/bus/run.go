@@ -124,7 +124,10 @@ func (r Run) Flow() settings.Flow {
 }
 
 // Retrains reports whether the run trains its network again as its bars arrive.
-func (r Run) Retrains() bool { return r.Follows && r.Settings.RetrainEvery > 0 }
+func (r Run) Retrains() bool {
+	onlyPlugin := r.Settings.Plugin != "" && len(r.Settings.Stages) == 0 // A plug-in's stage fits it again by itself.
+	return r.Follows && r.Settings.RetrainEvery > 0 && !onlyPlugin
+}
 
 // Bars counts those that the run's series had when it began.
 func (r Run) Bars() (count int) {
