@@ -15,8 +15,6 @@ import (
 	"github.com/barcast/barcast/shared/store"
 )
 
-const defaultSteps = 1000
-
 // A spec is a run's settings, with every default that depends on the model filled in.
 type spec struct {
 	settings.Run
@@ -75,8 +73,7 @@ func (r *spec) resolveModel() (err error) {
 	if err := r.model.Resolve(&r.Model); err != nil || !r.model.Trained {
 		return err
 	}
-	r.Steps = cmp.Or(r.Steps, defaultSteps)
-	r.network, err = network.Named(r.Name, r.Size, r.Horizons)
+	r.network, err = network.Configure(r.Model, r.Channels())
 	return err
 }
 
@@ -110,7 +107,7 @@ func (r *spec) adopt(ctx context.Context, from store.Store) (err error) {
 	r.Name = cmp.Or(r.Name, r.given.Model)
 	r.Size = r.network.Sizes
 	r.Checkpoint = r.given.ID
-	return r.given.Fits(forecast.Describe(r.Model, 0))
+	return r.adoptRecipe()
 }
 
 func (r spec) trains() bool { return len(r.Stages) > 0 }
