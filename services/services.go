@@ -39,7 +39,7 @@ type environment struct {
 // table has each service by its name.
 var table = map[string]func(context.Context, environment) error{
 	"ingest": func(ctx context.Context, e environment) error {
-		service := &ingest.Service{Host: e.host, OANDA: e.oanda, Feed: e.feed}
+		service := &ingest.Service{Host: e.host, OANDA: e.oanda, MetaTrader: e.brokers.MetaTrader, Feed: e.feed}
 		return service.Serve(ctx)
 	},
 	"features": func(ctx context.Context, e environment) error {

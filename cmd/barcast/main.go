@@ -67,7 +67,7 @@ func root() *cobra.Command {
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	addGroup(c, "Study files on this machine:",
-		demoCommand(), inspectCommand(), forecastCommand(), runCommand(), reportCommand())
+		demoCommand(), inspectCommand(), forecastCommand(), runCommand(), reportCommand(), exportCommand())
 	addGroup(c, "Use a running system:",
 		serveCommand(), ingestCommand(), seriesCommand(),
 		trainCommand(), replayCommand(), modelsCommand(), runsCommand())

@@ -33,7 +33,7 @@ func TestTheToyBrokerRunsEndToEnd(t *testing.T) {
 	b := startSystem(t)
 	bars := aroundNow(past, 100, seconds)
 	barcast(t, "ingest", save(t, "EURUSD", bars[:past]), "--timezone", "UTC")
-	refused(t, "--broker must be one of oanda, paper, toy", "trade", "EURUSD:S2", "--broker", "tyo")
+	refused(t, "--broker must be one of metatrader, oanda, paper, toy", "trade", "EURUSD:S2", "--broker", "tyo")
 	barcast(t, eagerly("trade", "EURUSD:S2", "--broker", "toy", "--price-bound", "100", "--time-exit=false")...)
 	js := jetStream(t)
 	next := past
