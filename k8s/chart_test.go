@@ -21,6 +21,7 @@ func TestTheChart(t *testing.T) {
 		own := ownServers{&cluster{T: t, env: c.env}}
 		own.refusesBadValues()
 		own.installs()
+		own.addsAConsoleWhenAsked()
 		own.suitsGPUPods()
 		own.leavesMemoryOutsideTheHeap()
 		own.reachesCloudCredentialsOnlyWhenAsked()
@@ -30,6 +31,7 @@ func TestTheChart(t *testing.T) {
 		quick := &quickStart{cluster: &cluster{T: t, env: c.env}}
 		quick.start()
 		quick.replays()
+		quick.servesTheConsole()
 		quick.guardsTheOrders()
 		quick.setsJunkAside()
 		quick.showsAStoppedFeed()

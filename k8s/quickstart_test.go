@@ -37,6 +37,7 @@ type quickStart struct {
 
 func (q *quickStart) start() {
 	install := []string{"barcast", "./barcast", "--set", "quickStart.enabled=true,services.trainer.gpus=0"}
+	install = append(install, "--set", "console.enabled=true")
 	Must(q.helm(install...))(q)
 	q.secrets = q.secret("barcast-quick-start")
 	Must(q.helm(install...))(q)

@@ -41,6 +41,19 @@ oanda:
   feeds: []
   realMoney: false
 
+# The web console, which also sends the alerts. It has one replica, and always asks for a token.
+console:
+  enabled: false
+  readOnly: false
+  # A Secret whose key "token" has 16 characters or more. Without one, the chart makes a token.
+  tokenSecret: ""
+  # A Secret whose key "webhook" is the URL to which alerts are posted.
+  alertSecret: ""
+  # Who may reach it, such as your ingress controller. `kubectl port-forward` needs no entry.
+  from: []
+  # Overrides common, as an entry of services does.
+  pod: {}
+
 serviceAccount:
   annotations: {}
 

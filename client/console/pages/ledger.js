@@ -5,7 +5,7 @@ import { element } from "./document.js";
 import { amount, seconds, stamp, words } from "./format.js";
 import { table } from "./table.js";
 import { Timeline } from "./timeline.js";
-import { positions, timePlot } from "./timeplot.js";
+import { positions, stepped, steppedRange, timePlot } from "./timeplot.js";
 
 /**
  * @typedef {object} Entry
@@ -86,10 +86,10 @@ export function showEquity(entries, account, barSeconds) {
       height: 190,
       columns: [along, ...lines],
       lines: [
-        { label: "balance", tint: "faint", style: { spanGaps: true, paths: uPlot.paths.stepped?.({ align: 1 }) } },
+        { label: "balance", tint: "faint", style: stepped() },
         { label: "equity", tint: "blue", style: { spanGaps: true, width: 2 } },
       ].map((line) => ({ ...line, format: amount })),
-      y: { range: (_, least, most) => [least - 0.1 * (most - least) - 1, most + 0.1 * (most - least) + 1] },
+      y: { range: steppedRange },
     }),
   };
   drawn.plot.setData([along, ...lines], false);

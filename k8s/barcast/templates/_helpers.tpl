@@ -54,6 +54,11 @@ real_money: {{ .Values.oanda.realMoney }}
 feed: {{ toJson .Values.oanda.feeds }}
 {{- end -}}
 
+{{/* The Secret with the console's token. */}}
+{{- define "barcast.consoleSecret" -}}
+{{- default (printf "%s-console" (include "barcast.name" .)) .Values.console.tokenSecret -}}
+{{- end -}}
+
 {{/* Not empty where KEDA scales the trainers. */}}
 {{- define "barcast.scaled" -}}
 {{- if and .Values.autoscaling.enabled (.Capabilities.APIVersions.Has "keda.sh/v1alpha1") }}true{{ end -}}

@@ -1,7 +1,13 @@
 {{- $name := include "barcast.name" . }}
 {{- $servers := include "barcast.servers" . | fromYaml }}
-{{- range $service, $own := .Values.services }}
+{{- $all := deepCopy .Values.services }}
+{{- if .Values.console.enabled }}
+{{- $_ := set $all "console" (merge (dict "replicas" 1) .Values.console.pod) }}
+{{- end }}
+{{- range $service, $own := $all }}
+{{- $console := eq $service "console" }}
 {{- $s := mergeOverwrite (deepCopy $.Values.common) (deepCopy $own) }}
+{{- if $console }}{{ $_ := set $s "gpus" 0 }}{{ end }}
 {{- if $s.gpus }}
 {{- $s = mergeOverwrite $s (dict "resources" (dict "limits" (dict $.Values.gpuResource $s.gpus))) }}
 {{- $_ := set $s "tolerations" (append $s.tolerations (dict "key" $.Values.gpuResource "operator" "Exists" "effect" "NoSchedule")) }}
@@ -21,6 +27,9 @@ spec:
   {{- if $s.gpus }}
   # The old pod goes first, since the new one may need its GPU.
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  {{- else if $console }}
+  # Two at once would send each alert twice.
+  strategy: {type: Recreate}
   {{- end }}
   selector:
     matchLabels: {{- $selector | nindent 6 }}
@@ -51,10 +60,19 @@ spec:
           image: "{{ $.Values.image.repository }}:{{ default $.Chart.AppVersion $.Values.image.tag }}"
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args:
+            {{- if $console }}
+            - console
+            - --console-token-file=/etc/barcast/console/token
+            - --read-only={{ $.Values.console.readOnly }}
+            {{- if $.Values.console.alertSecret }}
+            - --alert-webhook-file=/etc/barcast/alerts/webhook
+            {{- end }}
+            {{- else }}
             - serve
             - {{ $service }}
-            - --config=/etc/barcast/settings/barcast.yaml
             - --device={{ ternary "gpu" "cpu" (gt (int $s.gpus) 0) }}
+            {{- end }}
+            - --config=/etc/barcast/settings/barcast.yaml
             {{- if $servers.nats.secret }}
             - --nats-user={{ $service }}
             - --nats-{{ ternary "password-file" "credentials" (eq $servers.nats.auth "password") }}=/etc/barcast/nats/secret
@@ -80,9 +98,11 @@ spec:
             {{- range $s.env }}
             - {{ toJson . }}
             {{- end }}
-          ports: [{name: http, containerPort: 8080}]
-          livenessProbe: {httpGet: {path: /livez, port: http}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
-          readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 10, timeoutSeconds: 5}
+          {{- /* The console has no metrics, and stays ready while NATS is down, so that its pages can say so. */}}
+          {{- $port := ternary "console" "http" $console }}
+          ports: [{name: {{ $port }}, containerPort: 8080}]
+          livenessProbe: {httpGet: {path: /livez, port: {{ $port }}}, periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
+          readinessProbe: {httpGet: {path: {{ ternary "/livez" "/readyz" $console }}, port: {{ $port }}}, periodSeconds: 10, timeoutSeconds: 5}
           resources: {{ toJson $s.resources }}
           {{- include "barcast.containerSecurity" $ | nindent 10 }}
           volumeMounts:
@@ -97,7 +117,19 @@ spec:
             {{- if $token }}
             - {name: oanda, mountPath: /etc/barcast/oanda, readOnly: true}
             {{- end }}
+            {{- if $console }}
+            - {name: console, mountPath: /etc/barcast/console, readOnly: true}
+            {{- if $.Values.console.alertSecret }}
+            - {name: alerts, mountPath: /etc/barcast/alerts, readOnly: true}
+            {{- end }}
+            {{- end }}
       volumes:
+        {{- if $console }}
+        - {name: console, secret: {secretName: {{ include "barcast.consoleSecret" $ }}, items: [{key: token, path: token}]}}
+        {{- with $.Values.console.alertSecret }}
+        - {name: alerts, secret: {secretName: {{ . }}, items: [{key: webhook, path: webhook}]}}
+        {{- end }}
+        {{- end }}
         {{- if $token }}
         - {name: oanda, secret: {secretName: {{ $.Values.oanda.secret }}, items: [{key: token, path: token}]}}
         {{- end }}

@@ -5,8 +5,9 @@ import { amount, fixed, gainOrLoss, percent, signedPercent, stamp } from "./form
 import { heatMap } from "./heatmap.js";
 import { percentTick } from "./plot.js";
 import { table } from "./table.js";
+import { colour } from "./theme.js";
 import { monthNames } from "./ticks.js";
-import { positions, timePlot } from "./timeplot.js";
+import { positions, stepped, steppedRange, timePlot } from "./timeplot.js";
 
 /**
  * @typedef {{times: number[] | null, balance: number[], equity: number[]}} Curve
@@ -16,34 +17,57 @@ import { positions, timePlot } from "./timeplot.js";
  */
 
 /**
+ * The balance after each time at which a trade closed.
+ * @param {import("./unpack.js").Trade[]} trades
+ * @param {number} deposit
+ * @returns {[number[], number[]]}
+ */
+function balanceAfter(trades, deposit) {
+  const balances = new Map([[trades[0].opened - 1, deposit]]);
+  let balance = deposit;
+  for (const { closed, profit } of trades.toSorted((a, b) => a.closed - b.closed)) {
+    balance += profit;
+    balances.set(closed, balance);
+  }
+  return [[...balances.keys()], [...balances.values()]];
+}
+
+/**
  * @param {import("./timeline.js").Timeline} timeline
  * @param {Account} account
+ * @param {import("./unpack.js").Trade[]} trades in order of opening. A run with no bars may not list them.
  */
-export function drawAccount(timeline, { curve, currency, deposit }) {
-  if (!curve.times) return;
-  const along = positions(timeline, curve.times);
-  timeline.include(along[0], along[along.length - 1]);
-  let peak = deposit;
-  const drawdowns = curve.equity.map((equity) => {
-    peak = Math.max(peak, equity);
-    return equity / peak - 1;
-  });
+export function drawAccount(timeline, { curve, currency, deposit }, trades) {
+  const days = curve.times ?? [];
+  const equity = curve.equity ?? [];
+  const balance = trades.length > 0 ? balanceAfter(trades, deposit) : [days, curve.balance ?? []];
+  const [times, ...lines] = /** @type {number[][]} */ (uPlot.join([balance, [days, equity]]));
+  const along = positions(timeline, times);
+  timeline.include(along[0] ?? 0, along.at(-1) ?? 0);
   timePlot(element("equity"), timeline, {
     name: "Balance and equity",
     height: 190,
-    columns: [along, curve.balance, curve.equity],
+    columns: [along, ...lines],
     lines: [
-      { label: "balance", tint: "faint", format: amount, style: { width: 1 } },
-      { label: `equity in ${currency}`, tint: "blue", format: amount },
+      { label: `balance in ${currency}`, tint: "blue", format: amount, style: stepped() },
+      { label: "equity at the day's end", tint: "faint", format: amount, style: { ...stepped(), width: 1 } },
     ],
+    y: { range: steppedRange },
   });
+
+  let peak = deposit;
+  const drawdowns = equity.map((value) => {
+    peak = Math.max(peak, value);
+    return value / peak - 1;
+  });
+  const style = { ...stepped(), width: 1, fill: () => colour("loss-area") };
   timePlot(element("drawdown"), timeline, {
     name: "Drawdown",
-    height: 120,
-    columns: [along, drawdowns],
-    lines: [{ label: "drawdown at the day's end", tint: "red", format: percent, style: { width: 1 } }],
+    height: 130,
+    columns: [positions(timeline, days), drawdowns],
+    lines: [{ label: "drawdown at the day's end", tint: "red", format: percent, style }],
     tick: percentTick,
-    y: { range: (_, least) => [Math.min(1.1 * least, -0.01), 0] },
+    y: { range: (...given) => [Math.min(Number(steppedRange(...given)[0]), -0.01), 0] },
   });
 }
 

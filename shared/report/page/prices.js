@@ -1,10 +1,11 @@
 // @ts-check
 // A report's chart of one series, with its trades and perhaps one of them chosen.
-import { candleLayer, extent, priceChart } from "./candles.js";
+import { candleLayer, priceChart } from "./candles.js";
 import { element } from "./document.js";
 import { barsOf, levelLayer, tradeLayer } from "./fills.js";
 import { bandLayer, fanLayer } from "./forecasts.js";
 import { fixed } from "./format.js";
+import { extent } from "./plot.js";
 import { colour } from "./theme.js";
 import { Timeline } from "./timeline.js";
 import { unpackCandles, unpackComingBars } from "./unpack.js";
@@ -81,7 +82,7 @@ function chosenLayers(timeline, trade, horizon) {
 
 /** @type {(marked: number, inView: number) => void} */
 function tellMarked(marked, inView) {
-  const text = ` Of the ${fixed(inView, 0)} trades in view, the ${marked} largest are marked.`;
+  const text = ` Of the ${fixed(inView, 0)} trades in view, ${marked} large ones are marked. Zoom in for all.`;
   element("thinned").dataset.trades = marked < inView ? text : "";
 }
 

@@ -46,7 +46,7 @@ async function show(chart, trade) {
   choice.selectedIndex = charts.indexOf(chart);
   for (const name of document.querySelectorAll(".chosen-series")) name.textContent = chart.name;
   showTrade(trade);
-  if (element("equity")) drawAccount(timeline, drawn);
+  if (element("equity")) drawAccount(timeline, drawn, trades);
   prices.draw();
   if (drawn.pit) {
     drawCoverage(timeline, chart);
@@ -97,5 +97,5 @@ if (charts.length > 0) {
   await showAddressed();
 } else if (element("equity")) {
   timeline = new Timeline(drawn.curve.times ?? [], 86400);
-  drawAccount(timeline, drawn);
+  drawAccount(timeline, drawn, trades);
 }

@@ -1,7 +1,7 @@
 // @ts-check
 // The chart of prices. Layers add what is drawn behind the candles and over them.
 import { decimalsOf, fixed, stamp } from "./format.js";
-import { clip } from "./plot.js";
+import { clip, extent } from "./plot.js";
 import { colour } from "./theme.js";
 import { timePlot } from "./timeplot.js";
 
@@ -26,23 +26,6 @@ import { timePlot } from "./timeplot.js";
  * @property {(first: number, end: number) => number[]} [prices] those that must fit while these bars are in view
  * @property {(bar: number, price: (price: number) => string) => Reading[]} [read]
  */
-
-/**
- * The least and the greatest of some values.
- * @param {Values} lows
- * @param {Values} highs
- * @param {number} first
- * @param {number} end
- */
-export function extent(lows, highs, first, end) {
-  let low = Infinity;
-  let high = -Infinity;
-  for (let i = first; i < end; i++) {
-    if (lows[i] < low) low = lows[i];
-    if (highs[i] > high) high = highs[i];
-  }
-  return low <= high ? [low, high] : [];
-}
 
 /**
  * @param {Canvas} canvas

@@ -59,7 +59,7 @@ function paintTrade({ ctx, x, y, pixel, timeline }, trade, size) {
 }
 
 /**
- * Where the trades in view would hide the prices, only those that won or lost the most are marked.
+ * Where the trades in view would hide the prices, each stretch has only its largest marked.
  * @param {Trade[]} trades
  * @param {(marked: number, inView: number) => void} [tell]
  * @returns {Layer}
@@ -72,7 +72,10 @@ export function tradeLayer(trades, tell, size = 4.5) {
       const from = timeline.time(first);
       const until = timeline.time(end);
       const inView = largestFirst.filter(({ opened, closed = opened }) => closed >= from && opened < until);
-      const marked = inView.slice(0, Math.ceil(canvas.box.width / canvas.pixel / 14));
+      /** @param {Trade} trade */
+      const stretchOf = (trade) => Math.floor(canvas.x(timeline.barAt(trade.opened)) / canvas.pixel / 22);
+      const crowded = inView.length > canvas.box.width / canvas.pixel / 12;
+      const marked = crowded ? [...Map.groupBy(inView, stretchOf).values()].map(([largest]) => largest) : inView;
       for (const trade of marked) paintTrade(canvas, trade, size * canvas.pixel);
       tell?.(marked.length, inView.length);
     },

@@ -1,7 +1,7 @@
 // @ts-check
 // Layers of the price chart that show forecasts: bands at the bars that they were for, and a fan from one bar.
-import { extent } from "./candles.js";
 import { percent, stamp } from "./format.js";
+import { extent } from "./plot.js";
 import { colour } from "./theme.js";
 
 /**
@@ -49,8 +49,12 @@ export const bandLayer = ({ lower95, lower68, upper68, upper95 }) => ({
  * @param {Fan} fan
  */
 function paintFan({ ctx, x, y, pixel }, { bar, close, levels, targets }) {
+  const last = targets[targets.length - 1];
   /** @param {number} level */
-  const points = (level) => targets.map(({ horizon, prices }) => [x(bar + 0.5 + horizon), y(prices[level])]);
+  const points = (level) => [
+    ...targets.map(({ horizon, prices }) => [x(bar + 0.5 + horizon), y(prices[level])]),
+    [x(bar + 1.1 + last.horizon), y(last.prices[level])], // It goes on past the last candle, which would hide it.
+  ];
   /** @param {number[][]} through */
   function trace(through) {
     ctx.beginPath();

@@ -141,6 +141,8 @@ export function plot(into, frame) {
   /** @param {Plot} u */
   function showLegend(u) {
     const left = u.cursor.left ?? -1;
+    // A legend keeps the lines that it has taken, or the chart would jump to and fro under the pointer.
+    if (left >= 0) legend.style.minHeight = `${legend.offsetHeight}px`;
     const pointed = left < 0 ? null : u.posToVal(left, "x");
     if (!frame.read && u.data[0].length === 0) return;
     legend.replaceChildren(...(frame.read?.(pointed) ?? readLines(frame, u)).map(legendItem));
@@ -188,4 +190,21 @@ export function clip({ ctx, bbox }) {
   ctx.beginPath();
   ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
   ctx.clip();
+}
+
+/**
+ * The least and the greatest of some values. It is empty where all are NaN.
+ * @param {ArrayLike<number>} lows
+ * @param {ArrayLike<number>} highs
+ * @param {number} first
+ * @param {number} end
+ */
+export function extent(lows, highs, first, end) {
+  let low = Infinity;
+  let high = -Infinity;
+  for (let i = first; i < end; i++) {
+    if (lows[i] < low) low = lows[i];
+    if (highs[i] > high) high = highs[i];
+  }
+  return low <= high ? [low, high] : [];
 }

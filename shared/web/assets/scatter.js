@@ -1,7 +1,6 @@
 // @ts-check
 // A cloud of points.
-import { extent } from "./candles.js";
-import { clip, plot } from "./plot.js";
+import { clip, extent, plot } from "./plot.js";
 import { colour } from "./theme.js";
 
 /**

@@ -10,7 +10,7 @@ const steps = [
   ...[1, 5, 15, 30, 60, 300, 900, 1800],
   ...[1, 3, 6, 12].map((hours) => hours * hour),
   ...[1, 2, 7, 14].map((days) => days * day),
-  ...[1, 3, 6, 12, 24, 60, 120, 600].map((months) => months * month),
+  ...[1, 2, 3, 6, 12, 24, 60, 120, 600].map((months) => months * month),
 ];
 export const monthNames = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
@@ -52,8 +52,11 @@ function label(time, step, before) {
 export function timeTicks(timeline, pixels) {
   const { from, until, times, barSeconds } = timeline;
   const spacing = (labelWidth * (until - from)) / Math.max(pixels, labelWidth);
-  const step = steps.find((each) => each >= Math.max(spacing, 1) * barSeconds) ?? steps[steps.length - 1];
-  const end = Math.min(until, timeline.ahead.length > 0 ? times.length : Infinity);
+  // Over weeks, the closed hours are spread evenly and count towards a step. Over less, one gap would take them all.
+  const elapsed = timeline.time(until) - timeline.time(from);
+  const perBar = elapsed > 14 * day ? elapsed / (until - from) : barSeconds;
+  const step = steps.find((each) => each >= Math.max(spacing, 1) * perBar) ?? steps[steps.length - 1];
+  const end = Math.min(until, timeline.ahead.length > 0 || times.length === 0 ? times.length : Infinity);
   /** @type {import("./timeline.js").Tick[]} */
   const candidates = [];
   for (let round = nextRound(timeline.time(from), step); ; ) {
@@ -64,9 +67,9 @@ export function timeTicks(timeline, pixels) {
   }
   /** @type {Map<number, string>} */
   const labels = new Map();
-  let previous = { position: from - 0.6 * spacing, time: timeline.time(from) };
+  let previous = { position: from - 0.55 * spacing, time: timeline.time(from) };
   for (const tick of [...candidates, ...timeline.ahead]) {
-    if (tick.position - previous.position < 0.95 * spacing || tick.position > until) continue;
+    if (tick.position - previous.position < 0.85 * spacing || tick.position > until - 0.1 * spacing) continue;
     labels.set(tick.position, label(tick.time, step, previous.time));
     previous = tick;
   }

@@ -2,7 +2,7 @@
 // Charts along a timeline. All that share one zoom together.
 import { stamp } from "./format.js";
 import { addGestures } from "./gestures.js";
-import { plot } from "./plot.js";
+import { extent, plot } from "./plot.js";
 import { timeTicks } from "./ticks.js";
 
 /**
@@ -52,6 +52,30 @@ export function timePlot(into, timeline, frame) {
   addGestures(into, u, timeline);
   follow();
   return u;
+}
+
+/** The style of a line whose value holds until its next point. */
+export const stepped = () => ({ spanGaps: true, paths: uPlot.paths.stepped?.({ align: 1 }) });
+
+/**
+ * The range of stepped lines, which is that of their points in view and of the values that they come into view with.
+ * @type {import("uplot").Range.Function}
+ */
+export function steppedRange(u) {
+  const [along, ...lines] = u.data;
+  const { min = 0, max = 0 } = u.scales.x;
+  const values = [];
+  for (const line of lines) {
+    let entering = NaN;
+    for (let i = 0; i < along.length && along[i] <= max; i++) {
+      if (along[i] <= min) entering = line[i] ?? entering;
+      else values.push(line[i] ?? NaN);
+    }
+    values.push(entering);
+  }
+  const [low = 0, high = 0] = extent(values, values, 0, values.length);
+  const margin = 0.08 * (high - low) || 0.001 * Math.abs(high) || 0.01;
+  return [low - margin, high + margin];
 }
 
 /**
