@@ -92,8 +92,10 @@ func (c *Client) Demo(ctx context.Context) error {
 	}
 	process := demoRequest("gp", "gp", &first, &second)
 	process.Settings.Horizons = []int{1, 2, 4, 8, 16}
-	process.Settings.MinZ = 0.1
+	process.Settings.TradeHorizon = 4
+	process.Settings.MinZ = 0.02
 	network := demoRequest("ginar", "ginar", &first, &second)
+	network.Settings.MinZ = 0.1
 	requests := []Request{process, demoRequest("dead-feed", market.Naive, &dead), network}
 
 	group, ctx := fault.WithContext(ctx)

@@ -19,6 +19,37 @@ import (
 type RecentBars struct {
 	RowRange
 	Bars []BandedBar `json:"bars"`
+	// Fan is the forecast from the last of them, at each horizon that has one.
+	Fan []FanStep `json:"fan"`
+}
+
+// A FanStep is the forecast at one horizon. Its prices are the quantiles at the FanLevels.
+type FanStep struct {
+	Horizon int       `json:"horizon"`
+	Prices  []float64 `json:"prices"`
+}
+
+// FanLevels are those of a FanStep.
+var FanLevels = [...]float64{0.025, 0.16, 0.5, 0.84, 0.975}
+
+// priceAfter is finite, so that JSON can hold it.
+func priceAfter(row *market.Calibrated, move float64) float64 {
+	return min(row.Close*math.Exp(move), math.MaxFloat64)
+}
+
+func fanOf(row *market.Calibrated, horizons []int) []FanStep {
+	fan := []FanStep{}
+	for h, horizon := range horizons {
+		if !row.Usable() || row.Horizons[h].Variance == 0 {
+			continue
+		}
+		step := FanStep{Horizon: horizon}
+		for _, level := range FanLevels {
+			step.Prices = append(step.Prices, priceAfter(row, row.Horizons[h].Quantile(level)))
+		}
+		fan = append(fan, step)
+	}
+	return fan
 }
 
 // A BandedBar is a closed bar, with the forecast that was made at its close.
@@ -40,7 +71,7 @@ func bandedBar(row *market.Calibrated) BandedBar {
 	lower68, upper68 := row.Horizons[0].Band(1)
 	lower95, upper95 := row.Horizons[0].Band(2)
 	for _, move := range [...]float64{lower95, lower68, upper68, upper95} {
-		bar.Bands = append(bar.Bands, min(row.Close*math.Exp(move), math.MaxFloat64))
+		bar.Bands = append(bar.Bands, priceAfter(row, move))
 	}
 	return bar
 }
@@ -68,14 +99,18 @@ func (c *Client) RecentBars(ctx context.Context, runName, series string, q RowQu
 		return RecentBars{}, fmt.Errorf("run %s has no series %q", runName, series)
 	}
 	bars := []BandedBar{}
+	var last market.Calibrated
 	reader := rowReader[market.Calibrated]{
 		Client: c,
 		topic:  run.Topic(bus.Calibrated, run.Series[at].Series),
 		schema: wire.Calibrated(forecast.Describe(run.Settings.Model, 0)),
-		see:    func(row *market.Calibrated) { bars = append(bars, bandedBar(row)) },
+		see: func(row *market.Calibrated) {
+			bars = append(bars, bandedBar(row))
+			last = *row
+		},
 	}
 	err = reader.read(ctx, q)
-	return RecentBars{reader.RowRange, bars}, err
+	return RecentBars{reader.RowRange, bars, fanOf(&last, run.Settings.Horizons)}, err
 }
 
 // RecentEntries are the latest of a run's ledger.

@@ -6,12 +6,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/barcast/barcast/services/executor"
 	"github.com/barcast/barcast/services/inferencer"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
 )
 
@@ -125,8 +125,8 @@ func accountTroubles(run bus.Run, ledger bus.Status) (all []Trouble) {
 		all = append(all, Trouble{Halted, run.Name, halt, text})
 	}
 	for _, stale := range account.Stale {
-		text := fmt.Sprintf("%s has had no bar since %s, though its market is open.",
-			stale.Series, market.Stamp(int64(stale.LastBar)))
+		text := fmt.Sprintf("%s has had no bar since %s UTC, though its market is open.",
+			stale.Series, time.Unix(int64(stale.LastBar), 0).UTC().Format(time.DateTime))
 		all = append(all, Trouble{DeadFeed, run.Name, stale.Series, text})
 	}
 	for _, warning := range account.Warnings {

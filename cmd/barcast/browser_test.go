@@ -2,15 +2,22 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
+	browserlog "github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -19,65 +26,170 @@ import (
 	"github.com/barcast/barcast/shared/report"
 )
 
-// tab is a page in headless Chromium. A script's error or a request for anything else fails the test.
-type tab struct {
-	*testing.T
-	ctx context.Context
+// browser is the headless Chromium that the tests share. It runs while any of them has a tab.
+var browser struct {
+	sync.Mutex
+	tabs int
+	ctx  context.Context
+	stop func()
 }
 
-func openPage(t *testing.T, folder string) tab {
-	browser, err := exec.LookPath("chromium")
+func useBrowser(t *testing.T) context.Context {
+	path, err := exec.LookPath("chromium")
 	if err != nil {
 		Lacks(t, "chromium on the PATH")
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(browser),
-		chromedp.WindowSize(1280, 2400),
-		chromedp.WSURLReadTimeout(time.Minute),
-		chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true),
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-	)
-	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	browser.Lock()
+	defer browser.Unlock()
+	if browser.tabs == 0 {
+		options := append(chromedp.DefaultExecAllocatorOptions[:],
+			chromedp.ExecPath(path),
+			chromedp.WSURLReadTimeout(time.Minute),
+			chromedp.DisableGPU,
+			chromedp.Flag("disable-quic", true),
+			chromedp.Flag("disable-component-update", true),
+			chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		)
+		allocated, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+		browser.ctx, _ = chromedp.NewContext(allocated) // It ends with the allocator.
+		browser.stop = stop
+		Check(t, chromedp.Do(browser.ctx))
+	}
+	browser.tabs++
+	t.Cleanup(func() {
+		browser.Lock()
+		defer browser.Unlock()
+		browser.tabs--
+		if browser.tabs == 0 {
+			browser.stop()
+		}
+	})
+	return browser.ctx
+}
+
+// tab is a page. An error in the browser's console fails the test, and so does a request to anywhere else.
+type tab struct {
+	*testing.T
+	ctx context.Context
+	// outage is set while the test has stopped a server, so that requests must fail.
+	outage *atomic.Bool
+}
+
+// newTab may load only addresses that have a prefix.
+func newTab(t *testing.T, allowed string) tab {
+	ctx, stop := chromedp.NewContext(useBrowser(t), chromedp.WithNewBrowserContext())
 	t.Cleanup(stop)
-	ctx, stop = context.WithTimeout(ctx, 3*time.Minute)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
-	t.Cleanup(stop)
-	address := (&url.URL{Scheme: "file", Path: filepath.Join(folder, report.PageName)}).String()
 	Check(t, chromedp.Do(ctx))
+	ctx, stop = context.WithTimeout(ctx, 10*time.Minute)
+	t.Cleanup(stop)
+	page := tab{t, ctx, new(atomic.Bool)}
+	t.Cleanup(func() { page.outage.Store(true) })
 	Check(t, chromedp.Listen(ctx, func(event any) {
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
-			t.Error(e.ExceptionDetails)
+			t.Errorf("the page's script failed: %.500v", e.ExceptionDetails)
+		case *browserlog.EventEntryAdded:
+			if e.Entry.Level == "error" && !page.outage.Load() {
+				t.Errorf("the browser's console has an error: %.500s at %.100s", e.Entry.Text, e.Entry.URL)
+			}
 		case *network.EventRequestWillBeSent:
-			if e.Request.URL != address {
+			if !strings.HasPrefix(e.Request.URL, allowed) && !strings.HasPrefix(e.Request.URL, "data:") {
 				t.Error("the page asks for", e.Request.URL)
 			}
 		}
 	}))
-	page := tab{t, ctx}
-	page.do(chromedp.Navigate(address), chromedp.WaitReady("body[data-drawn]"))
+	call(page, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	page.resize(1280)
 	return page
 }
 
-func (p tab) do(actions ...chromedp.Action[chromedp.Void]) { Check(p, chromedp.Do(p.ctx, actions...)) }
+func fileURL(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
 
+// openPage opens the report in a folder.
+func openPage(t *testing.T, folder string) tab {
+	page := newTab(t, "file://")
+	page.open(fileURL(filepath.Join(folder, report.PageName)))
+	return page
+}
+
+func (p tab) open(address string) {
+	p.do(chromedp.Navigate(address), chromedp.WaitReady("body[data-drawn]"))
+}
+
+func (p tab) do(actions ...chromedp.Action[chromedp.Void]) {
+	p.Helper()
+	Check(p, chromedp.Do(p.ctx, actions...))
+}
+
+func call[Params, Result any](p tab, command cdp.Command[Params, Result], params Params) (result Result) {
+	p.Helper()
+	p.do(chromedp.Func(func(ctx context.Context, target *chromedp.Target) (err error) {
+		result, err = cdp.Call(ctx, target, command, params)
+		return err
+	}))
+	return result
+}
+
+func (p tab) resize(width int64) { p.do(chromedp.EmulateViewport(width, 900, chromedp.EmulateTouch)) }
+
+// text gives the value of an expression.
 func (p tab) text(expression string) string {
+	p.Helper()
 	return Must(chromedp.Run(p.ctx, chromedp.Evaluate[string]("String("+expression+")")))(p)
+}
+
+// find is the expression for the first element that matches a selector.
+func find(selector string) string {
+	quoted, _ := json.Marshal(selector) // A string always encodes.
+	return "document.querySelector(" + string(quoted) + ")"
+}
+
+// await waits until an expression's value holds a text, and shows the value if it never does.
+func (p tab) await(expression, want string) {
+	p.Helper()
+	for deadline := time.Now().Add(90 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+		got := p.text(expression)
+		if strings.Contains(got, want) {
+			return
+		}
+		if time.Now().After(deadline) {
+			p.Fatalf("%s is %.1000q, without %q", expression, got, want)
+		}
+	}
 }
 
 func (p tab) shows(selector, want string) {
 	p.Helper()
-	if got := p.text(`document.querySelector("` + selector + `").textContent`); !strings.Contains(got, want) {
-		p.Errorf("%s shows %.300q, and not %q", selector, got, want)
-	}
+	p.await(find(selector)+"?.textContent", want)
+}
+
+// click uses the mouse, so that what is hidden or covered cannot be clicked.
+func (p tab) click(selector string) {
+	p.Helper()
+	p.await(find(selector)+"?.checkVisibility()", "true")
+	box := p.box(selector)
+	p.do(chromedp.MouseClickXY(box.Left+min(box.Width/2, 30), box.Top+box.Height/2))
+}
+
+type rectangle struct{ Left, Top, Width, Height float64 }
+
+// box brings an element into view, and says where it is.
+func (p tab) box(selector string) (box rectangle) {
+	p.text(find(selector) + `.scrollIntoView({block: "center", inline: "start"})`)
+	Check(p, json.Unmarshal([]byte(p.text("JSON.stringify("+find(selector)+".getBoundingClientRect())")), &box))
+	return box
+}
+
+// settle waits until the browser has drawn what is due.
+func (p tab) settle() {
+	const frames = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(1))))"
+	Must(chromedp.Run(p.ctx, chromedp.Evaluate[int](frames, chromedp.EvalAwaitPromise)))(p)
 }
 
 // picture is what a chart has painted.
 func (p tab) picture(id string) string {
-	return p.text(`document.querySelector("#` + id + ` canvas").toDataURL()`)
+	p.settle()
+	return p.text(find("#"+id+" canvas") + ".toDataURL()")
 }
 
 // drew wants a chart to have painted more than its axes.
@@ -86,22 +198,73 @@ func (p tab) drew(id string, leastBytes int) {
 	AtLeast(p, "the size of the picture of "+id, len(p.picture(id)), leastBytes)
 }
 
-// zoomToTheEnd drags over the last 40 pixels of a chart, and leaves the pointer on its last one.
-func (p tab) zoomToTheEnd(id string) {
-	bounds := `document.querySelector("#` + id + ` .u-over").getBoundingClientRect().toJSON()`
-	box := Must(chromedp.Run(p.ctx, chromedp.Evaluate[map[string]float64](bounds)))(p)
-	mouse := func(kind input.DispatchMouseEventType, fromRight float64, buttons int64) chromedp.Action[chromedp.Void] {
-		held := func(event *input.DispatchMouseEventParams) { event.Buttons = buttons }
-		x := box["right"] - fromRight
-		return chromedp.MouseEvent(kind, x, box["top"]+50, chromedp.ButtonLeft, chromedp.ClickCount(1), held)
+// view is the span of time that a chart shows.
+func (p tab) view(id string) string { return p.text(find("#"+id) + ".dataset.view") }
+
+// labels makes a chart paint again, and gives what it writes. It fails if any of that is cut off.
+func (p tab) labels(id string) []string {
+	p.Helper()
+	p.text(fmt.Sprintf(`(() => {
+		const canvas = %s, context = canvas.getContext("2d");
+		window.written = [];
+		context.fillText = (text, x, y) => {
+			const { actualBoundingBoxLeft: left, actualBoundingBoxRight: right } = context.measureText(text);
+			written.push(x - left < 0 || x + right > canvas.width ? "cut off: " + text : text);
+			CanvasRenderingContext2D.prototype.fillText.call(context, text, x, y);
+		};
+		document.getElementById("theme").click();
+	})()`, find("#"+id+" canvas")))
+	p.settle()
+	written := p.text(`written.join("|")`)
+	Omits(p, written, "cut off")
+	return strings.Split(written, "|")
+}
+
+// mouse sends an event at a share of a chart's width.
+func (p tab) mouse(id string, kind input.DispatchMouseEventType, share float64, buttons int64) {
+	box := p.box("#" + id + " .u-over")
+	held := func(event *input.DispatchMouseEventParams) { event.Buttons = buttons }
+	x := box.Left + share*box.Width
+	p.do(chromedp.MouseEvent(kind, x, box.Top+50, chromedp.ButtonLeft, chromedp.ClickCount(1), held))
+}
+
+func (p tab) drag(id string, from, to float64) {
+	p.mouse(id, chromedp.MouseMoved, from, 0)
+	p.mouse(id, chromedp.MousePressed, from, 1)
+	p.mouse(id, chromedp.MouseMoved, to, 1)
+	p.mouse(id, chromedp.MouseReleased, to, 0)
+	p.settle()
+}
+
+// pinch spreads two fingers on a chart.
+func (p tab) pinch(id string) {
+	box := p.box("#" + id + " .u-over")
+	fingers := func(kind input.DispatchTouchEventType, apart float64) {
+		event := input.DispatchTouchEventParams{Type: kind, TouchPoints: []*input.TouchPoint{}}
+		for _, way := range []float64{-1, 1} {
+			if apart > 0 {
+				finger := &input.TouchPoint{X: box.Left + box.Width/2 + way*apart, Y: box.Top + 80}
+				event.TouchPoints = append(event.TouchPoints, finger)
+			}
+		}
+		call(p, input.DispatchTouchEvent, event)
 	}
-	p.do(
-		mouse(chromedp.MouseMoved, 40, 0),
-		mouse(chromedp.MousePressed, 40, 0),
-		mouse(chromedp.MouseMoved, 20, 1),
-		mouse(chromedp.MouseMoved, 0.5, 1),
-		mouse(chromedp.MouseReleased, 0.5, 1),
-		mouse(chromedp.MouseMoved, 1, 0),
-		chromedp.Sleep(200*time.Millisecond),
-	)
+	fingers("touchStart", 20)
+	fingers("touchMove", 60)
+	fingers("touchMove", 120)
+	fingers("touchEnd", 0)
+	p.settle()
+}
+
+// fitsInBothThemes wants the page to change its colours with the theme, and to fit a desk's screen and a phone's.
+func (p tab) fitsInBothThemes() {
+	p.Helper()
+	const paper = "getComputedStyle(document.body).backgroundColor"
+	for _, width := range []int64{390, 1280} {
+		p.resize(width)
+		p.await("document.documentElement.scrollWidth <= innerWidth", "true")
+		before := p.text(paper)
+		p.click("#theme")
+		Omits(p, p.text(paper), before)
+	}
 }

@@ -2,75 +2,16 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 )
-
-func TestThePageOfARun(t *testing.T) {
-	t.Parallel()
-	const symbol = `</script><img src=x onerror="alert(1)">`
-	bars := edgeBars(3000, 1)
-	out := run(t, with(models["gp"], save(t, "bars", bars), "--symbol", symbol, "--max-leverage", "1.5")...)
-	s := out.summary(t)
-	page := openPage(t, string(out))
-	page.shows("#verdict", "There is evidence of an edge")
-	page.shows("#skill", "Skill: better")
-	page.shows("#skill", s.Sentence)
-	page.shows("h1", symbol)
-	page.shows("#series", symbol)
-	page.shows(".columns", "Total Trades"+fmt.Sprint(s.Trading.Trades))
-	coverage := s.Calibration[0].Calibrated.Coverage68Interval
-	page.shows("#scores", fmt.Sprintf("(%.1f to %.1f)", 100*coverage[0], 100*coverage[1]))
-	Equal(t, page.text("document.images.length"), "0")
-	AtLeast(t, "the lower end of the return", s.Evidence.Interval[0], 0)
-	AtMost(t, "the return of lucky random entries", s.Yardsticks.Random.High, s.Evidence.Return)
-	for _, chart := range []string{"price", "equity", "drawdown", "coverage", "pit", "fit"} {
-		page.drew(chart, 5000)
-	}
-	checkZoomAndTheme(page, bars)
-
-	written := out.text(t, report.PageName)
-	Check(t, os.Remove(out.path(report.PageName)))
-	barcast(t, "report", string(out))
-	Equal(t, len(out.text(t, report.PageName))/100, len(written)/100)
-	refused(t, "is not the folder of a finished run", "report", t.TempDir())
-}
-
-// checkZoomAndTheme wants dragging to zoom, the legend to read a bar's own close, and the other theme to repaint.
-func checkZoomAndTheme(page tab, bars []market.Bar) {
-	whole := page.picture("price")
-	page.zoomToTheEnd("price")
-	zoomed := page.picture("price")
-	if zoomed == whole {
-		page.Error("dragging did not zoom")
-	}
-	legend := page.text(`document.querySelector("#price .u-legend").textContent`)
-	shown := regexp.MustCompile(`time(.{16}).*close(.*)`).FindStringSubmatch(legend)
-	pointed := slices.IndexFunc(bars, func(bar market.Bar) bool {
-		return strings.HasPrefix(market.Stamp(bar.Time), strings.Replace(shown[1], " ", "T", 1))
-	})
-	Equal(page, shown[2], fmt.Sprintf("%.5f", bars[pointed].Close))
-
-	const background = "getComputedStyle(document.body).backgroundColor"
-	paper := page.text(background)
-	page.do(chromedp.Click("#theme"), chromedp.Sleep(200*time.Millisecond))
-	Omits(page, page.text(background), paper)
-	if page.picture("price") == zoomed {
-		page.Error("the other theme did not repaint the chart")
-	}
-}
 
 func TestSeedsAndRunsGoSideBySide(t *testing.T) {
 	t.Parallel()
@@ -81,9 +22,13 @@ func TestSeedsAndRunsGoSideBySide(t *testing.T) {
 	Equal(t, s.Evidence.Trials, 2)
 	Equal(t, s.Symbols[1].Evidence.Trials, 4)
 	Equal(t, s.Symbols[0].Trades+s.Symbols[1].Trades, s.Trading.Trades)
-	page := openPage(t, string(first))
+	page := openPage(t, string(seeds))
+	page.click(`#ranking a[href="./seed-1/report.html"]`)
 	page.shows("#symbols", "GBPUSD")
+	page.do(chromedp.WaitReady("body[data-drawn]"))
 	page.drew("training", 2000)
+	checkBackKeepsTheSeries(page, fileURL(seeds.path(report.PageName)))
+	checkMoreTrialsKeepTheSymbols(t, first)
 	Contains(t, seeds.text(t, report.PageName), "2 of 2 show evidence of an edge", "CRPS over that of seed-1")
 
 	// Naive has one of the two series, one of the three horizons, and many more bars.
@@ -91,7 +36,7 @@ func TestSeedsAndRunsGoSideBySide(t *testing.T) {
 	Contains(t, naive.text(t, report.PageName), "no proven direction")
 	all := t.TempDir()
 	barcast(t, "report", string(seeds), string(naive), "--trials", "5", "--out", all)
-	page = openPage(t, all)
+	page.open(fileURL(results(all).path(report.PageName)))
 	page.shows("#verdict", "corrected for 15 trials")
 	page.shows("#verdict", "The accounts cover different days")
 	page.shows("#comparison", "seed-2")
@@ -100,6 +45,54 @@ func TestSeedsAndRunsGoSideBySide(t *testing.T) {
 	ratio := shared.Calibrated.CRPS / shared.RandomWalk.CRPS
 	page.shows("#comparison", fmt.Sprintf("interval)%.4f (", ratio))
 	page.drew("equity", 5000)
+	page.shows("#verdict", "The runs are on different markets")
+	checkTheRanking(page, seeds)
+
+	own := naive.text(t, report.PageName)
+	path := barcast(t, "report", string(naive), string(first), "--out", string(naive))
+	Equal(t, path, naive.path("comparison.html")+"\n")
+	Contains(t, naive.text(t, "comparison.html"), "2 runs side by side", `href="./report.html"`)
+	refused(t, "holds other results", "report", string(first), "--out", string(naive))
+	Equal(t, naive.text(t, report.PageName), own)
+}
+
+// checkBackKeepsTheSeries wants the choice, the prices and the charts of coverage to name the same series.
+func checkBackKeepsTheSeries(page tab, elsewhere string) {
+	page.do(chromedp.Focus("#series"), chromedp.KeyEvent("G"))
+	page.shows("#price .legend", "GBPUSD:H1")
+	prices := page.picture("price")
+	page.open(elsewhere)
+	page.text("history.back()")
+	page.shows("#price .legend", "GBPUSD:H1")
+	Equal(page, page.text(find("#series")+".value"), "GBPUSD:H1")
+	Contains(page, page.text("document.body.innerText"), "Coverage over time: GBPUSD:H1", "PIT histogram: GBPUSD:H1")
+	if page.picture("price") != prices {
+		page.Error("the prices are not those of the series that was chosen")
+	}
+}
+
+func checkMoreTrialsKeepTheSymbols(t *testing.T, folder results) {
+	again := results(t.TempDir())
+	barcast(t, "report", string(folder), "--trials", "7", "--out", string(again))
+	Contains(t, again.text(t, report.PageName), `<th scope="row">GBPUSD</th>`, "<td>14</td>")
+}
+
+// checkTheRanking wants the better seed first and naive last, with returns that a phone shows whole.
+func checkTheRanking(page tab, seeds results) {
+	best := "seed-1"
+	profit := func(seed string) float64 { return results(seeds.path(seed)).summary(page.T).Trading.NetProfit.Float() }
+	if profit("seed-2") > profit(best) {
+		best = "seed-2"
+	}
+	page.shows("#verdict h2", best+" did best")
+	page.shows("#ranking tbody tr", fmt.Sprintf("%s+%.1f%%", best, profit(best)/100))
+	page.shows("#ranking tbody tr:last-child", "0.0%no evidence")
+	Contains(page, strings.Join(page.labels("equity"), "|"), "0%|")
+	page.resize(390)
+	for _, cell := range []string{"#ranking tbody td:nth-child(2)", "#comparison tbody td"} {
+		AtMost(page, "the right edge of "+cell, number(page, page.text(find(cell)+".getBoundingClientRect().right")), 390)
+	}
+	page.fitsInBothThemes()
 }
 
 func TestRunsThatShareNoForecastsAreNotCompared(t *testing.T) {
@@ -113,7 +106,7 @@ func TestRunsThatShareNoForecastsAreNotCompared(t *testing.T) {
 		all := results(t.TempDir())
 		barcast(t, "report", string(naive), string(other), "--out", string(all))
 		Contains(t, all.text(t, report.PageName), "The forecasts are not compared: the runs share none")
-		Omits(t, all.text(t, report.PageName), "CRPS", "Rank correlation")
+		Omits(t, all.text(t, report.PageName), "CRPS over that of", "Rank correlation")
 	}
 }
 
@@ -128,10 +121,13 @@ func TestALiveRunHasAReportThatIsTrueOrAnError(t *testing.T) {
 	servers.Eventually(t, "the scores", func() bool { return f.status(f.topic(bus.Calibrated)).Count == 1500 })
 	barcast(t, "report", "live", "--out", string(out))
 	page := openPage(t, string(out))
-	page.shows("section:last-of-type", "1500 bars")
+	page.shows("#notes", "1500 bars")
+	Equal(t, out.summary(t).Bars, 1500)
 	page.shows("#verdict", "This run has not ended")
 	replayed := run(t, with(models["gp"], save(t, "EURUSD", bars))...)
 	page.shows("#skill", replayed.summary(t).Sentence)
+	Equal(t, len(out.table(t, report.ForecastsName)), len(replayed.table(t, report.ForecastsName)))
+	Equal(t, out.table(t, report.TradesName)[:10], replayed.table(t, report.TradesName)[:10])
 	barcast(t, "report", "live", string(replayed), "--out", string(out))
 	Contains(t, out.text(t, report.PageName), "CRPS over that of", "<td>1.0000 (1.0000 to 1.0000)</td><td>1.0000 (")
 	refused(t, `there is no run "dead"`, "report", "dead", "--out", string(out))

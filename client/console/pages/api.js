@@ -2,9 +2,6 @@
 // Requests to the console. A page keeps asking whatever goes wrong, so it recovers by itself, and meanwhile says so.
 import { element } from "./document.js";
 
-/** The console answered, and would not do what was asked. */
-export class Refusal extends Error {}
-
 /** @type {Map<() => Promise<unknown>, string>} What each repeated task last failed with. */
 const failures = new Map();
 
@@ -21,8 +18,8 @@ async function request(path, init) {
     throw new Error("The console does not answer");
   });
   const body = await response.json().catch(() => ({ error: `The console answered with status ${response.status}` }));
-  if (!body.error) return body;
-  throw response.status < 500 ? new Refusal(body.error) : new Error(body.error);
+  if (body.error) throw new Error(body.error);
+  return body;
 }
 
 /**

@@ -54,6 +54,8 @@ function course(entries, account) {
   const balance = new Map();
   /** @type {Map<number, number>} */
   const equity = new Map();
+  const first = entries.find(({ kind }) => kind === "close");
+  if (first?.open_time) balance.set(seconds(first.open_time) - 1, (first.balance ?? 0) - (first.profit ?? 0));
   for (const entry of entries) {
     if (entry.balance) balance.set(seconds(entry.time), entry.balance);
     if (entry.equity) equity.set(seconds(entry.time), entry.equity);

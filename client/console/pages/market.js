@@ -1,6 +1,6 @@
 // @ts-check
 // The live chart of one series: candles as they close, the fan ahead of them, and what the account does there.
-import { Refusal, Rows, get, repeat } from "./api.js";
+import { Rows, get, repeat } from "./api.js";
 import { candleLayer, priceChart } from "./candles.js";
 import { element } from "./document.js";
 import { levelLayer, tradeLayer } from "./fills.js";
@@ -11,23 +11,22 @@ import { Timeline } from "./timeline.js";
 /**
  * @typedef {{name: string, digits: number, bar_seconds: number}} Series
  * @typedef {{time: string, open: number, high: number, low: number, close: number, bands?: number[]}} Bar
- * @typedef {object} Prediction
- * @property {string} bar_time
- * @property {number} horizon
- * @property {string} target_time when the bar opens whose close is forecast
- * @property {number} close
- * @property {Record<string, number>} quantiles
+ * @typedef {import("./forecasts.js").Target} Target
  * @typedef {import("./candles.js").Layer} Layer
  */
 
 /** How long the console may keep a request for bars, in seconds, while it waits for one to close. */
 const wait = 10;
+/** Those of a fan's prices. */
+const levels = [0.025, 0.16, 0.5, 0.84, 0.975];
 
 export class Market {
   /** @type {Rows<Bar>} */
   bars = new Rows(1500);
-  /** @type {Prediction[]} */
-  forecast = [];
+  /** @type {Target[]} The forecast from the last bar. */
+  fan = [];
+  /** Says that the times of a fan are being asked for. */
+  asking = false;
   /** @type {{forecasts: Layer[], fan: Layer[], candles: Layer[], account: Layer[]}} In the order of painting. */
   layers = { forecasts: [], fan: [], candles: [], account: [] };
   stopped = new AbortController();
@@ -56,8 +55,9 @@ export class Market {
     const query = { series: series.name, from: bars.next, most: bars.most, wait };
     const answer = await get(`${this.path}/bars`, query, stopped.signal);
     if (bars.take(answer, answer.bars)) {
+      this.fan = answer.fan;
       this.drawBars();
-      await this.drawForecast();
+      if (this.fan.length > 0 && !this.asking) this.timeFan();
     } else if (bars.ended) {
       this.stop();
     }
@@ -74,6 +74,7 @@ export class Market {
 
     timeline.times = bars.all.map((bar) => seconds(bar.time));
     timeline.last = bars.all.length + reach + 2;
+    timeline.ahead = [];
     /** @param {"open" | "high" | "low" | "close"} name */
     const prices = (name) => bars.all.map((bar) => bar[name]);
     /** @param {number} end */
@@ -89,34 +90,28 @@ export class Market {
     element("price").dataset.lastBar = bars.all.at(-1)?.time ?? "";
   }
 
-  async drawForecast() {
-    const query = { series: this.series.name };
-    try {
-      const forecasts = this.bars.all.at(-1)?.bands !== undefined;
-      this.forecast = forecasts ? await get(`${this.path}/forecast`, query, this.stopped.signal) : [];
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      this.forecast = []; // A later bar, which has no forecast, has come meanwhile.
+  /** Asks when the bars ahead will close, which depends on the market's hours. That is slower, so no bar waits for it. */
+  async timeFan() {
+    this.asking = true;
+    /** @type {{bar_time: string, horizon: number, target_time: string}[]} A failure leaves the fan without times. */
+    const forecasts = await get(`${this.path}/forecast`, { series: this.series.name }).catch(() => []);
+    this.asking = false;
+    if (forecasts[0]?.bar_time !== this.bars.all.at(-1)?.time) return;
+    const opens = new Map(forecasts.map(({ horizon, target_time }) => [horizon, seconds(target_time)]));
+    for (const target of this.fan) {
+      const time = opens.get(target.horizon);
+      if (time !== undefined) target.time = time + this.series.bar_seconds;
     }
     this.placeFan();
     this.timeline.pan(0);
-    element("price").dataset.fanFrom = this.forecast[0]?.bar_time ?? "";
   }
 
   placeFan() {
-    const [first] = this.forecast;
-    this.layers.fan = [];
-    this.timeline.ahead = [];
-    const bar = first ? this.timeline.barAt(seconds(first.bar_time)) : -1;
-    if (bar < 0) return;
-    const levels = Object.keys(first.quantiles).sort((a, b) => Number(a) - Number(b));
-    const targets = this.forecast.map(({ horizon, target_time, quantiles }) => ({
-      horizon,
-      time: seconds(target_time) + this.series.bar_seconds,
-      prices: levels.map((level) => quantiles[level]),
-    }));
-    this.layers.fan = [fanLayer({ bar, close: first.close, levels: levels.map(Number), targets })];
-    if (bar === this.timeline.times.length - 1) makeRoom(this.timeline, targets);
+    const { fan: targets, bars } = this;
+    const bar = bars.all.length - 1;
+    this.layers.fan = targets.length > 0 ? [fanLayer({ bar, close: bars.all[bar].close, levels, targets })] : [];
+    if (targets.length > 0) makeRoom(this.timeline, targets);
+    element("price").dataset.fan = `${targets.filter(({ time }) => time !== undefined).length} of ${targets.length} timed`;
   }
 
   /**
@@ -142,12 +137,12 @@ export class Market {
     if (held && opening) {
       trades.push({ side: held.side === "buy" ? 1 : -1, opened: seconds(opening.time), openPrice: opening.price ?? 0 });
     }
-    const levels = held && [
+    const lines = held && [
       { label: "target", price: held.take_profit, tint: "green" },
       { label: held.side === "buy" ? "bought at" : "sold at", price: held.price, tint: "ink" },
       { label: "stop", price: held.stop_loss, tint: "red" },
     ];
-    this.layers.account = [tradeLayer(trades), levelLayer(levels ?? [])];
+    this.layers.account = [tradeLayer(trades), levelLayer(lines ?? [])];
     this.timeline.pan(0);
   }
 }

@@ -30,7 +30,7 @@ import { table } from "./table.js";
 const name = decodeURIComponent(location.pathname.slice("/runs/".length));
 const run = { name, path: `runs/${encodeURIComponent(name)}` };
 const choice = /** @type {HTMLSelectElement} */ (element("series"));
-const showStages = table(element("stages"), stageColumns, [], { pageRows: 8 });
+const showStages = table(element("stages"), stageColumns, [], { pageRows: 7 });
 
 /** @type {View} */
 let view;
@@ -58,7 +58,7 @@ async function followAccount() {
   ]);
   if (ledger.take(answer, answer.entries)) showTrades(ledger.all);
   const signal = account.signals?.find(({ series }) => series === market?.series.name);
-  showSignal(signal, market?.forecast[0]);
+  if (market) showSignal(signal, market);
   const state = JSON.stringify([account, ledger.next]);
   if (state === drawn) return;
   drawn = state;

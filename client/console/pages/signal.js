@@ -1,6 +1,5 @@
 // @ts-check
 // Why a series' last signal was traded, or was not.
-import { digits } from "./account.js";
 import { refresh } from "./common.js";
 import { create, element } from "./document.js";
 import { fixed, seconds, size, stamp, words } from "./format.js";
@@ -9,7 +8,7 @@ import { fixed, seconds, size, stamp, words } from "./format.js";
 
 /** @type {Record<string, string>} */
 const reasons = {
-  weak_signal: "The expected move is too small beside its uncertainty (--min-z).",
+  weak_signal: "The expected move is too small beside its uncertainty.",
   below_cost: "The expected move would not pay for the trade.",
   calibrating: "The bands are still being calibrated, which takes 100 outcomes.",
   position_open: "A position is already open.",
@@ -17,8 +16,8 @@ const reasons = {
   late_bar: "The bar came too late to act on.",
   early_bar: "The bar came before it had closed, so a clock is wrong.",
   unsettled: "An earlier order is not yet settled with the broker.",
-  wide_spread: "The spread is too wide (--max-spread).",
-  order_rate: "There have been too many orders in this minute (--max-order-rate).",
+  wide_spread: "The spread is too wide.",
+  order_rate: "There have been too many orders in this minute.",
   risk_limit: "The risk limits leave no room for it.",
   under_least_lot: "Its size would be under the least lot.",
   stops_in_spread: "Its stop would lie inside the spread.",
@@ -39,9 +38,9 @@ function describe({ side, lots = 0, refusal, cut }) {
 
 /**
  * @param {Signal | undefined} signal
- * @param {import("./market.js").Prediction | undefined} nearest the forecast at the shortest horizon
+ * @param {import("./market.js").Market} market
  */
-export function showSignal(signal, nearest) {
+export function showSignal(signal, { fan: [nearest], bars, series }) {
   const lines = [];
   if (signal) {
     const [verdict, reason] = describe(signal);
@@ -52,13 +51,13 @@ export function showSignal(signal, nearest) {
   } else {
     lines.push(create("p", { className: "small" }, "None is known. A live run has one at each new bar."));
   }
-  if (signal && nearest?.bar_time === signal.bar_time) {
-    const prices = Object.values(nearest.quantiles).sort((a, b) => a - b);
-    /** @param {number} value */
-    const price = (value) => fixed(value, digits.get(signal.series) ?? 5);
+  if (nearest) {
+    const [close, lower, , median, , upper] = [bars.all[bars.all.length - 1].close, ...nearest.prices].map((price) =>
+      fixed(price, series.digits),
+    );
     const forecast =
-      `From ${price(nearest.close)}, the median at horizon ${nearest.horizon} is ${price(nearest.quantiles["0.5"])}, ` +
-      `with 95% from ${price(prices[0])} to ${price(prices[prices.length - 1])}.`;
+      `From the last close of ${close}, the median at horizon ${nearest.horizon} is ${median}, ` +
+      `with 95% from ${lower} to ${upper}.`;
     lines.push(create("p", { className: "small" }, forecast));
   }
   refresh(element("signal"), ...lines);

@@ -82,9 +82,10 @@ export const fanLayer = (fan) => ({
   prices: (first, end) => (first <= fan.bar && fan.bar < end ? fan.targets.flatMap(({ prices }) => prices) : []),
   read(bar, price) {
     const target = fan.targets.find(({ horizon }) => fan.bar + horizon >= bar);
-    if (bar <= fan.bar || target?.time === undefined) return [];
+    if (bar <= fan.bar || !target) return [];
+    const when = target.time === undefined ? "" : `, at ${stamp(target.time)}`;
     return [
-      { label: `forecast for ${stamp(target.time)}`, tint: "blue" },
+      { label: `close at horizon ${target.horizon}${when}`, tint: "blue" },
       ...fan.levels.map((level, i) => ({
         label: percent(level, 2).replace(/\.?0+%/, "%"),
         value: price(target.prices[i]),
@@ -101,8 +102,8 @@ export const fanLayer = (fan) => ({
 export function makeRoom(timeline, targets) {
   const bars = timeline.times.length;
   timeline.last = bars + (targets.at(-1)?.horizon ?? 0) + 2;
-  timeline.ahead = targets.map(({ horizon, time = 0 }) => ({
-    position: bars - 0.5 + horizon,
-    time: time - timeline.barSeconds,
-  }));
+  timeline.ahead = targets.flatMap(({ horizon, time }) =>
+    time === undefined ? [] : [{ position: bars - 0.5 + horizon, time: time - timeline.barSeconds }],
+  );
+  timeline.endsUnknown = true;
 }

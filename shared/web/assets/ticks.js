@@ -7,8 +7,8 @@ const hour = 3600;
 const day = 24 * hour;
 const month = 30 * day;
 const steps = [
-  ...[1, 5, 15, 30, 60, 300, 900, 1800],
-  ...[1, 3, 6, 12].map((hours) => hours * hour),
+  ...[1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 900, 1800],
+  ...[1, 2, 3, 4, 6, 12].map((hours) => hours * hour),
   ...[1, 2, 7, 14].map((days) => days * day),
   ...[1, 2, 3, 6, 12, 24, 60, 120, 600].map((months) => months * month),
 ];
@@ -56,7 +56,7 @@ export function timeTicks(timeline, pixels) {
   const elapsed = timeline.time(until) - timeline.time(from);
   const perBar = elapsed > 14 * day ? elapsed / (until - from) : barSeconds;
   const step = steps.find((each) => each >= Math.max(spacing, 1) * perBar) ?? steps[steps.length - 1];
-  const end = Math.min(until, timeline.ahead.length > 0 || times.length === 0 ? times.length : Infinity);
+  const end = Math.min(until, timeline.endsUnknown || times.length === 0 ? times.length : Infinity);
   /** @type {import("./timeline.js").Tick[]} */
   const candidates = [];
   for (let round = nextRound(timeline.time(from), step); ; ) {

@@ -17,6 +17,8 @@ export class Timeline extends EventTarget {
   gutter = 0;
   /** @type {Tick[]} These mark the times of forecasts, beyond the last bar. */
   ahead = [];
+  /** Says that no other time is known there, since the market may close. */
+  endsUnknown = false;
 
   /**
    * @param {ArrayLike<number>} times when the bars opened, ascending
