@@ -32,6 +32,9 @@ type drawnRun struct {
 	PIT      [][2][10]int    `json:"pit"`
 	Folds    []Fold          `json:"folds"`
 	Training []trainingCurve `json:"training"`
+	// Graph is a joint network's, between its Nodes.
+	Graph [][]float32 `json:"graph"`
+	Nodes []string    `json:"nodes"`
 }
 
 // A trainingCurve is that of one stage.
@@ -77,6 +80,10 @@ func (d *Data) drawn() (drawnRun, error) {
 		Curve:    d.Curve,
 		Charts:   slices.Clone(d.Charts),
 		Training: trainingCurves(s.Checkpoint),
+	}
+	if m := s.Checkpoint; m != nil {
+		drawn.Graph = m.Graph
+		drawn.Nodes = m.Network.Nodes
 	}
 	if folds := joinFolds(d.Charts); len(folds) > 1 {
 		drawn.Folds = folds

@@ -45,7 +45,7 @@ export function showTraining(title, stage, curve) {
   drawn = key;
   element("training-section").hidden = curve.length === 0;
   element("training-title").textContent = title;
-  trainingCharts(element("training"), [{ title: `Stage ${stage}`, score: "validation loss", curve }]);
+  trainingCharts(element("training"), [{ title: stage === "encoder" ? "Network" : `Agent, ${stage}`, score: "validation loss", curve }]);
 }
 
 /**

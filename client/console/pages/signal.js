@@ -23,6 +23,7 @@ const reasons = {
   stops_in_spread: "Its stop would lie inside the spread.",
   no_rate: "No rate converts its profit into the account's currency.",
   stale_rate: "The rate that converts its profit is too old.",
+  plugin_failed: "The plug-in gave no answer that could be used.",
   ruined: "The account has lost too much to place it.",
 };
 

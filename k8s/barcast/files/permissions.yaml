@@ -31,18 +31,33 @@ all:
   - $JS.API.STREAM.CREATE.barcast-uploads
   - $JS.API.STREAM.CREATE.barcast-aside
 users:
-  ingest: [barcast.*.bars.*.*, barcast-news.*.*]
+  ingest: [barcast.*.bars.*.*, barcast-news.*.*, barcast-metatrader.read]
   features: [barcast.*.features.*.*]
   trainer: [$JS.API.STREAM.DELETE.*]
-  # All but the first are for the retraining of live runs.
-  inferencer: [barcast.*.forecasts.*.*, barcast.*.frames, $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.train.*]
+  # The second line is for the retraining of live runs.
+  inferencer: [barcast.*.forecasts.*.*, barcast.*.frames, barcast-plugin.>,
+               $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.train.*]
   calibrator: [barcast.*.calibrated.*.*]
+<<<<<<< ours
   executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills, $KV.barcast_holders.*, $JS.API.STREAM.DELETE.*]
   # It commands, retries and promotes. It cannot publish a bar or an order, or create or delete a run's streams.
   console: [$KV.barcast_commands.*, $KV.barcast_promotions.>, $KV.barcast_runs.*, barcast-jobs.train.*]
+=======
+  executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills, $KV.barcast_holders.*, $JS.API.STREAM.DELETE.*,
+             barcast-metatrader.*, barcast-plugin.>]
+>>>>>>> theirs
   client: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>,
-           $KV.barcast_commands.*, $KV.barcast_holders.*, barcast-jobs.*.*, barcast-uploads.*, barcast-bars.*.*]
+           $KV.barcast_commands.*, $KV.barcast_holders.*, barcast-jobs.*.*, barcast-uploads.*, barcast-bars.*.*,
+           barcast-metatrader.read, barcast-metatrader.close, barcast-plugin.>]
   # `barcast runs restore` writes a run's logs again. No pod has this user.
   restore: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>,
             $KV.barcast_commands.*, $KV.barcast_holders.*,
             barcast.*.bars.*.*, barcast.*.ledger, barcast.*.orders, barcast.*.fills]
+# What a user may also subscribe to, and answer once. `barcast serve plugin` runs as the client, and a fit may take hours.
+answers:
+  client: {subscribe: [barcast-plugin.>], allow_responses: {max: 1, expires: 24h}}
+# `barcast bridge` runs beside a MetaTrader terminal. Its user has these rights, and none of the others.
+bridge:
+  subscribe: [barcast-metatrader.*, _INBOX_bridge.>]
+  publish: [barcast-metatrader.read]
+  allow_responses: true

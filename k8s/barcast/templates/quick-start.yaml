@@ -8,7 +8,7 @@
 {{- $certificate := genSignedCert "nats" (list "127.0.0.1") (list "localhost" (printf "%s-nats" $name) (printf "%s-nats.%s.svc" $name .Release.Namespace)) 3650 $ca }}
 {{- $secrets = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $certificate.Cert) "tls.key" (b64enc $certificate.Key) }}
 {{- end }}
-{{- range concat (keys $permissions.users) (list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY") }}
+{{- range concat (keys $permissions.users) (list "bridge" "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY") }}
 {{- if not (hasKey $secrets .) }}
 {{- /* NATS would read a password that starts with a digit as a number. */}}
 {{- $_ := set $secrets . (printf "p%s" (randAlphaNum 19) | b64enc) }}
@@ -39,13 +39,16 @@ data:
       {{- range $own }}
       {{- if regexMatch "^barcast(-uploads)?[.]" . }}{{ $publish = append $publish (printf "barcast-stored.%s" .) }}{{ end }}
       {{- end }}
+      {{- $answers := dig $user (dict "subscribe" list) $permissions.answers }}
       { user: {{ $user }}, password: $PASSWORD_{{ upper $user }}, permissions: {
           publish: {{ toRawJson $publish }}
-          subscribe: {{ concat $permissions.subscribe (list (printf "_INBOX_%s.>" $user) $members) | toRawJson }} } }
+          allow_responses: {{ default false $answers.allow_responses | toRawJson }}
+          subscribe: {{ concat $permissions.subscribe $answers.subscribe (list (printf "_INBOX_%s.>" $user) $members) | toRawJson }} } }
       {{- end }}
+      { user: bridge, password: $PASSWORD_BRIDGE, permissions: {{ toRawJson $permissions.bridge }} }
     ] }
 {{- $secret := printf "%s-quick-start" $name }}
-{{- $passwords := dict }}
+{{- $passwords := dict "PASSWORD_BRIDGE" "bridge" }}
 {{- range keys $permissions.users }}{{ $_ := set $passwords (printf "PASSWORD_%s" (upper .)) . }}{{ end }}
 {{- $nats := dict "image" .Values.quickStart.natsImage "command" (list "nats-server" "--config" "/etc/nats/config/nats.conf") "secrets" $passwords "ports" (dict "client" 4222 "monitor" 8222) "probe" (dict "path" "/healthz" "port" "monitor") }}
 {{- $s3 := dict "image" .Values.quickStart.s3Image "command" (list "sh" "-c" (.Files.Get "files/seaweedfs.sh")) "ports" (dict "api" 9000) "probe" (dict "path" "/healthz" "port" "api") }}

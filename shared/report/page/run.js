@@ -4,6 +4,7 @@ import { drawAccount, drawMonths, listFolds } from "./account.js";
 import { drawCoverage, drawFit, drawPIT } from "./calibration.js";
 import { button, create, data, element } from "./document.js";
 import { zoomButtons } from "./gestures.js";
+import { drawGraph } from "./graph.js";
 import { loadPrices } from "./prices.js";
 import { Timeline } from "./timeline.js";
 import { describeTrade, listTrades } from "./trades.js";
@@ -20,6 +21,8 @@ import { unpackTrades } from "./unpack.js";
  * @property {number[][][] | null} pit
  * @property {import("./account.js").Fold[] | null} folds
  * @property {import("./training.js").Stage[] | null} training
+ * @property {number[][] | null} graph
+ * @property {string[]} nodes
  */
 
 /** @type {Drawn & import("./account.js").Account} */
@@ -90,6 +93,7 @@ if (element("zoom")) zoomButtons(element("zoom"), () => timeline);
 if (element("months")) drawMonths(drawn);
 if (trades.length > 0) listTrades(trades, drawn.currency, (trade) => choose(trade.chart, trade));
 if (drawn.folds) listFolds(drawn.folds, drawn);
+if (drawn.graph) drawGraph(drawn.nodes, drawn.graph);
 if (drawn.training) trainingCharts(element("training"), drawn.training);
 if (charts.length > 0) {
   choice.addEventListener("change", () => choose(charts[choice.selectedIndex]));
