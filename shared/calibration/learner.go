@@ -69,12 +69,15 @@ func (l *learner) next(now *observation, raw market.Moments, h int, o *options) 
 	f.Mean = raw.Mean * l.Trust.share(horizon)
 	f.Spread = spread
 	f.Calm = now.Calm
-	// Outcomes overlap, so each prior counts for as many times more as the horizon has bars.
+	// Outcomes overlap, so the priors count for more at a longer horizon.
 	overlap := float64(horizon)
 	f.Reverted = spread * math.Exp(l.Reversion.power(o.reversions[h], overlap)*f.Calm)
 	f.Opinion = clamp(0.5*math.Log(raw.Variance/(f.Reverted*f.Reverted)), 2)
 	f.Blended = f.Reverted * math.Exp(l.Blend.power(0, overlap)*(f.Opinion-l.Blend.X.Value))
-	f.Final = f.Blended * l.Hours.at(now.Time, market.Hour).towardsOne(40*overlap)
+	f.Final = f.Blended
+	if o.series.Timeframe < market.Day {
+		f.Final *= l.Hours.at(now.Time, market.Hour).towardsOne(36 + 4*overlap)
+	}
 	variance := l.Squares.towardsOne(20*overlap) * f.Final * f.Final
 	f.Std = math.Sqrt(variance)
 

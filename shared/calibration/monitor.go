@@ -37,7 +37,7 @@ func (m *monitor) score(now *observation, then *published, horizon int) (alarm b
 		return false
 	}
 	coveredBefore := m.Calibrated.InNarrow
-	m.Calibrated.Add(then.Calibrated, now.LogClose-then.LogClose)
+	m.Calibrated.Score(&then.Calibrated, now.LogClose-then.LogClose)
 	if now.Stalled {
 		return false
 	}

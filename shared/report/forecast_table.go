@@ -9,10 +9,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/scores"
 )
 
 // target is what a forecast is of, but for its time.
@@ -34,9 +36,25 @@ type forecastLine struct {
 	time             int64
 	rawMean, outcome float64
 	calibrated       market.Distribution
+	crps             float64
+	// inNarrow and inWide say which bands held the outcome.
+	inNarrow, inWide bool
 }
 
-// forecastTable is a run's forecasts.csv. The lines of each target are in order of time.
+// cover adds the line to a tally's coverage, and gives its CRPS.
+func (l *forecastLine) cover(t *scores.Tally) (crps float32) {
+	t.Count++
+	if l.inNarrow {
+		t.InNarrow++
+	}
+	if l.inWide {
+		t.InWide++
+	}
+	return float32(l.crps)
+}
+
+// forecastTable is a run's forecasts.csv, as far as outcomes are known. The lines of each target are in order
+// of time.
 type forecastTable map[target][]forecastLine
 
 // The columns of forecasts.csv, which keep their places in every format.
@@ -48,7 +66,9 @@ const (
 	rawMeanColumn   = 5
 	meanColumn      = 7
 	varianceColumn  = 8
+	lower68Column   = 9
 	upper68Column   = 10
+	lower95Column   = 11
 	upper95Column   = 12
 	outcomeColumn   = 13
 )
@@ -67,13 +87,14 @@ func readForecastTable(folder string) (forecastTable, error) {
 		return nil, fmt.Errorf("%s no longer has the columns that barcast wrote", path)
 	}
 	table := forecastTable{}
+	crpsColumn := slices.Index(header, "crps")
 	for {
 		cells, err := reader.Read()
 		if errors.Is(err, io.EOF) {
 			return table, nil
 		}
 		if err == nil {
-			err = table.add(cells)
+			err = table.add(cells, crpsColumn)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s is no longer as barcast wrote it: %w", path, err)
@@ -81,31 +102,46 @@ func readForecastTable(folder string) (forecastTable, error) {
 	}
 }
 
-func (f forecastTable) add(cells []string) error {
+// add takes a line. The files of format 1 have no column for the CRPS, and took their forecasts as normal.
+func (f forecastTable) add(cells []string, crpsColumn int) error {
+	if cells[outcomeColumn] == "" {
+		return nil
+	}
 	bar, err := time.Parse(time.RFC3339, cells[timeColumn])
 	if err != nil {
 		return fmt.Errorf("%q is not a time in RFC 3339", cells[timeColumn])
 	}
 	var numbers [outcomeColumn + 1]float64
-	for _, column := range [...]int{
-		horizonColumn, rawMeanColumn, meanColumn, varianceColumn, upper68Column, upper95Column, outcomeColumn,
-	} {
-		numbers[column], err = strconv.ParseFloat(cells[column], 64)
+	for column := horizonColumn; column <= outcomeColumn; column++ {
+		numbers[column], err = parseCell(cells[column])
 		if err != nil {
-			return fmt.Errorf("%q is not a number", cells[column])
+			return err
 		}
 	}
-	mean := numbers[meanColumn]
+	outcome := numbers[outcomeColumn]
+	line := forecastLine{
+		time:     bar.Unix(),
+		rawMean:  numbers[rawMeanColumn],
+		outcome:  outcome,
+		inNarrow: numbers[lower68Column] <= outcome && outcome <= numbers[upper68Column],
+		inWide:   numbers[lower95Column] <= outcome && outcome <= numbers[upper95Column],
+	}
+	line.calibrated = scores.Gaussian(market.Moments{Mean: numbers[meanColumn], Variance: numbers[varianceColumn]})
+	if crpsColumn < 0 {
+		normal := scores.Gaussian(market.Moments{Mean: numbers[meanColumn], Variance: numbers[varianceColumn]})
+		line.crps = normal.CRPS(outcome)
+	} else {
+		line.crps, err = parseCell(cells[crpsColumn])
+	}
 	key := target{cells[symbolColumn], cells[timeframeColumn], int(numbers[horizonColumn])}
-	f[key] = append(f[key], forecastLine{
-		time:    bar.Unix(),
-		rawMean: numbers[rawMeanColumn],
-		outcome: numbers[outcomeColumn],
-		calibrated: market.Distribution{
-			Moments: market.Moments{Mean: mean, Variance: numbers[varianceColumn]},
-			Narrow:  numbers[upper68Column] - mean,
-			Wide:    numbers[upper95Column] - mean,
-		},
-	})
-	return nil
+	f[key] = append(f[key], line)
+	return err
+}
+
+func parseCell(cell string) (float64, error) {
+	number, err := strconv.ParseFloat(cell, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a number", cell)
+	}
+	return number, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/normal"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
@@ -64,7 +65,7 @@ func (t *Tables) readForecasts(ctx context.Context, from Source, book *ledgerRea
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	model := forecast.Describe(t.run.Settings.Model, 0)
-	w := newLineWriter(csv, forecastsHeader(model))
+	w := newLineWriter(csv, forecastsHeader(model, t.quantiles))
 	defer func() { err = w.finish(err) }()
 	runBars := t.run.Bars()
 	for series, history := range t.run.Series {
@@ -96,7 +97,7 @@ func (t *Tables) readForecasts(ctx context.Context, from Source, book *ledgerRea
 	return nil
 }
 
-func forecastsHeader(model market.Model) string {
+func forecastsHeader(model market.Model, quantiles []Typed) string {
 	header := "bar_time,symbol,timeframe,model,horizon,raw_mean,raw_variance,pred_mean,pred_variance," +
 		"lower_68,upper_68,lower_95,upper_95,realized_move,atr,traded,direction,edge_points"
 	if model.ReportsFit {
@@ -105,7 +106,11 @@ func forecastsHeader(model market.Model) string {
 	if model.Trained {
 		header += ",checkpoint"
 	}
-	return header + ",bands"
+	header += ",bands,crps"
+	for _, level := range quantiles {
+		header += ",q_" + level.Text
+	}
+	return header
 }
 
 // forecastLines formats a series' lines of forecasts.csv.
@@ -118,12 +123,14 @@ type forecastLines struct {
 	// tradedHorizon is the index of the horizon that is traded.
 	tradedHorizon int
 	traded        map[forecastID]bool
+	// scores are the normal scores of the levels that have columns.
+	scores []float64
 }
 
 func (t *Tables) newForecastLines(series int) *forecastLines {
 	in := &t.ledger.terms.Instruments[series]
 	s := &t.run.Settings.Run
-	return &forecastLines{
+	f := &forecastLines{
 		model:         forecast.Describe(s.Model, 0),
 		prefix:        newPrefix(t.run, in.Series),
 		series:        series,
@@ -131,43 +138,60 @@ func (t *Tables) newForecastLines(series int) *forecastLines {
 		tradedHorizon: max(slices.Index(s.Horizons, s.TradeHorizon), 0),
 		traded:        t.ledger.traded,
 	}
+	for _, level := range t.quantiles {
+		f.scores = append(f.scores, normal.Quantile(level.Value))
+	}
+	return f
 }
 
-// append writes a line for each forecast of the first row whose outcome is among the rest.
+// append writes a line for each forecast of the first row. Its outcome is among the rest, unless it is still to come.
 func (f *forecastLines) append(text []byte, rows []market.Calibrated) []byte {
 	row := &rows[0]
 	for h, horizon := range f.model.Horizons {
-		if !row.Usable() || horizon >= len(rows) {
-			break
-		}
-		if row.Raw[h].Variance == 0 {
+		if !row.Usable() || row.Raw[h].Variance == 0 {
 			continue
 		}
-		d := &row.Horizons[h]
-		lower68, upper68 := d.Band(1)
-		lower95, upper95 := d.Band(2)
-		text = f.prefix.append(text, row.Time, horizon)
-		text = appendNumbers(text, 64, row.Raw[h].Mean, row.Raw[h].Variance,
-			d.Mean+0, d.Variance, // adding zero turns -0 into 0
-			lower68, upper68, lower95, upper95,
-			math.Log(rows[horizon].Close/row.Close), row.ATR)
-		traded := h == f.tradedHorizon && f.traded[forecastID{f.series, row.Time}]
-		text = strconv.AppendBool(append(text, ','), traded)
-		text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*f.points)
-		if f.model.ReportsFit {
-			text = appendNumbers(text, 64,
-				row.LatentVariance, row.LengthScale, row.SignalVariance, row.NoiseVariance, row.Jitter)
+		outcome := math.NaN()
+		if horizon < len(rows) {
+			outcome = math.Log(rows[horizon].Close / row.Close)
 		}
-		if f.model.Trained {
-			text = append(append(text, ','), row.Checkpoint...)
-		}
-		if d.Conformal {
-			text = append(text, ",conformal\n"...)
-		} else {
-			text = append(text, ",gaussian\n"...)
-		}
+		text = f.appendLine(f.prefix.append(text, row.Time, horizon), row, h, outcome)
 	}
 	return text
+}
+
+// appendLine ends the line of the horizon at index h. The outcome is NaN if it is not known.
+func (f *forecastLines) appendLine(text []byte, row *market.Calibrated, h int, outcome float64) []byte {
+	d := &row.Horizons[h]
+	lower68, upper68 := d.Band(1)
+	lower95, upper95 := d.Band(2)
+	text = appendNumbers(text, 64, row.Raw[h].Mean, row.Raw[h].Variance,
+		d.Mean+0, d.Variance, // adding zero turns -0 into 0
+		lower68, upper68, lower95, upper95, outcome, row.ATR)
+	traded := h == f.tradedHorizon && f.traded[forecastID{f.series, row.Time}]
+	text = strconv.AppendBool(append(text, ','), traded)
+	text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*f.points)
+	if f.model.ReportsFit {
+		text = appendNumbers(text, 64,
+			row.LatentVariance, row.LengthScale, row.SignalVariance, row.NoiseVariance, row.Jitter)
+	}
+	if f.model.Trained {
+		text = append(append(text, ','), row.Checkpoint...)
+	}
+	if d.Conformal {
+		text = append(text, ",conformal"...)
+	} else {
+		text = append(text, ",gaussian"...)
+	}
+	crps := math.NaN()
+	if !math.IsNaN(outcome) {
+		crps = d.CRPS(outcome)
+	}
+	text = appendNumbers(text, 32, float32(crps))
+	for _, score := range f.scores {
+		text = appendNumbers(text, 64, d.AtScore(score))
+	}
+	return append(text, '\n')
 }
 
 func sign(x float64) float64 {

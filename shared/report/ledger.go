@@ -67,7 +67,9 @@ type ledger struct {
 	series map[seriesName]int
 	traded map[forecastID]bool
 	trades []trade
-	curve  Curve
+	// changes has the fills of each series.
+	changes [][]positionChange
+	curve   Curve
 	// returns are of equity, from each statement to the next. equity is that of the last statement.
 	returns []float64
 	equity  trading.Money
@@ -84,10 +86,11 @@ func newLedger(terms *trading.Terms) *ledger {
 			Cuts:     map[string]int64{},
 			Halts:    []Halt{},
 		},
-		terms:  terms,
-		series: map[seriesName]int{},
-		traded: map[forecastID]bool{},
-		equity: deposit,
+		terms:   terms,
+		series:  map[seriesName]int{},
+		traded:  map[forecastID]bool{},
+		changes: make([][]positionChange, len(terms.Instruments)),
+		equity:  deposit,
 	}
 	for i, in := range terms.Instruments {
 		l.series[seriesName{in.Symbol, in.Timeframe.String()}] = i
@@ -101,8 +104,9 @@ func (l *ledger) add(e *trading.Entry) {
 	switch e.Kind {
 	case trading.Opened:
 		l.traded[forecastID{l.seriesOf(e), e.BarTime}] = true
-		l.Deals++
+		l.addFill(e)
 	case trading.Closed:
+		l.addFill(e)
 		l.addTrade(e)
 	case trading.Refused:
 		l.Refusals[e.Reason] += e.Count
@@ -129,6 +133,12 @@ func (l *ledger) resume(reason string) {
 			l.Halts[i].Resumed = true
 		}
 	}
+}
+
+func (l *ledger) addFill(e *trading.Entry) {
+	series := l.seriesOf(e)
+	l.changes[series] = append(l.changes[series], newPositionChange(e, &l.terms.Instruments[series]))
+	l.Deals++
 }
 
 func (l *ledger) addTrade(e *trading.Entry) {
@@ -159,7 +169,6 @@ func (l *ledger) addTrade(e *trading.Entry) {
 	l.Commission += e.Commission
 	l.Swap += e.Swap
 	l.Balance = e.Balance
-	l.Deals++
 }
 
 func (l *ledger) addStatement(e *trading.Entry) {

@@ -72,14 +72,9 @@ func (w *lineWriter) finish(earlier error) error {
 
 // appendNumbers writes each number after a comma, with the fewest digits that read back the same. NaN is an empty cell.
 func appendNumbers[N float32 | float64](text []byte, bits int, numbers ...N) []byte {
-	start := 0
-	for i, n := range numbers {
-		previous := text[start:]
+	for _, n := range numbers {
 		text = append(text, ',')
-		start = len(text)
 		switch {
-		case i > 0 && n > 0 && n == -numbers[i-1] && n < math.MaxFloat32:
-			text = append(text, previous[1:]...) // the ends of a band about zero have the same digits
 		case math.Float64bits(float64(n)) == 0:
 			text = append(text, '0')
 		case !math.IsNaN(float64(n)):

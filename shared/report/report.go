@@ -19,6 +19,7 @@ import (
 const (
 	ForecastsName  = "forecasts.csv"
 	TradesName     = "trades.csv"
+	EquityName     = "equity.csv"
 	ComingBarsName = "coming_bars.csv"
 	SummaryName    = "summary.json"
 	PageName       = "report.html"
@@ -69,10 +70,13 @@ func (d *Data) judge(trials int) {
 
 // Tables is what has been gathered from a run's rows.
 type Tables struct {
-	run        bus.Run
-	ledger     *ledger
-	surveys    []*survey
-	comparison *scores.Comparison
+	run         bus.Run
+	ledger      *ledger
+	surveys     []*survey
+	comparison  *scores.Comparison
+	accountRisk *AccountRisk
+	// quantiles are the levels that forecasts.csv has columns for.
+	quantiles []Typed
 }
 
 // A sink takes a file by its name.
@@ -80,13 +84,15 @@ type sink func(name string, produce func(io.Writer) error) error
 
 // Gather reads a run's rows, and writes no files.
 func Gather(ctx context.Context, from Source, run bus.Run) (Tables, error) {
-	return gather(ctx, from, run, func(_ string, produce func(io.Writer) error) error { return produce(io.Discard) })
+	discard := func(_ string, produce func(io.Writer) error) error { return produce(io.Discard) }
+	return gather(ctx, from, run, nil, discard)
 }
 
 // WriteTables is Gather that also puts the run's CSV files in a folder.
 func WriteTables(ctx context.Context, from Source, run bus.Run, output settings.Output) (Tables, error) {
 	out := store.Directory(output.Out)
-	t, err := gather(ctx, from, run, out.Write)
+	var quantiles []Typed
+	t, err := gather(ctx, from, run, quantiles, out.Write)
 	if err != nil || !output.WriteBars {
 		return t, err
 	}
@@ -96,12 +102,12 @@ func WriteTables(ctx context.Context, from Source, run bus.Run, output settings.
 	return t, out.Write(ComingBarsName, func(w io.Writer) error { return writeComingBars(ctx, from.Store, run, w) })
 }
 
-func gather(ctx context.Context, from Source, run bus.Run, write sink) (Tables, error) {
+func gather(ctx context.Context, from Source, run bus.Run, quantiles []Typed, write sink) (Tables, error) {
 	terms, err := trading.NewTerms(run.Listings(), run.Settings.Account)
 	if err != nil {
 		return Tables{}, err
 	}
-	t := Tables{run: run, ledger: newLedger(terms), comparison: &scores.Comparison{}}
+	t := Tables{run: run, ledger: newLedger(terms), comparison: &scores.Comparison{}, quantiles: quantiles}
 	err = write(TradesName, func(trades io.Writer) error {
 		reader := newLedgerReader(t.ledger, from.ledger(ctx, run), trades)
 		defer reader.stop()
@@ -117,16 +123,35 @@ func gather(ctx context.Context, from Source, run bus.Run, write sink) (Tables, 
 	for _, each := range t.ledger.trades {
 		t.surveys[each.series].trades = append(t.surveys[each.series].trades, each)
 	}
+	held, err := t.revisitTraded(ctx, from)
+	if err != nil {
+		return t, err
+	}
+	t.accountRisk = held.score()
+	return t, write(EquityName, func(w io.Writer) error { return t.writeEquity(w, held) })
+}
+
+// revisitTraded reads the series that were traded once more, now that their trades are known.
+func (t *Tables) revisitTraded(ctx context.Context, from Source) (*portfolio, error) {
+	index := t.run.Settings.TradedIndex()
+	held := &portfolio{horizon: t.run.Settings.Horizons[index]}
 	for i, survey := range t.surveys {
-		if len(survey.trades) == 0 {
+		changes := t.ledger.changes[i]
+		if len(changes) == 0 {
 			continue
 		}
-		rows := survey.chart.revisit(from.calibrated(ctx, run, run.Series[i]), survey.trades, run.Settings.TradedIndex())
+		history := t.run.Series[i]
+		h := &holdings{}
+		held.series = append(held.series, h)
+		rows := h.gather(from.calibrated(ctx, t.run, history), history.Series, changes, index)
+		if len(survey.trades) > 0 {
+			rows = survey.chart.revisit(rows, survey.trades, index)
+		}
 		if err := survey.readPrices(rows); err != nil {
-			return t, err
+			return nil, err
 		}
 	}
-	return t, nil
+	return held, nil
 }
 
 // Write compiles the run, and puts the rest of its files beside the tables.

@@ -22,6 +22,9 @@ type record struct {
 
 	calibrated, raw, rival scores.Tally
 	paired                 []scores.Paired
+	risk                   riskRecord
+	// nextSeparate is the first bar whose forecast does not overlap the last separate one.
+	nextSeparate int
 	// ranked counts the forecasts that have been ranked, and correlations adds up each one's rank correlation.
 	ranked, correlations float64
 }
@@ -93,7 +96,14 @@ func (s *scorer) see(row *market.Calibrated) {
 		}
 		outcome := math.Log(row.Close / then.raw.Close)
 		r.raw.Add(then.raw.RawDistribution(h), outcome)
-		own := r.calibrated.Add(then.own[h], outcome)
+		own, pit := r.calibrated.Score(&then.own[h], outcome)
+		separate := s.bars-r.horizon >= r.nextSeparate
+		r.risk.addOutcome(&then.own[h], outcome, pit, separate)
+		if separate {
+			r.nextSeparate = s.bars
+			high, low := s.extremes(r.horizon)
+			r.risk.addExtremes(&then.own[h], math.Log(high/then.raw.Close), math.Log(low/then.raw.Close))
+		}
 		rival := own
 		if s.baseline != nil {
 			rival = r.rival.Add(then.rival[h], outcome)
@@ -104,6 +114,17 @@ func (s *scorer) see(row *market.Calibrated) {
 		})
 	}
 	s.bars++
+}
+
+// extremes gives the highest high and the lowest low of some bars, up to the one that is being seen.
+func (s *scorer) extremes(bars int) (high, low float64) {
+	low = math.Inf(1)
+	for back := range bars {
+		bar := &s.waiting[(s.bars-back)%len(s.waiting)].raw
+		high = max(high, bar.High)
+		low = min(low, bar.Low)
+	}
+	return high, low
 }
 
 // finish gives the scores at each horizon.

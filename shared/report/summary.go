@@ -30,6 +30,7 @@ type Summary struct {
 	Symbols     []Judged             `json:"symbols,omitempty"`
 	Trading     Trading              `json:"trading"`
 	Calibration []scores.Horizon     `json:"calibration"`
+	Risk        *Risk                `json:"risk,omitempty"`
 	Series      []trading.Instrument `json:"series"`
 	Checkpoint  *checkpoint.Manifest `json:"checkpoint,omitempty"`
 	Schedule    []bus.Turn           `json:"schedule,omitempty"`
@@ -63,6 +64,7 @@ func (t Tables) Compile(trials int, s Summary) (Data, error) {
 	s.Trading = t.ledger.Trading
 	s.Yardsticks = Yardsticks{buyAndHold(series), d.Account.Random}
 	s.Calibration = t.horizons(s.Calibration)
+	s.Risk = t.risk()
 	s.Symbols, d.Symbols = t.judgeSymbols(trials, series)
 	s.Simulated = s.Simulated || HasSimulated(t.run.Series)
 	s.Notes = slices.Concat(s.Notes, t.ledger.terms.Notes, t.notes())

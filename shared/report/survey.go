@@ -12,6 +12,8 @@ import (
 type survey struct {
 	bars     int
 	horizons []scores.Horizon
+	risks    []PositionRisk
+	touches  []touchCounts
 	chart    chartBuilder
 	trades   []trade
 	prices
@@ -57,6 +59,11 @@ func (s *survey) see(row *market.Calibrated) {
 
 func (s *survey) finish() error {
 	s.horizons = s.scorer.finish()
+	for i := range s.scorer.records {
+		r := &s.scorer.records[i]
+		s.risks = append(s.risks, r.risk.scores(s.scorer.series, r.horizon))
+		s.touches = append(s.touches, r.risk.touches)
+	}
 	s.scorer = nil
 	return s.chart.finish()
 }

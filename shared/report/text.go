@@ -28,6 +28,7 @@ func (s *Summary) Text() string {
 	}
 	s.printScores(&text)
 	fmt.Fprintf(&text, "\n%s\n", wrap("Skill: "+s.Label()+". "+s.Sentence))
+	s.printRisk(&text)
 	s.Trading.print(&text)
 	s.printVerdict(&text)
 	for _, note := range s.Notes {

@@ -33,6 +33,12 @@ type Tally struct {
 
 // Add scores a forecast, and gives its CRPS.
 func (t *Tally) Add(d market.Distribution, outcome float64) (crps float64) {
+	crps, _ = t.Score(&d, outcome)
+	return crps
+}
+
+// Score is Add that also gives the PIT, which is the forecast's CDF at the outcome.
+func (t *Tally) Score(d *market.Distribution, outcome float64) (crps, pit float64) {
 	t.Count++
 	lower, upper := d.Band(1)
 	miss := max(lower-outcome, outcome-upper, 0)
@@ -52,12 +58,12 @@ func (t *Tally) Add(d market.Distribution, outcome float64) (crps float64) {
 	t.YY += outcome * outcome
 	t.XY += d.Mean * outcome
 
-	crps, below := d.CRPSAndCDF(outcome)
+	crps, pit = d.CRPSAndCDF(outcome)
 	if d.Variance > 0 {
-		t.PIT[min(int(below*float64(len(t.PIT))), len(t.PIT)-1)]++
+		t.PIT[min(int(pit*float64(len(t.PIT))), len(t.PIT)-1)]++
 	}
 	t.CRPS += crps
-	return crps
+	return crps, pit
 }
 
 // Scores are a Tally's means. Lower interval scores and CRPS are better; they are in basis points.
