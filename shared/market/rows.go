@@ -15,8 +15,6 @@ const (
 	VolumeUnit = 1000
 	// Harmonics counts the waves that tell the time.
 	Harmonics = 16
-	// MaxHorizons is the number of horizons that a network of the published recipe has.
-	MaxHorizons = 3
 	// MostHorizons is the most horizons that a run may have. With more, one row would not fit in a message.
 	MostHorizons = 512
 )

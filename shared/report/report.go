@@ -11,6 +11,7 @@ import (
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
 )
@@ -66,6 +67,7 @@ func (d *Data) judge(trials int) {
 	s.Evidence = d.Account.test(trials)
 	s.Verdict = d.Account.decide(&s.Evidence)
 	s.explain()
+	s.heedAudit(s.Outside)
 }
 
 // Tables is what has been gathered from a run's rows.
@@ -77,6 +79,7 @@ type Tables struct {
 	accountRisk *AccountRisk
 	// quantiles are the levels that forecasts.csv has columns for.
 	quantiles []Typed
+	audit     *signals.Audit
 }
 
 // A sink takes a file by its name.
@@ -108,6 +111,10 @@ func gather(ctx context.Context, from Source, run bus.Run, quantiles []Typed, wr
 		return Tables{}, err
 	}
 	t := Tables{run: run, ledger: newLedger(terms), comparison: &scores.Comparison{}, quantiles: quantiles}
+	t.audit, err = signals.LoadAudit(ctx, from.Store, run)
+	if err != nil {
+		return t, err
+	}
 	err = write(TradesName, func(trades io.Writer) error {
 		reader := newLedgerReader(t.ledger, from.ledger(ctx, run), trades)
 		defer reader.stop()

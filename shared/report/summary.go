@@ -9,6 +9,7 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
 )
@@ -34,8 +35,10 @@ type Summary struct {
 	Series      []trading.Instrument `json:"series"`
 	Checkpoint  *checkpoint.Manifest `json:"checkpoint,omitempty"`
 	Schedule    []bus.Turn           `json:"schedule,omitempty"`
-	Notes       []string             `json:"notes"`
-	Settings    settings.Run         `json:"settings"`
+	// Outside is what was found in the run's file of positions or of forecasts, if it has one.
+	Outside  *signals.Audit `json:"outside,omitempty"`
+	Notes    []string       `json:"notes"`
+	Settings settings.Run   `json:"settings"`
 }
 
 // Compile fills in a summary that has what only the services know: the device, the calibrator's trust and alarms,
@@ -68,6 +71,10 @@ func (t Tables) Compile(trials int, s Summary) (Data, error) {
 	s.Symbols, d.Symbols = t.judgeSymbols(trials, series)
 	s.Simulated = s.Simulated || HasSimulated(t.run.Series)
 	s.Notes = slices.Concat(s.Notes, t.ledger.terms.Notes, t.notes())
+	if t.audit != nil {
+		s.Outside = t.audit
+		s.Notes = append(t.audit.Notes(), s.Notes...)
+	}
 	d.Summary = s
 	d.judge(trials)
 	return d, nil

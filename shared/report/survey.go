@@ -21,6 +21,8 @@ type survey struct {
 	// from is when the first bar that may be traded opens. spanned counts the bars from the first usable forecast then.
 	from    int64
 	spanned int
+	// ownSignals says that the policy trades from the first bar, with or without a forecast.
+	ownSignals bool
 	// scorer is dropped at the series' end, since a run may have thousands.
 	scorer *scorer
 }
@@ -30,6 +32,7 @@ func (t *Tables) newSurvey(series, runBars int) *survey {
 	in := &t.ledger.terms.Instruments[series]
 	bars := t.run.Series[series].Count()
 	s := &survey{from: math.MinInt64, scorer: newScorer(in.Series, &t.run.Settings.Run, bars, t.comparison)}
+	s.ownSignals = t.run.Settings.HasOwnSignals()
 	if from := t.run.Settings.TradeFrom; from != 0 {
 		s.from = int64(from) - int64(in.Timeframe)
 	}
@@ -44,7 +47,7 @@ func (t *Tables) newSurvey(series, runBars int) *survey {
 func (s *survey) see(row *market.Calibrated) {
 	s.bars++
 	s.scorer.see(row)
-	if s.spanned == 0 && (!row.Usable() || row.Time < s.from) {
+	if s.spanned == 0 && (!row.Usable() && !s.ownSignals || row.Time < s.from) {
 		return
 	}
 	if s.spanned < 2 {
