@@ -22,7 +22,7 @@ import (
 // checkLength refuses a series that is too short for a single scored forecast.
 func (r spec) checkLength(history archive.History) error {
 	needed := r.model.WarmUp(r.Run) + 1 + r.Horizons[0]
-	if history.Count() < needed {
+	if history.Count() < needed && !r.HasOwnSignals() {
 		return fmt.Errorf("%s has %d bars, and %s needs at least %d", history.Series, history.Count(), r.Name, needed)
 	}
 	if r.given != nil && !r.trains() && history.Last() < int64(r.given.SeenUntil) {
@@ -99,6 +99,9 @@ func (c *Client) resolveInputs(ctx context.Context, series []archive.History, r 
 			return r, err
 		}
 	}
+	if err := c.resolveOutside(ctx, series, &r); err != nil {
+		return r, err
+	}
 	if !r.trains() || r.TrainUntil != 0 {
 		return r, nil
 	}
@@ -121,6 +124,8 @@ func (r spec) validate(run bus.Run) error {
 		}
 	}
 	switch {
+	case r.signals != nil && run.Follows:
+		return errors.New("a file has no rows for the bars to come: use a --plugin for a run that goes on")
 	case r.Remote() && !run.Live:
 		return errors.New("only `barcast trade` uses a real broker")
 	case r.Remote() && terms.RoughRate:

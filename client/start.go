@@ -121,7 +121,7 @@ func (c *Client) propose(
 	ctx context.Context, request Request, follow bool, output settings.Output,
 ) (bus.Run, spec, error) {
 	run := bus.Run{Name: request.Name, Follows: follow}
-	r, err := resolveSpec(ctx, c.store, request.Settings, request.Reading)
+	r, err := c.resolveWithPlugin(ctx, request)
 	if err != nil {
 		return run, r, err
 	}

@@ -128,6 +128,9 @@ func (w *seriesWork) report(progress *runner.Progress, count int64) error {
 	if w.promoter != nil {
 		detail = w.promoter.detail()
 	}
+	if plugin, asks := w.forecaster.(forecast.Troubled); asks {
+		detail.Refused = plugin.Trouble()
+	}
 	return runner.Report(progress, count, 0, detail)
 }
 

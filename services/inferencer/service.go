@@ -26,7 +26,7 @@ type Service struct {
 type Detail struct {
 	Device     string `json:"device"`
 	Checkpoint string `json:"checkpoint,omitempty"`
-	// Refused says why the promoted checkpoint is not the one in use.
+	// Refused says why the promoted checkpoint is not the one in use, or why a plug-in gave no answer.
 	Refused string `json:"refused,omitempty"`
 }
 
@@ -54,6 +54,8 @@ func (s *Service) setup(run bus.Run, saved []byte) forecast.Setup {
 	return forecast.Setup{
 		Settings: run.Settings.Run,
 		Saved:    saved,
+		Run:      run,
+		Bus:      s.Bus,
 		Latent:   run.Latent,
 		Series:   len(run.Series),
 		Store:    s.Store,

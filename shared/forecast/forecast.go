@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -89,6 +90,10 @@ type Setup struct {
 	// Listing is the series of a Forecaster. A Joint forecaster has Listings.
 	Listing market.Listing
 
+	// A model from outside needs the Run and the Store, and a plug-in the Bus.
+	Run bus.Run
+	Bus *bus.Bus
+
 	// The rest is for trained models.
 
 	// Latent is the length of the Forecast.Latent that an agent needs, or 0.
@@ -113,6 +118,9 @@ func Names() (names []string) {
 
 // Find gives the model of a name. The empty name is that of the default.
 func Find(name string) (Model, error) {
+	if model, found := outsideModels[name]; found {
+		return model, nil
+	}
 	found := slices.IndexFunc(models, func(m Model) bool { return m.Name == name || name == "" })
 	if found < 0 {
 		return Model{}, fmt.Errorf("unknown model %q: use %s", name, strings.Join(Names(), ", "))
