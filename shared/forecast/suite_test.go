@@ -18,10 +18,10 @@ import (
 // suiteBars leaves every model some bars to forecast.
 const suiteBars = 170
 
-// eachModel runs a test on every model of the table. A network is tested at its tiny size.
+// eachModel runs a test on every model of the table. A network is tested at its tiny size, if it has one.
 func eachModel(t *testing.T, test func(t *testing.T, model Model, setup Setup)) {
 	for _, model := range models {
-		if !model.Trained || strings.HasSuffix(model.Name, "-tiny") {
+		if !model.Trained || model.Name == "linear" || strings.HasSuffix(model.Name, "-tiny") {
 			t.Run(model.Name, func(t *testing.T) { test(t, model, newSetup(t, model, cpu.Best())) })
 		}
 	}
@@ -44,6 +44,9 @@ func randomFeatures(from, to int) (rows []market.Features) {
 		row := market.Features{LogReturn: 0.001 * random.NormFloat64(), Volatility: 0.001}
 		row.Time = int64(i)
 		row.Close = 1 + row.LogReturn
+		row.Open = 1
+		row.High = max(1, row.Close)
+		row.Low = min(1, row.Close)
 		row.WalkVariance = 1e-6
 		for j := range row.Std {
 			row.Std[j] = 1

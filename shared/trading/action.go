@@ -12,3 +12,6 @@ type Action struct {
 	// Aim has no lots where the agent is flat.
 	Aim Order
 }
+
+// Unproven is the Reason of a refusal where an agent is kept flat, since it did not beat that on validation.
+const Unproven = "unproven_agent"
