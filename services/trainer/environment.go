@@ -64,7 +64,7 @@ func (env *environment) locate(row int32) (*agent.Market, int) {
 // episodeAt is the previous episode if that has come to a row and can go on. Otherwise it is a new, flat account there.
 func (env *environment) episodeAt(row int32, previous *agent.Episode) *agent.Episode {
 	m, at := env.locate(row)
-	if previous == nil || previous.Market != m || previous.At != at || previous.Ruined() {
+	if !previous.CanTrade(m, at) {
 		return m.Flat(at)
 	}
 	return previous

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/floats"
@@ -24,7 +23,7 @@ const (
 	// they make the moves of polyakEvery updates at once.
 	polyakRate  = 0.005
 	polyakEvery = 10
-	// warmRows is how many fitted bars warm the encoder's memory before the account trades.
+	// warmRows is how many of a series' earlier bars warm the encoder's memory before the account trades it.
 	warmRows = 128
 )
 
@@ -113,17 +112,17 @@ func newOnlineLearner(
 
 func (o *onlineLearner) run(ctx context.Context, programs *programSet, report func(step, steps int) error) error {
 	data := o.env.data
-	warm := data.fitted[max(len(data.fitted)-warmRows, 0):]
 	bars := len(data.validated)
 	mostUpdates := o.env.settings.OnlineSteps
 	barsPerUpdate := (bars + mostUpdates - 1) / mostUpdates
-	rows := slices.Concat(warm, data.validated)
+	rows := data.validatedAfterWarming()
+	at := -1
 	return o.env.encodeSequence(ctx, programs, o.start, rows, func(i int, latent []float32) error {
-		at := i - len(warm)
-		if at < 0 {
+		if rows[i] != data.validated[at+1] {
 			return nil
 		}
-		if err := o.trade(data.validated[at], latent, at%barsPerUpdate == 0); err != nil {
+		at++
+		if err := o.trade(rows[i], latent, at%barsPerUpdate == 0); err != nil {
 			return err
 		}
 		if (at+1)*scoresPerStage/bars > at*scoresPerStage/bars {
@@ -131,6 +130,22 @@ func (o *onlineLearner) run(ctx context.Context, programs *programSet, report fu
 		}
 		return report(at+1, bars)
 	})
+}
+
+// validatedAfterWarming gives the validated rows, with the warmRows that come just before those of each series.
+func (d *dataset) validatedAfterWarming() (rows []int32) {
+	previous := -1
+	for _, row := range d.validated {
+		series, at := d.locate(row)
+		if series != previous {
+			for _, earlier := range d.bars[series][max(at-warmRows, 0):at] {
+				rows = append(rows, earlier.row)
+			}
+		}
+		previous = series
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 func (o *onlineLearner) addToCurve(bars int) {

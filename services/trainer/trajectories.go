@@ -100,7 +100,7 @@ func (env *environment) placeOf(row int32) place {
 // storedSteps are those of some trajectories, by the fitted row that they were taken at.
 type storedSteps map[int32][]agent.Step
 
-// trajectories are what a job's --trajectories hold for its fitted bars.
+// trajectories are what a job's --trajectories hold for its fitted bars, within any --agent-window.
 type trajectories struct {
 	// steps is nil if the job names none.
 	steps storedSteps
@@ -114,7 +114,7 @@ func (env *environment) loadTrajectories(ctx context.Context, from store.Store) 
 		return loaded, nil
 	}
 	rows := map[place]int32{}
-	for _, row := range env.data.fitted {
+	for _, row := range env.rowsInAgentWindow() {
 		rows[env.placeOf(row)] = row
 	}
 	loaded.steps = storedSteps{}
@@ -133,7 +133,7 @@ func (env *environment) loadTrajectories(ctx context.Context, from store.Store) 
 		}
 		if used < minSamples {
 			return loaded, fault.Permanent(fmt.Errorf("trajectories %s cover %d of the bars that are fitted, "+
-				"which end at %s, and %d are needed: check their symbol and their times",
+				"which end at %s, and %d are needed: check their symbol, their times and any --agent-window",
 				id, used, market.Stamp(env.data.validFrom), minSamples))
 		}
 	}

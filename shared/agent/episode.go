@@ -69,10 +69,10 @@ func (e *Episode) copyForTrial() *Episode {
 	return e.trial
 }
 
-// Sampled is an account that has some balance, and has traded at random over the last few bars.
+// Sampled is an account that has a balance around the deposit, and has traded at random over the last few bars.
 func (m *Market) Sampled(at int, random *rand.Rand) *Episode {
 	from := max(at-random.IntN(4), 0)
-	e := m.episode(from, trading.MoneyOf(m.terms.Deposit*math.Exp(0.2+0.6*random.NormFloat64())), m.books[from])
+	e := m.episode(from, trading.MoneyOf(m.terms.Deposit*math.Exp(0.4*random.NormFloat64())), m.books[from])
 	for e.At < at {
 		var action network.Action
 		for i := range action {
@@ -91,6 +91,11 @@ func (e *Episode) Observe() network.Account {
 
 // Ruined reports whether the account has lost so much that it no longer resembles one that trades.
 func (e *Episode) Ruined() bool { return e.broker.Equity().Float() < 0.2*e.terms.Deposit }
+
+// CanTrade reports whether an episode, which may be nil, has come to a bar of a market and is not ruined.
+func (e *Episode) CanTrade(m *Market, at int) bool {
+	return e != nil && e.Market == m && e.At == at && !e.Ruined()
+}
 
 // order places what an action asks for, as the executor does, and returns the equity.
 func (e *Episode) order(action network.Action) trading.Money {
