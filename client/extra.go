@@ -44,7 +44,7 @@ func resolveExtra(
 	ctx context.Context, from store.Store, s *settings.Run, given *checkpoint.Checkpoint, reading settings.Reading,
 ) (outsideInputs, error) {
 	if given != nil && len(s.Columns) == 0 {
-		s.Columns = settings.SubjectsOf(neededChannels(given), "inputs")
+		s.Columns = settings.SubjectsOf(given.Network.Extra, "inputs")
 	}
 	wanted := len(s.Columns) > 0 || len(s.With) > 0 || s.Calendar != ""
 	if model, err := forecast.Find(s.Name); err == nil && wanted && !model.Trained {
@@ -65,21 +65,24 @@ func resolveExtra(
 	if len(s.Columns) > 0 {
 		s.Sources = append(s.Sources, settings.Source{Kind: settings.OwnColumns, Columns: s.Columns})
 	}
-	return outsideInputs{outside: found, reading: reading}, checkChannels(s.Channels(), given)
+	return outsideInputs{outside: found, reading: reading}, checkChannels(*s, given)
 }
 
-func neededChannels(*checkpoint.Checkpoint) []string { return nil }
-
-func checkChannels(channels []string, given *checkpoint.Checkpoint) error {
+// checkChannels also refuses a checkpoint that does not serve the run, now that all its settings are known.
+func checkChannels(s settings.Run, given *checkpoint.Checkpoint) error {
+	channels := s.Channels()
 	if len(channels) > mostChannels {
 		return fmt.Errorf("the outside inputs give %d values for each bar, and a network takes at most %d: "+
 			"leave some columns out", len(channels), mostChannels)
 	}
-	if given != nil && !slices.Equal(channels, neededChannels(given)) {
-		return fmt.Errorf("checkpoint refused: %s needs %s, and this run has %s", given.ID,
-			settings.DescribeChannels(neededChannels(given)), settings.DescribeChannels(channels))
+	if given == nil {
+		return nil
 	}
-	return nil
+	if !slices.Equal(channels, given.Network.Extra) {
+		return fmt.Errorf("checkpoint refused: %s needs %s, and this run has %s", given.ID,
+			settings.DescribeChannels(given.Network.Extra), settings.DescribeChannels(channels))
+	}
+	return given.Serves(s, 0)
 }
 
 // findAllOutside gives the sources of --with, in an order of their own, and then any calendar.
