@@ -46,7 +46,7 @@ func (r *spec) adoptRecipe() error {
 	}
 	r.Ensemble = r.network.Members
 	r.Joint = r.Joint || r.network.Joint()
-	return r.given.Serves(r.Run, 0)
+	return nil
 }
 
 // Checkpoints gives the manifests of the named checkpoints, or of all in the store. A name is an id or a folder. It

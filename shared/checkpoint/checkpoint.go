@@ -73,6 +73,8 @@ type Agent struct {
 	Curve []Score `json:"curve"`
 	// Online is the online stage's loss, and its account's Sharpe ratio likewise, in ten parts.
 	Online []Score `json:"online,omitempty"`
+	// Proof is nil in format 1.
+	Proof *Proof `json:"proof,omitempty"`
 }
 
 // AgentStage is the last stage that the checkpoint's agent has been through, or "none".
