@@ -83,7 +83,9 @@ func (d *Data) drawn() (drawnRun, error) {
 	}
 	if m := s.Checkpoint; m != nil {
 		drawn.Graph = m.Graph
-		drawn.Nodes = m.Network.Nodes
+		for _, node := range m.Network.Nodes {
+			drawn.Nodes = append(drawn.Nodes, node.String())
+		}
 	}
 	if folds := joinFolds(d.Charts); len(folds) > 1 {
 		drawn.Folds = folds
