@@ -111,8 +111,8 @@ func scoreShared(own, yardstick forecastTable) *sharedScores {
 				Time:      line.time,
 				Mean:      float32(line.rawMean),
 				Outcome:   float32(line.outcome),
-				CRPS:      float32(tally.Add(line.calibrated, line.outcome)),
-				RivalCRPS: float32(r.rival.Add(yardstick[key][i].calibrated, line.outcome)),
+				CRPS:      line.cover(tally),
+				RivalCRPS: float32(yardstick[key][i].crps),
 			})
 		}
 		r.flush()
