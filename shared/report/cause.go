@@ -105,6 +105,8 @@ func (s *Summary) whyFewTrades() (Cause, string) {
 	switch {
 	case s.Settings.Policy == "none":
 		return NoPolicy, "--policy none makes no trades"
+	case many(blocker) && blocker == trading.Unproven:
+		return StayedFlat, "the agent did not beat staying flat on validation, so it stayed flat"
 	case many(blocker):
 		return Refused, s.Trading.describeBlocker(blocker)
 	case many(belowCost) && (s.Direction.Proven || refusals[belowCost] > refusals[weakSignal]/10):
