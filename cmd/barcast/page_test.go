@@ -63,9 +63,11 @@ func TestThePageOfARun(t *testing.T) {
 	Contains(t, page.text("document.body.innerText"), "continuous ranked probability score", "integral transform")
 	AtLeast(t, "the lower end of the return", s.Evidence.Interval[0], 0)
 	AtMost(t, "the return of lucky random entries", s.Yardsticks.Random.High, s.Evidence.Return)
-	for _, chart := range []string{"price", "equity", "drawdown", "coverage", "pit", "fit"} {
+	for _, chart := range []string{"price", "equity", "drawdown", "coverage", "pit", "fit", "touches"} {
 		page.drew(chart, 5000)
 	}
+	page.shows("#risk", s.Risk.PositionSentence())
+	page.shows("#backtests", fmt.Sprintf("%.2f%%", 100*s.Risk.Positions[0].Long[0].Share))
 	checkMonths(page, s.Evidence.Return)
 	checkZoom(page, bars)
 	checkTheWorstTrade(page, out, bars)

@@ -30,6 +30,7 @@ type drawnRun struct {
 	Fit           bool `json:"fit"`
 	// PIT has the calibrated histogram of each chart, and the raw one.
 	PIT      [][2][10]int    `json:"pit"`
+	Risk     *Risk           `json:"risk"`
 	Folds    []Fold          `json:"folds"`
 	Training []trainingCurve `json:"training"`
 	// Graph is a joint network's, between its Nodes.
@@ -79,6 +80,7 @@ func (d *Data) drawn() (drawnRun, error) {
 		Deposit:  s.Trading.Deposit.Float(),
 		Curve:    d.Curve,
 		Charts:   slices.Clone(d.Charts),
+		Risk:     drawnRisk(s.Risk),
 		Training: trainingCurves(s.Checkpoint),
 	}
 	if m := s.Checkpoint; m != nil {

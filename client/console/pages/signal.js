@@ -24,6 +24,7 @@ const reasons = {
   no_rate: "No rate converts its profit into the account's currency.",
   stale_rate: "The rate that converts its profit is too old.",
   plugin_failed: "The plug-in gave no answer that could be used.",
+  unproven_agent: "The agent did not beat staying flat on validation, so it stays flat.",
   ruined: "The account has lost too much to place it.",
 };
 

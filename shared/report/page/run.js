@@ -6,6 +6,7 @@ import { button, create, data, element } from "./document.js";
 import { zoomButtons } from "./gestures.js";
 import { drawGraph } from "./graph.js";
 import { loadPrices } from "./prices.js";
+import { showRisk } from "./risk.js";
 import { Timeline } from "./timeline.js";
 import { describeTrade, listTrades } from "./trades.js";
 import { trainingCharts } from "./training.js";
@@ -21,6 +22,7 @@ import { unpackTrades } from "./unpack.js";
  * @property {number[][][] | null} pit
  * @property {import("./account.js").Fold[] | null} folds
  * @property {import("./training.js").Stage[] | null} training
+ * @property {import("./risk.js").Risk | null} risk
  * @property {number[][] | null} graph
  * @property {string[]} nodes
  */
@@ -93,6 +95,7 @@ if (element("zoom")) zoomButtons(element("zoom"), () => timeline);
 if (element("months")) drawMonths(drawn);
 if (trades.length > 0) listTrades(trades, drawn.currency, (trade) => choose(trade.chart, trade));
 if (drawn.folds) listFolds(drawn.folds, drawn);
+if (drawn.risk) showRisk(drawn.risk, drawn.currency);
 if (drawn.graph) drawGraph(drawn.nodes, drawn.graph);
 if (drawn.training) trainingCharts(element("training"), drawn.training);
 if (charts.length > 0) {
