@@ -1,0 +1,32 @@
+package client_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/barcast/barcast/client"
+	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/simulate"
+)
+
+// BenchmarkRun takes files to their report, for one long series and for many short ones.
+func BenchmarkRun(b *testing.B) {
+	for _, size := range []struct{ series, bars int }{{1, 400_000}, {100, 600}, {1000, 600}, {5000, 600}} {
+		b.Run(fmt.Sprintf("%dx%d", size.series, size.bars), func(b *testing.B) {
+			folder := b.TempDir()
+			for i := range size.series {
+				bars := simulate.Market{Bars: size.bars, Seed: uint64(i + 1)}.Generate()
+				Check(b, os.WriteFile(filepath.Join(folder, fmt.Sprintf("S%d.csv", i)), simulate.CSV(bars), 0o600))
+			}
+			options := settings.Defaults[client.RunOptions]()
+			options.Name = "naive"
+			for b.Loop() {
+				options.Out = b.TempDir()
+				Must(client.Run(b.Context(), []string{folder}, options))(b)
+			}
+		})
+	}
+}
