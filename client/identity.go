@@ -24,7 +24,8 @@ type identity struct {
 type identitySettings struct {
 	settings.Run
 	settings.Compute
-	WriteBars bool `json:"write_bars"`
+	WriteBars bool     `json:"write_bars"`
+	Quantiles []string `json:"quantiles,omitempty"`
 	// Trials counts the seeds too.
 	Trials int `json:"trials"`
 }
@@ -61,8 +62,14 @@ func (v settingValues) text(name string) string {
 
 func identify(set *barfile.Set, r spec, s RunOptions) identity {
 	id := identity{
-		Format:   store.Format,
-		Settings: identitySettings{Run: r.Run, Compute: s.Compute, WriteBars: s.WriteBars, Trials: s.Trials * s.Seeds},
+		Format: store.Format,
+		Settings: identitySettings{
+			Run:       r.Run,
+			Compute:   s.Compute,
+			WriteBars: s.WriteBars,
+			Quantiles: s.Quantiles,
+			Trials:    s.Trials * s.Seeds,
+		},
 	}
 	for _, series := range set.Series {
 		id.Bars = append(id.Bars, describeBars(series, series.SHA256))

@@ -1,13 +1,11 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
@@ -28,29 +26,15 @@ const (
 )
 
 func parseQuestion(asked settings.Question) (report.Question, error) {
-	quantiles, err := parseNumbers("quantiles", asked.Levels, 1, "a level between 0 and 1, such as 0.05")
+	quantiles, err := report.ParseLevels(asked.Levels)
 	if err != nil {
 		return report.Question{}, err
 	}
 	if len(quantiles) == 0 {
 		return report.Question{}, errors.New("--quantiles needs a level")
 	}
-	touch, err := parseNumbers("touch", asked.Touch, math.Inf(1), "a price above 0")
+	touch, err := report.ParseNumbers("touch", asked.Touch, math.Inf(1), "a price above 0")
 	return report.Question{Quantiles: quantiles, Touch: touch, Position: asked.Position, Confidence: asked.Confidence}, err
-}
-
-// parseNumbers takes those above 0 and below a bound, and gives them in order.
-func parseNumbers(flag string, texts []string, bound float64, wanted string) (numbers []report.Typed, _ error) {
-	for _, text := range texts {
-		value, err := strconv.ParseFloat(text, 64)
-		inRange := value > 0 && value < bound
-		if err != nil || !inRange {
-			return nil, fmt.Errorf("--%s: %q is not %s", flag, text, wanted)
-		}
-		numbers = append(numbers, report.Typed{Text: text, Value: value})
-	}
-	slices.SortStableFunc(numbers, func(a, b report.Typed) int { return cmp.Compare(a.Value, b.Value) })
-	return slices.Compact(numbers), nil
 }
 
 func checkHorizons(wanted, made []int) error {

@@ -22,6 +22,7 @@ var resultNames = []string{
 	report.PageName,
 	report.ForecastsName,
 	report.TradesName,
+	report.EquityName,
 	report.ComingBarsName,
 	report.SeedsName,
 	CheckpointFolder,
