@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"strings"
 	"testing"
 
@@ -128,20 +129,25 @@ func TestTheBaselineIsANaiveRunsForecastsOfTheSameOutcomes(t *testing.T) {
 	s := walked.summary(t)
 	const horizon = "2"
 	forecast := map[string]bool{}
-	for _, row := range reference.Table(t, walked.path(report.ForecastsName)) {
+	for _, row := range withOutcomes(t, walked) {
 		if row["horizon"] == horizon {
 			forecast[row["bar_time"]] = true
 		}
 	}
 	naive := run(t, file, "--model", market.Naive, "--horizons", horizon)
 	var want scores.Tally
-	for _, row := range reference.Table(t, naive.path(report.ForecastsName)) {
+	crps := 0.0
+	for _, row := range withOutcomes(t, naive) {
 		if forecast[row["bar_time"]] {
 			want.Add(distribution(t, row), row.Number(t, "realized_move"))
+			crps += row.Number(t, "crps")
 		}
 	}
 	Equal(t, s.Calibration[1].Forecasts, int(want.Count))
-	Equal(t, s.Calibration[1].RandomWalk, want.Scores().WithIntervals(int(want.Count), 2))
+	got := s.Calibration[1].RandomWalk
+	Equal(t, []float64{got.Coverage68, got.Coverage95}, []float64{want.Scores().Coverage68, want.Scores().Coverage95})
+	Near(t, "the wide band's score", got.IntervalScore95, want.Scores().IntervalScore95, 1e-4)
+	Near(t, "the CRPS", got.CRPS, 1e4*crps/want.Count, 1e-5)
 
 	own := naive.summary(t)
 	Equal(t, own.Class, report.Same)
@@ -149,12 +155,21 @@ func TestTheBaselineIsANaiveRunsForecastsOfTheSameOutcomes(t *testing.T) {
 	Equal(t, *own.Interval, scores.Interval{1, 1})
 }
 
-// distribution is the calibrated forecast in a row of forecasts.csv.
+// distribution has the bands of a row of forecasts.csv.
 func distribution(t *testing.T, row reference.Row) market.Distribution {
-	mean := row.Number(t, "pred_mean")
-	return market.Distribution{
-		Moments: market.Moments{Mean: mean, Variance: row.Number(t, "pred_variance")},
-		Narrow:  row.Number(t, "upper_68") - mean,
-		Wide:    row.Number(t, "upper_95") - mean,
+	moments := market.Moments{Mean: row.Number(t, "pred_mean"), Variance: row.Number(t, "pred_variance")}
+	var shape market.Shape
+	for k := range shape {
+		column := "upper_95"
+		switch score := market.KnotScore(k); {
+		case score <= -2:
+			column = "lower_95"
+		case score <= 0:
+			column = "lower_68"
+		case score < 2:
+			column = "upper_68"
+		}
+		shape[k] = float32((row.Number(t, column) - moments.Mean) / math.Sqrt(moments.Variance))
 	}
+	return market.NewDistribution(moments, &shape)
 }

@@ -39,7 +39,7 @@ func checkBands(t *testing.T, file, model string) {
 		walk[bars[i].Time] = float64(shortest.Horizon) * variance
 	}
 	var scored []reference.Scored
-	for _, row := range reference.Table(t, out.path(report.ForecastsName)) {
+	for _, row := range withOutcomes(t, out) {
 		if row.Number(t, "horizon") != float64(shortest.Horizon) {
 			continue
 		}

@@ -70,7 +70,7 @@ func (m *mixer) next(now *observation, row *market.Forecast, d *market.Distribut
 		f.Mix[k] = (1-share)*d.Shape[k] + share*own[k]
 	}
 
-	shape := m.warp(&f.Mix, horizon, o)
+	shape := m.warp(&f.Mix, float64(share), horizon, o)
 	variance := shape.Moments().Variance
 	if variance < leastSpread {
 		return
@@ -142,10 +142,11 @@ func (m *mixer) share(horizon int) float64 {
 	return sum / total
 }
 
-// warp gives a new shape, each of whose knots is the mix's quantile at the level that the outcomes call for.
-func (m *mixer) warp(mix *market.Shape, horizon int, o *options) *market.Shape {
+// warp gives a new shape, each of whose knots is the mix's quantile at the level that the outcomes call for. It
+// counts only as far as the model's share does, since the rest of the mix is calibrated already.
+func (m *mixer) warp(mix *market.Shape, share float64, horizon int, o *options) *market.Shape {
 	seen := m.Scores.shape(normalShape, horizon, o)
-	belief := m.Scores.Count / (m.Scores.Count + warpDoubt*float64(horizon))
+	belief := share * m.Scores.Count / (m.Scores.Count + warpDoubt*float64(horizon))
 	var shape market.Shape
 	for k := range shape {
 		shape[k] = float32(mix.At((1-belief)*market.KnotScore(k) + belief*float64(seen[k])))

@@ -23,6 +23,12 @@ func (s Schema[T]) RowBytes() int {
 	return total
 }
 
+// FixedBytes is about the most that a message takes beside its rows: each column's description, and any first shape.
+func (s Schema[T]) FixedBytes() int {
+	const perColumn = 170
+	return perColumn * len(s)
+}
+
 // blockRows is how many rows are copied at a time, so that they stay in the nearest cache for all their columns.
 const blockRows = 64
 
