@@ -10,6 +10,7 @@
 package barfile
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -157,6 +158,9 @@ type reader struct {
 	tables, rejected int
 	// general, if set, takes the rows of any table with a time, and no bars are looked for.
 	general *Table
+	// rawText and rawTable, if set, take each text and each table as it stands, whatever it holds.
+	rawText  func(*bufio.Reader) error
+	rawTable func(header []string, next func() (row, error)) error
 }
 
 // readAll keeps the bars outside the span where it can, since a store may later be asked for them.

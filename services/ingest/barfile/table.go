@@ -20,6 +20,9 @@ func (r *reader) table(src source, header []string, next func() ([]string, error
 		}
 		return row{cells, number}, err
 	}
+	if r.rawTable != nil {
+		return r.rawTable(header, nextRow)
+	}
 	s := sample{decimal: r.Decimal, separator: ','}
 	if header != nil {
 		s.rows = append(s.rows, row{cells: header})

@@ -23,6 +23,9 @@ func (r *reader) text(ctx context.Context, src source) error {
 	if startsJSON.Match(start) {
 		return r.json(ctx, src, text)
 	}
+	if r.rawText != nil {
+		return r.rawText(text)
+	}
 	l := newLines(text)
 	first, err := firstLines(l)
 	if err != nil {
