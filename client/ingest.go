@@ -21,6 +21,8 @@ type IngestOptions struct {
 	settings.Reading
 	// Replace puts a file's bars in place of all those stored for the same span.
 	Replace bool
+	// Extra names more columns to store beside the bars, and files of outside inputs.
+	settings.Extra
 }
 
 // Ingested is what became of a series of the files.
@@ -33,7 +35,8 @@ type Ingested struct {
 
 // Ingest stores the bars of some files. It returns the series that were taken beside the refusal of any other.
 func (c *Client) Ingest(ctx context.Context, files []string, options IngestOptions) ([]Ingested, error) {
-	set, err := barfile.OpenNamed(ctx, files, barfile.Options{Reading: options.Reading, S3: c.s3})
+	reading := barfile.Options{Reading: options.Reading, S3: c.s3, Inputs: options.Columns}
+	set, err := barfile.OpenNamed(ctx, files, reading)
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +76,14 @@ func refusals(results []ingest.Uploaded) error {
 // Follow stores the bars of some files as those grow, and shows each stored batch to see, until the context ends. It
 // fails at a file that cannot be read at first, or at bars that are refused. It gets over other trouble.
 func (c *Client) Follow(ctx context.Context, files []string, reading settings.Reading, see func(feed.Batch)) error {
+	return c.FollowAll(ctx, files, IngestOptions{Reading: reading}, see)
+}
+
+// FollowAll is Follow for the outside inputs of the options too.
+func (c *Client) FollowAll(ctx context.Context, files []string, options IngestOptions, see func(feed.Batch)) error {
 	var sources []feed.Feed
 	for _, name := range files {
-		source, err := ingest.Feeds["file"](name, feed.Options{Reading: reading})
+		source, err := ingest.Feeds["file"](name, feed.Options{Reading: options.Reading, Inputs: options.Columns})
 		if err != nil {
 			return err
 		}
@@ -83,6 +91,9 @@ func (c *Client) Follow(ctx context.Context, files []string, reading settings.Re
 	}
 	sink := observedSink{Sink: c.ingest(), see: see}
 	group, following := fault.WithContext(ctx)
+	for file, kind := range outsideFiles(options.Extra) {
+		group.Go(func() error { return c.followOutside(following, kind, file, options.Reading) })
+	}
 	for _, source := range sources {
 		shown := ""
 		policy := retry.Policy{First: 200 * time.Millisecond, Longest: time.Second, Notify: func(err error) {

@@ -74,7 +74,7 @@ func completeListings(ctx context.Context, s store.Store, series []archive.Histo
 }
 
 // resolveInputs does what must come before any training. It checks the policy's name, completes the series'
-// listings, stores the given checkpoint and trajectories, and fixes the cut-off.
+// listings, stores the outside inputs, the given checkpoint and trajectories, and fixes the cut-off.
 func (c *Client) resolveInputs(ctx context.Context, series []archive.History, r spec) (spec, error) {
 	if _, err := policies.Find(r.Policy); err != nil {
 		return r, fault.Permanent(err)
@@ -83,6 +83,10 @@ func (c *Client) resolveInputs(ctx context.Context, series []archive.History, r 
 		if err := completeListings(ctx, c.store, series); err != nil {
 			return r, err
 		}
+	}
+	r, err := c.storeExtra(ctx, series, r)
+	if err != nil {
+		return r, err
 	}
 	if r.given != nil {
 		for _, history := range series {

@@ -61,7 +61,7 @@ func (c *Client) histories(ctx context.Context, all []market.Series, span settin
 
 // gather takes arguments that are files, or stored series such as EURUSD:H1.
 func (c *Client) gather(
-	ctx context.Context, args []string, span settings.Span, reading settings.Reading,
+	ctx context.Context, args []string, r spec, reading settings.Reading,
 ) ([]archive.History, error) {
 	var files []string
 	var stored []market.Series
@@ -74,7 +74,8 @@ func (c *Client) gather(
 			files = append(files, arg)
 		}
 	}
-	set, err := barfile.OpenNamed(ctx, files, barfile.Options{Reading: reading, Span: span, S3: c.s3})
+	options := barfile.Options{Reading: reading, Span: r.Span, S3: c.s3, Inputs: r.Columns}
+	set, err := barfile.OpenNamed(ctx, files, options)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (c *Client) gather(
 	for _, series := range set.Series {
 		stored = append(stored, series.Series)
 	}
-	return c.histories(ctx, stored, span)
+	return c.histories(ctx, stored, r.Span)
 }
 
 // StoredSeries is a series in the store, in short.

@@ -46,7 +46,7 @@ func (c *Client) Train(ctx context.Context, request Request) (bus.Job, error) {
 	if !r.trains() {
 		return bus.Job{}, errors.New("train needs a network as --model, or a --checkpoint with --steps or --stages")
 	}
-	series, err := c.gather(ctx, request.Series, r.Span, request.Reading)
+	series, err := c.gather(ctx, request.Series, r, request.Reading)
 	if err != nil {
 		return bus.Job{}, err
 	}
@@ -125,6 +125,7 @@ func (c *Client) propose(
 	if err != nil {
 		return run, r, err
 	}
+	r.follows = follow
 	if run.Name != "" {
 		if err := bus.CheckName(run.Name); err != nil {
 			return run, r, err
@@ -136,7 +137,7 @@ func (c *Client) propose(
 	if err := checkOutput(output, r); err != nil {
 		return run, r, err
 	}
-	run.Series, err = c.gather(ctx, request.Series, r.Span, request.Reading)
+	run.Series, err = c.gather(ctx, request.Series, r, request.Reading)
 	return run, r, err
 }
 

@@ -1,0 +1,232 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/extra"
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/retry"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+// storeExtra checks the outside inputs against a run's series, and puts them where the services read them. A replay
+// has copies that never change. A run that follows reads them under their names, where ingesting adds to them.
+func (c *Client) storeExtra(ctx context.Context, series []archive.History, r spec) (spec, error) {
+	if err := r.checkClocks(series); err != nil {
+		return r, fault.Permanent(err)
+	}
+	r.Sources = slices.Clone(r.Sources)
+	for i, one := range r.outside {
+		if err := one.checkAgainst(series); err != nil {
+			return r, fault.Permanent(err)
+		}
+		var err error
+		if r.follows {
+			r.Sources[i].Digest = ""
+			err = c.storeOutside(ctx, one, r.reading)
+		} else {
+			err = extra.Of(c.store, r.Sources[i], market.Series{}).Pin(ctx, one.Values)
+		}
+		if err != nil {
+			return r, err
+		}
+	}
+	if len(r.Columns) == 0 {
+		return r, nil
+	}
+	err := c.pinColumns(ctx, series, &r.Sources[len(r.Sources)-1], r.follows)
+	return r, err
+}
+
+// checkClocks refuses to join times whose clock is known with times whose clock is not. Those may be hours ahead, and
+// would then show a network the future.
+func (r spec) checkClocks(series []archive.History) error {
+	if !r.Joint && len(r.outside) == 0 {
+		return nil
+	}
+	var known, unknown string
+	note := func(name, zone string) {
+		if zone == "" {
+			unknown = name
+		} else {
+			known = name
+		}
+	}
+	for _, history := range series {
+		note(history.Series.String(), history.Zone)
+	}
+	for _, one := range r.outside {
+		if !one.DatesOnly {
+			note(one.String(), one.Zone)
+		}
+	}
+	if known == "" || unknown == "" {
+		return nil
+	}
+	return fmt.Errorf("the times of %s have a zone and those of %s have none, so a network might see the future: "+
+		"set --timezone, such as UTC or mt5", known, unknown)
+}
+
+func (o outside) String() string {
+	if o.file != "" {
+		return o.file
+	}
+	return o.Name
+}
+
+// checkAgainst refuses a source that could tell a run nothing.
+func (o outside) checkAgainst(series []archive.History) error {
+	first := int64(math.MaxInt64)
+	last := int64(math.MinInt64)
+	for _, points := range o.Values {
+		first = min(first, points[0].Time)
+		last = max(last, points[len(points)-1].Time)
+	}
+	if !slices.ContainsFunc(series, func(h archive.History) bool { return extra.Covers(o.Values, h.Symbol) }) {
+		return fmt.Errorf("%s has rows for several symbols, and none is %s", o, series[0].Symbol)
+	}
+	overlaps := func(h archive.History) bool { return first < h.Closes(h.Last()) && last >= h.First() }
+	if !slices.ContainsFunc(series, overlaps) {
+		return fmt.Errorf("%s runs from %s to %s, and no bar of the run lies in that span",
+			o, market.Stamp(first), market.Stamp(last))
+	}
+	return nil
+}
+
+// pinColumns checks that each series has the columns of --inputs. For a replay it copies them, and sets their digest.
+func (c *Client) pinColumns(ctx context.Context, series []archive.History, own *settings.Source, follows bool) error {
+	all := make([]market.Values, len(series))
+	digest := ""
+	for i, history := range series {
+		stored, err := extra.OfSeries(c.store, history.Series).Read(ctx)
+		if err != nil {
+			return err
+		}
+		stored = stored.Within(history.First(), history.Closes(history.Last()))
+		all[i] = market.Values{}
+		for _, column := range own.Columns {
+			all[i][column] = stored[column]
+			if stored[column] == nil {
+				return fault.Permanent(fmt.Errorf("the store has no column %q of %s: ingest its file with --inputs %s",
+					column, history.Series, strings.Join(own.Columns, ",")))
+			}
+		}
+		digest = extra.Digest(digest+history.Series.String(), all[i])
+	}
+	if follows {
+		return nil
+	}
+	own.Digest = digest
+	for i, history := range series {
+		if err := extra.Of(c.store, *own, history.Series).Pin(ctx, all[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storeOutside stores a source that came from a file under its name.
+func (c *Client) storeOutside(ctx context.Context, one outside, reading settings.Reading) error {
+	if one.file == "" {
+		return nil
+	}
+	_, err := c.ingestOutside(ctx, one.Kind, one.file, reading)
+	return err
+}
+
+// IngestOutside stores the files of --with and --calendar, for the runs that follow them, and describes each source. A
+// table or a calendar is named after its file, and replaces the one of that name.
+func (c *Client) IngestOutside(ctx context.Context, e settings.Extra, reading settings.Reading) ([]string, error) {
+	var stored []string
+	for file, kind := range outsideFiles(e) {
+		lines, err := c.ingestOutside(ctx, kind, file, reading)
+		if err != nil {
+			return stored, err
+		}
+		stored = append(stored, lines...)
+	}
+	return stored, nil
+}
+
+func outsideFiles(e settings.Extra) iter.Seq2[string, settings.SourceKind] {
+	return func(yield func(string, settings.SourceKind) bool) {
+		for _, file := range e.With {
+			if !yield(file, settings.OtherTable) {
+				return
+			}
+		}
+		if e.Calendar != "" {
+			yield(e.Calendar, settings.KnownAhead)
+		}
+	}
+}
+
+func (c *Client) ingestOutside(
+	ctx context.Context, kind settings.SourceKind, file string, reading settings.Reading,
+) (lines []string, err error) {
+	read, err := readOutside(ctx, kind, file, reading)
+	if err != nil {
+		return nil, err
+	}
+	one := read[0]
+	if one.Set == nil {
+		if one.Zone == "" && !one.DatesOnly {
+			return nil, fmt.Errorf("%s states no time zone: set --timezone, such as UTC or mt5", file)
+		}
+		line := fmt.Sprintf("%s: %s", one.Name, strings.Join(one.Columns, ", "))
+		return []string{line}, extra.Of(c.store, one.Source, market.Series{}).Replace(ctx, one.Values)
+	}
+	defer one.Set.Close()
+	for _, series := range one.Set.Series {
+		if series.Symbol == barfile.Unnamed {
+			return nil, errors.New(file + " shows no symbol: ingest it with --symbol, and give --with the series")
+		}
+		lines = append(lines, fmt.Sprintf("%s: %d bars", series.Series, series.Bars))
+	}
+	results, err := c.upload(ctx, one.Set, false)
+	if err != nil {
+		return nil, err
+	}
+	return lines, refusals(results)
+}
+
+// outsidePoll is how often a followed file of outside values is looked at.
+const outsidePoll = 200 * time.Millisecond
+
+// followOutside stores a file again whenever it has changed and then stood still, until the context ends. It fails at a
+// file that cannot be stored at first, and gets over later trouble.
+func (c *Client) followOutside(ctx context.Context, kind settings.SourceKind, file string, r settings.Reading) error {
+	var stored, before string
+	for {
+		now := ""
+		if info, err := os.Stat(file); err == nil {
+			now = fmt.Sprint(info.Size(), info.ModTime())
+		}
+		if stored == "" || now != stored && now == before {
+			_, err := c.ingestOutside(ctx, kind, file, r)
+			if err != nil && stored == "" {
+				return err
+			}
+			if err != nil {
+				fmt.Fprintln(c.Progress, "Will try again when the file changes:", err)
+			}
+			stored = cmp.Or(now, "gone")
+		}
+		before = now
+		if err := retry.Sleep(ctx, outsidePoll); err != nil {
+			return err
+		}
+	}
+}
