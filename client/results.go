@@ -45,7 +45,8 @@ func checkOutput(output settings.Output, r spec) error {
 	if output.Seeds > 1 && (!r.trains() || output.Out == "") {
 		return errors.New("--seeds needs a network that trains, and --out")
 	}
-	return nil
+	_, err := report.ParseLevels(output.Quantiles)
+	return err
 }
 
 // seeds gives each seed's output and settings. One of several has a folder of its own.

@@ -94,7 +94,10 @@ func Gather(ctx context.Context, from Source, run bus.Run) (Tables, error) {
 // WriteTables is Gather that also puts the run's CSV files in a folder.
 func WriteTables(ctx context.Context, from Source, run bus.Run, output settings.Output) (Tables, error) {
 	out := store.Directory(output.Out)
-	var quantiles []Typed
+	quantiles, err := ParseLevels(output.Quantiles)
+	if err != nil {
+		return Tables{}, err
+	}
 	t, err := gather(ctx, from, run, quantiles, out.Write)
 	if err != nil || !output.WriteBars {
 		return t, err
