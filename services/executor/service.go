@@ -50,13 +50,13 @@ func (s *Service) Serve(ctx context.Context) error {
 			return s.plannedWork(run)
 		}
 		build := func(ctx context.Context) (machine, error) { return s.newMachine(ctx, run) }
-		return []runner.Work{
+		return append(s.chartWork(run),
 			runner.Run(s.Host, run.Account(bus.Ledger), build),
 			relay(s.Host, run, bus.Orders, trading.Ordered),
 			relay(s.Host, run, bus.Fills, trading.Opened, trading.Closed),
 			retain(s.Host, run),
 			runner.Keep(s.Host, run),
-		}
+		)
 	})
 }
 
