@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/scores"
+	"github.com/barcast/barcast/shared/normal"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -198,4 +198,4 @@ func (t *Tester) timeTrades(trades []trade) {
 }
 
 // ZConfidence is the chance that a ZScore as far from zero is no accident.
-func (t Tester) ZConfidence() float64 { return 2*scores.NormalCDF(math.Abs(t.ZScore)) - 1 }
+func (t Tester) ZConfidence() float64 { return 2*normal.CDF(math.Abs(t.ZScore)) - 1 }
