@@ -2,17 +2,50 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/policy/policies"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/signals"
 )
 
-func (*spec) resolveFiles(context.Context, settings.Reading) error { return nil }
-
-func (*Client) resolveOutside(context.Context, []archive.History, *spec) error { return nil }
+// resolveFiles reads any file of positions or of forecasts, and chooses the policy or the model that follows it.
+func (r *spec) resolveFiles(ctx context.Context, reading settings.Reading) (err error) {
+	switch {
+	case r.Positions != "" && r.Forecasts != "":
+		return errors.New("--positions leaves --forecasts nothing to decide: give one of them")
+	case r.Positions != "":
+		err = r.resolvePositions(ctx, reading)
+	case r.Forecasts != "":
+		err = r.resolveForecasts(ctx, reading)
+	}
+	if err != nil {
+		return err
+	}
+	if err := r.CheckExternal(); err != nil {
+		return err
+	}
+	switch {
+	case r.Policy == policies.FromFile && r.Positions == "":
+		return errors.New("--policy positions needs --positions FILE")
+	case r.Name == forecast.FromFile && r.Forecasts == "":
+		return errors.New("--model file needs --forecasts FILE")
+	case r.Plugin == "" && (r.Policy == policies.FromPlugin || r.Name == forecast.FromPlugin):
+		return errors.New("name the plug-in with --plugin COMMAND")
+	case r.Plugin != "" && r.Policy != policies.FromPlugin && r.Name != forecast.FromPlugin:
+		return errors.New("--plugin works only with run, replay and trade")
+	case r.VolTarget > 0 && !policies.Table[r.Policy].TargetsVolatility:
+		return fmt.Errorf("--policy %s does not size its trades by --vol-target", r.Policy)
+	}
+	return nil
+}
 
 // usePolicy has a policy from outside take the default's place. It needs no model, so the cheapest is the default.
 func usePolicy(s *settings.Run, name, flag string) error {
@@ -33,4 +66,103 @@ func useModel(s *settings.Run, name, flag string) error {
 	}
 	s.Name = name
 	return nil
+}
+
+func (r *spec) resolvePositions(ctx context.Context, reading settings.Reading) (err error) {
+	if err := usePolicy(&r.Run, policies.FromFile, "--positions"); err != nil {
+		return err
+	}
+	r.signals, err = readSignals(ctx, &r.Positions, reading)
+	return err
+}
+
+func (r *spec) resolveForecasts(ctx context.Context, reading settings.Reading) (err error) {
+	if err := useModel(&r.Run, forecast.FromFile, "--forecasts"); err != nil {
+		return err
+	}
+	r.signals, err = readSignals(ctx, &r.Forecasts, reading)
+	if err != nil {
+		return err
+	}
+	if r.signals.IsCalibrated() {
+		r.Calibrate = false
+	}
+	has, err := r.signals.Horizons()
+	switch {
+	case err != nil:
+		return err
+	case has == nil && len(r.Horizons) > 1:
+		return fmt.Errorf("%s has no column horizon, so --horizons must name just one", r.signals.Name)
+	case has == nil:
+		return nil
+	case len(r.Horizons) == 0:
+		r.Horizons = has
+	}
+	for _, horizon := range r.Horizons {
+		if !slices.Contains(has, horizon) {
+			return fmt.Errorf("%s has the horizons %v, and not %d", r.signals.Name, has, horizon)
+		}
+	}
+	return nil
+}
+
+// readSignals reads the file that a setting names, as bars are read, and adds its hash to the setting.
+func readSignals(ctx context.Context, setting *string, reading settings.Reading) (*signals.File, error) {
+	location, _ := settings.SplitHash(*setting)
+	file, err := readTable(ctx, location, reading)
+	if err != nil {
+		return nil, err
+	}
+	// barcast's own times are in UTC, whatever clock the bars were on.
+	if file.IsOwn() && reading.Timezone != "" {
+		file, err = readTable(ctx, location, settings.Defaults[settings.Reading]())
+		if err != nil {
+			return nil, err
+		}
+	}
+	file.Seal()
+	*setting = settings.WithHash(location, file.Hash)
+	return file, nil
+}
+
+func readTable(ctx context.Context, location string, reading settings.Reading) (*signals.File, error) {
+	options := barfile.Options{Reading: reading, S3: settings.Defaults[settings.S3Settings]()}
+	table, err := barfile.ReadTable(ctx, location, options)
+	if err != nil {
+		return nil, err
+	}
+	return &signals.File{Name: location, Header: table.Columns, Times: table.Times, Lines: table.Lines, Cells: table}, nil
+}
+
+// resolveOutside stores a run's file for the services, and fixes the cut-off of a plug-in that fits. An outside
+// strategy's account begins where the strategy does, so that idle days before then do not count in its verdict.
+func (c *Client) resolveOutside(ctx context.Context, series []archive.History, r *spec) (err error) {
+	if r.Plugin != "" && !r.plugin.fits && !r.trains() && r.RetrainEvery > 0 {
+		return fault.Permanent(errors.New("--retrain-every needs a plug-in that fits"))
+	}
+	if r.plugin.fits && r.TrainUntil == 0 {
+		r.TrainUntil, err = twoThirds(ctx, c.store, series)
+		if err != nil {
+			return err
+		}
+	}
+	if r.plugin.fits && r.Policy == policies.FromPlugin {
+		r.TradeFrom = max(r.TradeFrom, r.TrainUntil)
+	}
+	if r.signals == nil {
+		return nil
+	}
+	bars, err := signals.LoadBars(ctx, c.store, series)
+	if err != nil {
+		return err
+	}
+	if r.Forecasts != "" {
+		_, err = r.signals.StoreForecasts(ctx, c.store, bars, r.Horizons)
+		return fault.Permanent(err)
+	}
+	audit, err := r.signals.StorePositions(ctx, c.store, bars, r.PositionColumn)
+	if r.TradeFrom == 0 {
+		r.TradeFrom = settings.Time(audit.From)
+	}
+	return fault.Permanent(err)
 }

@@ -100,14 +100,53 @@ func (p runPlugin) close() {
 	}
 }
 
+// resolveWithPlugin is resolveSpec for a running system. A program that it starts is served until the client closes.
 func (c *Client) resolveWithPlugin(ctx context.Context, request Request) (spec, error) {
-	return resolveSpec(ctx, c.store, request.Settings, request.Reading)
+	p, err := findPlugin(ctx, c.bus, &request.Settings, c.Progress)
+	if err != nil {
+		return spec{}, err
+	}
+	if p.host != nil {
+		serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+		c.hosted.Store(p.host, func() {
+			stop()
+			p.close()
+		})
+		if err := p.serve(serving, c.bus); err != nil {
+			return spec{}, err
+		}
+	}
+	r, err := resolveSpec(ctx, c.store, request.Settings, request.Reading)
+	r.plugin = p
+	return r, err
 }
 
-func (*Client) closePlugins() {}
+// closePlugins ends the programs that the client has started.
+func (c *Client) closePlugins() {
+	for host, stop := range c.hosted.Range {
+		stop.(func())()
+		c.hosted.Delete(host)
+	}
+}
 
-// HostPlugin waits while this client runs a run's plug-in.
-func (*Client) HostPlugin(context.Context, bus.Run) error { return nil }
+// HostPlugin waits until a run has failed or ended, or the context has, if this client runs its plug-in. Otherwise it
+// returns at once.
+func (c *Client) HostPlugin(ctx context.Context, run bus.Run) error {
+	name, _ := settings.SplitHash(run.Settings.Plugin)
+	for host := range c.hosted.Range {
+		if host.(*plugin.Host).Name != name {
+			continue
+		}
+		fmt.Fprintf(c.Progress, "The plug-in runs in this process. If that ends, run %s opens nothing until "+
+			"`barcast serve plugin` is given the same command.\n", run.Name)
+		_, err := c.bus.Await(ctx, run.Name, bus.Keys(run.Topics()), func(bus.Status) {})
+		if ctx.Err() != nil {
+			return nil
+		}
+		return err
+	}
+	return nil
+}
 
 // ServePlugin runs a host's program, and serves it to any run that names it, until the context ends. It needs no
 // store. It calls ready once runs can use it.

@@ -63,23 +63,35 @@ func byDay(trades []trade, days int, amount func(*trade) float64) []float64 {
 	return shares
 }
 
-// LookAhead is the cause where a run's file seems to know the future.
-const LookAhead Cause = "look_ahead"
+// The causes that come from the audit of a file.
+const (
+	LookAhead Cause = "look_ahead" // it seems to know the future
+	NoBars    Cause = "no_bars"    // the bars do not show enough of its trades
+)
 
-// heedAudit withholds an edge from a run whose file fits the bars to come too well.
+// heedAudit withholds an edge from a file that fits the bars to come too well, or whose trades the bars do not show.
 func (s *Summary) heedAudit(audit *signals.Audit) {
-	if audit == nil || audit.LookAhead == "" {
+	if audit == nil {
 		return
 	}
-	s.Verdict = NoEvidence
-	s.Evidence.Cause = LookAhead
-	s.Evidence.Reason = audit.File + " seems to look ahead: " + audit.LookAhead
-	for i := range s.Symbols {
-		s.Symbols[i].Verdict = NoEvidence
-		s.Symbols[i].Evidence.Cause = LookAhead
-		s.Symbols[i].Evidence.Reason = "the file seems to look ahead"
+	withhold := func(verdict *string, e *Evidence) {
+		switch {
+		case audit.LookAhead != "":
+			e.Cause = LookAhead
+			e.Reason = audit.File + " seems to look ahead: " + audit.LookAhead
+		case audit.Unproven != "" && *verdict == Edge:
+			e.Cause = NoBars
+			e.Reason = "the returns are significant, but " + audit.Unproven
+		default:
+			return
+		}
+		*verdict = NoEvidence
 	}
-	if s.Settings.Forecasts != "" {
+	withhold(&s.Verdict, &s.Evidence)
+	for i := range s.Symbols {
+		withhold(&s.Symbols[i].Verdict, &s.Symbols[i].Evidence)
+	}
+	if audit.LookAhead != "" && s.Settings.Forecasts != "" {
 		s.Sentence = "These scores mean nothing, since the file seems to look ahead. " + s.Sentence
 	}
 }

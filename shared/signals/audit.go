@@ -19,6 +19,8 @@ type Audit struct {
 	FirstUnmatched string `json:"first_unmatched,omitempty"`
 	// LookAhead says why the file seems to know the future, if it does.
 	LookAhead string `json:"look_ahead,omitempty"`
+	// Unproven says why the bars are not enough to show an edge in a list of trades, if they are not.
+	Unproven string `json:"unproven,omitempty"`
 	// From is when the first bar that has a row opens.
 	From int64 `json:"-"`
 	// Remark is anything else that a reader of the results should know.
@@ -47,6 +49,9 @@ func (a *Audit) Notes() (notes []string) {
 	if a.Unmatched > 0 {
 		notes = append(notes, fmt.Sprintf("%d of the %d rows of %s match no bar, and were left out. The first is %s.",
 			a.Unmatched, a.Rows, a.File, a.FirstUnmatched))
+	}
+	if a.Unmatched > a.Rows/100 {
+		notes = append(notes, "If the bars should have those rows, check that both files are on the same clock.")
 	}
 	if a.Remark != "" {
 		notes = append(notes, a.Remark)

@@ -152,7 +152,7 @@ func (f *File) seriesFinder(series []Bars) (func(row int) int, error) {
 	for i := range series {
 		var key name
 		if symbols != nil {
-			key.symbol = plainSymbol(series[i].history.Symbol)
+			key.symbol = PlainSymbol(series[i].history.Symbol)
 		}
 		if timeframes != nil {
 			key.timeframe = series[i].history.Timeframe.String()
@@ -167,7 +167,7 @@ func (f *File) seriesFinder(series []Bars) (func(row int) int, error) {
 	return func(row int) int {
 		var key name
 		if symbols != nil {
-			key.symbol = plainSymbol(symbols[row])
+			key.symbol = PlainSymbol(symbols[row])
 		}
 		if timeframes != nil {
 			key.timeframe = strings.ToUpper(timeframes[row])
@@ -182,7 +182,8 @@ func (f *File) seriesFinder(series []Bars) (func(row int) int, error) {
 // separators may stand in a symbol or not. The apostrophe is the one that keeps a spreadsheet from seeing a formula.
 var separators = strings.NewReplacer("/", "", "_", "", "'", "")
 
-func plainSymbol(symbol string) string { return strings.ToUpper(separators.Replace(symbol)) }
+// PlainSymbol is the same for the usual spellings of one symbol.
+func PlainSymbol(symbol string) string { return strings.ToUpper(separators.Replace(symbol)) }
 
 func (f *File) explainNoMatch(series []Bars) error {
 	if len(f.Times) == 0 {

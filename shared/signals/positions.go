@@ -30,7 +30,7 @@ type storedPositions struct {
 func (f *File) Columns() (names []string) {
 	levels := []int{f.Find(stopNames...), f.Find(targetNames...)}
 	for column, name := range f.Header {
-		if _, err := f.shares(column); err == nil && name != "" && !slices.Contains(levels, column) {
+		if _, err := f.finite(column); err == nil && name != "" && !slices.Contains(levels, column) {
 			names = append(names, name)
 		}
 	}
@@ -55,25 +55,6 @@ func (f *File) positionColumn(name string) (int, error) {
 			f.Name, cmp.Or(name, "position"), strings.Join(f.Header[:min(len(f.Header), 12)], ", "))
 	}
 	return column, nil
-}
-
-// truths are how a column of conditions is written.
-var truths = map[string]float64{"true": 1, "false": 0, "": math.NaN()}
-
-// shares reads a column of positions: numbers, or true for long and false for flat.
-func (f *File) shares(column int) ([]float64, error) {
-	values, numbersErr := f.finite(column)
-	if numbersErr == nil {
-		return values, nil
-	}
-	for _, cell := range f.Text(column) {
-		value, known := truths[strings.ToLower(cell)]
-		if !known {
-			return nil, numbersErr
-		}
-		values = append(values, value)
-	}
-	return values, nil
 }
 
 // StorePositions matches a column to a run's bars, audits it, and stores it for the policy. The empty name is that of
@@ -117,7 +98,7 @@ func (f *File) positionColumns(name string) (c positionColumns, err error) {
 	if err != nil {
 		return c, err
 	}
-	c.shares, err = f.shares(column)
+	c.shares, err = f.finite(column)
 	if err != nil {
 		return c, err
 	}
