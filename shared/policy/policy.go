@@ -54,6 +54,8 @@ type Intent struct {
 	Exclusive bool
 	// Refusal says why there is no order to open, such as "weak_signal". The ledger counts each reason.
 	Refusal string
+	// Action, if set, is what an agent chose. It is only recorded.
+	Action *trading.Action
 }
 
 // Setup is what a policy is made from.
