@@ -1,0 +1,197 @@
+package statement
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/signals"
+	"github.com/barcast/barcast/shared/trading"
+)
+
+// Series is some bars that trades may have been made on.
+type Series struct {
+	market.Listing
+	Bars []market.Bar
+}
+
+// at is the place of the bar that a time lies in, or of the last before it. It is -1 outside the bars. The close of
+// the last bar counts as inside.
+func (s *Series) at(time int64) int {
+	if len(s.Bars) == 0 || time > s.Closes(s.Bars[len(s.Bars)-1].Time) {
+		return -1
+	}
+	return sort.Search(len(s.Bars), func(i int) bool { return s.Bars[i].Time > time }) - 1
+}
+
+// symbol is one that the statement trades.
+type symbol struct {
+	Series
+	// books is an account of the symbol alone, which knows its spread and what a move is worth.
+	books *trading.Broker
+	// pointValue is what a move of 1 earns one lot, if the statement shows that.
+	pointValue float64
+}
+
+// findSeries gives the finest bars of a symbol, which may carry a broker's suffix such as EURUSD.m.
+func findSeries(name string, all []Series) (found Series) {
+	plain := signals.PlainSymbol(name)
+	for _, series := range all {
+		own := signals.PlainSymbol(series.Symbol)
+		if own == plain {
+			return series
+		}
+		isPair := min(len(own), len(plain)) == len("EURUSD")
+		if found.Bars == nil && isPair && (strings.HasPrefix(plain, own) || strings.HasPrefix(own, plain)) {
+			found = series
+		}
+	}
+	return found
+}
+
+func newSymbol(name string, trades []Trade, all []Series, account settings.Account) (*symbol, error) {
+	s := &symbol{Series: findSeries(name, all)}
+	if s.Bars == nil {
+		s.Listing = listingOf(name, trades)
+	}
+	s.Symbol = name
+	if err := market.CheckSymbol(name); err != nil {
+		return nil, err
+	}
+	if math.IsNaN(s.FirstPrice) {
+		return nil, fmt.Errorf("the trades in %s have no prices: add the columns open_price and close_price, "+
+			"or give its bars with --bars", name)
+	}
+	terms, err := trading.NewTerms([]market.Listing{s.Listing}, account)
+	if err != nil {
+		return nil, err
+	}
+	s.books = &trading.Broker{Terms: terms, Account: new(terms.Open()), Quiet: true}
+	return s, nil
+}
+
+// listingOf describes a symbol that has no bars by its trades' prices.
+func listingOf(name string, trades []Trade) market.Listing {
+	const mostDigits = 8
+	listing := market.Listing{Series: market.Series{Timeframe: market.Hour}, Zone: "UTC", FirstPrice: math.NaN()}
+	for i := range trades {
+		if price := trades[i].ClosePrice; trades[i].Symbol == name && price > 0 {
+			_, decimals, _ := strings.Cut(strconv.FormatFloat(price, 'f', -1, 64), ".")
+			listing.Digits = max(listing.Digits, min(len(decimals), mostDigits))
+			listing.FirstPrice = price
+		}
+	}
+	return listing
+}
+
+// priced is a trade with all that its entries in the ledger need.
+type priced struct {
+	Trade
+	series int
+	// perPoint is what a move of 1 earns it, and spread is an estimate of what it paid for that.
+	perPoint, spread float64
+	// covered says that the bars span it, and show its prices.
+	covered bool
+	// spanned says only the first.
+	spanned bool
+}
+
+// price fills in what the file left out of a trade.
+func (s *symbol) price(t Trade, inUnits bool) (priced, error) {
+	p := priced{Trade: t}
+	opened := s.at(t.Opened)
+	closed := s.at(t.Closed)
+	p.spanned = opened >= 0 && closed >= 0
+	fromBars := math.IsNaN(t.OpenPrice + t.ClosePrice)
+	if fromBars && !p.spanned {
+		return p, fmt.Errorf("the trade in %s of %s has no prices, and no bars to take them from",
+			t.Symbol, market.Stamp(t.Opened))
+	}
+	if fromBars {
+		p.OpenPrice = s.nextPrice(opened, t.Opened)
+		p.ClosePrice = s.nextPrice(closed, t.Closed)
+	}
+	in := &s.books.Instruments[0]
+	s.books.Books[0].Bid = in.Price(p.OpenPrice)
+	spread := in.PriceFloat(s.books.NextSpread(0, t.Opened))
+	p.covered = p.spanned && (fromBars || s.shows(opened, p.OpenPrice, spread))
+	perLot := s.books.PerLot(0, s.books.Books[0].Bid) / p.OpenPrice
+	if inUnits {
+		perLot /= in.ContractSize
+	}
+	p.perPoint = cmp.Or(s.pointValue, perLot) * t.Lots
+	p.spread = spread * p.perPoint
+	if math.IsNaN(p.Gross) {
+		p.Gross = p.move() * p.perPoint
+	}
+	if fromBars && math.IsNaN(t.Gross) {
+		p.Gross -= p.spread
+	}
+	return p, nil
+}
+
+// nextPrice is the first that the bars have at a time in one of them, or after it.
+func (s *symbol) nextPrice(bar int, time int64) float64 {
+	if s.Bars[bar].Time == time {
+		return s.Bars[bar].Open
+	}
+	return s.Bars[bar].Close
+}
+
+// shows reports whether a price could have been dealt at in a bar. Another broker's prices differ a little.
+func (s *symbol) shows(bar int, price, spread float64) bool {
+	b := &s.Bars[bar]
+	leeway := 3*spread + (b.High-b.Low)/10
+	return price >= b.Low-leeway && price <= b.High+leeway
+}
+
+// priceAll gives the statement's symbols in order of name, and its trades in order of closing.
+func priceAll(st *Statement, all []Series, account settings.Account) (symbols []*symbol, trades []priced, _ error) {
+	var names []string
+	for i := range st.Trades {
+		names = append(names, st.Trades[i].Symbol)
+	}
+	slices.Sort(names)
+	names = slices.Compact(names)
+	values := pointValues(st.Trades)
+	for _, name := range names {
+		s, err := newSymbol(name, st.Trades, all, termsFor(name, account))
+		if err != nil {
+			return nil, nil, err
+		}
+		s.pointValue = values[name]
+		symbols = append(symbols, s)
+	}
+	for _, t := range st.Trades {
+		series, _ := slices.BinarySearch(names, t.Symbol)
+		s := symbols[series]
+		if math.IsNaN(t.Gross) && len(names) > 1 && s.books.Currency != account.Currency {
+			return nil, nil, fmt.Errorf("%s gives no profits, and no rate from %s is known: set --rates %[2]s=VALUE",
+				st.Name, s.books.Currency)
+		}
+		p, err := s.price(t, st.InUnits)
+		if err != nil {
+			return nil, nil, err
+		}
+		p.series = series
+		trades = append(trades, p)
+	}
+	slices.SortStableFunc(trades, func(a, b priced) int { return cmp.Compare(a.Closed, b.Closed) })
+	return symbols, trades, nil
+}
+
+// termsFor leaves out the settings' terms for other symbols, which an account of one symbol would refuse.
+func termsFor(name string, account settings.Account) settings.Account {
+	own, given := account.Instruments[name]
+	account.Instruments = nil
+	if given {
+		account.Instruments = map[string]settings.Instrument{name: own}
+	}
+	return account
+}
