@@ -68,7 +68,7 @@ func newRunner[In, Out, State any](h *Host, m Machine[In, Out, State], progress 
 		host:     h,
 		progress: progress,
 		lag:      metrics.Lag.WithLabelValues(metrics.Labels(m.Output.Key())...),
-		maxRows:  min(m.Flow.BatchRows, h.Bus.MaxRows(m.Out.RowBytes())),
+		maxRows:  min(m.Flow.BatchRows, bus.RowsInMessage(h.Bus, m.Out)),
 	}
 	r.hasRow = r.rowAtHand
 	return r
