@@ -224,5 +224,8 @@ func (b *Broker) Note(series int, e Entry) {
 	e.Symbol = in.Symbol
 	e.Timeframe = in.timeframeName
 	e.Scale = in.Scale
+	if e.Kind == Opened && !b.Original() {
+		e.Value = b.worth(series, e.Price, e.Lots, e.Price)
+	}
 	b.Ledger = append(b.Ledger, e)
 }

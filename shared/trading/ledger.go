@@ -96,7 +96,7 @@ type Entry struct {
 	// Costs are negative, and Profit is net of them. Spread and Slippage are already in the prices.
 	Spread, Slippage, Commission, Swap, Profit Money
 	Balance, Equity                            Money
-	// Value is what a closed position was worth at its opening price.
+	// Value is what the lots of a fill were worth at their opening price.
 	Value Money
 	// Drawdowns are those of the equity so far.
 	Drawdowns Drawdowns
