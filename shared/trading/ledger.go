@@ -106,4 +106,6 @@ type Entry struct {
 	Step int64
 	// Trade and Transaction are a real broker's ids.
 	Trade, Transaction int64
+	// Action is an agent's, in an entry of kind Acted.
+	Action ActionValues
 }

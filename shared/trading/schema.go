@@ -38,4 +38,5 @@ var LedgerSchema = wire.Schema[Entry]{
 	wire.Number("transaction", func(e *Entry) *int64 { return &e.Transaction }),
 	wire.Number("count", func(e *Entry) *int64 { return &e.Count }),
 	wire.Optional(wire.Number("scale", func(e *Entry) *int64 { return (*int64)(&e.Scale) })),
+	wire.Optional(wire.SparseVector("action", func(e *Entry) []float32 { return e.Action[:] })),
 }
