@@ -21,8 +21,9 @@ type Trial struct {
 	Incumbent string        `json:"incumbent"`
 }
 
-// Score is the state of a training after a step. It is an alias, so that a trainer may assign its own type to it.
-type Score = struct {
+// Score is the state of a training after a step.
+type Score struct {
+	Phase      string  `json:"phase,omitempty"`
 	Step       int     `json:"step"`
 	Training   float64 `json:"training_loss"`
 	Validation float64 `json:"validation_loss"`
