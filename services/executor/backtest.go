@@ -104,15 +104,18 @@ func (s *Service) openTrial(ctx context.Context, run bus.Run, t *trial) error {
 		return t.failOn(fault.Permanent(err))
 	}
 	t.engine = e
-	e.books.Quiet = true
-	e.books.OnTrade = t.Trade
 	if err := e.openBroker(ctx, broker.Setup{Run: run, Log: s.Log}); err != nil {
 		return t.failOn(err)
 	}
 	if err := e.openPolicy(ctx, policy.Setup{Run: run, Store: s.Store, Device: s.Device}); err != nil {
 		return t.failOn(err)
 	}
-	if mayIdle {
+	// An account learns from its ledger that a stop was met, which only a policy with its own signals asks about.
+	if !e.ownSignals {
+		e.books.Quiet = true
+		e.books.OnTrade = t.Trade
+	}
+	if mayIdle && t.Settings.VolTarget == 0 {
 		t.idler, _ = e.policy.(policy.Idler)
 	}
 	return nil

@@ -29,7 +29,7 @@ func RankFor(rank string, plan *sweep.Plan, targets []settings.Target) string {
 	first := plan.Sources[0].Run.Settings
 	trades := func(source sweep.Source) bool { return source.Trades || source.Run.Settings.Policy != first.Policy }
 	switch {
-	case slices.ContainsFunc(plan.Sources, trades):
+	case slices.ContainsFunc(plan.Sources, trades) || first.Positions != "":
 		return BySharpe
 	case first.Policy == "none" || !slices.ContainsFunc(targets, sweep.OfAccount):
 		return ByScore
