@@ -95,7 +95,8 @@ func TestTheIndicatorDrawsAtTheBarThatIsForecast(t *testing.T) {
 	Equal(t, shortest[:5], []string{"1 0 10.000000", "1 1 9.900498", "1 2 10.100502", "1 3 9.801987", "1 4 10.202013"})
 	Contains(t, shortest[len(shortest)-1], "1 bars after 2025.03.10 00:00:00, mean 14.000000")
 	Equal(t, means(shortest), []string{"1 0 10.000000", "2 0 11.000000", "3 0 12.000000", "4 0 13.000000"})
-	Equal(t, means(p.run(chartTimes, "3")), []string{"3 0 20.000000", "4 0 22.000000", "6 0 26.000000", "7 0 28.000000"})
+	longer := means(p.run(chartTimes, "3"))
+	Equal(t, longer, []string{"3 0 20.000000", "4 0 22.000000", "6 0 26.000000", "7 0 28.000000"})
 	Equal(t, p.run(chartTimes, "2"), []string{"barcast: the run has no forecast at this horizon yet"})
 }
 
@@ -169,7 +170,8 @@ func TestTheAdvisorPlaysARunsOrders(t *testing.T) {
 				when += hour - 1
 			}
 			if e.Kind == trading.Opened || e.Kind == trading.Closed {
-				want = append(want, fmt.Sprintf("%d %s %s %s %.5f", when, e.Kind, e.Side, e.Lots, e.Scale.PriceFloat(e.Price)))
+				price := e.Scale.PriceFloat(e.Price)
+				want = append(want, fmt.Sprintf("%d %s %s %s %.5f", when, e.Kind, e.Side, e.Lots, price))
 			}
 		}
 		text, _ := script.Text()
@@ -188,7 +190,8 @@ func TestTheAdvisorPlaysARunsOrders(t *testing.T) {
 			"1970.01.01 00:00:40,open,sell,0.2,1.3,0,prices\r\n" +
 			"1970.01.01 00:00:50,add,sell,0.3,0,0,prices\r\n"))
 		Equal(t, p.run("10 1 1 1  20 1 1 0  30 1.1 1.1 1  40 1.2 1.2 1  50 1.4 1.4 1", "hedging"), []string{
-			"30 open buy 0.10 1.10000", "40 close buy 0.10 1.20000", "40 open sell 0.20 1.20000", "50 close sell 0.20 1.30000",
+			"30 open buy 0.10 1.10000", "40 close buy 0.10 1.20000",
+			"40 open sell 0.20 1.20000", "50 close sell 0.20 1.30000",
 		})
 	})
 }

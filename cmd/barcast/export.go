@@ -23,7 +23,7 @@ func exportCommand() *cobra.Command {
 		Use:   "export mt5 DIR|RUN",
 		Short: "Write a run's orders for MetaTrader's Strategy Tester",
 		Long: "Write the orders of a run's folder, or of a run in a running system, as a file for each series. The\n" +
-			"Expert Advisor BarcastOrders plays one in the Strategy Tester, and `barcast judge` reads the tester's report.",
+			"Expert Advisor BarcastOrders plays one in the Strategy Tester, whose report `barcast judge` reads.",
 		Example:   "  barcast export mt5 out/ginar\n  barcast export mt5 paper --timezone mt5 --out orders",
 		ValidArgs: []string{"mt5"},
 		RunE:      s.run,
@@ -48,13 +48,15 @@ func (s *exportSettings) run(c *cobra.Command, args []string) error {
 }
 
 func (s *exportSettings) export(c *cobra.Command, run string) ([]client.Exported, error) {
+	export := client.Export{Out: cmp.Or(s.out, "."), Timezone: s.TerminalTimezone}
 	if folders, _ := splitFolders([]string{run}); folders != nil {
-		return client.ExportOrders(c.Context(), run, client.Export{Out: cmp.Or(s.out, run), Timezone: s.TerminalTimezone})
+		export.Out = cmp.Or(s.out, run)
+		return client.ExportOrders(c.Context(), run, export)
 	}
 	system, err := client.Connect(c.Context(), s.Connection)
 	if err != nil {
 		return nil, err
 	}
 	defer system.Close()
-	return system.ExportOrders(c.Context(), run, client.Export{Out: cmp.Or(s.out, "."), Timezone: s.TerminalTimezone})
+	return system.ExportOrders(c.Context(), run, export)
 }

@@ -42,7 +42,8 @@ func TestFromAFreshTerminalToForecastsOnItsChart(t *testing.T) {
 		text, _ := os.ReadFile(filepath.Join(terminal.Folder, "barcast", "metatrader.EURUSD.M1.csv")) // It will come.
 		return strings.Count(string(text), "\n") > 200
 	})
-	Contains(t, barcast(t, "export", "mt5", "metatrader", "--out", t.TempDir()), "M1.orders.csv: 0 orders, on the clock mt5")
+	exported := barcast(t, "export", "mt5", "metatrader", "--out", t.TempDir())
+	Contains(t, exported, "M1.orders.csv: 0 orders, on the clock mt5")
 }
 
 func TestARunsOrdersAreExported(t *testing.T) {

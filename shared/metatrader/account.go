@@ -80,7 +80,8 @@ func (t Terminal) Account(ctx context.Context, number int64) (Account, error) {
 	account := file.Account
 	// The advisor prints the number with %d, which in MQL5 keeps only 32 bits of it.
 	if account.Number != number && account.Number != int64(int32(number)) {
-		return Account{}, fmt.Errorf("the terminal is logged in to the account %d, and not to %d", account.Number, number)
+		return Account{}, fmt.Errorf("the terminal is logged in to the account %d, and not to %d",
+			account.Number, number)
 	}
 	account.Positions, err = readPositions(file.Orders)
 	return account, err
@@ -132,7 +133,7 @@ func (t Terminal) Deals(ctx context.Context, account int64, days int) (deals []D
 	return deals, nil
 }
 
-// Order is a market order. Where the broker executes at a requested price, it requotes one that is no longer near Price.
+// Order is a market order. A broker that fills at a requested price requotes one that is no longer near Price.
 type Order struct {
 	Holding
 	Price, Stop, Target float64
@@ -181,7 +182,8 @@ func (t Terminal) LotRange(ctx context.Context, account int64, symbol string) (l
 	if err != nil {
 		return 0, 0, err
 	}
-	if _, err := fmt.Sscanf(failure.Description, "Lot size out of range (min: %f, max: %f)", &least, &most); err != nil {
+	_, err = fmt.Sscanf(failure.Description, "Lot size out of range (min: %f, max: %f)", &least, &most)
+	if err != nil {
 		return 0, 0, failure
 	}
 	failure, err = complaint(most)

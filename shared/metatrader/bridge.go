@@ -90,7 +90,7 @@ func (t Terminal) carryOut(ctx context.Context, subject string, text []byte, int
 		return notSent(err)
 	}
 	if time.Now().After(r.Expires) {
-		return notSent(errors.New("the request reached the terminal's machine too late, or that machine's clock is fast"))
+		return notSent(errors.New("the request reached the bridge too late, or the clock of its machine is fast"))
 	}
 	if subject != r.subject() {
 		return notSent(fmt.Errorf("the bridge takes no such request on the subject %s", subject))

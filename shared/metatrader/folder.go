@@ -71,7 +71,7 @@ func (f *Folder) readOnce(file string) ([]byte, error) {
 	return text, nil
 }
 
-// wholeJSON gives a file's text as JSON, and reports whether the advisor had finished it. It ends each with a line break.
+// wholeJSON gives a file's text as JSON, and reports whether the advisor had ended it with its line break.
 func wholeJSON(text []byte) ([]byte, bool) {
 	escaped := escapeFreeText(text)
 	return escaped, bytes.HasSuffix(text, []byte("\n")) && json.Valid(escaped)

@@ -144,11 +144,11 @@ func TestOnlyWhatWasSurelyNotSentIsCalledThat(t *testing.T) {
 
 func TestTheLimitsAreFoundWithNoOrder(t *testing.T) {
 	onEachLink(t, func(t *testing.T, fake *terminaltest.Terminal, terminal Terminal) {
-		for _, cap := range []float64{0.01, 2.5, 500} {
-			fake.Do(func(s *state) { s.MaximumLots = cap })
+		for _, limit := range []float64{0.01, 2.5, 500} {
+			fake.Do(func(s *state) { s.MaximumLots = limit })
 			least, most, err := terminal.LotRange(t.Context(), account, "EURUSD")
 			Check(t, err)
-			Equal(t, []float64{least, most}, []float64{0.01, min(cap, 100)})
+			Equal(t, []float64{least, most}, []float64{0.01, min(limit, 100)})
 		}
 		fake.Do(func(s *state) { Equal(t, s.Requests, 0) })
 	})
@@ -171,7 +171,8 @@ func TestTheRestOfAnOrderIsNoPosition(t *testing.T) {
 
 func TestAnyCommentIsReadAndNoPartOfAFileIs(t *testing.T) {
 	Property(t, func(t *rapid.T) {
-		comments := rapid.SliceOfN(rapid.StringOfN(rapid.RuneFrom([]rune(`"\{}:, 1a`)), 0, 31, 31), 2, 2).Draw(t, "text")
+		comment := rapid.StringOfN(rapid.RuneFrom([]rune(`"\{}:, 1a`)), 0, 31, 31)
+		comments := rapid.SliceOfN(comment, 2, 2).Draw(t, "comments")
 		text := fmt.Appendf(nil, `{"2": {"magic": 0, "symbol": "A", "comment": "%s"}, `+
 			`"1": {"magic": 0, "symbol": "A", "comment": "%s"}}`+"\r\n", comments[0], comments[1])
 		var read map[int64]Deal
@@ -198,6 +199,7 @@ func TestTheBridgeCarriesOnlyWhatBarcastAsks(t *testing.T) {
 
 	soon := time.Now().Add(time.Minute)
 	order := &Command{Name: openOrder, Content: "EURUSD,buy,0.01,0,0,0,5,,0", Account: account}
+	closeAll := &Command{Name: "CLOSE_ALL_ORDERS", Account: account}
 	for _, c := range []struct {
 		subject string
 		request request
@@ -206,9 +208,9 @@ func TestTheBridgeCarriesOnlyWhatBarcastAsks(t *testing.T) {
 		{readSubject, request{Expires: soon, Command: order}, "no such request"},
 		{closeSubject, request{Expires: soon, Command: order}, "no such request"},
 		{tradeSubject, request{Expires: time.Now(), Command: order}, "too late"},
-		{tradeSubject, request{Expires: soon, Command: &Command{Name: "CLOSE_ALL_ORDERS", Account: 1}}, "no such request"},
+		{tradeSubject, request{Expires: soon, Command: closeAll}, "no such request"},
 		{readSubject, request{Expires: soon, File: "../notes.txt"}, "no such request"},
-		{drawSubject, request{Expires: soon, File: "../DWX/" + commandFile, Text: []byte("x")}, "not the name of a file"},
+		{drawSubject, request{Expires: soon, File: "../DWX/" + commandFile, Text: []byte("x")}, "not the name of"},
 	} {
 		_, err := decodeReply(Must(b.AskTerminal(t.Context(), c.subject, Must(json.Marshal(c.request))(t)))(t))
 		Fails(t, err, c.refusal)

@@ -110,7 +110,7 @@ func CheckTimeframe(timeframe market.Timeframe) error {
 // has none, or has yet to fetch them.
 func (t Terminal) Bars(ctx context.Context, series market.Series, from, until Time) ([]market.Bar, error) {
 	timeframe := series.Timeframe.String()
-	text, err := t.do(ctx, 0, getBars, series.Symbol, timeframe, fmt.Sprint(max(int64(from), 1)), fmt.Sprint(int64(until)))
+	text, err := t.do(ctx, 0, getBars, series.Symbol, timeframe, fmt.Sprintf("%d,%d", max(from, 1), until))
 	if failure, failed := errors.AsType[*Failure](err); failed && failure.Type == "HISTORIC_DATA" {
 		return nil, nil
 	}

@@ -135,8 +135,8 @@ func (v *venue) look(ctx context.Context) (snapshot, error) {
 		case series >= 0:
 			s.foreign[series] = true
 		case p.Magic == v.magic:
-			return snapshot{}, fmt.Errorf("the run's position %d is in %s, which is not the terminal's name for any of "+
-				"its series: check --metatrader-suffix and --metatrader-symbols", p.Ticket, p.Symbol)
+			return snapshot{}, fmt.Errorf("the run's position %d is in %s, which is not the terminal's name for "+
+				"any of its series: check --metatrader-suffix and --metatrader-symbols", p.Ticket, p.Symbol)
 		}
 	}
 	return s, nil

@@ -25,7 +25,7 @@ func (g *Gateway) clientIDUnderWay(series int) string {
 const (
 	// declined is the reason for which an order is held if it met ErrDeclined, and then left no trace.
 	declined = "declined"
-	// mostDeclines outlast a daily break of some minutes. The cause may also be one that lasts, such as a lack of margin.
+	// mostDeclines outlast a daily break of some minutes. The cause may also last, as a lack of margin does.
 	mostDeclines = 12
 )
 
