@@ -23,8 +23,6 @@ const (
 	pageBars = 2000
 	// overlap is how many stored bars are asked for again, to see that the terminal's history reaches back to them.
 	overlap = 20
-	// longestWait bounds a wait for the next bar, since the series may be replaced or deleted meanwhile.
-	longestWait = 5 * time.Minute
 )
 
 // duePauses lie between the questions for a bar that is due.
@@ -59,33 +57,13 @@ type follower struct {
 	clockChecked time.Time
 }
 
-// Follow always asks for what comes after the last stored bar. So the backfill, the present and the gap after an
-// outage are one case.
+// Follow implements feed.Feed.
 func (s source) Follow(ctx context.Context, sink feed.Sink) error {
 	f, err := s.connect(ctx, sink)
 	if err != nil {
 		return err
 	}
-	pauses := duePauses.Pauses()
-	for {
-		due, err := f.takePage(ctx)
-		if err != nil {
-			return err
-		}
-		wait := time.Until(due)
-		switch {
-		case due.IsZero():
-			continue
-		case wait > 0:
-			pauses.Reset()
-			err = retry.Sleep(ctx, min(wait, longestWait)+pauses.Next())
-		default:
-			err = pauses.Wait(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return feed.Poll(ctx, duePauses, func() (time.Time, error) { return f.takePage(ctx) })
 }
 
 func (s source) connect(ctx context.Context, sink feed.Sink) (*follower, error) {

@@ -16,8 +16,6 @@ const (
 	// A candle that is due is asked for after firstPause, and then at doubling pauses up to longestPause.
 	firstPause   = 250 * time.Millisecond
 	longestPause = 15 * time.Second
-	// longestWait bounds a wait for the next candle, since the series may be replaced or deleted meanwhile.
-	longestWait = 5 * time.Minute
 )
 
 type candles struct {
@@ -38,30 +36,11 @@ func Open(target string, options feed.Options) (feed.Feed, error) {
 	return candles{client: options.OANDA, series: series, from: options.Start(series)}, nil
 }
 
-// Follow always asks for what comes after the last stored bar. So the backfill, the present and the gap after an
-// outage are one case.
+// Follow implements feed.Feed.
 func (c candles) Follow(ctx context.Context, sink feed.Sink) error {
 	quarterBar := time.Duration(c.series.Timeframe) * time.Second / 4
-	pauses := retry.Policy{First: firstPause, Longest: min(longestPause, quarterBar)}.Pauses()
-	for {
-		due, err := c.takePage(ctx, sink)
-		if err != nil {
-			return err
-		}
-		wait := time.Until(due)
-		switch {
-		case due.IsZero():
-			continue
-		case wait > 0:
-			pauses.Reset()
-			err = retry.Sleep(ctx, min(wait, longestWait)+pauses.Next())
-		default:
-			err = pauses.Wait(ctx)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	pauses := retry.Policy{First: firstPause, Longest: min(longestPause, quarterBar)}
+	return feed.Poll(ctx, pauses, func() (time.Time, error) { return c.takePage(ctx, sink) })
 }
 
 // takePage stores the next candles, and says when another is due. That is the zero time if more are waiting.
