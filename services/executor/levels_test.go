@@ -19,7 +19,10 @@ func TestBrokersTakeLevelsAsPricesOrNone(t *testing.T) {
 				r.placeOpening(0, r.bounded(0, order))
 				r.commit(time.Now())
 				r.settled()
-				r.bar(1.1, flatten)
+				for range 2 { // The simulated broker fills each order a bar later.
+					r.order(1.1, flatten)
+					r.settled()
+				}
 				opened := only(r.ledger, trading.Opened)[0]
 				Equal(t, []trading.Price{opened.StopLoss, opened.TakeProfit}, []trading.Price{stop, 0})
 				Equal(t, only(r.ledger, trading.Moved), nil)
