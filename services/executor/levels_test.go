@@ -25,8 +25,8 @@ func TestBrokersTakeLevelsAsPricesOrNone(t *testing.T) {
 				}
 				opened := only(r.ledger, trading.Opened)[0]
 				Equal(t, []trading.Price{opened.StopLoss, opened.TakeProfit}, []trading.Price{stop, 0})
-				Equal(t, only(r.ledger, trading.Moved), nil)
-				Equal(t, only(r.ledger, trading.Halted), nil)
+				Equal(t, only(r.ledger, trading.Moved), []trading.Entry{})
+				Equal(t, r.series[0].Halt, "")
 				Equal(t, r.Account.Balance.String(), "9999.00")
 			})
 		}

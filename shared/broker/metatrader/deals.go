@@ -20,7 +20,9 @@ import (
 type explanation struct {
 	series int
 	in     *trading.Instrument
-	trades []trade
+	// tickValue is what a tick is worth to one lot.
+	tickValue float64
+	trades    []trade
 	// reports have their times on the terminal's clock.
 	reports []remote.Report
 	// agrees says that the trades then add up to the terminal's positions.
@@ -61,21 +63,21 @@ func (v *venue) explain(series int, deals []dwx.Deal, positions []dwx.Position, 
 // play applies deals to a copy of a series' trades. Deals that lack the run's magic number may close up to some lots
 // on each side.
 func (v *venue) play(series int, deals []dwx.Deal, tickValue float64, gone map[trading.Side]trading.Lots) explanation {
-	e := explanation{series: series, in: &v.instruments[series], trades: slices.Clone(v.trades[series])}
+	e := explanation{series: series, in: &v.instruments[series], tickValue: tickValue}
+	e.trades = slices.Clone(v.trades[series])
 	for _, d := range deals {
 		own := d.Magic == v.magic
 		lots := e.in.Lots(d.Lots)
 		side := -d.Side()
 		closed := min(lots, e.closable(d))
 		if closed > 0 {
-			opened := e.openingPrice(d, closed, tickValue)
-			if !own && (closed > gone[side] || v.mode != netting && !e.couldHaveOpened(d, opened)) {
+			if !own && (closed > gone[side] || v.mode != netting && !e.fits(d)) {
 				continue
 			}
 			if !own {
 				gone[side] -= closed
 			}
-			e.close(d, closed, opened)
+			e.close(d, closed)
 		}
 		if own && d.Opens() && lots > closed {
 			e.open(d, lots-closed)
@@ -106,29 +108,31 @@ func (e *explanation) closable(d dwx.Deal) (lots trading.Lots) {
 	return lots
 }
 
-// openingPrice is that of the position from which a deal took some lots, as the deal's profit shows it.
-func (e *explanation) openingPrice(d dwx.Deal, lots trading.Lots, tickValue float64) float64 {
-	if tickValue <= 0 {
-		return math.NaN()
-	}
-	ticks := d.Profit / (e.in.LotsFloat(lots) * tickValue)
-	return d.Price + float64(d.Side())*ticks*e.in.Tick
+// profit is what a deal makes if it closes some lots that were opened at a price.
+func (e *explanation) profit(d dwx.Deal, lots trading.Lots, opened trading.Price) float64 {
+	ticks := float64(d.Side()) * (e.in.PriceFloat(opened) - d.Price) / e.in.Tick
+	return ticks * e.tickValue * e.in.LotsFloat(lots)
 }
 
-// couldHaveOpened reports whether a price lies among those of the trades that a deal could have closed. The margin
-// allows for a profit that was rounded to a cent, and converted at another rate than the present one.
-func (e *explanation) couldHaveOpened(d dwx.Deal, opened float64) bool {
-	const rateDrift, roundingTicks = 0.1, 2
-	margin := rateDrift*math.Abs(d.Price-opened) + roundingTicks*e.in.Tick
-	lowest := math.Inf(1)
-	highest := math.Inf(-1)
-	for _, t := range e.trades {
-		if t.closableBy(d) {
-			lowest = min(lowest, e.in.PriceFloat(t.price))
-			highest = max(highest, e.in.PriceFloat(t.price))
-		}
+// fits reports whether a deal's profit is what it would have made from one of the trades that it could have closed, or
+// from a position that they all make up. The profit was rounded to a cent, and converted at an earlier rate.
+func (e *explanation) fits(d dwx.Deal) bool {
+	const rateDrift, rounding = 0.03, 0.011
+	from := func(opened trading.Price) bool {
+		profit := e.profit(d, e.in.Lots(d.Lots), opened)
+		return math.Abs(profit-d.Profit) <= rateDrift*math.Abs(d.Profit)+rounding
 	}
-	return e.in.Lots(d.Lots) <= e.closable(d) && opened >= lowest-margin && opened <= highest+margin
+	var whole trading.Position
+	for _, t := range e.trades {
+		if !t.closableBy(d) {
+			continue
+		}
+		if from(t.price) && e.in.Lots(d.Lots) <= t.lots {
+			return true
+		}
+		whole.Add(&trading.Position{Order: trading.Order{Lots: t.lots}, OpenPrice: t.price})
+	}
+	return from(whole.OpenPrice) && e.in.Lots(d.Lots) <= whole.Lots
 }
 
 func (e *explanation) report(kind trading.EntryKind, d dwx.Deal, lots trading.Lots) remote.Report {
@@ -155,8 +159,8 @@ func (e *explanation) open(d dwx.Deal, lots trading.Lots) {
 	e.trades = append(e.trades, trade{id: d.Ticket, side: r.Side, lots: lots, price: r.Price})
 }
 
-// close takes lots from the trades that were opened nearest to a price. They share the deal's money, to the cent.
-func (e *explanation) close(d dwx.Deal, lots trading.Lots, opened float64) {
+// close takes lots from the trades that best fit a deal's profit. They share its money, to the cent.
+func (e *explanation) close(d dwx.Deal, lots trading.Lots) {
 	rest := trading.Position{
 		Order:      trading.Order{Lots: lots},
 		Commission: trading.MoneyOf(d.Commission),
@@ -164,7 +168,7 @@ func (e *explanation) close(d dwx.Deal, lots trading.Lots, opened float64) {
 	}
 	profit := trading.MoneyOf(d.Profit)
 	for rest.Lots > 0 {
-		t := e.nearest(d, opened)
+		t := e.bestFit(d, lots)
 		share := float64(min(t.lots, rest.Lots)) / float64(rest.Lots)
 		part := rest.Split(min(t.lots, rest.Lots))
 		r := e.report(trading.Closed, d, part.Lots)
@@ -180,9 +184,9 @@ func (e *explanation) close(d dwx.Deal, lots trading.Lots, opened float64) {
 	}
 }
 
-// nearest is the oldest trade that a deal could close, unless a later one was opened nearer to a price.
-func (e *explanation) nearest(d dwx.Deal, price float64) (found *trade) {
-	distance := func(t *trade) float64 { return math.Abs(e.in.PriceFloat(t.price) - price) }
+// bestFit is the oldest trade from which a deal could close some lots, unless a later one fits its profit better.
+func (e *explanation) bestFit(d dwx.Deal, lots trading.Lots) (found *trade) {
+	distance := func(t *trade) float64 { return math.Abs(e.profit(d, lots, t.price) - d.Profit) }
 	for i := range e.trades {
 		t := &e.trades[i]
 		if t.closableBy(d) && (found == nil || distance(t) < distance(found)) {
