@@ -28,6 +28,8 @@ type identitySettings struct {
 	Quantiles []string `json:"quantiles,omitempty"`
 	// Trials counts the seeds too.
 	Trials int `json:"trials"`
+	// Sweep describes the search, in the folder of one.
+	Sweep string `json:"sweep,omitempty"`
 }
 
 // storedIdentity is an identity as some release stored it, with just the settings that it had.

@@ -11,6 +11,7 @@ import (
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
+	"github.com/barcast/barcast/shared/sweep/findings"
 )
 
 // A run that replaces another first moves that one aside, and deletes it only once it has finished itself. If it can
@@ -27,6 +28,9 @@ var resultNames = []string{
 	report.SeedsName,
 	CheckpointFolder,
 	RolloutsName,
+	findings.TableName,
+	findings.WinnerFolder,
+	findings.SettingsName,
 }
 
 const (

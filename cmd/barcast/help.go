@@ -23,6 +23,10 @@ var commandHelps = map[string]commandHelp{
 		common: "out model checkpoint horizons train-until from until symbol timeframe timezone policy risk deposit",
 		hidden: "Live Flow retrain-trial",
 	},
+	"barcast sweep": {
+		common: "grid out random seeds select-until rank model positions nats store",
+		hidden: "Live Flow retrain-trial",
+	},
 	"barcast report": {common: "out trials", hidden: "seeds write-bars replicas force"},
 	"barcast serve":  {common: "nats store http device"},
 	"barcast ingest": {common: "symbol timeframe timezone nats store"},

@@ -67,7 +67,8 @@ func root() *cobra.Command {
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	addGroup(c, "Study files on this machine:",
-		demoCommand(), inspectCommand(), forecastCommand(), runCommand(), reportCommand(), exportCommand())
+		demoCommand(), inspectCommand(), forecastCommand(), runCommand(), sweepCommand(),
+		reportCommand(), exportCommand())
 	addGroup(c, "Use a running system:",
 		serveCommand(), ingestCommand(), seriesCommand(),
 		trainCommand(), replayCommand(), modelsCommand(), runsCommand())
