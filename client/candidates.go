@@ -74,7 +74,10 @@ func (c *Client) Candidates(ctx context.Context, runName string) (Candidates, er
 
 func suits(m checkpoint.Manifest, run bus.Run) bool {
 	cannotRead := func(history archive.History) bool { return m.Reads(history.Listing) != nil }
-	return m.Fits(forecast.Describe(run.Settings.Model, run.Latent)) == nil && !slices.ContainsFunc(run.Series, cannotRead)
+	if slices.ContainsFunc(run.Series, cannotRead) {
+		return false
+	}
+	return m.Fits(forecast.Describe(run.Settings.Model, run.Latent)) == nil
 }
 
 // storedManifests reads no weights, and so checks none. It leaves out a manifest that is damaged.

@@ -79,7 +79,7 @@ func demoRequest(name, model string, all ...*demoSeries) Request {
 }
 
 // Demo feeds a system simulated markets for a day, or until the context ends, and gives it something of each kind to
-// show: paper accounts, trainings, a checkpoint to promote, and a feed that has died. The system should be an empty one.
+// show: paper accounts, trainings, a checkpoint to promote, and a feed that has died. The system should be empty.
 func (c *Client) Demo(ctx context.Context) error {
 	now := time.Now().Unix()
 	first := newDemoSeries("A", 1, now)

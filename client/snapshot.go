@@ -213,7 +213,8 @@ func (s Snapshot) Run(name string) (RunView, error) {
 	if job := detailOf[bus.Job](s.workOf(run)); !view.HasAccount && job.Stage != "" {
 		view.Training = &job
 	}
-	if retraining := detailOf[schedule.Retraining](s.statuses[run.Account(bus.Retraining).Key()]); retraining.Next != 0 {
+	retraining := detailOf[schedule.Retraining](s.statuses[run.Account(bus.Retraining).Key()])
+	if retraining.Next != 0 {
 		view.Retraining = retraining.String()
 	}
 	return view, nil

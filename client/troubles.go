@@ -63,7 +63,8 @@ func (s Snapshot) Troubles() []Trouble {
 	}
 	for _, feed := range s.feeds() {
 		if feed.Error != "" {
-			all = append(all, Trouble{Retrying, "", feed.Series, "The feed of " + feed.Series + " fails: " + feed.Error})
+			text := "The feed of " + feed.Series + " fails: " + feed.Error
+			all = append(all, Trouble{Retrying, "", feed.Series, text})
 		}
 	}
 	return byUrgency(all)
@@ -102,7 +103,8 @@ func (s Snapshot) stageTroubles(run bus.Run) (all []Trouble) {
 		default:
 			continue
 		}
-		if !slices.ContainsFunc(all, func(other Trouble) bool { return other.Kind == t.Kind && other.Subject == t.Subject }) {
+		isAlike := func(other Trouble) bool { return other.Kind == t.Kind && other.Subject == t.Subject }
+		if !slices.ContainsFunc(all, isAlike) {
 			all = append(all, t)
 		}
 	}
@@ -116,12 +118,12 @@ func accountTroubles(run bus.Run, ledger bus.Status) (all []Trouble) {
 		all = append(all, Trouble{Stopped, run.Name, "account", "The account is not known: " + account.Unknown + "."})
 	}
 	for _, halt := range account.Halts {
-		at := slices.IndexFunc(run.Series, func(h archive.History) bool { return strings.HasPrefix(halt, h.String()+": ") })
-		if at >= 0 {
+		isNamed := func(h archive.History) bool { return strings.HasPrefix(halt, h.String()+": ") }
+		if at := slices.IndexFunc(run.Series, isNamed); at >= 0 {
 			all = append(all, Trouble{Mismatch, run.Name, run.Series[at].String(), "The broker differs on " + halt})
 			continue
 		}
-		text := fmt.Sprintf("Trading is halted (%s). Positions may only be reduced.", strings.ReplaceAll(halt, "_", " "))
+		text := "Trading is halted (" + strings.ReplaceAll(halt, "_", " ") + "). Positions may only be reduced."
 		all = append(all, Trouble{Halted, run.Name, halt, text})
 	}
 	for _, stale := range account.Stale {
@@ -140,7 +142,8 @@ func (s Snapshot) forecastTroubles(run bus.Run) (all []Trouble) {
 		name := history.String()
 		horizons := detailOf[[]scores.Horizon](s.statuses[run.Topic(bus.Calibrated, history.Series).Key()])
 		if at := slices.IndexFunc(horizons, func(h scores.Horizon) bool { return h.Drifting }); at >= 0 {
-			text := fmt.Sprintf("The bands of %s at horizon %d no longer hold what they claim.", name, horizons[at].Horizon)
+			text := fmt.Sprintf("The bands of %s at horizon %d no longer hold what they claim.",
+				name, horizons[at].Horizon)
 			all = append(all, Trouble{Drift, run.Name, name, text})
 		}
 		forecasts := detailOf[inferencer.Detail](s.statuses[run.Topic(bus.Forecasts, history.Series).Key()])

@@ -137,13 +137,19 @@ func (a *alerts) delivered() {
 	a.queue = nil
 }
 
+// storedAlerts is what toldKey holds.
+type storedAlerts struct {
+	Format int              `json:"format"`
+	Told   []client.Trouble `json:"told"`
+}
+
 // sendAlerts posts each change once, until the context ends. One that the webhook does not take is posted again.
 func (c *Console) sendAlerts(ctx context.Context) {
-	told, err := store.GetJSON[[]client.Trouble](ctx, c.store, toldKey)
+	stored, err := store.GetJSON[storedAlerts](ctx, c.store, toldKey)
 	if store.UnlessMissing(err) != nil {
 		c.log.Warn("alerts that were sent before may be sent again", "error", err)
 	}
-	a := alerts{seen: slices.Clone(told), told: told}
+	a := alerts{seen: slices.Clone(stored.Told), told: stored.Told}
 	pauses := retry.Policy{First: alertPeriod, Longest: time.Minute}.Pauses()
 	var nextTry time.Time
 	for retry.Sleep(ctx, alertPeriod) == nil {
@@ -165,7 +171,7 @@ func (c *Console) sendAlerts(ctx context.Context) {
 func (c *Console) keepTold(ctx context.Context, told []client.Trouble) {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), logTimeout)
 	defer stop()
-	if err := store.PutJSON(ctx, c.store, toldKey, told); err != nil {
+	if err := store.PutJSON(ctx, c.store, toldKey, storedAlerts{store.Format, told}); err != nil {
 		c.log.Warn("alerts may be sent again after a restart", "error", err)
 	}
 }

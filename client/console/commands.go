@@ -42,7 +42,8 @@ type command struct {
 
 // A loggedCommand says who gave a command, and what came of it.
 type loggedCommand struct {
-	Time settings.Time `json:"time"`
+	Format int           `json:"format"`
+	Time   settings.Time `json:"time"`
 	command
 	// From is the address that it came from, after any name that was given with the token.
 	From    string `json:"from"`
@@ -139,7 +140,12 @@ func (c *Console) serveCommand(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	run := r.PathValue("run")
-	entry := loggedCommand{Time: settings.Time(time.Now().Unix()), command: given, From: r.RemoteAddr}
+	entry := loggedCommand{
+		Format:  store.Format,
+		Time:    settings.Time(time.Now().Unix()),
+		command: given,
+		From:    r.RemoteAddr,
+	}
 	if user, _, _ := r.BasicAuth(); user != "" && user != c.guard.token {
 		entry.From = fmt.Sprintf("%.64s at %s", user, r.RemoteAddr)
 	}

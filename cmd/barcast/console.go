@@ -17,8 +17,9 @@ func consoleCommand() *cobra.Command {
 		Long: "Serve pages and a JSON API that show every run, and that can halt, resume, retry and promote.\n" +
 			"Off loopback it needs a token in BARCAST_CONSOLE_TOKEN. With a URL in BARCAST_ALERT_WEBHOOK,\n" +
 			"it posts each change in what needs attention there, in the form that Slack takes.",
-		Example: "  barcast console --http 8080\n  barcast console --http 0.0.0.0:8080 --console-token-file token --read-only",
-		Args:    cobra.NoArgs,
+		Example: "  barcast console --http 8080\n" +
+			"  barcast console --http 0.0.0.0:8080 --console-token-file token --read-only",
+		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
 			opened, err := console.Open(c.Context(), options, slog.New(slog.NewJSONHandler(c.ErrOrStderr(), nil)))
 			if err != nil {

@@ -144,6 +144,7 @@ func TestTheConsoleFollowsAndCommandsARun(t *testing.T) {
 	held := in.account("live").Positions[0]
 	page.shows("#positions", markup)
 	Contains(t, strings.Join(page.labels("price"), "|"), fmt.Sprintf("stop %.5f", held.Stop))
+	page.shows("#equity .legend", "equity")
 	page.drew("equity", 2000)
 	page.fitsInBothThemes()
 
@@ -180,7 +181,8 @@ func TestTheConsoleFollowsAndCommandsARun(t *testing.T) {
 	page.confirm("[data-action=resume]", "Done")
 	Equal(t, in.account("live").Halts, nil)
 	page.shows("#log", "close all")
-	servers.Eventually(t, "the end of the alert", func() bool { return hook.count("Ended, barcast run live: Trading") > 0 })
+	const ended = "Ended, barcast run live: Trading is halted"
+	servers.Eventually(t, "the end of the alert", func() bool { return hook.count(ended) > 0 })
 	Equal(t, hook.count(halted), 1)
 	checkRetry(page, in, &hook)
 	Equal(t, page.text("document.images.length"), "0")

@@ -58,7 +58,8 @@ func (s *demoSettings) run(c *cobra.Command) error {
 	options.Name = "ginar"
 	options.Simulated = true
 	options.Instruments = map[string]settings.Instrument{report.DemoSymbol: {Class: new(market.CurrencyPair)}}
-	if err := store.Directory(options.Out).Put(c.Context(), file, simulate.CSV(report.DemoMarket.Generate())); err != nil {
+	bars := simulate.CSV(report.DemoMarket.Generate())
+	if err := store.Directory(options.Out).Put(c.Context(), file, bars); err != nil {
 		return err
 	}
 	return runLocally(c, []string{filepath.Join(options.Out, file)}, options)

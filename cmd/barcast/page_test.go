@@ -97,7 +97,8 @@ func pointAt(page tab, share float64, bars []market.Bar) int {
 	page.mouse("price", chromedp.MouseMoved, share, 0)
 	page.settle()
 	legend := page.text(find("#price .legend") + ".textContent")
-	at := slices.IndexFunc(bars, func(b market.Bar) bool { return strings.Contains(legend, onPage(market.Stamp(b.Time))) })
+	isNamed := func(b market.Bar) bool { return strings.Contains(legend, onPage(market.Stamp(b.Time))) }
+	at := slices.IndexFunc(bars, isNamed)
 	if at < 0 {
 		page.Fatalf("the legend names no bar: %s", legend)
 	}

@@ -85,12 +85,14 @@ func checkTheRanking(page tab, seeds results) {
 		best = "seed-2"
 	}
 	page.shows("#verdict h2", best+" did best")
-	page.shows("#ranking tbody tr", fmt.Sprintf("%s+%.1f%%", best, profit(best)/100))
+	first := page.text(find("#ranking tbody td:nth-child(2)") + ".textContent")
+	Near(page, "the first return, in percent", number(page, first), profit(best)/100, 0.051)
 	page.shows("#ranking tbody tr:last-child", "0.0%no evidence")
 	Contains(page, strings.Join(page.labels("equity"), "|"), "0%|")
 	page.resize(390)
 	for _, cell := range []string{"#ranking tbody td:nth-child(2)", "#comparison tbody td"} {
-		AtMost(page, "the right edge of "+cell, number(page, page.text(find(cell)+".getBoundingClientRect().right")), 390)
+		right := number(page, page.text(find(cell)+".getBoundingClientRect().right"))
+		AtMost(page, "the right edge of "+cell, right, 390)
 	}
 	page.fitsInBothThemes()
 }

@@ -108,7 +108,9 @@ func (c *candlePacker) finish() ([]byte, error) {
 func (c *Chart) upgrade(timeframe market.Timeframe) (err error) {
 	var candles, deals packer
 	err = unpack(c.Bars, 5, func(bar []int64) {
-		mean, narrow, wide := bar[2], bar[3], bar[4]
+		mean := bar[2]
+		narrow := bar[3]
+		wide := bar[4]
 		if narrow < 0 {
 			candles.add(bar[0], bar[1], 0, -1, -1, 0, -1, -1, -1)
 			return

@@ -10,8 +10,9 @@ func drawnRisk(all *Risk) *Risk {
 	shortest := all.Positions[0].Horizon
 	longest := all.Positions[len(all.Positions)-1].Horizon
 	between := func(horizon int) bool { return horizon != shortest && horizon != longest }
+	positionBetween := func(p PositionRisk) bool { return between(p.Horizon) }
 	return &Risk{
-		Positions: slices.DeleteFunc(slices.Clone(all.Positions), func(p PositionRisk) bool { return between(p.Horizon) }),
+		Positions: slices.DeleteFunc(slices.Clone(all.Positions), positionBetween),
 		Touch:     slices.DeleteFunc(slices.Clone(all.Touch), func(t TouchScores) bool { return between(t.Horizon) }),
 		Account:   all.Account,
 	}

@@ -114,7 +114,7 @@ func missOf(h scores.Horizon) float64 {
 	return narrow
 }
 
-// bandsFinding says whether the bands held what they claim. It quotes the shortest horizon, or one at which they failed.
+// bandsFinding says whether the bands held what they claim. It quotes the shortest horizon, or one where they failed.
 func (s *Summary) bandsFinding() finding {
 	byHorizon := map[int][]scores.Horizon{}
 	var missed []string
@@ -135,7 +135,8 @@ func (s *Summary) bandsFinding() finding {
 	}
 	if quoted.Forecasts < leastJudged {
 		const tooFew = "Only %d forecasts have an outcome, and it takes %d to judge their bands."
-		return finding{"", "It is too early to judge the bands", []string{fmt.Sprintf(tooFew, quoted.Forecasts, leastJudged)}}
+		sentence := fmt.Sprintf(tooFew, quoted.Forecasts, leastJudged)
+		return finding{"", "It is too early to judge the bands", []string{sentence}}
 	}
 
 	f := finding{Tone: "good", Headline: "The bands held"}
@@ -147,11 +148,13 @@ func (s *Summary) bandsFinding() finding {
 	case missed != nil:
 		f = finding{Tone: "warn", Headline: "The bands held, but not for " + list(missed)}
 	}
-	f.Sentences = []string{english.Sprintf(
-		"Of %d outcomes at horizon %d, %.1f%% fell in the band that claims 68.3%%, and %.1f%% in the one that claims "+
-			"95.4%%.", quoted.Forecasts, quoted.Horizon, 100*quoted.Calibrated.Coverage68, 100*quoted.Calibrated.Coverage95)}
+	const held = "Of %d outcomes at horizon %d, %.1f%% fell in the band that claims 68.3%%, " +
+		"and %.1f%% in the one that claims 95.4%%."
+	c := &quoted.Calibrated
+	f.Sentences = []string{english.Sprintf(held, quoted.Forecasts, quoted.Horizon, 100*c.Coverage68, 100*c.Coverage95)}
 	if alarms > 0 {
-		f.Sentences = append(f.Sentences, "Their coverage drifted for a while, which raised "+counted(alarms, "alarm")+".")
+		drifted := "Their coverage drifted for a while, which raised " + counted(alarms, "alarm") + "."
+		f.Sentences = append(f.Sentences, drifted)
 	}
 	return f
 }

@@ -106,7 +106,7 @@ export function showAccount(account, { deposit, currency }) {
   const noRisk = create("p", { className: "small" }, unknown ? "It is not known." : "No limit is being watched.");
   refresh(element("risk"), ...(risk.length > 0 ? risk.flatMap(gauge) : [noRisk]));
   if (unknown) {
-    showFigures(element("figures"), [["The account is not known, and any positions are the last known", unknown, "loss"]]);
+    showFigures(element("figures"), [["Not known. Any positions are the last that were", unknown, "loss"]]);
     return;
   }
   showFigures(element("figures"), [

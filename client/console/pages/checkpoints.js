@@ -3,7 +3,7 @@
 import { commandButton } from "./commands.js";
 import { refresh } from "./common.js";
 import { create, element } from "./document.js";
-import { brief, seconds, stamp } from "./format.js";
+import { seconds, stamp } from "./format.js";
 import { table } from "./table.js";
 import { trainingCharts } from "./training.js";
 
@@ -27,7 +27,7 @@ const columns = [
   },
   { title: "Has seen bars until", value: (row) => stamp(seconds(row.seen_until)) },
   { title: "Best step", value: (row) => row.best.step },
-  { title: "Validation loss", value: (row) => row.best.validation_loss, text: (row) => brief(row.best.validation_loss) },
+  { title: "Validation loss", value: (row) => row.best.validation_loss },
 ];
 const list = table(element("checkpoints"), columns, [], { pageRows: 8 });
 
@@ -45,7 +45,8 @@ export function showTraining(title, stage, curve) {
   drawn = key;
   element("training-section").hidden = curve.length === 0;
   element("training-title").textContent = title;
-  trainingCharts(element("training"), [{ title: stage === "encoder" ? "Network" : `Agent, ${stage}`, score: "validation loss", curve }]);
+  const part = stage === "encoder" ? "Network" : `Agent, ${stage}`;
+  trainingCharts(element("training"), [{ title: part, score: "validation loss", curve }]);
 }
 
 /**

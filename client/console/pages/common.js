@@ -65,7 +65,8 @@ export function progressOf({ count, total, state }) {
  * @param {...Node} children
  */
 export function refresh(into, ...children) {
-  const same = children.length === into.childNodes.length && children.every((c, i) => c.isEqualNode(into.childNodes[i]));
+  const shown = into.childNodes;
+  const same = children.length === shown.length && children.every((child, i) => child.isEqualNode(shown[i]));
   if (!same) into.replaceChildren(...children);
 }
 

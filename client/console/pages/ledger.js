@@ -48,8 +48,9 @@ let drawn;
 /**
  * @param {Entry[]} entries
  * @param {import("./account.js").Account} account
+ * @param {number | undefined} now when the last bar closed
  */
-function course(entries, account) {
+function course(entries, account, now) {
   /** @type {Map<number, number>} */
   const balance = new Map();
   /** @type {Map<number, number>} */
@@ -60,10 +61,10 @@ function course(entries, account) {
     if (entry.balance) balance.set(seconds(entry.time), entry.balance);
     if (entry.equity) equity.set(seconds(entry.time), entry.equity);
   }
-  if (account.last_bar) {
-    seenEquity.set(seconds(account.last_bar), account.equity);
+  if (now && !account.unknown) {
+    seenEquity.set(now, account.equity);
     if (seenEquity.size > mostSeen) seenEquity.delete(Math.min(...seenEquity.keys()));
-    balance.set(seconds(account.last_bar), account.balance);
+    balance.set(now, account.balance);
   }
   seenEquity.forEach((value, time) => equity.set(time, value));
   const times = [...new Set([...balance.keys(), ...equity.keys()])].sort((a, b) => a - b);
@@ -73,12 +74,13 @@ function course(entries, account) {
 /**
  * @param {Entry[]} entries
  * @param {import("./account.js").Account} account
- * @param {number} barSeconds
+ * @param {import("./market.js").Market} market
  */
-export function showEquity(entries, account, barSeconds) {
-  const { times, lines } = course(entries, account);
+export function showEquity(entries, account, market) {
+  const now = account.last_bar ? seconds(account.last_bar) : market.lastClose();
+  const { times, lines } = course(entries, account, now);
   if (times.length === 0) return;
-  const timeline = drawn?.timeline ?? new Timeline([times[0]], barSeconds);
+  const timeline = drawn?.timeline ?? new Timeline([times[0]], market.series.bar_seconds);
   const showsAll = timeline.from <= timeline.first && timeline.until >= timeline.last;
   const along = positions(timeline, times);
   drawn ??= {

@@ -50,6 +50,12 @@ export class Market {
     this.stopped.abort();
   }
 
+  /** When the last bar closed, if there is one. */
+  lastClose() {
+    const last = this.bars.all.at(-1);
+    return last && seconds(last.time) + this.series.bar_seconds;
+  }
+
   async follow() {
     const { bars, series, stopped } = this;
     const query = { series: series.name, from: bars.next, most: bars.most, wait };
@@ -90,7 +96,7 @@ export class Market {
     element("price").dataset.lastBar = bars.all.at(-1)?.time ?? "";
   }
 
-  /** Asks when the bars ahead will close, which depends on the market's hours. That is slower, so no bar waits for it. */
+  /** Asks when the bars ahead will close, by the market's hours. That is slower, so no bar waits for it. */
   async timeFan() {
     this.asking = true;
     /** @type {{bar_time: string, horizon: number, target_time: string}[]} A failure leaves the fan without times. */
@@ -111,7 +117,8 @@ export class Market {
     const bar = bars.all.length - 1;
     this.layers.fan = targets.length > 0 ? [fanLayer({ bar, close: bars.all[bar].close, levels, targets })] : [];
     if (targets.length > 0) makeRoom(this.timeline, targets);
-    element("price").dataset.fan = `${targets.filter(({ time }) => time !== undefined).length} of ${targets.length} timed`;
+    const timed = targets.filter(({ time }) => time !== undefined);
+    element("price").dataset.fan = `${timed.length} of ${targets.length} timed`;
   }
 
   /**

@@ -57,14 +57,16 @@ async function followAccount() {
     get(`${run.path}/ledger`, { from: ledger.next, most: ledger.most }),
   ]);
   if (ledger.take(answer, answer.entries)) showTrades(ledger.all);
-  const signal = account.signals?.find(({ series }) => series === market?.series.name);
-  if (market) showSignal(signal, market);
-  const state = JSON.stringify([account, ledger.next]);
+  if (!market) return;
+  const { name: chosen } = market.series;
+  const signal = account.signals?.find(({ series }) => series === chosen);
+  showSignal(signal, market);
+  const state = JSON.stringify([account, ledger.next, market.lastClose()]);
   if (state === drawn) return;
   drawn = state;
   showAccount(account, view);
-  showEquity(ledger.all, account, view.series[0].bar_seconds);
-  market?.showAccount(account.positions ?? [], ledger.all);
+  showEquity(ledger.all, account, market);
+  market.showAccount(account.positions ?? [], ledger.all);
 }
 
 /** These come from the store, which may bill each request, so they are read seldom. */

@@ -4,7 +4,9 @@ import { refresh } from "./common.js";
 import { create, element } from "./document.js";
 import { fixed, seconds, size, stamp, words } from "./format.js";
 
-/** @typedef {{series: string, bar_time: string, side?: string, lots?: number, refusal?: string, cut?: string}} Signal */
+/**
+ * @typedef {{series: string, bar_time: string, side?: string, lots?: number, refusal?: string, cut?: string}} Signal
+ */
 
 /** @type {Record<string, string>} */
 const reasons = {

@@ -40,6 +40,7 @@ function balanceAfter(trades, deposit) {
 export function drawAccount(timeline, { curve, currency, deposit }, trades) {
   const days = curve.times ?? [];
   const equity = curve.equity ?? [];
+  /** @type {[number[], number[]]} */
   const balance = trades.length > 0 ? balanceAfter(trades, deposit) : [days, curve.balance ?? []];
   const [times, ...lines] = /** @type {number[][]} */ (uPlot.join([balance, [days, equity]]));
   const along = positions(timeline, times);

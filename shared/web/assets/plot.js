@@ -168,7 +168,8 @@ export function plot(into, frame) {
       height: frame.height,
       padding: [8, 0, 0, 8],
       legend: { show: false },
-      cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, bind: { dblclick: () => null } },
+      // gestures.js takes the place of uPlot's own zoom.
+      cursor: { y: false, points: { show: false }, bind: { mousedown: () => null, dblclick: () => null } },
       scales: { x: { time: false, ...frame.x }, y: { ...frame.y } },
       series: [{}, ...lines],
       axes: axes(frame),
