@@ -79,8 +79,9 @@ func demoRequest(name, model string, all ...*demoSeries) Request {
 }
 
 // Demo feeds a system simulated markets for a day, or until the context ends, and gives it something of each kind to
-// show: paper accounts, trainings, a checkpoint to promote, and a feed that has died. The system should be empty.
-func (c *Client) Demo(ctx context.Context) error {
+// show: paper accounts, trainings, a checkpoint to promote, a feed that has died, a replay and a sweep. The system
+// should be empty. The sweep's results go into a folder.
+func (c *Client) Demo(ctx context.Context, folder string) error {
 	now := time.Now().Unix()
 	first := newDemoSeries("A", 1, now)
 	second := newDemoSeries("B", 2, now)
@@ -108,8 +109,35 @@ func (c *Client) Demo(ctx context.Context) error {
 			}
 		}
 		network.Settings.Seed++
-		_, err := c.Train(ctx, network)
-		return err
+		if _, err := c.Train(ctx, network); err != nil {
+			return err
+		}
+		return c.demoStudy(ctx, folder)
 	})
 	return group.Wait()
+}
+
+// demoStudy replays two years of hourly bars, and sweeps the gate's settings on them.
+func (c *Client) demoStudy(ctx context.Context, folder string) error {
+	hourly := demoSeries{
+		listing: market.Listing{Series: market.Series{Symbol: report.DemoSymbol, Timeframe: market.Hour}, Zone: "UTC"},
+		bars:    report.DemoMarket.Generate(),
+	}
+	request := demoRequest("replay", "gp", &hourly)
+	request.Settings.Horizons = []int{1}
+	request.Settings.MinZ = 0.1
+	for len(hourly.bars) > 0 {
+		if err := hourly.deliver(ctx, c.ingest(), demoHistory); err != nil {
+			return err
+		}
+	}
+	if _, err := c.Start(ctx, request, false); err != nil {
+		return err
+	}
+	options := settings.Defaults[SweepOptions]()
+	options.Out = folder
+	options.Run = request.Settings
+	options.Grid = []string{"min_z=0.05:0.5:0.05", "stop_atr=1,1.5,2"}
+	_, err := c.Sweep(ctx, "sweep", request.Series, options, func(string) {})
+	return err
 }

@@ -44,7 +44,7 @@ func Demo(ctx context.Context, address string, compute settings.Compute, log *sl
 		ready(c.URL())
 		showing, running := fault.WithContext(running)
 		showing.Go(func() error { return c.Serve(running) })
-		showing.Go(func() error { return c.system.Demo(running) })
+		showing.Go(func() error { return c.system.Demo(running, filepath.Join(folder, "sweep")) })
 		return showing.Wait()
 	})
 	if err := group.Wait(); ctx.Err() == nil {

@@ -147,7 +147,7 @@ func find(selector string) string {
 // await waits until an expression's value holds a text, and shows the value if it never does.
 func (p tab) await(expression, want string) {
 	p.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
 		got := p.text(expression)
 		if strings.Contains(got, want) {
 			return

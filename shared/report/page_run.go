@@ -25,6 +25,8 @@ type drawnRun struct {
 	Deposit  float64 `json:"deposit"`
 	Curve    Curve   `json:"curve"`
 	Charts   []Chart `json:"charts"`
+	// Trades counts them all. The Charts lack those of a series that has no bars.
+	Trades int `json:"trades"`
 	// TradedHorizon is that of the forecast behind a trade.
 	TradedHorizon int  `json:"traded_horizon"`
 	Fit           bool `json:"fit"`
@@ -78,6 +80,7 @@ func (d *Data) drawn() (drawnRun, error) {
 	drawn := drawnRun{
 		Currency: s.Trading.Currency,
 		Deposit:  s.Trading.Deposit.Float(),
+		Trades:   s.Trading.Trades,
 		Curve:    d.Curve,
 		Charts:   slices.Clone(d.Charts),
 		Risk:     drawnRisk(s.Risk),

@@ -35,7 +35,7 @@ function balanceAfter(trades, deposit) {
 /**
  * @param {import("./timeline.js").Timeline} timeline
  * @param {Account} account
- * @param {import("./unpack.js").Trade[]} trades in order of opening. A run with no bars may not list them.
+ * @param {import("./unpack.js").Trade[]} trades in order of opening. They are all of them, or none.
  */
 export function drawAccount(timeline, { curve, currency, deposit }, trades) {
   const days = curve.times ?? [];

@@ -53,7 +53,7 @@ function circle(nodes, links) {
     const dot = shape("circle", { cx: radius, r: Math.min(3, 300 / nodes.length) }, shape("title", {}, name));
     return shape("g", { transform: `rotate(${degrees(node)})` }, dot, label);
   });
-  return shape("svg", { viewBox: "-245 -245 490 490", role: "img", "aria-label": "The graph" }, ...chords, ...marks);
+  return shape("svg", { viewBox: "-235 -235 470 470", role: "img", "aria-label": "The graph" }, ...chords, ...marks);
 }
 
 /**

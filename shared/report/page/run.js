@@ -17,6 +17,7 @@ import { unpackTrades } from "./unpack.js";
  * @typedef {import("./unpack.js").Trade} Trade
  * @typedef {object} Drawn
  * @property {Chart[] | null} charts
+ * @property {number} trades
  * @property {number} traded_horizon
  * @property {boolean} fit
  * @property {number[][][] | null} pit
@@ -31,6 +32,7 @@ import { unpackTrades } from "./unpack.js";
 const drawn = data();
 const charts = drawn.charts ?? [];
 const trades = (await Promise.all(charts.map(unpackTrades))).flat().sort((a, b) => a.opened - b.opened);
+const listsAll = trades.length === drawn.trades;
 const choice = /** @type {HTMLSelectElement} */ (element("series"));
 
 /** @type {Timeline | undefined} */
@@ -51,7 +53,7 @@ async function show(chart, trade) {
   choice.selectedIndex = charts.indexOf(chart);
   for (const name of document.querySelectorAll(".chosen-series")) name.textContent = chart.name;
   showTrade(trade);
-  if (element("equity")) drawAccount(timeline, drawn, trades);
+  if (element("equity")) drawAccount(timeline, drawn, listsAll ? trades : []);
   prices.draw();
   if (drawn.pit) {
     drawCoverage(timeline, chart);
@@ -94,6 +96,7 @@ function showAddressed() {
 if (element("zoom")) zoomButtons(element("zoom"), () => timeline);
 if (element("months")) drawMonths(drawn);
 if (trades.length > 0) listTrades(trades, drawn.currency, (trade) => choose(trade.chart, trade));
+if (element("unlisted")) element("unlisted").hidden = listsAll;
 if (drawn.folds) listFolds(drawn.folds, drawn);
 if (drawn.risk) showRisk(drawn.risk, drawn.currency);
 if (drawn.graph) drawGraph(drawn.nodes, drawn.graph);
@@ -104,5 +107,5 @@ if (charts.length > 0) {
   await showAddressed();
 } else if (element("equity")) {
   timeline = new Timeline(drawn.curve.times ?? [], 86400);
-  drawAccount(timeline, drawn, trades);
+  drawAccount(timeline, drawn, listsAll ? trades : []);
 }

@@ -95,7 +95,7 @@ function latest(values, index) {
  * @returns {Reading[]}
  */
 function readLines({ lines, where = brief }, u) {
-  const last = u.series[0].idxs?.[1] ?? u.data[0].length - 1;
+  const last = Math.max(u.data[0].findLastIndex((x) => x <= (u.scales.x.max ?? Infinity)), 0);
   const readings = lines.map(({ label, tint, format = brief }, line) => {
     const value = latest(u.data[line + 1], u.cursor.idx ?? last);
     return { label, tint, value: value == null ? none : format(value) };
