@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"strings"
 )
 
@@ -104,9 +105,10 @@ func (g guard) protect(next http.Handler) http.Handler {
 	})
 }
 
-// asCommand makes a read of the API meet the same check of its origin as a command. A link may still lead to a page.
+// asCommand makes a read of data meet the same check of its origin as a command. A link may still lead to a page.
 func asCommand(r *http.Request) *http.Request {
-	if !strings.HasPrefix(r.URL.Path, "/api/") {
+	isReport, _ := path.Match("/runs/*/report", r.URL.Path) // The pattern is valid.
+	if !strings.HasPrefix(r.URL.Path, "/api/") && !isReport {
 		return r
 	}
 	command := *r
