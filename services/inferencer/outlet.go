@@ -43,7 +43,7 @@ func newOutlet(run bus.Run, series market.Series) *outlet {
 func (o *outlet) open(ctx context.Context, h *runner.Host, run bus.Run, next int64) (err error) {
 	schema := wire.Forecasts(forecast.Describe(run.Settings.Model, 0))
 	o.first = next
-	o.maxRows = min(run.Flow().BatchRows, h.Bus.MaxRows(schema.RowBytes()))
+	o.maxRows = min(run.Flow().BatchRows, bus.RowsInMessage(h.Bus, schema))
 	o.archive = runner.Archive(h.Store, o.topic, schema)
 	o.archived, err = o.archive.End(ctx)
 	if err != nil {
