@@ -1,10 +1,13 @@
 package trainer
 
 import (
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/agent"
+	"github.com/barcast/barcast/shared/checkpoint"
 )
 
 // An evaluator scores an agent by letting it trade the validated bars, with an account for each stretch of them.
@@ -12,6 +15,8 @@ type evaluator struct {
 	env     *environment
 	encoder *validator
 	actor   *agent.Actor
+	// Only the bars that open at from or later count.
+	from int64
 }
 
 func newEvaluator(programs *programSet, env *environment) (*evaluator, error) {
@@ -20,36 +25,87 @@ func newEvaluator(programs *programSet, env *environment) (*evaluator, error) {
 		return nil, err
 	}
 	actor, err := agent.NewActor(programs, env.networks, validationStreams)
-	return &evaluator{env: env, encoder: encoder, actor: actor}, err
+	return &evaluator{env: env, encoder: encoder, actor: actor, from: beginningOfTime}, err
 }
 
-// score is minus the Sharpe ratio of all the accounts' bars, so that lower is better.
-func (e *evaluator) score(w weights) (float64, error) {
+func (e *evaluator) row(stream, step int) int32 {
+	return e.encoder.data.At(stream, e.encoder.runIn+step)
+}
+
+// leaveOutBefore lets only the bars from a time on count, unless those are too few. It reports whether it did.
+func (e *evaluator) leaveOutBefore(from int64) bool {
+	left := 0
+	for stream := range e.encoder.streams {
+		for step := range e.encoder.steps {
+			if m, at := e.env.locate(e.row(stream, step)); m.Bars[at].Time >= from {
+				left++
+			}
+		}
+	}
+	enough := left >= min(fairSamples, e.encoder.streams*e.encoder.steps)
+	if enough {
+		e.from = from
+	}
+	return enough
+}
+
+// fairSamples is the fewest bars that are worth scoring on, where there would be more.
+const fairSamples = 128
+
+// trade shows earn the reward of each bar that counts, and when that bar opened.
+func (e *evaluator) trade(w weights, earn func(opened int64, reward float64)) error {
 	outputs, err := e.encoder.outputs(w)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if err := backend.SetWeights(e.actor, w); err != nil {
-		return 0, err
+		return err
 	}
-	var rewards sharpeRatio
 	episodes := make([]*agent.Episode, e.encoder.streams)
 	for step := range e.encoder.steps {
 		for stream := range episodes {
-			row := e.encoder.data.At(stream, e.encoder.runIn+step)
-			episodes[stream] = e.env.episodeAt(row, episodes[stream])
+			episodes[stream] = e.env.episodeAt(e.row(stream, step), episodes[stream])
 			e.actor.Ask(episodes[stream].Observe(), latentOf(e.encoder, outputs, step*len(episodes)+stream))
 		}
 		actions, err := e.actor.Answer()
 		if err != nil {
-			return 0, err
+			return err
 		}
-		for stream, action := range actions {
-			rewards.add(episodes[stream].Step(action))
+		for stream, episode := range episodes {
+			opened := episode.Bars[episode.At].Time
+			reward := episode.Step(actions[stream])
+			if opened >= e.from {
+				earn(opened, reward)
+			}
 		}
 	}
-	return rewards.loss(), nil
+	return nil
 }
+
+// score is minus the Sharpe ratio of all the accounts' bars, so that lower is better.
+func (e *evaluator) score(w weights) (float64, error) {
+	var rewards sharpeRatio
+	err := e.trade(w, func(_ int64, reward float64) { rewards.add(reward) })
+	return rewards.loss(), err
+}
+
+// prove compares an agent with staying flat. Series move together, so the rewards of one time count as one.
+func (e *evaluator) prove(w weights) (checkpoint.Proof, error) {
+	byTime := map[int64]float64{}
+	err := e.trade(w, func(opened int64, reward float64) { byTime[opened] += reward })
+	var rewards sharpeRatio
+	for _, opened := range slices.Sorted(maps.Keys(byTime)) {
+		rewards.add(byTime[opened])
+	}
+	standardErrors := 0 - rewards.loss()*math.Sqrt(rewards.count)
+	beaten := standardErrors >= checkpoint.NeededErrors
+	return checkpoint.Proof{Bars: len(byTime), Errors: standardErrors, Beaten: beaten}, err
+}
+
+// flatScorer scores an agent that is kept flat.
+type flatScorer struct{}
+
+func (flatScorer) score(weights) (float64, error) { return 0, nil }
 
 // sharpeRatio adds up the rewards of single bars.
 type sharpeRatio struct{ count, sum, squares float64 }

@@ -7,6 +7,7 @@ import (
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/plan"
+	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
@@ -30,6 +31,10 @@ func (j *trainingJob) trainOffline(ctx context.Context, programs *programSet) er
 	if err != nil {
 		return err
 	}
+	parent := j.parentAgent()
+	if parent != nil {
+		manifest.Agent.Decider = parent.Agent.Decider
+	}
 	env, err := newEnvironment(j.data, s, manifest.Networks())
 	if err != nil {
 		return err
@@ -39,26 +44,52 @@ func (j *trainingJob) trainOffline(ctx context.Context, programs *programSet) er
 		return err
 	}
 	start := j.latest.Weights
-	hasAgent := j.given != nil && j.given.Agent != nil
-	if hasAgent {
-		start = merged(j.given.Weights, start) // An encoder stage in between has left the agent's weights out.
+	if parent != nil {
+		start = merged(parent.Weights, start) // An encoder stage in between has left the agent's weights out.
 	}
 	learner, err := newOfflineLearner(programs, env, start, stored.steps)
 	if err != nil {
 		return err
 	}
-	l := &loop{learner: learner, steps: s.OfflineSteps, scoresStart: hasAgent, rateFlag: "offline-rate"}
+	l := &loop{learner: learner, steps: s.OfflineSteps, rateFlag: "offline-rate"}
+	learntUntil := settings.Time(j.data.validFrom)
+	// A parent has an unfair start on the bars that it has learnt. Where too few others are left to score it on, it
+	// does not compete, and its child can be no better proven than it was.
+	provable := true
+	if parent != nil {
+		learner.sampler.rewardUnit = parent.Agent.Unit // Its critics' values are in this unit.
+		learntUntil = max(learntUntil, parent.AgentLearntUntil())
+		l.scoresStart = learner.evaluator.leaveOutBefore(int64(learntUntil))
+		provable = l.scoresStart || parent.Agent.BeatsFlat()
+	}
 	if err := j.runLoop(ctx, l); err != nil {
 		return err
 	}
+	proof, err := learner.evaluator.prove(l.state.Weights)
+	if err != nil {
+		return err
+	}
+	proof.Beaten = proof.Beaten && provable
+	proof.LearntUntil = learntUntil
+	manifest.Agent.Proof = &proof
 	manifest.Agent.Unit = learner.sampler.rewardUnit
 	manifest.Agent.Best = l.state.Best
 	manifest.Agent.Curve = l.state.Curve
 	return j.storeCheckpoint(ctx, manifest, l.state.Weights, stored.seenUntil)
 }
 
+// parentAgent is the checkpoint whose agent the job goes on with, or nil.
+func (j *trainingJob) parentAgent() *checkpoint.Checkpoint {
+	if j.given == nil || j.given.Agent == nil {
+		return nil
+	}
+	return j.given
+}
+
+// describeAgent describes a new agent. One whose sizes are shares of equity has no use for the account's own size.
 func describeAgent(s settings.Run) (*checkpoint.Agent, error) {
 	decider, err := network.NewDecider(s.AgentSize)
+	decider.PositionOnly = !agent.NewScale(s.Agent, s.Limits).Fixed
 	return &checkpoint.Agent{Decider: decider, Settings: s.Agent, Seed: s.Seed}, fault.Permanent(err)
 }
 

@@ -11,6 +11,19 @@ type Decider struct {
 	Width  int `json:"width"`
 	Layers int `json:"layers"`
 	Hidden int `json:"hidden"`
+	// PositionOnly hides the first wholeAccountValues of an Account. Other series move those too, and training has none.
+	PositionOnly bool `json:"position_only,omitempty"`
+}
+
+// wholeAccountValues is how many values of an Account are about all its series.
+const wholeAccountValues = 4
+
+// visible is the part of an account that the networks read.
+func (d Decider) visible(account tensor) tensor {
+	if !d.PositionOnly {
+		return account
+	}
+	return account.Slice(1, wholeAccountValues, AccountValues-wholeAccountValues)
 }
 
 const deciderHeads = 4
@@ -70,10 +83,10 @@ func (d Decider) decide(s scope, vector tensor, market view, outputs int) tensor
 
 // act is the actor: an account to an action.
 func (d Decider) act(s scope, account tensor, market view) tensor {
-	return d.decide(s, account, market, ActionValues).Sigmoid()
+	return d.decide(s, d.visible(account), market, ActionValues).Sigmoid()
 }
 
 // evaluate is a critic or the director: an account and an action to a reward or to a logit.
 func (d Decider) evaluate(s scope, account, action tensor, market view) tensor {
-	return d.decide(s, graph.Join(1, account, action), market, 1)
+	return d.decide(s, graph.Join(1, d.visible(account), action), market, 1)
 }

@@ -21,8 +21,13 @@ type Agent struct {
 	Director     string         `json:"director" default:"auto" oneof:"auto on off" help:"also climb a network that tells profitable actions from others; auto is on for TimeFound"`
 	Exploration  float64        `json:"exploration" default:"1" range:"0 100" help:"noise on the logits of the actor's actions, in training and in roll-outs"`
 	Trajectories []string       `json:"trajectories" help:"what the offline stage learns from: CSV files of a trader's deals, files of roll-outs, or their ids in the store"`
+	AgentProof   string         `json:"agent_proof,omitempty" default:"on" published:"off" oneof:"on off" help:"keep an agent flat unless it has beaten staying flat on validation"`
 	Rollouts     int            `json:"rollouts" range:"0 1000" help:"noisy passes of the agent over its training span to collect and store"`
 }
+
+// NeedsProof reports whether an agent that has not beaten staying flat must stay flat.
+// A run of format 1 lacks the setting, and goes on as it was.
+func (a Agent) NeedsProof() bool { return a.AgentProof == "on" }
 
 // The stages of a training.
 const (
