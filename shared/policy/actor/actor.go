@@ -14,6 +14,7 @@ import (
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/policy"
+	"github.com/barcast/barcast/shared/trading"
 )
 
 // Kind is the agent's row in the table of policies.
@@ -26,6 +27,8 @@ type Network struct {
 	// Scale is what its actions are fractions of, and Reach is its model's longest horizon.
 	Scale agent.Scale
 	Reach int
+	// Unproven keeps it flat, whatever it chooses.
+	Unproven bool
 }
 
 // shared is a Network with the number of series that use it.
@@ -74,7 +77,8 @@ func load(ctx context.Context, setup policy.Setup, id string) (Network, error) {
 		return Network{}, err
 	}
 	scale := agent.NewScale(c.Agent.Settings, setup.Run.Settings.Limits)
-	return Network{Act: actor.Act, Close: actor.Close, Scale: scale, Reach: c.Network.Reach()}, nil
+	unproven := setup.Run.Settings.NeedsProof() && !c.Agent.BeatsFlat()
+	return Network{Act: actor.Act, Close: actor.Close, Scale: scale, Reach: c.Network.Reach(), Unproven: unproven}, nil
 }
 
 func (a *actors) Decide(view *policy.View) (policy.Intent, error) {
@@ -98,8 +102,12 @@ func (a *actors) Decide(view *policy.View) (policy.Intent, error) {
 		return policy.Intent{}, err
 	}
 	aim, refusal := actor.Scale.Aim(books, view.Series, action, row.ATR, view.Equity)
+	if actor.Unproven {
+		aim.Lots = 0
+		refusal = trading.Unproven
+	}
 	exit, order := books.Towards(view.Series, aim)
-	intent := policy.Intent{Exit: exit, Refusal: refusal}
+	intent := policy.Intent{Exit: exit, Refusal: refusal, Action: &trading.Action{Values: action, Aim: aim}}
 	if refusal == "" && order.Lots > 0 {
 		// An agent shows its conviction by how much it would risk.
 		lots := books.Instruments[view.Series].LotsFloat(aim.Lots)
