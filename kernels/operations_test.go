@@ -1,18 +1,12 @@
 package kernels_test
 
 import (
-	"fmt"
-	"maps"
-	"math"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/opencl"
-	"github.com/barcast/barcast/kernels/plan"
 )
 
 type (
@@ -85,7 +79,21 @@ var operations = map[string]operation{
 		hidden := r(64, 96).Tanh().TimesT(r(96, 96)).Scale(0.1).Softplus()
 		return hidden.T().Times(r(64, 24).Tanh()).Scale(0.2).Softmax()
 	},
-	"pooled": func(r source) tensor {
+	"residual": func(r source) tensor {
+		x := r(24, 40).Tanh()
+		wide := x.TimesT(r(136, 40)).Add(r(136)).Scale(0.2).Tanh()
+		return x.Add(wide.TimesT(r(40, 136)).Scale(0.1)).Standardise()
+	},
+	"wide": func(r source) tensor {
+		hidden := r(64, 72).Tanh().TimesT(r(256, 72)).Add(r(256)).Scale(0.2).Standardise()
+		return hidden.TimesT(r(72, 256)).Scale(0.1).Add(r(72)).Standardise()
+	},
+	"attention": func(r source) tensor {
+		queries := r(3, 24, 2, 16).Tanh()
+		weights := graph.Product("cqpd,ctpd->cpqt", queries, r(3, 12, 2, 16).Tanh()).Scale(0.5).Softmax()
+		return graph.Product("cpqt,ctpd->cqpd", weights, r(3, 12, 2, 16).Tanh())
+	},
+	"deep": func(r source) tensor {
 		return r(9, 260).Tanh().TimesT(r(256, 260)).Scale(0.1).Tanh().TimesT(r(40, 256))
 	},
 	"tall": func(r source) tensor {
@@ -97,147 +105,24 @@ var operations = map[string]operation{
 	},
 }
 
-// A trial is many operations in one graph, so that a device builds only one program.
-type trial struct {
-	source     plan.Source
-	parameters map[string][]tensor
-	losses     map[string]tensor
-}
-
-func newTrial(operations map[string]operation) trial {
-	g := graph.New(1)
-	random := rand.New(rand.NewPCG(1, 2))
-	tr := trial{plan.Source{Graph: g}, map[string][]tensor{}, map[string]tensor{}}
-	total := g.Literal(0)
-	for _, name := range slices.Sorted(maps.Keys(operations)) {
-		result := operations[name](func(shape ...int) tensor {
-			p := g.Parameter(fmt.Sprint(name, "/", len(tr.parameters[name])), graph.Init{Normal: 1}, shape...)
-			tr.parameters[name] = append(tr.parameters[name], p)
-			return p
-		})
-		draws := make([]float32, result.Size())
-		for i := range draws {
-			draws[i] = float32(random.NormFloat64())
-		}
-		weights := g.Table(1, len(draws), func(_, column int) float32 { return draws[column] })
-		tr.losses[name] = result.Mul(weights.Reshape(result.Shape...)).Sum().Reshape(1)
-		total = total.Add(tr.losses[name])
-		tr.source.Outputs = append(tr.source.Outputs, plan.Output{Name: name, Value: result})
-	}
-	tr.source.Gradients = graph.Gradients(total)
-	return tr
-}
-
-var oneRow = backend.Data{Rows: []float32{0}, Positions: []int32{0}}
-
-// check compares results with the oracle's, and gradients with its central differences along random directions.
-func (tr trial) check(t *testing.T, device backend.Device, mixed bool, tolerance float64) {
-	config := backend.Config{Batch: 19, MixedPrecision: mixed, Optimiser: backend.AdamW{Epsilon: 1}}
-	p := Must(device.Compile(tr.source, config))(t)
-	defer p.Close()
-	initial := p.Plan().Weights.Initial(7)
-	Check(t, p.Write(backend.Weights, initial))
-	Check(t, p.Load(oneRow))
-	results := p.Plan().Outputs.Unpack(Must(p.Run(0, 1))(t))
-	layout := p.Plan().Weights
-	weights := layout.Unpack(initial)
-	gradients := layout.Unpack(append(Must(p.Read(backend.Gradient))(t), make([]float32, layout.Size)...))
-	random := rand.New(rand.NewPCG(3, 4))
-
-	for _, output := range tr.source.Outputs {
-		start := func() oracle {
-			o := oracle{}
-			for _, parameter := range tr.parameters[output.Name] {
-				o[parameter] = widen(weights[parameter.Name].Values)
-			}
-			return o
-		}
-		var want []float32
-		for _, v := range start().value(output.Value) {
-			want = append(want, float32(v))
-		}
-		if miss := Distance(results[output.Name].Values, want); miss > tolerance*(Norm(want)+1) {
-			t.Errorf("%s: off by %g of %g", output.Name, miss, Norm(want))
-		}
-		for _, parameter := range slices.Repeat(tr.parameters[output.Name], 3) {
-			const h = 1e-7
-			up := start()
-			down := start()
-			slope := 0.0
-			gradient := gradients[parameter.Name].Values
-			for i := range gradient {
-				direction := random.NormFloat64()
-				up[parameter][i] += h * direction
-				down[parameter][i] -= h * direction
-				slope += direction * float64(gradient[i])
-			}
-			loss := tr.losses[output.Name]
-			difference := (up.value(loss)[0] - down.value(loss)[0]) / (2 * h)
-			if !(math.Abs(slope-difference) <= 5*tolerance*(Norm(gradient)+1)) {
-				t.Errorf("%s: the gradient gives a slope of %g, and differences give %g", parameter.Name, slope,
-					difference)
-			}
-		}
-	}
-}
-
 func TestOperationsAndTheirGradients(t *testing.T) {
 	tr := newTrial(operations)
-	EachDevice(t, func(t *testing.T, device backend.Device) { tr.check(t, device, false, 1e-5) })
+	eachStrategy(t, func(t *testing.T, device backend.Device) { tr.check(t, device, false, exactTolerance) })
 }
 
 func TestMixedPrecisionStaysClose(t *testing.T) {
 	tr := newTrial(operations)
-	const tolerance = 1.0 / 128 // A bfloat16 keeps 8 bits.
-	EachDevice(t, func(t *testing.T, device backend.Device) { tr.check(t, device, true, tolerance) })
+	eachStrategy(t, func(t *testing.T, device backend.Device) { tr.check(t, device, true, mixedTolerance) })
 }
 
-// randomOperation chains random steps over a growing pool of matrices, to try fusion on graphs nobody designed.
-func randomOperation(seed uint64) operation {
-	return func(fresh source) tensor {
-		random := rand.New(rand.NewPCG(seed, 0))
-		length := func() int { return []int{2, 3, 8, 8, 12, 17}[random.IntN(6)] }
-		pool := []tensor{fresh(length(), length())}
-		like := func(rows, columns int) tensor {
-			for _, i := range random.Perm(len(pool)) {
-				if shape := pool[i].Shape; (shape[0] == rows || shape[0] == 1) &&
-					(shape[1] == columns || shape[1] == 1) {
-					return pool[i].Expand(rows, columns)
-				}
-			}
-			return fresh(rows, columns)
-		}
-		for range 14 {
-			x := pool[len(pool)-1-random.IntN(min(len(pool), 2))]
-			rows := x.Dim(0)
-			columns := x.Dim(1)
-			steps := []func() tensor{
-				x.Tanh, x.T, x.Softmax, x.Softplus,
-				func() tensor { return x.Add(like(rows, columns)) },
-				func() tensor { return x.Mul(like(rows, columns).Sigmoid()) },
-				func() tensor { return x.Sub(x.Mean(random.IntN(2))).Add(like(1, columns)) },
-				func() tensor { return x.Mul(like(rows, columns).Mean(1).Tanh()) },
-				func() tensor { return x.Times(like(columns, length())).Scale(0.3) },
-				func() tensor { return graph.Join(1, x, like(rows, length())) },
-				func() tensor { return x.Slice(1, columns/3, (columns+1)/2) },
-				func() tensor { return x.Reshape(columns, rows) },
-			}
-			pool = append(pool, steps[random.IntN(len(steps))]())
-		}
-		return pool[len(pool)-1].Add(pool[len(pool)-2].Mean())
+// Most GPUs with tensor cores have less local memory than an H100, and so take smaller tiles.
+func TestTilesFitASmallerGPU(t *testing.T) {
+	device := OpenCL(t)
+	if device.Path() != opencl.TensorCores {
+		t.Skip("this test needs tensor cores")
 	}
-}
-
-func TestRandomGraphs(t *testing.T) {
-	EachDevice(t, func(t *testing.T, device backend.Device) {
-		count := uint64(300)
-		random := map[string]operation{}
-		if _, ok := device.(opencl.Device); ok {
-			count = 12 // each is compiled
-		}
-		for seed := range count {
-			random[fmt.Sprint("seed ", seed)] = randomOperation(seed)
-		}
-		newTrial(random).check(t, device, false, 1e-5)
-	})
+	device.Info.Capability = 86
+	device.Info.Units = 2
+	some := map[string]operation{"wide": operations["wide"], "residual": operations["residual"]}
+	newTrial(some).check(t, device.With(opencl.WholeBatch), true, mixedTolerance)
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/barcast/barcast/kernels/plan"
 )
 
+var oneRow = backend.Data{Rows: []float32{0}, Positions: []int32{0}}
+
 var adam = backend.AdamW{Rate: 0.01, Beta1: 0.9, Beta2: 0.99, Epsilon: 1e-8, Decay: 0.1, Clip: 1}
 
 func start(t *testing.T, device backend.Device, source plan.Source, batch int, data backend.Data) backend.Program {
@@ -168,7 +170,7 @@ func recurrent(rows int, learns bool) plan.Source {
 }
 
 func TestTrainingRepeatsWhateverTheCores(t *testing.T) {
-	EachDevice(t, func(t *testing.T, device backend.Device) {
+	eachStrategy(t, func(t *testing.T, device backend.Device) {
 		train := func(cores int) []float32 {
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 			p := start(t, device, recurrent(12, true), 37, oneRow)

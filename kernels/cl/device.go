@@ -21,6 +21,8 @@ type Device struct {
 	Units int
 	// LargestGroup is the most threads in a work-group.
 	LargestGroup int
+	// Capability is an NVIDIA GPU's compute capability, such as 90 for 9.0, and otherwise 0.
+	Capability int
 
 	api *api
 	id  uintptr
@@ -65,6 +67,8 @@ const (
 	deviceName        = 0x102b
 	deviceVendor      = 0x102c
 	hostUnifiedMemory = 0x1035
+	capabilityMajor   = 0x4000
+	capabilityMinor   = 0x4001
 )
 
 // fromDriver does a loader's job for one driver, since containers often have the driver but
@@ -104,6 +108,7 @@ func (a *api) devices(platform uintptr) []Device {
 			LocalMemory:      number(localMemSize),
 			Units:            number(maxComputeUnits),
 			LargestGroup:     number(maxWorkGroupSize),
+			Capability:       10*number(capabilityMajor) + number(capabilityMinor),
 			api:              a,
 			id:               id,
 		})

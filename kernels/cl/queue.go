@@ -7,9 +7,6 @@ import (
 	"unsafe"
 )
 
-// Word is what buffers hold and what kernels take as plain arguments.
-type Word interface{ ~float32 | ~int32 | ~uint32 }
-
 // Queue runs commands in order on a device, and owns the objects made through it. After a failure
 // every call does nothing, and Finish returns the error, so callers check once.
 type Queue struct {
@@ -97,27 +94,40 @@ func (q *Queue) Free(b Buffer) {
 	}
 }
 
-func transfer[T Word](q *Queue, f function, b Buffer, offset int, values []T) {
+// Make allocates a buffer for some values. Their type must have no pointers.
+func Make[T comparable](q *Queue, count int) Buffer {
+	var value T
+	return q.Allocate(count * int(unsafe.Sizeof(value)) / 4)
+}
+
+func transfer[T comparable](q *Queue, f function, b Buffer, offset int, values []T) {
 	const blocking = 1
 	if len(values) > 0 {
-		size := uintptr(4 * len(values))
-		q.call(f, q.queue, uintptr(b), blocking, uintptr(4*offset), size, uintptr(unsafe.Pointer(&values[0])), 0, 0, 0)
+		size := unsafe.Sizeof(values[0])
+		q.call(f, q.queue, uintptr(b), blocking, uintptr(offset)*size, uintptr(len(values))*size,
+			uintptr(unsafe.Pointer(&values[0])), 0, 0, 0)
 	}
 }
 
-// Write copies values to a buffer, from some word on.
-func Write[T Word](q *Queue, b Buffer, offset int, values []T) {
+// Write copies values to a buffer, from the place of some value on.
+func Write[T comparable](q *Queue, b Buffer, offset int, values []T) {
 	transfer(q, enqueueWriteBuffer, b, offset, values)
 }
 
-// Read fills values from a buffer, from some word on.
-func Read[T Word](q *Queue, b Buffer, offset int, values []T) {
+// Read fills values from a buffer, from the place of some value on.
+func Read[T comparable](q *Queue, b Buffer, offset int, values []T) {
 	transfer(q, enqueueReadBuffer, b, offset, values)
 }
 
+// Words is some structures of 32-bit fields as they lie in memory.
+func Words[T comparable](values []T) []int32 {
+	var value T
+	return unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(value))/4)
+}
+
 // Upload makes a buffer that holds values.
-func Upload[T Word](q *Queue, values []T) Buffer {
-	b := q.Allocate(len(values))
+func Upload[T comparable](q *Queue, values []T) Buffer {
+	b := Make[T](q, len(values))
 	Write(q, b, 0, values)
 	return b
 }
@@ -158,22 +168,30 @@ func (q *Queue) LargestGroup(k Kernel) int {
 
 // Argument is a value for a kernel's parameter.
 type Argument struct {
-	bits uint64
-	size uintptr
+	value unsafe.Pointer
+	size  uintptr
 }
 
-// Argument passes the buffer.
-func (b Buffer) Argument() Argument { return Argument{uint64(b), unsafe.Sizeof(b)} }
+// Argument passes the buffer. The zero Buffer is a null pointer.
+func (b Buffer) Argument() Argument { return Value(b) }
 
-// Value passes a number.
-func Value[T Word](value T) Argument { return Argument{uint64(*(*uint32)(unsafe.Pointer(&value))), 4} }
+// Value passes a number or a structure, which must have the size and layout of the parameter.
+func Value[T comparable](value T) Argument {
+	return Argument{unsafe.Pointer(&value), unsafe.Sizeof(value)}
+}
 
-// Launch queues a kernel over a number of work-groups.
+// Launch queues a kernel over a number of work-groups. It keeps any later arguments from its last launch.
 func (q *Queue) Launch(k Kernel, groups, groupSize int, args ...Argument) {
-	for i := range args {
-		q.call(setKernelArg, uintptr(k), uintptr(i), args[i].size, uintptr(unsafe.Pointer(&args[i].bits)))
+	q.LaunchRows(k, 1, groups, groupSize, args...)
+}
+
+// LaunchRows is Launch with some rows of those work-groups, along a second dimension.
+func (q *Queue) LaunchRows(k Kernel, rows, groups, groupSize int, args ...Argument) {
+	for i, arg := range args {
+		q.call(setKernelArg, uintptr(k), uintptr(i), arg.size, uintptr(arg.value))
 	}
-	total := groups * groupSize
-	q.call(enqueueNDRangeKernel, q.queue, uintptr(k), 1, 0,
-		uintptr(unsafe.Pointer(&total)), uintptr(unsafe.Pointer(&groupSize)), 0, 0, 0)
+	total := [2]int{groups * groupSize, rows}
+	group := [2]int{groupSize, 1}
+	q.call(enqueueNDRangeKernel, q.queue, uintptr(k), 2, 0,
+		uintptr(unsafe.Pointer(&total)), uintptr(unsafe.Pointer(&group)), 0, 0, 0)
 }

@@ -20,6 +20,14 @@ type build struct {
 	sum    [sha256.Size]byte
 	// programs builds them at its first call. Every call gives that result, or repeats its panic.
 	programs func() ([]cl.Program, error)
+	// cohorts has a *cohort for each sum of tasks and batch.
+	cohorts sync.Map
+}
+
+// cohortOf is the cohort of the build's programs that have some tasks and batch.
+func (b *build) cohortOf(tasks []int32, batch int) *cohort {
+	found, _ := b.cohorts.LoadOrStore(sha256.Sum256(fmt.Append(nil, tasks, batch)), newCohort())
+	return found.(*cohort)
 }
 
 // builds are the latest in use, oldest first.
@@ -30,12 +38,12 @@ var builds struct {
 
 // buildOnce gives all who ask for the same sources the same build, since even finding one in the driver's cache
 // takes longer than many steps. One that fails is forgotten.
-func (d Device) buildOnce(sources []string, options string) *build {
-	b := &build{device: d.Info, sum: sha256.Sum256(fmt.Append(nil, options, sources))}
+func (d Device) buildOnce(sources []source) *build {
+	b := &build{device: d.Info, sum: sha256.Sum256(fmt.Append(nil, sources))}
 	b.programs = sync.OnceValues(func() ([]cl.Program, error) {
 		q := d.Info.Open()
 		runtime.AddCleanup(b, (*cl.Queue).Close, q)
-		programs := d.buildAll(q, sources, options)
+		programs := d.buildAll(q, sources)
 		if err := q.Finish(); err != nil {
 			b.forget()
 			return nil, err

@@ -14,7 +14,7 @@ func TestTheLatestBuildsAreSharedUnlessTheyFail(t *testing.T) {
 	if len(Devices()) == 0 {
 		t.Skip("this test needs an OpenCL driver, such as PoCL")
 	}
-	ask := func(source string) *build { return Devices()[0].buildOnce([]string{source}, "") }
+	ask := func(text string) *build { return Devices()[0].buildOnce([]source{{Text: text}}) }
 	used := ask("// used")
 	unused := ask("// unused")
 	for i := range keptBuilds {

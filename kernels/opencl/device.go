@@ -1,7 +1,9 @@
-// Package opencl runs plans on OpenCL devices: one work-group takes a sample through its whole pass.
+// Package opencl runs plans on OpenCL devices: one work-group takes a sample through its whole pass, but for the
+// products that are batched, which have launches of their own.
 //
-// tune.go fits a plan to a device, the emit files write a function in OpenCL C for each stage, assemble.go joins those
-// into programs around pass.cl, build.go has the driver build them, and program.go and run.go launch them.
+// tune.go fits a plan to a device, and strategy.go chooses what to batch. The emit files write OpenCL C for each stage,
+// launches.go and assemble.go join that into programs around the .cl files, and build.go has the driver build
+// them. program.go and run.go launch them, and cohort.go lets programs share launches.
 package opencl
 
 import (
@@ -45,7 +47,8 @@ type Device struct {
 	// Path gives the kind of kernel that the device runs. Unless it is replaced, that is the best that passes a probe.
 	Path func() Path
 
-	room *memory.Room
+	strategy Strategy
+	room     *memory.Room
 }
 
 // Devices lists the OpenCL devices, the best first.

@@ -29,8 +29,9 @@ func TestADiscreteGPUComesBeforeAnIntegratedOneWithMoreMemory(t *testing.T) {
 
 // Without optimisation nothing is inlined, so a plain inline function would be missing from the link.
 func TestEveryInlineFunctionIsStatic(t *testing.T) {
+	all := preludeSource + passSource + tileSource + rowsSource + gradientSource + updateSource + probeSource
 	plainInline := regexp.MustCompile(`(?m)^\s*inline .*`)
-	if found := plainInline.FindAllString(preludeSource+passSource+updateSource+probeSource, -1); found != nil {
+	if found := plainInline.FindAllString(all, -1); found != nil {
 		t.Errorf("these need to be static: %q", found)
 	}
 }
@@ -45,7 +46,7 @@ func TestTheProbesAgreeWithThePath(t *testing.T) {
 }
 
 func TestLaunchesFollowTheDevicesSpeed(t *testing.T) {
-	var p pacer
+	p := pacer{period: launchTime}
 	limitAfter := func(roundTime time.Duration) int {
 		rounds := p.limit()
 		p.add(rounds)

@@ -72,6 +72,10 @@ type writer struct {
 	names int
 	// body, if set, is that of a loop that is being written.
 	body *loopBody
+	// origins has a first term for the indices of some operands.
+	origins map[int]string
+	// heldRuns, if set, is how many runs of a row a lane should take. A tile has few warps, and registers to spare.
+	heldRuns int
 }
 
 func (w *writer) line(format string, args ...any) { fmt.Fprintf(w.text, "    "+format+"\n", args...) }
@@ -187,7 +191,7 @@ func emit(stage *plan.Stage, p *plan.Plan, t tuning) function {
 	w := &writer{Stage: *stage, rowWidth: p.RowWidth, text: &strings.Builder{}}
 	var f function
 	switch {
-	case stage.IsProduct() && t.path == TensorCores && t.half && w.suitsTensorCores():
+	case stage.IsProduct() && t.usesTensorCores() && w.suitsTensorCores():
 		w.useHalfWeights(p.Weights.Size)
 		f.units, f.cost = w.eachUnit(t, w.tensorProduct)
 	case stage.IsProduct():
@@ -228,14 +232,8 @@ func (w *writer) enclose(f *function) {
 			take("int ", "adding")
 		}
 	}
-	if w.Pooled {
-		take("int ", "pooled")
-	}
 	for i, o := range w.Operands {
-		pointer := space(o.Region) + " float *"
-		if o.Half {
-			pointer = space(o.Region) + " ushort *"
-		}
+		pointer := fmt.Sprintf("%s %s *", space(o.Region), elementType(o.Half))
 		opening += fmt.Sprintf("  %sp%d = (%[1]s)%[3]s + offsets[%[2]d];\n", pointer, i, regionNames[o.Region])
 		f.offsets = append(f.offsets, int32(o.Offset))
 	}

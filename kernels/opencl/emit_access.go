@@ -2,6 +2,7 @@ package opencl
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/barcast/barcast/kernels/plan"
@@ -17,9 +18,13 @@ func space(region plan.Region) string {
 // element is an operand's element i of a run, as it lies in memory.
 func (w *writer) element(operand int, p place, i int) string {
 	strides := w.Operands[operand].Strides
-	index := ""
+	index := w.origins[operand]
 	for axis, stride := range strides {
-		if stride != 0 && p.at[axis] != "" {
+		switch {
+		case stride == 0 || p.at[axis] == "":
+		case stride*w.Axes[axis].Size > math.MaxInt32:
+			index += fmt.Sprintf("%s * %dL + ", p.at[axis], stride)
+		default:
 			index += fmt.Sprintf("%s * %d + ", p.at[axis], stride)
 		}
 	}

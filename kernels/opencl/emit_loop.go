@@ -18,8 +18,8 @@ const unitWords = 32
 type loopBody struct {
 	indices, work strings.Builder
 	reads         []read
-	// room is how many more words may be read ahead.
-	room int
+	// Some words may be read ahead, and room is how many more.
+	allowed, room int
 }
 
 // A read is the type of a value, and the expression that fetches it.
@@ -27,7 +27,7 @@ type read struct{ kind, from string }
 
 // capture gives what a function writes as the body of a loop, which may read some words ahead.
 func (w *writer) capture(words int, write func()) *loopBody {
-	body := &loopBody{room: words}
+	body := &loopBody{allowed: words, room: words}
 	outer := w.text
 	w.body = body
 	w.text = &body.work
@@ -84,16 +84,33 @@ func (b *loopBody) fetch(set int) string {
 	return b.eachRead(func(i int, r read) string { return fmt.Sprintf("    r%d_%d = %s;\n", i, set, r.from) })
 }
 
-// shift moves a set of registers into the one before it.
-func (b *loopBody) shift(set int) string {
-	return b.eachRead(func(i int, _ read) string { return fmt.Sprintf("r%d_%d = r%[1]d_%[3]d; ", i, set-1, set) })
+// move copies one set of registers to another.
+func (b *loopBody) move(from, to int) string {
+	return b.eachRead(func(i int, _ read) string { return fmt.Sprintf("r%d_%d = r%[1]d_%[3]d; ", i, to, from) })
 }
 
-// loop runs a body for each unit from first to end.
-func (w *writer) loop(body *loopBody, first, end string) {
+// words is how many registers one set of the reads takes.
+func (b *loopBody) words() int { return b.allowed - b.room }
+
+// loop runs a body for each unit from first to end. The reads of up to some units go before the work of the first.
+func (w *writer) loop(body *loopBody, first, end string, most int) {
+	together := min(most, 2*unitWords/max(body.words(), 1))
 	w.line("#pragma unroll 1")
-	w.line("for (int unit = %s; unit < %s; unit++) { %s\n%s%s%s    }",
-		first, end, body.declarations(0), &body.indices, body.fetch(0), &body.work)
+	if together <= 1 {
+		w.line("for (int unit = %s; unit < %s; unit++) { %s\n%s%s%s    }",
+			first, end, body.declarations(0), &body.indices, body.fetch(0), &body.work)
+		return
+	}
+	w.line("for (int next = %s; next < %s; next += %d) { %s", first, end, together, body.declarations(0))
+	for set := 1; set <= together; set++ {
+		w.line("%s\n    { const int unit = min(next + %d, %s - 1);\n%s%s    }",
+			body.declarations(set), set-1, end, &body.indices, body.fetch(set))
+	}
+	for set := 1; set <= together; set++ {
+		w.line("if (next + %d < %s) { const int unit = next + %[1]d; %[3]s\n%s%s    }",
+			set-1, end, body.move(set, 0), &body.indices, &body.work)
+	}
+	w.line("}")
 }
 
 // eachUnit writes the loop over a task's units, around what writes one.
@@ -104,7 +121,7 @@ func (w *writer) eachUnit(t tuning, unit func(t tuning) (units, cost int)) (unit
 		}
 		units, cost = unit(t)
 	})
-	w.loop(body, "first", "end")
+	w.loop(body, "first", "end", 1)
 	return units, cost
 }
 
@@ -128,7 +145,8 @@ func (w *writer) eachPart(t tuning) (parts, cost int) {
 	w.line("#pragma unroll 1")
 	w.line("for (int part = first; part < end; part++) {")
 	w.line("%s %s = 0.0f;", kind, strings.Join(totals, " = 0.0f, "))
-	w.loop(body, fmt.Sprintf("part * %d / %d", units, w.Parts), fmt.Sprintf("(part + 1) * %d / %d", units, w.Parts))
+	first := fmt.Sprintf("part * %d / %d", units, w.Parts)
+	w.loop(body, first, fmt.Sprintf("(part + 1) * %d / %d", units, w.Parts), 1)
 	w.combine(totals, slices.Repeat([]graph.Op{graph.Sum}, len(totals)), r.width, r.share, lanes)
 	for i := range r.held {
 		run := fmt.Sprintf("(%d + lane)", i*r.share)

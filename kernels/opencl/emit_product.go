@@ -31,11 +31,6 @@ func (w *writer) only(role plan.Role) (axis, size int) {
 func (w *writer) inDepth(stride, unroll int, body func(at map[int]string)) {
 	depth, size := w.only(plan.Inner)
 	at := map[int]string{}
-	if w.Pooled {
-		w.line("#pragma unroll 1")
-		w.line("for (int sample = 0; sample < pooled; sample++, %s)", moveFactors("1"))
-		defer w.line("%s;", moveFactors("-pooled"))
-	}
 	for _, axis := range w.AxesOf(plan.Inner) {
 		if axis != depth {
 			at[axis] = fmt.Sprintf("k%d", axis)
@@ -48,12 +43,6 @@ func (w *writer) inDepth(stride, unroll int, body func(at map[int]string)) {
 	w.line("for (int k = 0; k < %d; k += %d) {", size, stride)
 	body(at)
 	w.line("}")
-}
-
-// moveFactors is an expression that moves both factors on by some samples' scratch.
-func moveFactors(samples string) string {
-	const move = "p%d += (long)%s * (SCRATCH + FAST) * 4 / (long)sizeof *p%[1]d"
-	return fmt.Sprintf(move, left, samples) + ", " + fmt.Sprintf(move, right, samples)
 }
 
 // product gives each lane a tile of the result. Every element is summed in order of depth, whatever the tile.

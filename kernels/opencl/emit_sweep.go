@@ -104,6 +104,10 @@ func (r *reducer) tooWide(t tuning) bool {
 // gainsByFewerLanes reports whether a row should have half as many lanes. That means fewer shuffles and more loads in
 // flight, so long as every warp still has work.
 func (r *reducer) gainsByFewerLanes(t tuning) bool {
+	if r.heldRuns > 0 {
+		const lanesOfALine = 8
+		return r.share > lanesOfALine && 2*ceilDiv(r.runs, r.share) <= r.heldRuns
+	}
 	if r.PartialSums != nil || r.share == 1 || r.rows*r.share < 2*lanes*t.warps {
 		return false
 	}
@@ -137,6 +141,20 @@ func (r *reducer) walk(visit func(places []place)) {
 
 func reduces(step plan.Step) bool { return step.Op == graph.Sum || step.Op == graph.Max }
 
+// markVarying says of a product's steps whether they vary along its rows, given which operands do.
+func markVarying(steps []plan.Step, varies func(operand int) bool) {
+	for i, step := range steps {
+		switch {
+		case step.Op == graph.Einsum:
+			steps[i].Varies = true
+		case step.Op == plan.Load:
+			steps[i].Varies = varies(step.Args[0])
+		case step.Op.ElementWise():
+			steps[i].Varies = slices.ContainsFunc(step.Args, func(arg int) bool { return steps[arg].Varies })
+		}
+	}
+}
+
 // passes gives for each step how many reductions lie in a chain up to it.
 func (w *writer) passes() []int {
 	passes := make([]int, len(w.Steps))
@@ -165,6 +183,12 @@ func (r *reducer) unit() (units, cost int) {
 			r.held = append(r.held, r.placeOf(fmt.Sprint(turn)))
 		}
 	}
+	r.finish(r.Varies)
+	return ceilDiv(r.rows, rowsPerUnit), runsPerLane*r.width*r.work() + 8*r.row.width*bits.Len(uint(r.share))
+}
+
+// finish writes the steps and stores of a row, along which some of the operands vary.
+func (r *reducer) finish(varies func(operand int) bool) {
 	passes := r.passes()
 	for pass := range slices.Max(passes) + 1 {
 		r.writePass(pass, passes)
@@ -172,7 +196,7 @@ func (r *reducer) unit() (units, cost int) {
 
 	var varying, once []plan.Store
 	for _, s := range r.Stores {
-		if r.Varies(s.Operand) {
+		if varies(s.Operand) {
 			varying = append(varying, s)
 		} else {
 			once = append(once, s)
@@ -182,7 +206,6 @@ func (r *reducer) unit() (units, cost int) {
 		r.walk(func(places []place) { r.store(varying, places) })
 	}
 	r.store(once, []place{r.row.with(nil, r.member+" == 0")})
-	return ceilDiv(r.rows, rowsPerUnit), runsPerLane*r.width*r.work() + 8*r.row.width*bits.Len(uint(r.share))
 }
 
 // findRow works out which row this lane takes, and its number among the lanes of that row.

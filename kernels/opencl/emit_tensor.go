@@ -14,6 +14,9 @@ import (
 // rowWords is how many registers may hold what the steps after a product read.
 const rowWords = 48
 
+// widestBlock is the most columns that a warp takes at once. It does so where its steps reduce whole rows.
+const widestBlock = 64
+
 func (w *writer) suitsTensorCores() bool {
 	_, rows := w.only(plan.Row)
 	_, columns := w.only(plan.Column)
@@ -120,7 +123,10 @@ func (w *writer) sides(t tuning, deep int) (down, across side) {
 	across = side{operand: right, count: 4, adjacent: true}
 	down.axis, down.size = w.only(plan.Row)
 	across.axis, across.size = w.only(plan.Column)
-	if down.size <= 16 {
+	if w.reducesRows() && across.size > 32 {
+		across.count = widestBlock / 8
+	}
+	if down.size <= 16 || across.count > 4 {
 		down.count = 2
 	}
 	for across.count > 1 && across.size <= 4*across.count {
@@ -149,15 +155,16 @@ func (w *writer) tensorProduct(t tuning) (units, cost int) {
 
 	// A lane's results in a row are 2*across.count adjacent columns.
 	width := widest(across.size, 2*across.count)
-	results := func(row string) (places []place) {
-		p := w.run(start, down, down.index(row), 1)
+	results := func(row string) (p place, places []place) {
+		p = w.run(start, down, down.index(row), 1)
 		for column := 0; column < 2*across.count; column += width {
 			index := fmt.Sprintf("%s + (lane & 3) * %d + %d", across.edge, 2*across.count, column)
 			places = append(places, w.run(p, across, index, width))
 		}
-		return places
+		return p, places
 	}
-	w.prefetch(results(fmt.Sprintf("(lane & %d)", down.count-1))[0])
+	_, firstRuns := results(fmt.Sprintf("(lane & %d)", down.count-1))
+	w.prefetch(firstRuns[0])
 
 	sums := make([]string, down.count/2*across.count)
 	for i := range sums {
@@ -191,28 +198,46 @@ func wordPair(words []string, k int) string {
 	return fmt.Sprintf("(uint2)(%s, %s)", words[k], second)
 }
 
+// reducesRows reports whether a product's steps reduce along its columns.
+func (w *writer) reducesRows() bool { return slices.ContainsFunc(w.Steps, reduces) }
+
+// finishRow runs the steps and stores on a lane's runs of one row. The four lanes of a quad have all of it.
+func (w *writer) finishRow(row place, runs []place) {
+	if !w.reducesRows() {
+		w.store(w.Stores, runs)
+		return
+	}
+	column, _ := w.only(plan.Column)
+	varies := func(operand int) bool { return w.Operands[operand].Strides[column] != 0 }
+	w.Steps = slices.Clone(w.Steps)
+	markVarying(w.Steps, varies)
+	r := &reducer{writer: w, share: 4, spacing: 1, member: "(lane & 3)", row: row, held: runs}
+	r.finish(varies)
+}
+
 // finishRows runs the steps and stores on a lane's results. Where those are more than a few, it does so
 // in a loop that shifts each row into the place of the first, which keeps the code and its build short.
-func (w *writer) finishRows(sums []string, rows, tiles int, results func(row string) []place) {
-	finish := func(row int, name string) []place {
-		places := results(name)
+func (w *writer) finishRows(sums []string, rows, tiles int, results func(row string) (place, []place)) {
+	finish := func(row int, name string) (place, []place) {
+		start, places := results(name)
 		for i, p := range places {
 			p.steps[0] = vector(p.width, func(j int) string {
 				column := i*p.width + j
 				return component(sums[row/2*tiles+column%tiles], 4, row%2*2+column/tiles)
 			})
 		}
-		return places
+		return start, places
 	}
 	if len(w.Steps) == 1 {
 		var places []place
 		for row := range rows {
-			places = append(places, finish(row, fmt.Sprint(row))...)
+			_, runs := finish(row, fmt.Sprint(row))
+			places = append(places, runs...)
 		}
 		w.store(w.Stores, places)
 		return
 	}
-	body := w.capture(rowWords/rows, func() { w.store(w.Stores, finish(0, "row")) })
+	body := w.capture(rowWords/rows, func() { w.finishRow(finish(0, "row")) })
 	for row := range rows {
 		w.line("%s", body.declarations(row))
 		w.line("{ const int row = %d;\n%s%s }", row, &body.indices, body.fetch(row))
@@ -220,7 +245,7 @@ func (w *writer) finishRows(sums []string, rows, tiles int, results func(row str
 	w.line("#pragma unroll 1")
 	w.line("for (int row = 0; row < %d; row++) {\n%s%s", rows, &body.indices, &body.work)
 	for row := 1; row < rows; row++ {
-		w.line("%s", body.shift(row))
+		w.line("%s", body.move(row, row-1))
 	}
 	for i, sum := range sums {
 		w.line("%s = (float4)(%[1]s.hi, %s.lo);", sum, sums[min(i+tiles, len(sums)-1)])

@@ -46,8 +46,8 @@ func UseBuildHelpers(stdin io.Reader) (wasHelper bool) {
 
 // A compileRequest is what a helper reads from its input.
 type compileRequest struct {
-	Device, Options string
-	Sources         []string
+	Device  string
+	Sources []source
 }
 
 // build fills the driver's cache.
@@ -59,7 +59,7 @@ func (r compileRequest) build() {
 	q := Devices()[found].Info.Open()
 	defer q.Close()
 	for _, source := range r.Sources {
-		q.Build(source, r.Options)
+		source.build(q)
 	}
 }
 
@@ -80,31 +80,31 @@ func (r compileRequest) send() error {
 }
 
 // buildAll builds every source. If the first is not in the cache, helpers take their share of the others.
-func (d Device) buildAll(q *cl.Queue, sources []string, options string) []cl.Program {
+func (d Device) buildAll(q *cl.Queue, sources []source) []cl.Program {
 	programs := make([]cl.Program, len(sources))
 	if helpersAllowed.Load() && isNVIDIA(d.Info) {
-		d.buildWithHelpers(q, sources, options, programs)
+		d.buildWithHelpers(q, sources, programs)
 	}
 	for i, source := range sources {
 		if programs[i] == 0 {
-			programs[i] = q.Build(source, options)
+			programs[i] = source.build(q)
 		}
 	}
 	return programs
 }
 
 // buildWithHelpers fills in this process's share of the programs, and leaves the rest in the cache.
-func (d Device) buildWithHelpers(q *cl.Queue, sources []string, options string, programs []cl.Program) {
+func (d Device) buildWithHelpers(q *cl.Queue, sources []source, programs []cl.Program) {
 	builders := min(len(sources), runtime.GOMAXPROCS(0), mostHelpers+1)
 	firstBuilt := make(chan struct{})
 	parallel.Do(builders, func(builder int) {
 		if builder == 0 {
 			func() {
 				defer close(firstBuilt)
-				programs[0] = q.Build(sources[0], options)
+				programs[0] = sources[0].build(q)
 			}()
 			for i := builders; i < len(sources); i += builders {
-				programs[i] = q.Build(sources[i], options)
+				programs[i] = sources[i].build(q)
 			}
 			return
 		}
@@ -113,7 +113,7 @@ func (d Device) buildWithHelpers(q *cl.Queue, sources []string, options string, 
 			return
 		case <-time.After(cachedTime):
 		}
-		request := compileRequest{Device: d.Info.Name, Options: options}
+		request := compileRequest{Device: d.Info.Name}
 		for i := builder; i < len(sources); i += builders {
 			request.Sources = append(request.Sources, sources[i])
 		}

@@ -1,6 +1,8 @@
 // What the generated stage functions are written in. The macros take floats and vectors of floats. Functions are
 // static, because C99 gives a plain inline function no body for the calls that a compiler does not inline.
 
+#define INLINE static inline __attribute__((always_inline))
+
 #ifdef PTX
 // On NVIDIA's GPUs these are good to a few units in the last place. Elsewhere nothing is promised.
 #define EXP(x) native_exp(x)
@@ -24,6 +26,8 @@ static inline int agreed(int x) {
 }
 
 #define PREFETCH(p) asm volatile("prefetch.global.L1 [%0];" : : "l"(p))
+#define PREFETCH_FAR(p) asm volatile("prefetch.global.L2 [%0];" : : "l"(p))
+#define UNROLL _Pragma("unroll")
 #else
 #define EXP(x) exp(x)
 #define LOG(x) log(x)
@@ -31,6 +35,8 @@ static inline int agreed(int x) {
 #define RECIPROCAL(x) (1.0f / (x))
 #define RSQRT(x) rsqrt(x)
 #define PREFETCH(p)
+#define PREFETCH_FAR(p)
+#define UNROLL
 #define agreed(x) (x)
 #endif
 
@@ -63,8 +69,30 @@ static inline float4 multiply_tile(uint2 upper, uint2 lower, uint2 right, float4
 // A copy that has arrived once its thread has passed AWAIT_COPIES.
 #define COPY(to, from) asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "l"(to), "l"(from) : "memory")
 #define AWAIT_COPIES asm volatile("cp.async.wait_all;" : : : "memory")
+// If it is due, this copies what is inside its array, and writes zeros for what is not. It needs no branch.
+#define COPY_OR_ZERO(to, from, due, inside) \
+  asm volatile("{ .reg .pred due, outside; setp.ne.b32 due, %2, 0; setp.eq.b32 outside, %3, 0;" \
+               "@due cp.async.cg.shared.global [%0], [%1], 16, outside; }" \
+               : : "l"(to), "l"(from), "r"((int)(due)), "r"((int)(inside)) : "memory")
+
+// Copies can also be awaited in groups, all but the latest few.
+#define END_COPY_GROUP asm volatile("cp.async.commit_group;" : : : "memory")
+#define AWAIT_COPY_GROUPS(latest) asm volatile("cp.async.wait_group %0;" : : "n"(latest) : "memory")
+
+// A warp reads four 8x8 matrices of bfloat16, and each lane points at one of their lines. Lane 4g+t gets elements 2t
+// and 2t+1 of line g of each, or of its transpose.
+#define READ_MATRICES(name, how) \
+  static inline uint4 name(local const ushort *line) { \
+    uint a, b, c, d; \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0,%1,%2,%3}, [%4];" \
+                 : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "l"(line) : "memory"); \
+    return (uint4)(a, b, c, d); \
+  }
+READ_MATRICES(read_matrices, "")
+READ_MATRICES(read_transposed_matrices, ".trans")
 #else
 #define COPY(to, from) (*(to) = *(from))
+#define COPY_OR_ZERO(to, from, due, inside) (*(to) = due && inside ? *(from) : 0u)
 #define AWAIT_COPIES
 
 static inline uint pack(float low, float high) {

@@ -3,7 +3,7 @@
 kernel void probe(global const float4 *left, global const float4 *right_transposed, global float *product) {
   local float4 right[32];
   const int lane = get_local_id(0);
-  COPY(&right[lane], &right_transposed[lane]);
+  COPY_OR_ZERO(&right[lane], &right_transposed[lane], lane < 32, lane < 32);
   AWAIT_COPIES;
   const float4 a = left[lane], b = left[32 + lane], c = right[lane];
   const uint even = pack(c.s0, c.s2), odd = pack(c.s1, c.s3);

@@ -58,8 +58,8 @@ func shuffles(info cl.Device) bool {
 func probe(info cl.Device, path Path, want []float32, inputs ...[]float32) bool {
 	q := info.Open()
 	defer q.Close()
-	t := tuning{path: path, registers: 128}
-	kernel := q.Kernel(q.Build(t.pathDefinitions()+preludeSource+probeSource, t.options()), "probe")
+	t := tuning{path: path}
+	kernel := q.Kernel(q.Build(t.pathDefinitions()+preludeSource+probeSource, t.options(128)), "probe")
 	var arguments []cl.Argument
 	for _, input := range inputs {
 		arguments = append(arguments, cl.Upload(q, input).Argument())

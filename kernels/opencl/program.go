@@ -19,14 +19,17 @@ type program struct {
 	// build is held so that its programs are not released.
 	build    *build
 	queue    *cl.Queue
-	segments []*segment
+	launches []launch
+	// kernels has that of each source.
+	kernels []cl.Kernel
 	// These are the kernels of update.cl.
-	average, adamw, narrow, zero cl.Kernel
+	average, adamw, narrow, zero, locate cl.Kernel
 
 	// These buffers last as long as the program.
-	states                                               [backend.States]cl.Buffer
-	tasks, tables, scratch, gradients, squares, spacings cl.Buffer
-	fixedClaim                                           memory.Claim
+	states                                            [backend.States]cl.Buffer
+	tasks, tables, scratch, gradients, squares, spans cl.Buffer
+	spanCount                                         int
+	fixedClaim                                        memory.Claim
 	// Load replaces these.
 	data            backend.Data
 	rows, positions cl.Buffer
@@ -39,6 +42,11 @@ type program struct {
 	// turn says where the memory's parts lie in each plan.MemoryBlock.
 	turn  int
 	pacer pacer
+
+	// cohort is nil in a program that shares no launches. The table has room for some of a shift's members.
+	cohort               *cohort
+	addressBuffer, table cl.Buffer
+	tableRoom            int
 }
 
 // errGroupTooLarge is the error of a tuning whose work-groups need more threads or local memory than they can have.
@@ -48,6 +56,7 @@ var errGroupTooLarge = errors.New("its work-groups are too small for this networ
 func (d Device) Compile(source plan.Source, config backend.Config) (backend.Program, error) {
 	for threads := min(d.Info.LargestGroup, mostWarps*lanes); threads >= lanes; threads /= 2 {
 		p := &program{tuning: d.tune(source, config, threads), device: d, config: config}
+		p.pacer.period = launchTime
 		err := p.open(source)
 		if err == nil {
 			return p, nil
@@ -62,48 +71,49 @@ func (d Device) Compile(source plan.Source, config backend.Config) (backend.Prog
 
 // open plans, claims memory, builds and allocates, in that order.
 func (p *program) open(source plan.Source) (err error) {
-	p.plan, err = backend.Plan(source, plan.Options{
-		Recompute: true,
-		FastSize:  p.fastSize,
-		Half:      p.half,
-		Parts:     p.parts,
-		Pool:      p.config.Batch >= poolSize,
-	})
+	p.plan, err = backend.Plan(source, p.planOptions())
 	if err != nil {
 		return err
 	}
-	p.groups = p.device.fitGroups(p.plan, p.groups)
-	if err := p.reserve(); err != nil {
+	p.groups = p.device.fitGroups(p.plan, p.tuning, p.config.Batch)
+	if err := p.reserve(0); err != nil {
 		return err
 	}
 	code := assemble(p.plan, p.tuning)
 	if code.localBytes > p.device.Info.LocalMemory {
 		return errGroupTooLarge
 	}
-	p.build = p.device.buildOnce(code.sources, p.options())
+	if err := p.reserve(code.batchedGradients); err != nil {
+		return err
+	}
+	p.build = p.device.buildOnce(code.sources)
 	built, err := p.build.wait(p.config.Stop)
 	if err != nil {
 		return err
 	}
 	p.queue = p.device.Info.Open()
-	p.segments = code.segments
+	p.launches = code.launches
 	if err := p.findKernels(built); err != nil {
 		return err
 	}
-	p.allocate(code.tasks)
+	p.allocate(code)
+	if p.sharesLaunches() {
+		p.cohort = p.build.cohortOf(code.tasks, p.config.Batch)
+		p.addressBuffer = cl.Make[uint64](p.queue, sharedBuffers)
+	}
 	return p.queue.Finish()
 }
 
 // reserve claims the buffers that allocate makes, and refuses a region that a kernel's indices cannot span.
-func (p *program) reserve() error {
+func (p *program) reserve(batchedGradients int) error {
 	learned := p.plan.Learned
 	err := p.device.reserve(&p.fixedClaim,
 		p.plan.TablesSize,
 		p.groups*(p.plan.Scratch+p.plan.Fast),
 		p.config.Batch*p.plan.Block.Size(),
 		2*p.plan.Weights.Size,
-		p.groups*learned,
-		learned, learned, learned, learned, // These are the mean gradient, its squares, and the two moments.
+		batchedGradients+p.groups*p.plan.Gradient,
+		learned, learned, learned, // These are the mean gradient and the two moments.
 		p.Size(backend.Average),
 	)
 	if err != nil {
@@ -112,23 +122,26 @@ func (p *program) reserve() error {
 	if err := p.fixedClaim.Take(memory.Host(), 4*p.plan.TablesSize); err != nil {
 		return err
 	}
-	return memory.Within(4*p.plan.LargestRegion(), math.MaxInt32, "the most that the kernels address in one array")
+	largest := max(4*p.plan.LargestRegion(), batchedGradients+p.plan.Gradient)
+	return memory.Within(largest, math.MaxInt32, "the most that the kernels address in one array")
 }
 
 func (p *program) findKernels(built []cl.Program) error {
 	q := p.queue
-	last := built[len(built)-1]
-	p.average = q.Kernel(last, "average")
-	p.adamw = q.Kernel(last, "adamw")
-	p.narrow = q.Kernel(last, "narrow")
-	p.zero = q.Kernel(last, "zero")
+	p.average = q.Kernel(built[0], "average")
+	p.adamw = q.Kernel(built[0], "adamw")
+	p.narrow = q.Kernel(built[0], "narrow")
+	p.zero = q.Kernel(built[0], "zero")
+	p.locate = q.Kernel(built[0], "locate")
 	threads := map[cl.Kernel]int{}
 	for _, kernel := range []cl.Kernel{p.average, p.adamw, p.narrow, p.zero} {
 		threads[kernel] = p.updateThreads
 	}
-	for i, s := range p.segments {
-		s.kernel = q.Kernel(built[i], "pass")
-		threads[s.kernel] = p.warps * lanes
+	for _, program := range built {
+		p.kernels = append(p.kernels, q.Kernel(program, "pass"))
+	}
+	for _, l := range p.launches {
+		_, threads[p.kernels[l.source]] = p.size(l, p.groups, 1)
 	}
 	if err := q.Finish(); err != nil {
 		return err
@@ -144,21 +157,22 @@ func (p *program) findKernels(built []cl.Program) error {
 	return nil
 }
 
-func (p *program) allocate(tasks []int32) {
+func (p *program) allocate(code *assembly) {
 	q := p.queue
-	p.tasks = cl.Upload(q, tasks)
+	p.tasks = cl.Upload(q, code.tasks)
 	p.tables = cl.Upload(q, p.plan.Tables())
 	p.scratch = q.Allocate(p.groups * (p.plan.Scratch + p.plan.Fast))
 	p.states[backend.Memory] = p.zeros(p.config.Batch, p.plan.Block.Size())
 	p.states[backend.Weights] = p.zeros(2, p.plan.Weights.Size) // They are followed by their copy in bfloat16.
-	for state := backend.Gradient; state < backend.Memory; state++ {
-		p.states[state] = p.zeros(1, p.plan.Learned)
+	for _, state := range []backend.State{backend.Gradient, backend.FirstMoment, backend.SecondMoment, backend.Average} {
+		p.states[state] = p.zeros(1, p.Size(state))
 	}
-	p.states[backend.Average] = p.zeros(1, p.Size(backend.Average))
 	if p.plan.Learns {
-		p.gradients = p.zeros(p.groups, p.plan.Learned)
-		p.squares = q.Allocate(p.plan.Learned)
-		p.spacings = cl.Upload(q, p.tuning.spacings(p.plan))
+		spans := code.spans(p.updateThreads)
+		p.spanCount = len(spans)
+		p.spans = cl.Upload(q, spans)
+		p.squares = q.Allocate(len(spans))
+		p.gradients = p.zeros((code.batchedGradients+p.groups*p.plan.Gradient)/plan.Alignment, plan.Alignment)
 	}
 }
 

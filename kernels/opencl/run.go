@@ -11,10 +11,11 @@ import (
 // also drives a display ends a launch after about two seconds, and what has been queued cannot be cancelled.
 const launchTime = 250 * time.Millisecond
 
-// A pacer measures how much work a device does in a launchTime. It counts in "rounds": in one round, each work-group
+// A pacer measures how much work a device does in a period. It counts in "rounds": in one round, each work-group
 // takes one sample through one step. How rounds are gathered into launches changes no result.
 type pacer struct {
-	// measured is the rounds in a launchTime, or 0 before the first wait.
+	period time.Duration
+	// measured is the rounds in a period, or 0 before the first wait.
 	measured int
 	// Since the last wait, some rounds have been queued, the first of them at began.
 	queued int
@@ -36,7 +37,7 @@ func (p *pacer) add(rounds int) {
 func (p *pacer) finished() {
 	const mostGrowth = 16
 	if p.queued > 0 {
-		rounds := time.Duration(p.queued) * launchTime / max(time.Since(p.began), 1)
+		rounds := time.Duration(p.queued) * p.period / max(time.Since(p.began), 1)
 		p.measured = min(int(rounds), mostGrowth*p.limit())
 		p.queued = 0
 	}
@@ -47,20 +48,34 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 	if err := p.growOutputs(steps * batch); err != nil {
 		return nil, err
 	}
-	for done := 0; done < steps; {
-		count := min(p.stepsPerLaunch(batch), steps-done)
-		if err := p.pass(batch, first+done, count, done); err != nil {
-			return nil, err
+	run := p.runAlone
+	if p.cohort != nil {
+		defer p.cohort.running.Add(-1)
+		if others := p.cohort.running.Add(1) - 1; others > 0 && steps > 0 {
+			run = func(first, steps int) error { return p.cohort.run(p, first, steps) }
 		}
-		p.turn = p.plan.Block.Next(p.turn, count)
-		if p.plan.Learns {
-			p.update(first + done)
-		}
-		done += count
+	}
+	if err := run(first, steps); err != nil {
+		return nil, err
 	}
 	outputs := make([]float32, steps*batch*p.plan.Outputs.Size)
 	cl.Read(p.queue, p.outputs, 0, outputs)
 	return outputs, p.wait()
+}
+
+func (p *program) runAlone(first, steps int) error {
+	for done := 0; done < steps; {
+		count := min(p.stepsPerLaunch(), steps-done)
+		if err := p.pass(p.round(first+done, count, done)); err != nil {
+			return err
+		}
+		p.turn = p.plan.Block.Next(p.turn, count)
+		if p.plan.Learns {
+			p.update(p.config.Optimiser.At(first+done), alone)
+		}
+		done += count
+	}
+	return nil
 }
 
 // wait empties the queue, and reports its first failure or that the program has been stopped.
@@ -88,18 +103,47 @@ func (p *program) growOutputs(samples int) error {
 
 // spansLaunches reports whether a sample takes several launches. Its scratch must then wait for the next of them, so
 // a launch can hold only one round.
-func (p *program) spansLaunches() bool { return len(p.segments) > 1 || p.spread > 1 }
+func (p *program) spansLaunches() bool { return len(p.launches) > 1 || p.spread > 1 }
 
-func (p *program) stepsPerLaunch(batch int) int {
+func (p *program) stepsPerLaunch() int {
 	if p.plan.Learns || p.spansLaunches() {
 		return 1
 	}
-	return max(p.pacer.limit()/ceilDiv(batch, p.groups), 1)
+	return max(p.pacer.limit()/ceilDiv(p.data.Active(p.config.Batch), p.groups), 1)
 }
 
-// pass takes a batch through some steps, whose outputs follow those of stepsBefore others.
-func (p *program) pass(batch, firstStep, steps, stepsBefore int) error {
-	for sample := 0; sample < batch; {
+// A round says which samples and steps some launches take, as round_t in program.cl.
+type round struct {
+	positionCount, stride, batch int32
+	firstSample, endSample       int32
+	// The outputs of these steps follow those of stepsBefore others.
+	firstStep, steps, stepsBefore int32
+	firstTurn                     int32
+	seed                          uint32
+}
+
+// round has the whole batch.
+func (p *program) round(firstStep, steps, stepsBefore int) round {
+	batch := int32(p.data.Active(p.config.Batch))
+	return round{
+		positionCount: int32(len(p.data.Positions)), stride: int32(p.data.Stride), batch: batch, endSample: batch,
+		firstStep: int32(firstStep), steps: int32(steps), stepsBefore: int32(stepsBefore),
+		firstTurn: int32(p.turn), seed: p.config.Seed,
+	}
+}
+
+// A company is the programs of a launch: some members, from a first row of their table on.
+type company struct {
+	table          cl.Buffer
+	first, members int
+}
+
+var alone = company{members: 1}
+
+// pass takes a batch through some steps, a few samples at a time.
+func (p *program) pass(r round) error {
+	batch := int(r.batch)
+	for sample := 0; sample < batch; sample = int(r.endSample) {
 		if p.pacer.queued >= p.pacer.limit() {
 			if err := p.wait(); err != nil {
 				return err
@@ -107,48 +151,72 @@ func (p *program) pass(batch, firstStep, steps, stepsBefore int) error {
 		}
 		samplesEach := 1
 		if !p.spansLaunches() {
-			samplesEach = min(max(p.pacer.limit()/steps, 1), ceilDiv(batch-sample, p.groups))
+			samplesEach = min(max(p.pacer.limit()/int(r.steps), 1), ceilDiv(batch-sample, p.groups))
 		}
-		end := min(sample+samplesEach*p.groups, batch)
-		p.pacer.add(samplesEach * steps)
-		p.launch(min(p.groups, end-sample), []cl.Argument{
-			{}, // Each launch fills in where its waves start.
-			p.tasks.Argument(), p.states[backend.Weights].Argument(), p.tables.Argument(), p.rows.Argument(),
-			p.positions.Argument(), p.scratch.Argument(), p.gradients.Argument(),
-			p.states[backend.Memory].Argument(), p.outputs.Argument(),
-			number(len(p.data.Positions)), number(p.data.Stride), number(batch), number(sample), number(end),
-			number(firstStep), number(steps), number(stepsBefore), number(p.turn), cl.Value(p.config.Seed),
-		})
-		sample = end
+		r.firstSample = int32(sample)
+		r.endSample = int32(min(sample+samplesEach*p.groups, batch))
+		p.pacer.add(samplesEach * int(r.steps))
+		p.launchRound(r, alone)
 	}
 	return nil
 }
 
-// launch queues every segment for some samples side by side. The arguments are those of the kernel in pass.cl.
-func (p *program) launch(samples int, arguments []cl.Argument) {
-	for _, s := range p.segments {
-		sharers := s.sharers(p.tuning)
-		groups := ceilDiv(samples*p.spread, sharers) * sharers
+// passBuffers and then updateBuffers are in the order of program.cl.
+func (p *program) passBuffers() []cl.Buffer {
+	return []cl.Buffer{
+		p.states[backend.Weights], p.tables, p.rows, p.positions, p.scratch, p.gradients, p.states[backend.Memory],
+		p.outputs,
+	}
+}
+
+func (p *program) updateBuffers() []cl.Buffer {
+	return []cl.Buffer{
+		p.states[backend.Gradient], p.squares, p.states[backend.FirstMoment], p.states[backend.SecondMoment],
+		p.states[backend.Average],
+	}
+}
+
+func withBuffers(arguments []cl.Argument, buffers ...cl.Buffer) []cl.Argument {
+	for _, b := range buffers {
+		arguments = append(arguments, b.Argument())
+	}
+	return arguments
+}
+
+// size is the work-groups that each member of a launch needs for some samples side by side, and the threads of each.
+func (p *program) size(l launch, samples, members int) (groups, threads int) {
+	if l.groups == 0 {
+		return samples * p.spread, lanes * p.warpsFor(members*min(samples, p.residentWarps/p.warps))
+	}
+	return l.groups, l.threads
+}
+
+// launchRound queues every launch of a round.
+func (p *program) launchRound(r round, with company) {
+	samples := min(int(r.endSample-r.firstSample), p.groups)
+	arguments := withBuffers([]cl.Argument{{}, cl.Value(r), p.tasks.Argument()}, p.passBuffers()...)
+	arguments = append(arguments, with.table.Argument(), number(with.first))
+	launched := make([]bool, len(p.kernels))
+	for _, l := range p.launches {
+		arguments[0] = cl.Value(l.work)
 		changed := arguments
-		for _, start := range s.starts {
-			changed[0] = number(start)
-			p.queue.Launch(s.kernel, groups, p.warps*lanes, changed...)
-			changed = changed[:1] // A kernel keeps its arguments.
+		if launched[l.source] {
+			changed = arguments[:1]
 		}
+		launched[l.source] = true
+		groups, threads := p.size(l, samples, with.members)
+		p.queue.LaunchRows(p.kernels[l.source], with.members, groups, threads, changed...)
 	}
 }
 
 // update takes one step of the optimiser.
-func (p *program) update(step int) {
-	gradient := p.states[backend.Gradient].Argument()
-	p.queue.Launch(p.average, ceilDiv(p.plan.Learned, p.span(p.plan)), p.updateThreads,
-		p.gradients.Argument(), p.spacings.Argument(), gradient, p.squares.Argument(),
-		number(p.groups), number(p.config.Batch))
-	adam := p.config.Optimiser.At(step)
-	p.queue.Launch(p.adamw, min(ceilDiv(p.plan.Learned, p.updateThreads), 512), p.updateThreads,
-		p.states[backend.Weights].Argument(), gradient, p.states[backend.FirstMoment].Argument(),
-		p.states[backend.SecondMoment].Argument(), p.squares.Argument(),
-		cl.Value(adam.Rate), cl.Value(adam.Beta1), cl.Value(adam.Beta2), cl.Value(adam.Epsilon), cl.Value(adam.Decay),
-		cl.Value(adam.Clip), cl.Value(adam.UnbiasFirst), cl.Value(adam.UnbiasSecond),
-		p.states[backend.Average].Argument(), cl.Value(adam.Averaging))
+func (p *program) update(u backend.Update, with company) {
+	const mostGroups = 1024
+	arguments := []cl.Argument{with.table.Argument(), number(with.first), p.spans.Argument(), number(p.config.Batch)}
+	arguments = withBuffers(arguments, p.gradients, p.states[backend.Gradient], p.squares)
+	p.queue.LaunchRows(p.average, with.members, p.spanCount, p.updateThreads, arguments...)
+
+	arguments = append(arguments[:2], cl.Value(u), number(p.spanCount), p.states[backend.Weights].Argument())
+	groups := min(ceilDiv(p.plan.Learned, p.updateThreads), ceilDiv(mostGroups, with.members))
+	p.queue.LaunchRows(p.adamw, with.members, groups, p.updateThreads, withBuffers(arguments, p.updateBuffers()...)...)
 }

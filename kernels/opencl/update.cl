@@ -1,32 +1,38 @@
 // The optimiser, in two kernels of UPDATE_THREADS a group, which is a power of two. All sums run in a fixed order.
 
-// Averages the work-groups' gradients for SPAN weights, and leaves the sum of their squares. Only every
-// so many work-groups have any for those weights.
-kernel void average(global const float *gradients, global const int *spacings, global float *gradient,
-                    global float *squares, int groups, int batch) {
-  local float partial[UPDATE_THREADS];
-  const int thread = get_local_id(0), weight = get_group_id(0) * SPAN + thread % SPAN;
-  const int spacing = spacings[get_group_id(0)];
-  float sum = 0.0f;
-  if (weight < LEARNED) {
+typedef struct { int weight, quads, width, offset, stride, copies; } span_t;
+
+// Adds up a work-group's values, of which those a multiple of some width apart belong together.
+INLINE float4 add_up(local float4 *partial, float4 own, int width) {
+  const int thread = get_local_id(0);
+  partial[thread] = own;
+  for (int reach = UPDATE_THREADS / 2; reach >= width; reach /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (thread < reach) partial[thread] += partial[thread + reach];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return partial[thread & (width - 1)];
+}
+
+// Averages the copies of the gradient for a span of weights, and leaves the sum of their squares.
+kernel void average(MEMBER_PARAMETERS, global const span_t *spans, int batch, global const float *gradients,
+                    global float *gradient, global float *squares) {
+  local float4 sums[UPDATE_THREADS], sums_of_squares[UPDATE_THREADS];
+  OWN_BUFFER(gradients, AT_GRADIENTS);
+  OWN_BUFFER(gradient, AT_GRADIENT);
+  OWN_BUFFER(squares, AT_SQUARES);
+  const span_t span = spans[get_group_id(0)];
+  const int thread = get_local_id(0), quad = thread & (span.width - 1), sharers = UPDATE_THREADS / span.width;
+  float4 sum = 0.0f;
+  if (quad < span.quads) {
 #pragma unroll 8
-    for (int group = thread / SPAN * spacing; group < groups; group += UPDATE_THREADS / SPAN * spacing)
-      sum += gradients[(size_t)group * LEARNED + weight];
+    for (int copy = thread / span.width; copy < span.copies; copy += sharers)
+      sum += ((global const float4 *)(gradients + span.offset + (size_t)copy * span.stride))[quad];
   }
-  partial[thread] = sum;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (thread < SPAN) {
-    for (int other = thread + SPAN; other < UPDATE_THREADS; other += SPAN) sum += partial[other];
-    sum /= batch;
-    if (weight < LEARNED) gradient[weight] = sum;
-    partial[thread] = sum * sum;
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (thread == 0) {
-    float total = 0.0f;
-    for (int i = 0; i < SPAN; i++) total += partial[i];
-    squares[get_group_id(0)] = total;
-  }
+  sum = add_up(sums, sum, span.width) / (float)batch;
+  if (thread < span.quads) ((global float4 *)(gradient + span.weight))[thread] = sum;
+  const float4 total = add_up(sums_of_squares, thread < span.quads ? sum * sum : 0.0f, 1);
+  if (thread == 0) squares[get_group_id(0)] = total.s0 + total.s1 + total.s2 + total.s3;
 }
 
 // The weights are followed by their copy in bfloat16, which products on tensor cores read.
@@ -40,31 +46,40 @@ kernel void narrow(global float *weights) {
 }
 
 // Clips the gradient by its global norm, and applies AdamW.
-kernel void adamw(global float *weights, global const float *gradient, global float *first, global float *second,
-                  global const float *squares, float rate, float beta1, float beta2, float epsilon, float decay,
-                  float clip, float unbias_first, float unbias_second, global float *mean, float averaging) {
-  local float partial[UPDATE_THREADS];
-  const int thread = get_local_id(0);
+kernel void adamw(MEMBER_PARAMETERS, update_t update, int spans, global float *weights, global const float *gradient,
+                  global const float *squares, global float *first, global float *second, global float *mean) {
+  local float4 partial[UPDATE_THREADS];
+  OWN(update);
+  OWN_BUFFER(weights, AT_WEIGHTS);
+  OWN_BUFFER(gradient, AT_GRADIENT);
+  OWN_BUFFER(squares, AT_SQUARES);
+  OWN_BUFFER(first, AT_FIRST);
+  OWN_BUFFER(second, AT_SECOND);
+  OWN_BUFFER(mean, AT_MEAN);
   float sum = 0.0f;
-  for (int i = thread; i < (LEARNED + SPAN - 1) / SPAN; i += UPDATE_THREADS) sum += squares[i];
-  partial[thread] = sum;
-  for (int reach = UPDATE_THREADS / 2; reach > 0; reach /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (thread < reach) partial[thread] += partial[thread + reach];
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  const float scale = clip / (sqrt(partial[0]) + 1e-6f);
+#pragma unroll 8
+  for (int i = get_local_id(0); i < spans; i += UPDATE_THREADS) sum += squares[i];
+  const float scale = update.clip / (sqrt(add_up(partial, sum, 1).s0) + 1e-6f);
 
   for (int i = get_global_id(0); i < LEARNED; i += get_global_size(0)) {
-    const float g = gradient[i] * (scale > 1.0f ? 1.0f : scale);
-    const float m = first[i] + (1.0f - beta1) * (g - first[i]);
-    const float v = second[i] + (1.0f - beta2) * (g * g - second[i]);
+    const float g = gradient[i] * (scale > 1.0f ? 1.0f : scale), old = weights[i];
+    const float m = first[i] + (1.0f - update.beta1) * (g - first[i]);
+    const float v = second[i] + (1.0f - update.beta2) * (g * g - second[i]);
     first[i] = m;
     second[i] = v;
-    const float spread = sqrt(v * unbias_second) + epsilon;
-    set_weight(weights, i, weights[i] - rate * (decay * weights[i] + m * unbias_first / spread));
-    if (averaging > 0.0f) mean[i] += averaging * (weights[i] - mean[i]);
+    const float spread = sqrt(v * update.unbias_second) + update.epsilon;
+    const float weight = old - update.rate * (update.decay * old + m * update.unbias_first / spread);
+    set_weight(weights, i, weight);
+    if (update.averaging > 0.0f) mean[i] += update.averaging * (weight - mean[i]);
   }
+}
+
+// Gives the addresses of a program's buffers, in the order of member_t.
+kernel void locate(global ulong *addresses, global float *a, global float *b, global float *c, global float *d,
+                   global float *e, global float *f, global float *g, global float *h, global float *i,
+                   global float *j, global float *k, global float *l, global float *m) {
+  global float *buffers[BUFFERS] = {a, b, c, d, e, f, g, h, i, j, k, l, m};
+  for (int at = 0; at < BUFFERS; at++) addresses[at] = (size_t)buffers[at];
 }
 
 // Zeroes a buffer.

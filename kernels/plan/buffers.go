@@ -22,9 +22,9 @@ const leastHalf = 512
 
 func newBuffer(t *graph.Tensor, mayBeHalf bool) *buffer {
 	if mayBeHalf && t.Size() >= leastHalf && t.Op != graph.Sum && t.Op != graph.Max {
-		return &buffer{size: aligned((t.Size() + 1) / 2), half: true}
+		return &buffer{size: Aligned((t.Size() + 1) / 2), half: true}
 	}
-	return &buffer{size: aligned(t.Size())}
+	return &buffer{size: Aligned(t.Size())}
 }
 
 func fixedBuffer(region Region, offset int) *buffer {
@@ -33,7 +33,7 @@ func fixedBuffer(region Region, offset int) *buffer {
 
 // twin is the same place in another region.
 func (b *buffer) twin(region Region) *buffer {
-	return &buffer{region: region, offset: b.offset, fixed: true, half: b.half}
+	return &buffer{region: region, offset: b.offset, size: b.size, fixed: true, half: b.half}
 }
 
 // A sink asks for a value to be written to a strided part of a buffer. With no buffer, it only keeps the value alive.
@@ -48,6 +48,8 @@ type sink struct {
 type ends struct {
 	buffers map[*graph.Tensor]*buffer
 	sinks   []sink
+	// gradients has a buffer for each of the learned weights, in their order.
+	gradients []*buffer
 }
 
 // write asks for a value to fill a buffer.
@@ -81,17 +83,19 @@ func (p *Plan) layOut(source Source, options Options) *ends {
 		switch t.Op {
 		case graph.Parameter:
 			if gradient := source.Gradients[t]; gradient != nil {
-				e.write(gradient, e.buffers[t].twin(Gradient))
+				to := e.buffers[t].twin(Gradient)
+				e.gradients = append(e.gradients, to)
+				e.write(gradient, to)
 			}
 		case graph.Memory:
 			p.layOutMemory(e, t, options.Half)
 		case graph.Table:
 			e.buffers[t] = fixedBuffer(Tables, p.TablesSize)
-			p.TablesSize += aligned(t.Size())
+			p.TablesSize += Aligned(t.Size())
 			p.tableNodes = append(p.tableNodes, t)
 		case graph.Noise:
 			e.buffers[t] = fixedBuffer(Scratch, p.Noise)
-			p.Noise += aligned(t.Size())
+			p.Noise += Aligned(t.Size())
 		case graph.Window:
 			e.buffers[t] = fixedBuffer(Rows, 0)
 			p.FirstRow = min(p.FirstRow, t.Start)

@@ -11,7 +11,8 @@ import (
 // Alignment divides the offset of every tensor and the size of every region but Rows.
 const Alignment = 8
 
-func aligned(size int) int { return (size + Alignment - 1) / Alignment * Alignment }
+// Aligned rounds a size up to a multiple of Alignment.
+func Aligned(size int) int { return (size + Alignment - 1) / Alignment * Alignment }
 
 // Slot is the place of a named tensor in a region.
 type Slot struct {

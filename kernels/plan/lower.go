@@ -142,7 +142,8 @@ func (w *stageWriter) align(shape, strides []int) []int {
 }
 
 func (w *stageWriter) operand(b *buffer, offset int, strides []int) int {
-	w.stage.Operands = append(w.stage.Operands, Operand{Offset: offset, Strides: strides, Half: b.half, buffer: b})
+	operand := Operand{Region: b.region, Offset: offset, Strides: strides, Half: b.half, buffer: b}
+	w.stage.Operands = append(w.stage.Operands, operand)
 	return len(w.stage.Operands) - 1
 }
 

@@ -98,10 +98,19 @@ func (f *fusion) sharedWith(host *group, values map[*graph.Tensor]bool) (shared 
 // splitColumnSums finds hosts for the sums of each group that goes by columns.
 func (f *fusion) splitColumnSums() {
 	for _, g := range f.groups {
-		if g.byColumns() && f.Parts != nil {
+		if g.byColumns() && f.Parts != nil && !f.leftToProduct(g) {
 			f.findHosts(g)
 		}
 	}
+}
+
+// leftToProduct reports whether a group only sums a large factor. A batched product can do that with no host.
+func (f *fusion) leftToProduct(g *group) bool {
+	const leastFactor = 1 << 12
+	if f.Saving == nil || len(g.members) != 1 {
+		return false
+	}
+	return f.mustStore[g.members[0].Inputs[0]] && graph.Count(g.shape) >= leastFactor
 }
 
 // findHosts finds one for each of a group's sums, or leaves the group as it is.
@@ -119,7 +128,7 @@ func (f *fusion) findHosts(g *group) {
 			return // Nothing reads the partial sums so far, so they will be dropped.
 		}
 		parts = f.Parts(host.shape, host.product != nil)
-		partials[sum] = &buffer{size: aligned(parts * g.shape[last])}
+		partials[sum] = &buffer{size: Aligned(parts * g.shape[last])}
 		host.partialSums = append(host.partialSums, sink{sum.Inputs[0], partials[sum], 0, strides})
 		host.parts = parts
 	}

@@ -10,52 +10,16 @@ const fastLife = 4
 
 func (s *Stage) writes(operand int) bool {
 	isTo := func(store Store) bool { return store.Operand == operand }
-	return slices.ContainsFunc(s.Stores, isTo) || slices.ContainsFunc(s.PartialSums, isTo)
-}
-
-// worthPooling reports whether a stage is a bare product into the Gradient, with a result larger than its factors.
-func (s *Stage) worthPooling() bool {
-	if !s.IsProduct() || len(s.Operands) != 3 || len(s.Steps) != 1 {
-		return false
-	}
-	if s.Operands[0].buffer.fixed || s.Operands[1].buffer.fixed || s.Operands[2].buffer.region != Gradient {
-		return false
-	}
-	rows := s.Count(Row)
-	columns := s.Count(Column)
-	return rows*columns >= 1024 && 2*rows*columns > s.Count(Inner)*(rows+columns)
-}
-
-// leastPooled is the fewest weights that are worth a wait for other samples.
-const leastPooled = 1 << 16
-
-// pool marks the gradients of weights that are larger than their factors, and moves them to the end.
-func (p *Plan) pool() {
-	var pooled []*Stage
-	weights := 0
-	for _, s := range p.Stages {
-		if s.worthPooling() {
-			pooled = append(pooled, s)
-			weights += s.Count(Outer) * s.Count(Row) * s.Count(Column)
-		}
-	}
-	if weights < leastPooled {
-		return
-	}
-	for _, s := range pooled {
-		s.Pooled = true
-		s.Operands[0].buffer.far = true
-		s.Operands[1].buffer.far = true
-	}
-	p.Stages = append(slices.DeleteFunc(p.Stages, func(s *Stage) bool { return s.Pooled }), pooled...)
+	isGradient := s.Operands[operand].Region == Gradient
+	return isGradient || slices.ContainsFunc(s.Stores, isTo) || slices.ContainsFunc(s.PartialSums, isTo)
 }
 
 // schedule puts each stage in the first wave after all that it reads has been written.
 func (p *Plan) schedule() {
-	unpooledWaves := 0
+	lastWave := 0
 	for _, stage := range p.Stages {
-		if stage.Pooled {
-			stage.Wave = unpooledWaves
+		if stage.Batching == BatchDepth {
+			stage.Wave = lastWave
 		}
 		for i, operand := range stage.Operands {
 			if !stage.writes(i) {
@@ -67,6 +31,7 @@ func (p *Plan) schedule() {
 			switch {
 			case !stage.writes(i):
 				b.lastRead = max(b.lastRead, stage.Wave)
+				b.far = b.far || stage.Batching != PerSample
 			case b.ready == 0:
 				b.written = stage.Wave
 				b.ready = stage.Wave + 1
@@ -76,11 +41,36 @@ func (p *Plan) schedule() {
 			}
 		}
 		p.Waves = max(p.Waves, stage.Wave+1)
-		if !stage.Pooled {
-			unpooledWaves = p.Waves
+		if stage.Batching != BatchDepth {
+			lastWave = p.Waves
 		}
 	}
 	slices.SortStableFunc(p.Stages, func(a, b *Stage) int { return a.Wave - b.Wave })
+}
+
+// placeGradients closes up the Gradient region over the weights whose gradients are batched.
+func (p *Plan) placeGradients(gradients []*buffer) {
+	batched := map[*buffer]bool{}
+	for _, stage := range p.Stages {
+		for _, operand := range stage.Operands {
+			if stage.Batching == BatchDepth {
+				batched[operand.buffer] = true
+			}
+		}
+	}
+	for _, b := range gradients {
+		if batched[b] {
+			continue
+		}
+		last := len(p.SampleWeights) - 1
+		if last >= 0 && p.SampleWeights[last].Offset+p.SampleWeights[last].Size == b.offset {
+			p.SampleWeights[last].Size += b.size
+		} else {
+			p.SampleWeights = append(p.SampleWeights, Range{b.offset, b.size})
+		}
+		b.offset = p.Gradient
+		p.Gradient += b.size
+	}
 }
 
 // An allocator hands out the lowest gap of a region that is free from a buffer's first wave on.

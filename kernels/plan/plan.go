@@ -3,6 +3,8 @@
 // A program is a list of stages. A stage is one loop nest: a matrix product with element-wise work on
 // its result, or a sweep of element-wise work with reductions inside. Stages of one wave do not depend
 // on each other. Values that cross stages have a fixed place in a region, so a step allocates nothing.
+//
+// A back end may also have large products run once for the whole batch. batch.go explains that strategy.
 package plan
 
 import (
@@ -22,7 +24,7 @@ const (
 	Weights                  // laid out as Plan.Weights
 	Tables                   // holds Plan.Tables
 	Rows                     // the data set, from the sample's position
-	Gradient                 // laid out as the learned weights; stores add to it
+	Gradient                 // laid out as Plan.SampleWeights; stores add to it
 	Memory                   // as Plan.Block says
 	NextMemory               // Memory of the next step
 	Frames                   // room for a history's next frame, its frames, and that room again
@@ -73,7 +75,7 @@ type Step struct {
 // Store writes a step's value to an operand.
 type Store struct{ Step, Operand int }
 
-// Stage is one loop nest. In a product, step 0 is the graph.Einsum.
+// Stage is one loop nest. In a product, step 0 is the graph.Einsum, and any reduction is along the Column axis.
 type Stage struct {
 	Wave     int
 	Axes     []Axis
@@ -84,9 +86,7 @@ type Stage struct {
 	// follow those of the one before.
 	PartialSums []Store
 	Parts       int
-	// Pooled marks a product that only adds to the Gradient, and reads only Scratch. It is in the last wave, with
-	// others like it alone, so a back end may wait for several samples and sum them at once.
-	Pooled bool
+	Batching    Batching
 }
 
 // IsProduct tells a product from a sweep.
@@ -127,6 +127,10 @@ type Plan struct {
 	Learns bool
 	// Learned is the size of the weights that get a gradient. They come first, and the rest never change.
 	Learned int
+	// SampleWeights are those whose gradients each sample works out: all that are learned, unless the plan is batched.
+	// The Gradient region has them in this order, and Gradient is its size.
+	SampleWeights []Range
+	Gradient      int
 
 	Weights, Memory, Outputs Layout
 	Block                    MemoryBlock
@@ -141,6 +145,9 @@ type Plan struct {
 	FirstRow, LastRow int
 }
 
+// Range is a part of a region.
+type Range struct{ Offset, Size int }
+
 // LargestRegion is the most values that one sample addresses in any region.
 func (p *Plan) LargestRegion() int {
 	rows := (p.LastRow - p.FirstRow + 1) * p.RowWidth
@@ -152,7 +159,7 @@ func (p *Plan) fillTables() []float32 {
 	offset := 0
 	for _, t := range p.tableNodes {
 		t.FillTable(values[offset:])
-		offset += aligned(t.Size())
+		offset += Aligned(t.Size())
 	}
 	return values
 }
@@ -182,19 +189,31 @@ type Options struct {
 	// Parts, if set, gives the Stage.Parts of a sweep or a product with a result of some shape. It gives 0 for a stage
 	// that cannot keep PartialSums.
 	Parts func(shape []int, product bool) int
-	// Pool makes products Pooled where that saves traffic.
-	Pool bool
+	// Saving, if set, is the time saved by batching a product in the one way that it could be. Those with a saving are
+	// batched if together they save more than BatchingCost. A plan with BatchRows has no Fast region.
+	Saving       func(product *Stage, way Batching) float64
+	BatchingCost float64
+	// Joins, if set, reports whether a product can go on with steps that reduce along its Column axis.
+	Joins func(product *Stage) bool
 }
 
 // Compile fuses, schedules and places a graph.
 func Compile(source Source, options Options) *Plan {
 	p := &Plan{Learns: source.Gradients != nil, RowWidth: source.Graph.RowWidth}
 	p.Tables = sync.OnceValue(p.fillTables)
-	p.Stages = lower(fuse(source.Graph, p.layOut(source, options), options))
-	if options.Pool {
-		p.pool()
+	e := p.layOut(source, options)
+	p.Stages = lower(fuse(source.Graph, e, options))
+	if options.Saving != nil {
+		p.batch(options)
+	}
+	if options.Joins != nil {
+		p.joinRowSweeps(options.Joins)
+	}
+	if slices.ContainsFunc(p.Stages, func(s *Stage) bool { return s.Batching == BatchRows }) {
+		options.FastSize = 0
 	}
 	p.schedule()
+	p.placeGradients(e.gradients)
 	p.place(options.FastSize)
 	return p
 }
