@@ -1,6 +1,8 @@
 package kernels_test
 
 import (
+	"maps"
+	"sync"
 	"testing"
 
 	. "github.com/barcast/barcast/internal/testkit"
@@ -85,7 +87,7 @@ var operations = map[string]operation{
 		return x.Add(wide.TimesT(r(40, 136)).Scale(0.1)).Standardise()
 	},
 	"wide": func(r source) tensor {
-		hidden := r(64, 72).Tanh().TimesT(r(256, 72)).Add(r(256)).Scale(0.2).Standardise()
+		hidden := r(16, 72).Tanh().TimesT(r(256, 72)).Add(r(256)).Scale(0.2).Standardise()
 		return hidden.TimesT(r(72, 256)).Scale(0.1).Add(r(72)).Standardise()
 	},
 	"attention": func(r source) tensor {
@@ -105,14 +107,27 @@ var operations = map[string]operation{
 	},
 }
 
+// trials has the operations for each strategy. Those with no product are the same under both, and each must be built.
+var trials = sync.OnceValue(func() map[opencl.Strategy]*trial {
+	products := maps.Clone(operations)
+	maps.DeleteFunc(products, func(_ string, build operation) bool {
+		g := graph.New(1)
+		build(g.Noise)
+		return len(g.Leaves(graph.Einsum)) == 0
+	})
+	return map[opencl.Strategy]*trial{opencl.PerSample: newTrial(operations), opencl.WholeBatch: newTrial(products)}
+})
+
 func TestOperationsAndTheirGradients(t *testing.T) {
-	tr := newTrial(operations)
-	eachStrategy(t, func(t *testing.T, device backend.Device) { tr.check(t, device, false, exactTolerance) })
+	eachStrategy(t, func(t *testing.T, device backend.Device, strategy opencl.Strategy) {
+		trials()[strategy].check(t, device, false, exactTolerance)
+	})
 }
 
 func TestMixedPrecisionStaysClose(t *testing.T) {
-	tr := newTrial(operations)
-	eachStrategy(t, func(t *testing.T, device backend.Device) { tr.check(t, device, true, mixedTolerance) })
+	eachStrategy(t, func(t *testing.T, device backend.Device, strategy opencl.Strategy) {
+		trials()[strategy].check(t, device, true, mixedTolerance)
+	})
 }
 
 // Most GPUs with tensor cores have less local memory than an H100, and so take smaller tiles.

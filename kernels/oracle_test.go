@@ -133,14 +133,19 @@ func (o oracle) product(t *graph.Tensor, out []float64) {
 	}
 	a := o.value(t.Inputs[0])
 	b := o.value(t.Inputs[1])
+	var axes [3][]int
+	for side, labels := range t.Labels {
+		for _, letter := range labels {
+			axes[side] = append(axes[side], strings.IndexRune(letters, letter))
+		}
+	}
 	eachIndex(lengths, func(_ int, index []int) {
-		flat := func(labels string) (at int) {
-			for i := range len(labels) {
-				axis := strings.IndexByte(letters, labels[i])
+		flat := func(side int) (at int) {
+			for _, axis := range axes[side] {
 				at = at*lengths[axis] + index[axis]
 			}
 			return at
 		}
-		out[flat(t.Labels[2])] += a[flat(t.Labels[0])] * b[flat(t.Labels[1])]
+		out[flat(2)] += a[flat(0)] * b[flat(1)]
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/cpu"
 	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/kernels/plan"
 )
 
@@ -170,7 +171,7 @@ func recurrent(rows int, learns bool) plan.Source {
 }
 
 func TestTrainingRepeatsWhateverTheCores(t *testing.T) {
-	eachStrategy(t, func(t *testing.T, device backend.Device) {
+	eachStrategy(t, func(t *testing.T, device backend.Device, _ opencl.Strategy) {
 		train := func(cores int) []float32 {
 			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
 			p := start(t, device, recurrent(12, true), 37, oneRow)

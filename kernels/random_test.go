@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"sync"
 	"testing"
 
 	"github.com/barcast/barcast/kernels/backend"
@@ -24,7 +25,7 @@ func randomOperation(seed uint64) operation {
 		random := rand.New(rand.NewPCG(seed, 0))
 		lengths := []int{2, 3, 8, 8, 12, 17}
 		if seed%4 == 3 {
-			lengths = []int{8, 24, 32, 32, 40, 45} // These are large enough for bfloat16, tensor cores and partial sums.
+			lengths = []int{8, 24, 32, 32, 40, 45} // These reach bfloat16, tensor cores and partial sums.
 		}
 		length := func() int { return lengths[random.IntN(len(lengths))] }
 		pool := []tensor{fresh(length(), length())}
@@ -59,20 +60,26 @@ func randomOperation(seed uint64) operation {
 	}
 }
 
+func randomTrial(count uint64) *trial {
+	random := map[string]operation{}
+	for i := range count {
+		random[fmt.Sprint("seed ", *firstGraph+i)] = randomOperation(*firstGraph + i)
+	}
+	return newTrial(random)
+}
+
 func TestRandomGraphs(t *testing.T) {
-	eachStrategy(t, func(t *testing.T, device backend.Device) {
-		count := uint64(200)
-		if _, ok := device.(opencl.Device); ok {
-			count = *graphs
+	many := sync.OnceValue(func() *trial { return randomTrial(200) })
+	built := sync.OnceValue(func() *trial { return randomTrial(*graphs) })
+	tolerance := exactTolerance
+	if *mixedGraphs {
+		tolerance = 4 * mixedTolerance // Each of a graph's steps may round.
+	}
+	eachStrategy(t, func(t *testing.T, device backend.Device, _ opencl.Strategy) {
+		tr := many
+		if _, isOpenCL := device.(opencl.Device); isOpenCL {
+			tr = built
 		}
-		random := map[string]operation{}
-		for i := range count {
-			random[fmt.Sprint("seed ", *firstGraph+i)] = randomOperation(*firstGraph + i)
-		}
-		tolerance := exactTolerance
-		if *mixedGraphs {
-			tolerance = 4 * mixedTolerance // Each of a graph's steps may round.
-		}
-		newTrial(random).check(t, device, *mixedGraphs, tolerance)
+		tr().check(t, device, *mixedGraphs, tolerance)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/kernels/parallel"
 
 	. "github.com/barcast/barcast/internal/testkit"
@@ -52,7 +53,8 @@ func runMember(device backend.Device, learns bool, number int, ready func()) (re
 	if !learns {
 		data.Streams = number % 6
 	}
-	if err := errors.Join(p.Load(data), p.Write(backend.Weights, p.Plan().Weights.Initial(uint64(number)))); err != nil {
+	weights := p.Plan().Weights.Initial(uint64(number))
+	if err := errors.Join(p.Load(data), p.Write(backend.Weights, weights)); err != nil {
 		return nil, err
 	}
 	for step := 0; step < 100; {
@@ -75,7 +77,7 @@ func runMember(device backend.Device, learns bool, number int, ready func()) (re
 }
 
 func TestProgramsThatShareLaunchesGiveTheBytesThatTheyWouldAlone(t *testing.T) {
-	eachStrategy(t, func(t *testing.T, device backend.Device) {
+	eachStrategy(t, func(t *testing.T, device backend.Device, _ opencl.Strategy) {
 		members := max(device.SideBySide(), 6)
 		for _, learns := range []bool{true, false} {
 			together := make([][]float32, members)

@@ -17,7 +17,7 @@ type Device interface {
 	// Name is what to call the device in front of a user.
 	Name() string
 	// SideBySide is how many small networks it takes to keep the device busy. Programs of one shape and batch that are
-	// run at the same time, each from its own goroutine, share launches there. Each gives the bytes that it would alone.
+	// run at the same time, each from its own goroutine, share launches. Each gives the bytes that it would alone.
 	SideBySide() int
 	// Compile builds a program with all its state at zero. It refuses one that would not fit with a *memory.Shortage,
 	// before it allocates that state.

@@ -30,7 +30,8 @@ INLINE global const char *source_of(const job_t *job, const int f, int turn, int
 }
 
 INLINE bool is_inside(const job_t *job, const int f, int turn, int side, int depth) {
-  return side < job->tile.factors[f].length && (!RAGGED || job->first_depth + turn * TILE_DEPTH + depth < job->end_depth);
+  const bool within_depth = !RAGGED || job->first_depth + turn * TILE_DEPTH + depth < job->end_depth;
+  return side < job->tile.factors[f].length && within_depth;
 }
 
 INLINE void end_turn(const job_t *job, warp_t *warp, int turn) {}
@@ -39,7 +40,8 @@ INLINE void end_turn(const job_t *job, warp_t *warp, int turn) {}
 INLINE void store(global float *to, float value, bool adding) { *to = adding ? *to + value : value; }
 
 INLINE void store_tile(const warp_t *warp, const tile_t *tile, global float *gradients, bool adding) {
-  const bool in_pairs = tile->column_stride == 1 && (tile->result | tile->row_stride | tile->factors[1].length) % 2 == 0;
+  const bool all_even = (tile->result | tile->row_stride | tile->factors[1].length) % 2 == 0;
+  const bool in_pairs = tile->column_stride == 1 && all_even;
   UNROLL
   for (int i = 0; i < 2 * DOWN; i++) {
     const int row = BLOCK_ROW(warp, i / 2) + i % 2 * 8 + warp->lane / 4;

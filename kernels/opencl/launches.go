@@ -159,7 +159,8 @@ func (s *scheduler) sourceOf(w *tileWriter) int {
 func (s *scheduler) addRows(l *launch, products []*tileWriter) {
 	form := products[0]
 	parts := s.partsFor(form, len(products))
-	l.groups = len(products) * parts * form.size(form.outerAxes) * ceilDiv(form.size(form.columnAxes), form.tile.columns)
+	across := form.size(form.outerAxes) * ceilDiv(form.size(form.columnAxes), form.tile.columns)
+	l.groups = len(products) * parts * across
 	l.work.jobs = int32(len(products))
 	l.work.parts = int32(parts)
 	for _, w := range products {

@@ -60,7 +60,8 @@ static inline uint interleave(uint a, uint b, int high) {
 // 2t and 2t+1 of those two rows of the sum.
 static inline float4 multiply_tile(uint2 upper, uint2 lower, uint2 right, float4 sum) {
   float a = sum.s0, b = sum.s1, c = sum.s2, d = sum.s3;
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
+               "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
                : "+f"(a), "+f"(b), "+f"(c), "+f"(d)
                : "r"(upper.s0), "r"(lower.s0), "r"(upper.s1), "r"(lower.s1), "r"(right.s0), "r"(right.s1));
   return (float4)(a, b, c, d);

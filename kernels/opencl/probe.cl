@@ -7,7 +7,8 @@ kernel void probe(global const float4 *left, global const float4 *right_transpos
   AWAIT_COPIES;
   const float4 a = left[lane], b = left[32 + lane], c = right[lane];
   const uint even = pack(c.s0, c.s2), odd = pack(c.s1, c.s3);
-  const float4 sum = multiply_tile((uint2)(pack(a.s0, a.s1), pack(a.s2, a.s3)), (uint2)(pack(b.s0, b.s1), pack(b.s2, b.s3)),
+  const float4 sum = multiply_tile((uint2)(pack(a.s0, a.s1), pack(a.s2, a.s3)),
+                                   (uint2)(pack(b.s0, b.s1), pack(b.s2, b.s3)),
                                    (uint2)(interleave(even, odd, 0), interleave(even, odd, 1)), (float4)(0.0f));
   PREFETCH(product);
   product[2 * (lane ^ 1)] = exchange(sum.s0, 1);

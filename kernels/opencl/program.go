@@ -164,8 +164,10 @@ func (p *program) allocate(code *assembly) {
 	p.scratch = q.Allocate(p.groups * (p.plan.Scratch + p.plan.Fast))
 	p.states[backend.Memory] = p.zeros(p.config.Batch, p.plan.Block.Size())
 	p.states[backend.Weights] = p.zeros(2, p.plan.Weights.Size) // They are followed by their copy in bfloat16.
-	for _, state := range []backend.State{backend.Gradient, backend.FirstMoment, backend.SecondMoment, backend.Average} {
-		p.states[state] = p.zeros(1, p.Size(state))
+	for state := backend.Gradient; state < backend.States; state++ {
+		if state != backend.Memory {
+			p.states[state] = p.zeros(1, p.Size(state))
+		}
 	}
 	if p.plan.Learns {
 		spans := code.spans(p.updateThreads)

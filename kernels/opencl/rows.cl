@@ -17,7 +17,9 @@ struct job {
   int first_row, row_step;
 };
 
-INLINE int first_row_at(const job_t *job, int turn) { return job->first_row + (int)((uint)turn / TURNS) * job->row_step; }
+INLINE int first_row_at(const job_t *job, int turn) {
+  return job->first_row + (int)((uint)turn / TURNS) * job->row_step;
+}
 
 INLINE global const char *source_of(const job_t *job, const int f, int turn, int side, int depth) {
   const int first_side = f ? job->first_column : first_row_at(job, turn), first_depth = (uint)turn % TURNS * TILE_DEPTH;
@@ -33,7 +35,7 @@ INLINE void end_turn(const job_t *job, warp_t *warp, int turn) {
   const int first_row = first_row_at(job, turn);
   if ((uint)turn % TURNS == (TURNS > 4 ? TURNS - 4 : 0))
     prefetch_rows(job->offsets, job->scratch, job->weights, job->tables, job->outer, first_row, job->first_column);
-  // Some compilers cannot put a barrier under a condition, so only the tensor cores' path leaves early.
+  // Some compilers do badly with a barrier under a condition, so only NVIDIA's leaves before it.
   const bool finished = (uint)turn % TURNS == TURNS - 1;
 #ifdef PTX
   if (!finished) return;

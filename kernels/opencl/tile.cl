@@ -64,6 +64,10 @@ INLINE void start_warp(warp_t *warp) {
   clear_sums(warp);
 }
 
+INLINE float read_value(global const char *from, const int bytes) {
+  return bytes == 2 ? LOW(*(global const ushort *)from) : *(global const float *)from;
+}
+
 // Copies one factor's panel, in runs of eight elements. What lies outside the factor is zero.
 INLINE void fetch_panel(local element *panel, const job_t *job, const int f, int turn, bool due) {
   if (!OF(f, VECTORS) && !due) return;
@@ -81,7 +85,7 @@ INLINE void fetch_panel(local element *panel, const job_t *job, const int f, int
       if (OF(f, VECTORS))
         COPY_OR_ZERO((local uint4 *)to, (global const uint4 *)from, due, inside);
       else
-        to[j] = ELEMENT(!inside ? 0.0f : OF(f, BYTES) == 2 ? LOW(*(global const ushort *)from) : *(global const float *)from);
+        to[j] = ELEMENT(inside ? read_value(from, OF(f, BYTES)) : 0.0f);
     }
   }
 }
@@ -97,14 +101,17 @@ INLINE uint4 read_block(local const element *panel, const int f, int side, int d
   const int far_side = f ? lane >> 4 : lane >> 3 & 1, far_depth = f ? lane >> 3 & 1 : lane >> 4;
   if (OF(f, DEEP))
     return read_matrices(panel + (IN_PANEL(f, 8 * far_side + (lane & 7), 8 * far_depth) ^ depth) + side * LINE(f));
-  return read_transposed_matrices(panel + (IN_PANEL(f, 8 * far_depth + (lane & 7), 8 * far_side) ^ side) + depth * LINE(f));
+  const int own = IN_PANEL(f, 8 * far_depth + (lane & 7), 8 * far_side);
+  return read_transposed_matrices(panel + (own ^ side) + depth * LINE(f));
 }
 
 typedef struct { uint4 left[DOWN], right[ACROSS / 2]; } blocks_t;
 
-INLINE void read_blocks(blocks_t *blocks, const warp_t *warp, local const element *panels, int slot, int turn, int depth) {
+INLINE void read_blocks(blocks_t *blocks, const warp_t *warp, local const element *panels, int slot, int turn,
+                        int depth) {
   UNROLL
-  for (int i = 0; i < DOWN; i++) blocks->left[i] = read_block(LEFT_PANEL(slot), 0, BLOCK_ROW(warp, i), depth, warp->lane);
+  for (int i = 0; i < DOWN; i++)
+    blocks->left[i] = read_block(LEFT_PANEL(slot), 0, BLOCK_ROW(warp, i), depth, warp->lane);
   UNROLL
   for (int j = 0; j < ACROSS / 2; j++)
     blocks->right[j] = read_block(RIGHT_PANEL(slot, turn), 1, warp->column + 16 * j, depth, warp->lane);

@@ -67,8 +67,8 @@ func (t tuning) rowTile(s *plan.Stage) (chosen tile) {
 			break
 		}
 		chosen = t.fitRows(shape, s)
-		tiles := s.Count(plan.Outer) * ceilDiv(t.groups*s.Count(plan.Row), chosen.rows) * ceilDiv(columns, chosen.columns)
-		if tiles >= t.units {
+		down := ceilDiv(t.groups*s.Count(plan.Row), chosen.rows)
+		if s.Count(plan.Outer)*down*ceilDiv(columns, chosen.columns) >= t.units {
 			break
 		}
 	}
