@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
@@ -75,7 +75,7 @@ func (t Terminal) Serve(ctx context.Context, b *bus.Bus) error {
 				r = reply{Error: err.Error(), NotSent: errors.Is(err, ErrNotSent)}
 			}
 			encoded, _ := json.Marshal(r) // It holds only text.
-			return s2.EncodeBetter(nil, encoded)
+			return zstd.EncodeTo(nil, encoded)
 		})
 		if err != nil {
 			return err
@@ -173,7 +173,7 @@ func (b bridged) ask(ctx context.Context, r request) (reply, error) {
 }
 
 func decodeReply(compressed []byte) (r reply, _ error) {
-	text, err := s2.Decode(nil, compressed)
+	text, err := zstd.DecodeTo(nil, compressed)
 	if err != nil {
 		return r, err
 	}

@@ -64,7 +64,7 @@ func TestTheRunsOwnClosingsAreToldFromAnyoneElses(t *testing.T) {
 				unread = slices.DeleteFunc(unread, func(d dwx.Deal) bool { return d.Ticket == report.Transaction })
 			}
 			if !e.agrees || booked != earned {
-				t.Fatalf("booked %s of %s, and has the trades %v for the positions %v", booked, earned, e.trades, positions)
+				t.Fatalf("booked %s of %s, with trades %v for positions %v", booked, earned, e.trades, positions)
 			}
 		}
 	})
