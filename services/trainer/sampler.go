@@ -22,9 +22,10 @@ const oracleShare = 0.05
 // A sampler makes the samples of the offline stage. Each has an account at a fitted bar, an action for the actor to
 // imitate, and for each critic an action with what it earns.
 //
-// The action to imitate is the "oracle's": the best one, found by looking ahead within the fitted bars. The account is
-// random, and the critics get the actor's own action with noise. With stored trajectories, the account and the
-// critics' action are those of a stored step instead. If that step is a trader's, it is also what the actor imitates.
+// The action to imitate is the "oracle's": the best one, found by looking ahead within the fitted bars. Each stream's
+// account starts a round at random, and the actor then trades it, so it looks as it will in use. The critics get the
+// actor's own action with noise. With stored trajectories, the account and the critics' action are those of a stored
+// step instead. If that step is a trader's, it is also what the actor imitates.
 type sampler struct {
 	env *environment
 	// route says which bar each stream stands on at each step.
@@ -56,7 +57,7 @@ func newSampler(programs *programSet, env *environment, stored storedSteps) (*sa
 	if stored != nil {
 		rows = slices.Sorted(maps.Keys(stored))
 	}
-	actor, err := agent.NewActor(programs, env.networks, roundSteps*env.settings.Batch)
+	actor, err := agent.NewActor(programs, env.networks, env.settings.Batch)
 	if err != nil {
 		return nil, err
 	}
@@ -113,23 +114,32 @@ func (s *sampler) typicalReward() float64 {
 func (s *sampler) drawRound(first, steps int, latent func(sample int) []float32) ([]sample, error) {
 	batch := s.env.settings.Batch
 	samples := make([]sample, steps*batch)
-	parallel.Each(len(samples), func(i int) { samples[i] = s.draw(first+i/batch, i%batch) })
-	if s.stored != nil {
-		return samples, nil
+	episodes := make([]*agent.Episode, batch)
+	for step := range steps {
+		drawn := samples[step*batch:][:batch]
+		parallel.Each(batch, func(stream int) { drawn[stream] = s.draw(first+step, stream, episodes[stream]) })
+		if s.stored != nil {
+			continue
+		}
+		for stream := range drawn {
+			s.actor.Ask(drawn[stream].Account, latent(step*batch+stream))
+		}
+		actions, err := s.actor.Answer()
+		if err != nil {
+			return nil, err
+		}
+		parallel.Each(batch, func(stream int) {
+			s.attempt(&drawn[stream], actions[stream])
+			episodes[stream] = drawn[stream].episode
+			episodes[stream].Step(actions[stream])
+		})
 	}
-	for i := range samples {
-		s.actor.Ask(samples[i].Account, latent(i))
-	}
-	actions, err := s.actor.Answer()
-	if err != nil {
-		return nil, err
-	}
-	parallel.Each(len(samples), func(i int) { s.attempt(&samples[i], actions[i]) })
 	return samples, nil
 }
 
-// draw gives a sample its account and the action to imitate. A stored step brings the critics' attempts too.
-func (s *sampler) draw(step, stream int) sample {
+// draw gives a sample its account and the action to imitate. The account is the stream's previous one if that can go
+// on. A stored step brings its own, and the critics' attempts too.
+func (s *sampler) draw(step, stream int, previous *agent.Episode) sample {
 	seed := uint64(s.env.settings.Seed)<<32 | uint64(stream)
 	drawn := sample{row: s.route.At(stream, step), random: rand.New(rand.NewPCG(seed, uint64(step)))}
 	drawn.Imitated = s.oracle(drawn.row)
@@ -143,7 +153,10 @@ func (s *sampler) draw(step, stream int) sample {
 		}
 	} else {
 		m, at := s.env.locate(drawn.row)
-		drawn.episode = m.Sampled(at, drawn.random)
+		drawn.episode = previous
+		if !previous.CanTrade(m, at) {
+			drawn.episode = m.Sampled(at, drawn.random)
+		}
 		drawn.Account = drawn.episode.Observe()
 	}
 	agent.RandomiseCalendar(&drawn.Account, drawn.random)

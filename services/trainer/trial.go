@@ -64,6 +64,9 @@ func (j *trainingJob) newTrialScorer(programs *programSet, d *dataset, entrant *
 	if !s.NeedsAgent() {
 		return newValidator(programs, d, d.spec.Validation(), false)
 	}
+	if s.NeedsProof() && !entrant.Agent.BeatsFlat() {
+		return flatScorer{}, nil
+	}
 	s.Agent = entrant.Agent.Settings
 	env, err := newEnvironment(d, s, entrant.Networks())
 	if err != nil {
