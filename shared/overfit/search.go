@@ -103,6 +103,8 @@ type maxima struct {
 	// For each resample, centred has the highest with every trial's mean taken out, as in White's reality check.
 	// hansen leaves a clear loser its mean, so that adding bad trials does not hide a good one.
 	centred, hansen []float64
+	// squares adds up those of all the trials' statistics in all the resamples.
+	squares float64
 	// blocks has a row for each first day: the sums of a tile's standardised gains, and then those of their squares.
 	blocks []float64
 }
@@ -136,6 +138,7 @@ func (m *maxima) add(gains [][]float32) {
 		hansen := m.hansen[resample]
 		for trial, kept := range keptMeans {
 			t := tStatistic(sums[trial]*perDay, sums[len(gains)+trial]*perDay, perDay)
+			m.squares += t * t
 			if t > centred {
 				centred = t
 			}
@@ -178,6 +181,7 @@ func (m *maxima) sumBlocks(gains []float32, column, width int) {
 
 func (m *maxima) merge(other *maxima) {
 	m.observed = max(m.observed, other.observed)
+	m.squares += other.squares
 	for i := range resamples {
 		m.centred[i] = max(m.centred[i], other.centred[i])
 		m.hansen[i] = max(m.hansen[i], other.hansen[i])
@@ -194,11 +198,16 @@ func (m *maxima) pValue() float64 {
 	return float64(asGood) / (resamples + 1)
 }
 
-// effectiveTrials solves for the number of independent normal draws whose highest has the same 95% point.
+// effectiveTrials solves for the number of independent normal draws, each spread as one trial is, whose highest has
+// the same 95% point.
 func (m *maxima) effectiveTrials(trials int) float64 {
 	const level = 0.95
 	slices.Sort(m.centred)
-	point := m.centred[int(level*resamples)]
-	count := math.Log(level) / math.Log1p(-distuv.UnitNormal.Survival(point))
-	return min(max(count, 1), float64(trials))
+	if m.squares == 0 {
+		return 1
+	}
+	alone := distuv.Normal{Sigma: math.Sqrt(m.squares / resamples / float64(trials))}
+	count := math.Log(level) / math.Log1p(-alone.Survival(m.centred[int(level*resamples)]))
+	// The last digits depend on the order of the sums, and so on the number of cores.
+	return min(max(math.Round(10*count)/10, 1), float64(trials))
 }
