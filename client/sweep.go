@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/bus"
@@ -112,6 +113,9 @@ func (s *search) identity(bars []string) identity {
 	o := &s.options
 	id := identity{Format: store.Format, Bars: bars}
 	id.Settings = identitySettings{Run: o.Run, Compute: o.Compute, WriteBars: o.WriteBars, Trials: o.Trials}
+	until, _ := o.SelectUntil.MarshalText() // It never fails.
+	id.Settings.Sweep = fmt.Sprintf("%s, random=%d, seeds=%d, select_until=%s, rank=%s",
+		strings.Join(o.Grid, " "), o.Random, o.Seeds, until, o.Rank)
 	// The names of outside files and programs now carry the hashes of their content.
 	for _, r := range slices.Compact(slices.Clone(s.resolutions)) {
 		outside := fmt.Sprint(r.spec.Checkpoint, r.spec.External, r.spec.Extra, r.spec.Trajectories)
@@ -119,7 +123,6 @@ func (s *search) identity(bars []string) identity {
 			id.Bars = append(id.Bars, outside)
 		}
 	}
-	id.Bars = append(id.Bars, fmt.Sprint(o.Grid, o.Random, o.Seeds, o.SelectUntil, o.Rank))
 	return id
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -18,6 +19,7 @@ func sweepCommand() *cobra.Command {
 		settings.Connection
 	}
 	var name string
+	var local bool
 	onSystem := withClient(&s.Connection, func(c *cobra.Command, system *client.Client, series []string) error {
 		printName := func(name string) { fmt.Fprintln(c.OutOrStdout(), "Sweep", name) }
 		results, err := system.Sweep(c.Context(), name, series, s.SweepOptions, printName)
@@ -38,7 +40,11 @@ func sweepCommand() *cobra.Command {
 			"  barcast sweep EURUSD_H1.csv --grid min_z=0:0.5 --grid risk=0.001:0.01:log --random 200 --out out/draws",
 		Args: needs("a file of bars, or a series such as EURUSD:H1"),
 		RunE: func(c *cobra.Command, args []string) error {
-			if s.NATS != "" || name != "" || slices.ContainsFunc(args, isStoredSeries) {
+			needsSystem := name != "" || slices.ContainsFunc(args, isStoredSeries)
+			if local && needsSystem {
+				return errors.New("--local takes files, and no --name or stored series")
+			}
+			if needsSystem || s.NATS != "" && !local {
 				return onSystem(c, args)
 			}
 			options := client.LocalSweepOptions{SweepOptions: s.SweepOptions, S3Settings: s.S3Settings}
@@ -53,6 +59,7 @@ func sweepCommand() *cobra.Command {
 	c.Flags().StringArrayVar(&s.Grid, "grid", nil, "a setting and its values, as KEY=A,B,C or KEY=FROM:TO:STEP, "+
 		"or with --random KEY=FROM:TO or KEY=FROM:TO:log; give it once for each setting")
 	c.Flags().StringVar(&name, "name", "", "name of the sweep on a running system (default: from its bars and settings)")
+	c.Flags().BoolVar(&local, "local", false, "work in this process, even where a variable or --config names a system")
 	return c
 }
 
