@@ -11,8 +11,8 @@ import (
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
+	"github.com/barcast/barcast/shared/network/predictors"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 )
 
 const (
@@ -57,9 +57,9 @@ type dataset struct {
 	// coming is nil, or learns to forecast the coming bars.
 	coming *network.ComingFit
 
-	// added counts the rows that add has been given for the last series, kept or not, and signals has seen them.
-	added   int
-	signals signals.State
+	// added counts the rows that add has been given for the last series, kept or not, and predictors has seen them.
+	added      int
+	predictors predictors.State
 
 	// fitted and validated are the rows that are samples. The validated bars open at validFrom or later. Unless that
 	// has been set beforehand, split chooses it. The last bar closes at seenUntil.
@@ -114,7 +114,7 @@ func (d *dataset) beginSeries(listing market.Listing) error {
 	d.contexts = append(d.contexts, nil)
 	d.units = append(d.units, nil)
 	d.added = 0
-	d.signals = signals.State{}
+	d.predictors = predictors.State{}
 	if d.coming != nil {
 		d.coming.BeginSeries()
 	}
@@ -130,7 +130,7 @@ func (d *dataset) add(rows []market.Features) error {
 	for i := range rows {
 		row := &rows[i]
 		d.added++
-		units := d.spec.Describe(&d.signals, span.Series, row, values)
+		units := d.spec.Describe(&d.predictors, span.Series, row, values)
 		closes := span.Closes(row.Time)
 		if row.Time < d.from || closes > d.until {
 			continue

@@ -50,7 +50,7 @@ func (r *rotation) release() {
 }
 
 // partLearner is one part of a network, as it learns from shuffled samples. What is scored and kept is the average of
-// its weights over about one interval, which is far less noisy than the weights themselves.
+// its weights over about two intervals, which is far less noisy than the weights themselves.
 type partLearner struct {
 	groups   rotation
 	training settings.Training
@@ -71,13 +71,13 @@ func newPartLearner(
 	d := groups.first
 	p := &partLearner{groups: groups, training: t, run: 1, turn: -1}
 	p.pace = choosePace(d.spec, part, t, groups.count*len(d.fitted))
-	averaged := min(p.pace.interval, groupSteps)
+	interval := min(p.pace.interval, groupSteps)
 	config := stepConfig(t, directRate*t.LearningRate)
 	v := spaced(d, d.spec.RowsPerSample(part))
 	if part == network.Encoder {
 		config = stepConfig(t, t.LearningRate)
 		// A score then takes about a third of the time of the steps before it.
-		samples := max(averaged*t.Batch, validationSamples)
+		samples := max(interval*t.Batch, validationSamples)
 		v = spaced(d, (len(d.validated)+samples-1)/samples)
 		if d.spec.Recurrent() {
 			p.run = memoryRun
@@ -89,7 +89,7 @@ func newPartLearner(
 		return err
 	})
 	config.Optimiser.Decay = partDecay
-	config.Optimiser.Averaging = 1 / float32(averaged)
+	config.Optimiser.Averaging = 1 / float32(2*interval)
 	p.step, err = programs.compileTraining(d.spec.PartTraining(part, t.DropInputs), config, start)
 	if err != nil {
 		return nil, err

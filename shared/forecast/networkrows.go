@@ -82,7 +82,7 @@ func (f *networkForecaster) take(arrivals []arrival) (taken int, err error) {
 	return len(arrivals), f.forecastLast(arrivals)
 }
 
-// remember shows each bar to its signals, and adds a row to the table if any is usable.
+// remember shows each bar to its predictors, and adds a row to the table if any is usable.
 func (f *networkForecaster) remember(a arrival) {
 	spec := f.spec()
 	row := spec.Rows(f.state.Table)
@@ -91,7 +91,7 @@ func (f *networkForecaster) remember(a arrival) {
 	for _, bar := range a.bars {
 		node := f.nodes[bar.series]
 		values := spec.Bar(table, row, node)
-		units := spec.Describe(&f.state.Signals[node], f.listings[bar.series].Series, bar.features, values)
+		units := spec.Describe(&f.state.Predictors[node], f.listings[bar.series].Series, bar.features, values)
 		if bar.usable {
 			past.Units[node] = units
 		} else {

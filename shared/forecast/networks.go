@@ -10,8 +10,8 @@ import (
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
+	"github.com/barcast/barcast/shared/network/predictors"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 )
 
 // networks has a model for each name in package network.
@@ -36,7 +36,7 @@ func networks() (all []Model) {
 }
 
 func resolveNetwork(s *settings.Model) error {
-	s.Recipe = cmp.Or(s.Recipe, network.Published)
+	s.Recipe = cmp.Or(s.Recipe, network.Quantiles)
 	spec, err := network.Configure(*s, nil)
 	s.Size = spec.Sizes
 	s.Horizons = spec.Horizons
@@ -58,8 +58,8 @@ type networkState struct {
 	// Table and Past are the last usable rows. A new checkpoint runs over them before it forecasts.
 	Table network.Table
 	Past  []pastRow
-	// Signals has the state of each node.
-	Signals []signals.State
+	// Predictors has the state of each node.
+	Predictors []predictors.State
 	// Checkpoint is the one in use. It is Warm once it has run over the past rows, and then has Memory.
 	Checkpoint string
 	Warm       bool
@@ -109,8 +109,8 @@ func (f *networkForecaster) start() error {
 			f.nodes[i] = slices.Index(spec.Nodes, listing.Series)
 		}
 	}
-	if f.state.Signals == nil {
-		f.state.Signals = make([]signals.State, spec.NodeCount())
+	if f.state.Predictors == nil {
+		f.state.Predictors = make([]predictors.State, spec.NodeCount())
 		f.state.Earlier = make([][]float64, spec.NodeCount())
 		for i, past := range f.state.Past {
 			f.state.Past[i].Units = [][]float64{spec.PublishedUnits(past.Volatility)}

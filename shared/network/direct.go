@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/barcast/barcast/kernels/graph"
-	"github.com/barcast/barcast/shared/signals"
+	"github.com/barcast/barcast/shared/network/predictors"
 )
 
 // linearModel is the direct path alone, with no hidden layer. It is the rival of the others.
@@ -25,7 +25,7 @@ const (
 	// linearMixWidth is how many linear functions of its inputs a node of a joint linear model shows to the others.
 	linearMixWidth = 8
 	// edgeGain multiplies the scores of a graph's edges, so that they learn as fast as the other weights.
-	edgeGain = 3
+	edgeGain = 8
 	// barred is a score that leaves no weight after a softmax.
 	barred = -30
 )
@@ -76,15 +76,15 @@ func (spec Spec) direct(s scope, inputs tensor, outputs int) tensor {
 func rebuild(s scope, bars tensor) tensor {
 	const heads, hidden = 4, 16
 	nodes := bars.Dim(0)
-	present := bars.Slice(1, signals.Present, 1)
-	returns := bars.Slice(1, signals.Return, 1)
+	present := bars.Slice(1, predictors.Present, 1)
+	returns := bars.Slice(1, predictors.Return, 1)
 
 	unheard := s.Table(nodes, nodes, identity).Add(present.T().Complement()).Scale(barred)
 	salience := linear(s.in("salience"), bars, heads).T().Reshape(heads, 1, nodes).Scale(0.1)
-	score := s.weights("edges", graph.Init{Normal: 0.1}, heads, nodes, nodes).Scale(edgeGain)
+	score := s.weights("edges", graph.Init{Normal: 0.04}, heads, nodes, nodes).Scale(edgeGain)
 	heard := graph.Product("hij,jc->ihc", score.Add(salience).Add(unheard).Softmax(), bars)
 
-	means := heard.Slice(2, signals.Return, 1).Reshape(nodes, heads)
+	means := heard.Slice(2, predictors.Return, 1).Reshape(nodes, heads)
 	context := graph.Join(1, heard.Reshape(nodes, -1), present.Mean().Expand(nodes, 1))
 	context = gelu(linear(s.in("context"), context, hidden).Add(s.table("nodes", nodes, hidden)))
 	gains := s.weights("gains", graph.Init{Constant: 1.0 / heads}, nodes, heads).Add(head(s.in("out"), context, heads))

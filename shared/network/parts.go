@@ -8,7 +8,7 @@ import (
 
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/plan"
-	"github.com/barcast/barcast/shared/signals"
+	"github.com/barcast/barcast/shared/network/predictors"
 )
 
 // A Part is a piece of a network under the Quantiles recipe. The parts are trained in turn, each on top of those before
@@ -79,7 +79,7 @@ func (x sample) partLoss(part Part) tensor {
 	frozen := scope{Graph: x.Graph, frozen: true}
 	if part == Interpolation {
 		x.dropNodes(0)
-		misses := rebuild(learning.in(string(part)), x.bars(0)).Sub(x.columns(0, signals.Return, 1))
+		misses := rebuild(learning.in(string(part)), x.bars(0)).Sub(x.columns(0, predictors.Return, 1))
 		return misses.Square().Mul(x.shownNodes.Complement())
 	}
 	latest := x.latestBars(frozen)

@@ -5,7 +5,7 @@ import (
 
 	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/plan"
-	"github.com/barcast/barcast/shared/signals"
+	"github.com/barcast/barcast/shared/network/predictors"
 )
 
 // Levels are those of a network's quantiles. They include the edges of both bands.
@@ -21,13 +21,13 @@ const (
 	spreadOutputs = 1 + gaps
 	// An output of 1 moves the centre by centreGain units at a horizon of one bar, and the log of every gap by
 	// spreadGain. Each gap's own output counts gapShare of that.
-	centreGain = 0.1
+	centreGain = 0.3
 	spreadGain = 0.3
 	gapShare   = 0.5
 	// mostLogCorrection bounds the log of the factor on a gap.
 	mostLogCorrection = 3
 	// huberUnits is the error beyond which the loss of the centre grows only in proportion.
-	huberUnits = 0.7
+	huberUnits = 0.5
 )
 
 // A correction is the outputs that turn the baseline into a forecast. Zeros change nothing. Each has a row for each
@@ -88,7 +88,7 @@ func (x sample) centreLoss(outputs tensor) tensor {
 }
 
 // quantileLoss is a column of pinball losses, less the baseline's. The tails are weighted up, since their losses are
-// small.
+// small, and longer horizons a little down.
 func (x sample) quantileLoss(c correction) tensor {
 	byLevel := func(value func(level int) float32) tensor {
 		return x.Table(1, len(Levels), func(_, level int) float32 { return value(level) })
@@ -102,7 +102,8 @@ func (x sample) quantileLoss(c correction) tensor {
 		return excess.ReLU().Sub(excess.Mul(levels))
 	}
 	baseline := pinball(byLevel(func(i int) float32 { return baselineQuantiles[i] }))
-	losses := pinball(x.quantiles(c)).Sub(baseline).Mul(weights)
+	byHorizon := x.byHorizon(func(bars float64) float64 { return math.Pow(bars, -0.25) }).Reshape(-1, 1)
+	losses := pinball(x.quantiles(c)).Sub(baseline).Mul(weights.Mul(byHorizon))
 	return losses.Reshape(returns.Dim(0), -1).Mean(1)
 }
 
@@ -110,13 +111,13 @@ func (x sample) wholeLoss(c correction) tensor { return x.centreLoss(c.centre).A
 
 // direction is the direct path's correction of the centre. It is not told the date, which it could only memorise.
 func (x sample) direction(member scope, latest tensor) tensor {
-	inputs := x.inputs(latest, x.spec.signalLayout().SeasonColumn())
+	inputs := x.inputs(latest, x.spec.predictorLayout().SeasonColumn())
 	return x.spec.direct(member.in(string(Direction)), inputs, len(x.spec.Horizons))
 }
 
 // spread is the direct path's correction of the gaps.
 func (x sample) spread(member scope, latest tensor) tensor {
-	inputs := x.inputs(latest, x.spec.signalLayout().Width())
+	inputs := x.inputs(latest, x.spec.predictorLayout().Width())
 	return x.spec.direct(member.in(string(Spread)), inputs, spreadOutputs*len(x.spec.Horizons))
 }
 
@@ -157,7 +158,7 @@ func (spec Spec) quantileInference(g *graph.Graph) []plan.Output {
 	mean := x.centre(whole.centre)
 	logStd := x.logFactors(whole.spread).Mean(2).Reshape(mean.Shape...)
 
-	width := signals.Channels
+	width := predictors.Channels
 	if encoded != nil {
 		width = encoded.Dim(1)
 	}

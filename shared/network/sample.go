@@ -2,7 +2,7 @@ package network
 
 import (
 	"github.com/barcast/barcast/kernels/graph"
-	"github.com/barcast/barcast/shared/signals"
+	"github.com/barcast/barcast/shared/network/predictors"
 )
 
 // A sample reads a Table under the Quantiles recipe. Its tensors have a row for each bar that is forecast from: for
@@ -42,7 +42,7 @@ func (x sample) hide(bars tensor) tensor {
 // dropChannels hides each channel with a probability, but never the mark that a bar is present.
 func (x *sample) dropChannels(chance float64) {
 	if chance > 0 {
-		x.shownChannels = graph.Join(0, keep(x.Graph, signals.Present, chance), x.Literal(1).Expand(1))
+		x.shownChannels = graph.Join(0, keep(x.Graph, predictors.Present, chance), x.Literal(1).Expand(1))
 	}
 }
 
@@ -53,7 +53,7 @@ func (x *sample) dropNodes(rarity float64) {
 }
 
 // bars gives the channels of the bars some rows earlier.
-func (x sample) bars(back int) tensor { return x.hide(x.columns(back, 0, signals.Channels)) }
+func (x sample) bars(back int) tensor { return x.hide(x.columns(back, 0, predictors.Channels)) }
 
 // latestBars is bars(0), with the return of each missing node rebuilt where the network does that.
 func (x sample) latestBars(member scope) tensor {
@@ -61,9 +61,9 @@ func (x sample) latestBars(member scope) tensor {
 	if !x.spec.rebuilds() {
 		return bars
 	}
-	missing := bars.Slice(1, signals.Present, 1).Complement()
+	missing := bars.Slice(1, predictors.Present, 1).Complement()
 	rebuilt := rebuild(member.in(string(Interpolation)), bars).Mul(missing)
-	return graph.Join(1, bars.Slice(1, signals.Return, 1).Add(rebuilt), bars.Slice(1, 1, signals.Channels-1))
+	return graph.Join(1, bars.Slice(1, predictors.Return, 1).Add(rebuilt), bars.Slice(1, 1, predictors.Channels-1))
 }
 
 // inputs is what the direct path reads: the latest bars, those before them, and the other columns before an end.
@@ -72,7 +72,7 @@ func (x sample) inputs(latest tensor, end int) tensor {
 	for back := 1; back < directBars; back++ {
 		parts = append(parts, x.bars(back))
 	}
-	others := x.hideNodes(x.columns(0, signals.StateColumn, end-signals.StateColumn))
+	others := x.hideNodes(x.columns(0, predictors.StateColumn, end-predictors.StateColumn))
 	return graph.Join(1, append(parts, others)...)
 }
 
@@ -81,21 +81,21 @@ func (x sample) encode(s scope, latest tensor) tensor {
 	e := encoders[x.spec.Encoder]
 	history := x.spec.Sizes["history"]
 	if x.spec.Joint() {
-		bars := latest.Reshape(1, -1, signals.Channels)
+		bars := latest.Reshape(1, -1, predictors.Channels)
 		if history > 1 {
 			earlier := x.Window(1-history, history-1, 0, x.RowWidth).Reshape(history-1, len(x.spec.Nodes), -1)
-			bars = graph.Join(0, x.hide(earlier.Slice(2, 0, signals.Channels)), bars)
+			bars = graph.Join(0, x.hide(earlier.Slice(2, 0, predictors.Channels)), bars)
 		}
 		return e.buildJoint(s, bars, x.spec.Sizes)
 	}
 	window := func(first, count int) tensor { return x.Window(1-history, history, first, count) }
 	batch := Batch{
-		ConcatDiff: x.hide(window(0, signals.Channels)),
-		Harmonics:  window(signals.ClockColumn, signals.Waves),
-		Valid:      window(signals.Present, 1),
+		ConcatDiff: x.hide(window(0, predictors.Channels)),
+		Harmonics:  window(predictors.ClockColumn, predictors.Waves),
+		Valid:      window(predictors.Present, 1),
 	}
 	if len(x.spec.Extra) > 0 {
-		batch.ConcatDiff = graph.Join(1, batch.ConcatDiff, window(signals.ExtraColumn, len(x.spec.Extra)))
+		batch.ConcatDiff = graph.Join(1, batch.ConcatDiff, window(predictors.ExtraColumn, len(x.spec.Extra)))
 	}
 	return e.build(s, batch, x.spec.Sizes)
 }

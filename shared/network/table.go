@@ -3,7 +3,7 @@ package network
 import (
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/signals"
+	"github.com/barcast/barcast/shared/network/predictors"
 )
 
 // Table is features in the form that a network reads on a device: a row for each bar. A joint network has a row for
@@ -20,8 +20,8 @@ const (
 	spans
 )
 
-func (spec Spec) signalLayout() signals.Layout {
-	return signals.Layout{Horizons: len(spec.Horizons), Extra: len(spec.Extra)}
+func (spec Spec) predictorLayout() predictors.Layout {
+	return predictors.Layout{Horizons: len(spec.Horizons), Extra: len(spec.Extra)}
 }
 
 // returnsColumn starts the returns that followed a bar.
@@ -29,7 +29,7 @@ func (spec Spec) returnsColumn() int {
 	if spec.Published() {
 		return returnsColumn
 	}
-	return spec.signalLayout().Width()
+	return spec.predictorLayout().Width()
 }
 
 // spanColumn is 1 for a sample of a span. The published recipe has none.
@@ -66,7 +66,7 @@ func (spec Spec) Bar(t Table, row, node int) []float32 {
 // Describe fills in the values of a bar. It must be given every bar of a series in turn, with the same state. It gives
 // the log return that the network calls 1 at each horizon, which is 0 in a market that has stood still.
 func (spec Spec) Describe(
-	state *signals.State, series market.Series, row *market.Features, bar []float32,
+	state *predictors.State, series market.Series, row *market.Features, bar []float32,
 ) (units []float64) {
 	clear(bar)
 	if spec.Published() {

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/barcast/barcast/kernels/graph"
-	"github.com/barcast/barcast/shared/signals"
+	"github.com/barcast/barcast/shared/network/predictors"
 )
 
 // timefound is patches at three resolutions, an encoder for each channel alone, and a decoder across channels.
@@ -54,7 +54,7 @@ func buildTimeFound(s scope, batch Batch, size Sizes) tensor {
 // buildJointTimeFound makes one channel of each series.
 func buildJointTimeFound(s scope, bars tensor, size Sizes) tensor {
 	byNode := func(column tensor) tensor { return column.Reshape(bars.Dim(0), -1).T() }
-	valid := byNode(bars.Slice(2, signals.Present, 1))
+	valid := byNode(bars.Slice(2, predictors.Present, 1))
 	return encodeSeries(s, byNode(linear(s.in("embed"), bars, 1).Tanh()).Mul(valid), valid, size)
 }
 

@@ -1,9 +1,9 @@
-// Package signals describes a bar to a network in numbers that mean the same in every market.
+// Package predictors describes a bar to a network in numbers that mean the same in every market.
 //
 // Each is measured in "units". The unit of a horizon is the standard deviation that the calibrator's baseline, which
 // reads ranges, expects of the log return over it. A network forecasts in the same units, so it has only to correct
 // that baseline. Stored checkpoints depend on every number here: to change one, add a recipe.
-package signals
+package predictors
 
 import "github.com/barcast/barcast/shared/market"
 
@@ -33,10 +33,10 @@ const (
 	stateValues = len(trendMemories) + len(rangeMemories) + 2
 	// Waves is how many of market.Inputs.Harmonics have each of its two periods.
 	Waves = market.Harmonics / 2
-	// dateValues are the waves of the longer period, and the place in the month and in the year.
+	// dateValues are the waves of the longer period, New York's time of day, and two marks in the calendar.
 	dateValues = Waves + 4
 	// horizonValues is how many describe each horizon.
-	horizonValues = 3
+	horizonValues = 5
 )
 
 // The first columns of a row, whose places are the same in every Layout.

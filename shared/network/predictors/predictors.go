@@ -1,4 +1,4 @@
-package signals
+package predictors
 
 import (
 	"math"
@@ -82,8 +82,8 @@ func (s *State) Next(row *market.Features, series market.Series, horizons []int,
 		copy(out[ClockColumn+i:][:2], row.Harmonics[2*i:])
 		copy(seasonal[i:][:2], row.Harmonics[2*i+2:])
 	}
-	describeDate(row.Time, seasonal[Waves:])
 	s.Seasons.observe(row, series.Timeframe, trueRange, horizons, units)
+	s.Seasons.describeDate(row.Time, seasonal[Waves:])
 	s.Seasons.describe(horizons, s.Scale.Value, seasonal[dateValues:])
 	return units
 }

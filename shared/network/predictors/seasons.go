@@ -1,4 +1,4 @@
-package signals
+package predictors
 
 import (
 	"math"
@@ -10,11 +10,10 @@ import (
 )
 
 const (
-	// weeksRemembered is the memory of each hour of the week.
-	weeksRemembered = 40
-	// An hour of the week counts half once it has been seen in priorWeeks.
-	priorWeeks = 4
-	// overlapMemory is the memory of how a horizon's returns compare with its unit, in spans of that horizon.
+	hoursInDay = 24
+	// These are the memories of each hour of the week and of the day.
+	weeksRemembered, daysRemembered = 50, 200
+	// overlapMemory is the memory of the usual size of a horizon's returns, in spans of that horizon.
 	overlapMemory = 500
 )
 
@@ -30,12 +29,20 @@ type seasons struct {
 	// Recent is a ring of the last bars, indexed by Bars.
 	Recent []pastBar
 	Bars   int
-	// Hours has, for each hour of the week and each horizon, the log of the ranges that followed over the unit. Usual
-	// is the same over all hours, and Sizes is of the returns' excess over the unit.
-	Hours        map[int64][]average
-	Usual, Sizes []average
+	// Week has, for each hour of the week, the outcomes at each horizon. Day has them for each hour of the day.
+	Week, Day map[int64][]outcomes
+	// Usual has them over all hours.
+	Usual []outcomes
 	// Offset is New York's from UTC, which holds for bars that open before OffsetUntil.
 	Offset, OffsetUntil int64
+}
+
+// outcomes are averages of what followed some bars at one horizon, in its unit. Those of an hour are less the usual.
+type outcomes struct {
+	// Ranges is the log of the root of the summed squares of the true ranges, and Size the size of the return.
+	Ranges, Size average
+	// Bursts is the square of the amount by which Ranges has exceeded its mean, which is large where news often comes.
+	Bursts average
 }
 
 // A pastBar waits for the outcomes of its horizons.
@@ -72,14 +79,17 @@ func (s *seasons) observe(
 	now := pastBar{s.hourOf(row.Time, timeframe), math.Log(row.Close), trueRange * trueRange, units}
 	if s.Bars == 0 {
 		s.Recent = make([]pastBar, horizons[len(horizons)-1]+1)
-		s.Hours = map[int64][]average{}
-		s.Usual = make([]average, len(horizons))
-		s.Sizes = make([]average, len(horizons))
+		s.Week = map[int64][]outcomes{}
+		s.Day = map[int64][]outcomes{}
+		s.Usual = make([]outcomes, len(horizons))
 	} else {
 		now.Squares += s.back(0).Squares
 	}
-	if s.Hours[now.Hour] == nil {
-		s.Hours[now.Hour] = make([]average, len(horizons))
+	if s.Week[now.Hour] == nil {
+		s.Week[now.Hour] = make([]outcomes, len(horizons))
+	}
+	if s.Day[now.Hour%hoursInDay] == nil {
+		s.Day[now.Hour%hoursInDay] = make([]outcomes, len(horizons))
 	}
 	s.Bars++
 	*s.back(0) = now
@@ -90,11 +100,19 @@ func (s *seasons) observe(
 			continue
 		}
 		then := s.back(horizon)
+		usual := &s.Usual[h]
 		ranges := logRatio(math.Sqrt(now.Squares-then.Squares), then.Units[h])
-		s.Usual[h].add(ranges, habitMemory)
-		s.Hours[then.Hour][h].add(ranges-s.Usual[h].Value, weeksRemembered*perHour)
-		size := min(math.Abs(now.LogClose-then.LogClose)/then.Units[h], mostUnits)
-		s.Sizes[h].add(size/meanSize-1, overlapMemory*float64(horizon))
+		size := min(math.Abs(now.LogClose-then.LogClose)/then.Units[h], mostUnits)/meanSize - 1
+		usual.Ranges.add(ranges, habitMemory)
+		usual.Size.add(size, overlapMemory*float64(horizon))
+		s.Day[then.Hour%hoursInDay][h].Size.add(size-usual.Size.Value, daysRemembered*perHour)
+
+		week := &s.Week[then.Hour][h]
+		ranges -= usual.Ranges.Value
+		burst := max(ranges-week.Ranges.Value, 0)
+		week.Ranges.add(ranges, weeksRemembered*perHour)
+		usual.Bursts.add(burst*burst, habitMemory)
+		week.Bursts.add(burst*burst-usual.Bursts.Value, weeksRemembered*perHour)
 	}
 }
 
@@ -102,25 +120,30 @@ func barsPerHour(timeframe market.Timeframe) float64 { return max(float64(market
 
 // describe fills in the horizonValues of the latest bar. scale is the recent true range.
 func (s *seasons) describe(horizons []int, scale float64, out []float32) {
-	const priorSpans, gain = 50, 4
+	// An average counts half once it has this many values.
+	const priorWeeks, priorDays, priorSpans = 4, 20, 50
+	const gain = 4
 	now := s.back(0)
-	hour := s.Hours[now.Hour]
+	week := s.Week[now.Hour]
+	day := s.Day[now.Hour%hoursInDay]
 	for h, horizon := range horizons {
 		values := out[horizonValues*h:]
 		values[0] = float32(2 * logRatio(2*meanSize*now.Units[h], scale*math.Sqrt(float64(horizon))))
-		values[1] = clip(gain*hour[h].shrunk(priorWeeks), mostUnits)
-		values[2] = clip(gain*s.Sizes[h].shrunk(priorSpans*float64(horizon)), mostUnits)
+		values[1] = clip(gain*week[h].Ranges.shrunk(priorWeeks), mostUnits)
+		values[2] = clip(2*gain*week[h].Bursts.shrunk(2*priorWeeks), mostUnits)
+		values[3] = clip(gain*day[h].Size.shrunk(priorDays), mostUnits)
+		values[4] = clip(gain*s.Usual[h].Size.shrunk(priorSpans*float64(horizon)), mostUnits)
 	}
 }
 
-// describeDate tells the place in the month and in the year. Releases gather in a month's first week, and the turn of the year is quiet.
-func describeDate(opened int64, out []float32) {
+// describeDate tells the latest bar's hour, and marks two spans: releases gather in a month's first week, and the turn
+// of the year is quiet.
+func (s *seasons) describeDate(opened int64, out []float32) {
+	sin, cos := math.Sincos(2 * math.Pi * float64(s.back(0).Hour) / hoursInDay)
+	out[0] = float32(sin)
+	out[1] = float32(cos)
 	date := time.Unix(opened, 0).UTC()
-	day := date.Day()
-	sin, cos := math.Sincos(2 * math.Pi * float64(day) / 31)
-	out[0] = float32(sin / 2)
-	out[1] = float32(cos / 2)
-	if day <= 7 {
+	if date.Day() <= 7 {
 		out[2] = 1
 	}
 	if dayOfYear := date.YearDay(); dayOfYear > 356 || dayOfYear < 3 {
