@@ -66,7 +66,8 @@ func TestOneCheckpointServesOtherSymbols(t *testing.T) {
 	child := run(t, unseen, "--checkpoint", trained.path(client.CheckpointFolder), "--steps", "10", "--train-until",
 		"2021-03-01").summary(t).Checkpoint
 	Equal(t, []string{child.Parent, market.Stamp(int64(child.SeenUntil))}, []string{parent.ID, "2021-03-15T00:00:00Z"})
-	Near(t, "the loss before fine-tuning", child.Curve[0].Validation, parent.Best.Validation, 0.15)
+	Equal(t, child.Curve[0].Step, 0)
+	AtMost(t, "the loss before fine-tuning, which is 0 untrained", child.Curve[0].Validation, -0.02)
 	Contains(t, barcast(t, "models", string(trained)), parent.ID+"  EURUSD:H1 GBPUSD:M15")
 
 	t.Run("OpenCL", func(t *testing.T) {

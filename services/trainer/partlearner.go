@@ -13,8 +13,6 @@ const (
 	memoryRun = 32
 	// partDecay is AdamW's weight decay.
 	partDecay = 0.1
-	// directRate is the rate of the parts before the encoder, as a multiple of --learning-rate.
-	directRate = 2
 )
 
 // A rotation holds one group of series after another.
@@ -72,10 +70,9 @@ func newPartLearner(
 	p := &partLearner{groups: groups, training: t, run: 1, turn: -1}
 	p.pace = choosePace(d.spec, part, t, groups.count*len(d.fitted))
 	interval := min(p.pace.interval, groupSteps)
-	config := stepConfig(t, directRate*t.LearningRate)
+	config := stepConfig(t, t.LearningRate)
 	v := spaced(d, d.spec.RowsPerSample(part))
 	if part == network.Encoder {
-		config = stepConfig(t, t.LearningRate)
 		// A score then takes about a third of the time of the steps before it.
 		samples := max(interval*t.Batch, validationSamples)
 		v = spaced(d, (len(d.validated)+samples-1)/samples)
