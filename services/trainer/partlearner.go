@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
 )
@@ -13,6 +14,8 @@ const (
 	memoryRun = 32
 	// partDecay is AdamW's weight decay.
 	partDecay = 0.1
+	// mostDirectBatch bounds the batch of the parts before the encoder, each of whose samples has many bars.
+	mostDirectBatch = 256
 )
 
 // A rotation holds one group of series after another.
@@ -50,53 +53,93 @@ func (r *rotation) release() {
 // partLearner is one part of a network, as it learns from shuffled samples. What is scored and kept is the average of
 // its weights over about two intervals, which is far less noisy than the weights themselves.
 type partLearner struct {
+	part     network.Part
 	groups   rotation
 	training settings.Training
 	pace     pace
 	// run is how many consecutive samples a stream takes.
-	run  int
-	step backend.Program
+	run int
 	// turn counts the groups that were loaded before the one that is. It is -1 at first.
 	turn int
 
+	// set has the step and the validator. It is nil once it has been closed.
+	set  *programSet
+	step backend.Program
+	// The validator is compiled in the background, since the first steps do not need it.
 	validator      *validator
 	awaitValidator func() error
 }
 
-func newPartLearner(
-	programs *programSet, groups rotation, part network.Part, t settings.Training, start weights,
-) (_ *partLearner, err error) {
+func newPartLearner(set *programSet, groups rotation, part network.Part, t settings.Training) *partLearner {
 	d := groups.first
-	p := &partLearner{groups: groups, training: t, run: 1, turn: -1}
-	p.pace = choosePace(d.spec, part, t, groups.count*len(d.fitted))
-	interval := min(p.pace.interval, groupSteps)
-	config := stepConfig(t, t.LearningRate)
-	v := spaced(d, d.spec.RowsPerSample(part))
-	if part == network.Encoder {
-		// A score then takes about a third of the time of the steps before it.
-		samples := max(interval*t.Batch, validationSamples)
-		v = spaced(d, (len(d.validated)+samples-1)/samples)
-		if d.spec.Recurrent() {
-			p.run = memoryRun
-			v = inStretches(d, samples)
-		}
+	if part != network.Encoder {
+		t.Batch = min(t.Batch, mostDirectBatch)
 	}
-	p.awaitValidator = programs.inBackground(func() (err error) {
-		p.validator, err = v.compile(programs, d.spec.PartValidation(part), config.MixedPrecision)
+	p := &partLearner{part: part, groups: groups, training: t, run: 1, turn: -1, set: set}
+	p.pace = choosePace(d.spec, part, t, groups.count*len(d.fitted))
+	if part == network.Encoder && d.spec.Recurrent() {
+		p.run = memoryRun
+	}
+	return p
+}
+
+// window is about how many steps lie between two scores, if the loop is not very long.
+func (p *partLearner) window() int { return min(p.pace.interval, groupSteps) }
+
+func (p *partLearner) compile() (err error) {
+	config := stepConfig(p.training, p.training.LearningRate)
+	config.Optimiser.Decay = partDecay
+	config.Optimiser.Averaging = 1 / float32(2*p.window())
+	p.step, err = p.set.compileTraining(p.groups.first.spec.PartTraining(p.part, p.training.DropInputs), config, nil)
+	return err
+}
+
+// begin replaces those of the drawn weights that are given.
+func (p *partLearner) begin(given weights) error {
+	set := p.set
+	p.awaitValidator = set.inBackground(func() (err error) {
+		source := p.groups.first.spec.PartValidation(p.part)
+		p.validator, err = p.chooseValidator().compile(set, source, p.training.MixedPrecision())
 		return err
 	})
-	config.Optimiser.Decay = partDecay
-	config.Optimiser.Averaging = 1 / float32(2*interval)
-	p.step, err = programs.compileTraining(d.spec.PartTraining(part, t.DropInputs), config, start)
+	drawn, err := backend.GetWeights(p.step)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	packed, err := p.step.Plan().Weights.Pack(merged(drawn, given))
+	if err != nil {
+		return fault.Permanent(err)
+	}
+	if err := p.step.Write(backend.Weights, packed); err != nil {
+		return err
 	}
 	// Until a step has been taken, the average is the starting weights.
-	first, err := p.step.Read(backend.Weights)
-	if err != nil {
-		return nil, err
+	return p.step.Write(backend.Average, packed[:p.step.Size(backend.Average)])
+}
+
+// chooseValidator takes all the validated bars for the cheap parts. For the encoder it takes as many as there are
+// samples between two scores, so that a score takes about a third of the time of the steps before it.
+func (p *partLearner) chooseValidator() *validator {
+	d := p.groups.first
+	samples := max(p.window()*p.training.Batch, validationSamples)
+	switch {
+	case p.part != network.Encoder:
+		return spaced(d, d.spec.RowsPerSample(p.part))
+	case p.run > 1:
+		return inStretches(d, samples)
+	default:
+		return spaced(d, (len(d.validated)+samples-1)/samples)
 	}
-	return p, p.step.Write(backend.Average, first[:p.step.Size(backend.Average)])
+}
+
+// close frees its programs and its group. It may be called again.
+func (p *partLearner) close() {
+	if p.set != nil {
+		p.set.close()
+		p.groups.release()
+		p.set = nil
+		p.step = nil
+	}
 }
 
 func (p *partLearner) programs() []backend.Program { return []backend.Program{p.step} }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/barcast/barcast/shared/checkpoint"
@@ -47,61 +46,79 @@ func (j *trainingJob) trainMembers(ctx context.Context, _ *programSet, start wei
 
 // trainMember trains each part of one member in turn. start is nil, or has the weights of a whole ensemble.
 func (j *trainingJob) trainMember(ctx context.Context, member int, start weights) (trained, error) {
-	t := j.run.Settings.Training
-	t.Seed += uint32(member) * memberSeedStep
+	learners, err := j.compileParts(ctx, member)
+	for _, learner := range learners {
+		defer learner.close()
+	}
+	if err != nil {
+		return trained{}, err
+	}
 	result := trained{weights: j.data.spec.MemberWeights(start, member)}
 	taken := 0
-	for _, part := range j.data.spec.Parts() {
-		l := &loop{key: fmt.Sprintf(".%d.%s", member, part), rateFlag: "learning-rate"}
+	for i, learner := range learners {
+		l := &loop{learner: learner, key: fmt.Sprintf(".%d.%s", member, learner.part), rateFlag: "learning-rate"}
+		learner.pace.apply(l)
 		// An untrained encoder's head is zero, so it too competes: it stands for having no encoder.
-		l.scoresStart = start != nil || part == network.Encoder
-		if err := j.trainPart(ctx, l, part, t, result.weights); err != nil {
+		l.scoresStart = start != nil || learner.part == network.Encoder
+		if err := learner.begin(result.weights); err != nil {
 			return trained{}, err
 		}
-		maps.Copy(result.weights, l.state.Weights)
-		inWhole := func(score checkpoint.Score) checkpoint.Score {
-			score.Step += taken
-			score.Phase = string(part)
-			return score
+		isLast := i == len(learners)-1 && j.data.spec.MemberCount() == 1
+		if err := j.runPart(ctx, l, isLast); err != nil {
+			return trained{}, err
 		}
-		for _, score := range l.state.Curve {
-			result.curve = append(result.curve, inWhole(score))
-		}
-		result.best = inWhole(l.state.Best)
+		learner.close()
+		result.add(l.state, learner.part, taken)
 		taken += l.state.Step
 	}
 	return result, nil
 }
 
-// trainPart completes a loop and runs it. It frees the part's programs before the next part compiles its own.
-func (j *trainingJob) trainPart(
-	ctx context.Context, l *loop, part network.Part, t settings.Training, start weights,
-) error {
+// compileParts gives a learner for each part of a member. So an encoder that does not fit is refused before anything
+// is trained. After an error too, those that it gives must be closed.
+func (j *trainingJob) compileParts(ctx context.Context, member int) (learners []*partLearner, err error) {
+	if err := j.data.wait(); err != nil {
+		return nil, err
+	}
+	t := j.run.Settings.Training
+	t.Seed += uint32(member) * memberSeedStep
+	groups := rotation{first: j.data, count: len(j.groups)}
+	groups.read = func(group int) (*dataset, error) { return j.readGroup(ctx, group) }
+	var compilers fault.Group
+	for _, part := range j.data.spec.Parts() {
+		learner := newPartLearner(newProgramSet(ctx, j.device), groups, part, t)
+		learners = append(learners, learner)
+		compilers.Go(learner.compile)
+	}
+	return learners, compilers.Wait()
+}
+
+// runPart runs a part's loop. Unless the stage ends with it, it saves the result.
+func (j *trainingJob) runPart(ctx context.Context, l *loop, isLast bool) error {
 	// A part that takes less than this is trained again after an interruption, to the same bytes.
 	const worthSaving = 2 * time.Second
 	began := time.Now()
-	programs := newProgramSet(ctx, j.device)
-	defer programs.close()
-	if err := j.data.wait(); err != nil {
-		return err
-	}
-	groups := rotation{first: j.data, count: len(j.groups)}
-	groups.read = func(group int) (*dataset, error) { return j.readGroup(ctx, group) }
-	learner, err := newPartLearner(programs, groups, part, t, start)
-	if err != nil {
-		return err
-	}
-	defer learner.groups.release()
-	l.learner = learner
-	learner.pace.apply(l)
 	if err := j.runLoop(ctx, l); err != nil {
 		return err
 	}
-	isLast := slices.Index(j.data.spec.Parts(), part) == len(j.data.spec.Parts())-1
-	if time.Since(began) < worthSaving || isLast && j.data.spec.MemberCount() == 1 {
+	if isLast || time.Since(began) < worthSaving {
 		return nil
 	}
 	return l.save(ctx)
+}
+
+// add takes the result of a part that began after some steps of the others.
+func (t *trained) add(state loopState, part network.Part, stepsBefore int) {
+	inWhole := func(score checkpoint.Score) checkpoint.Score {
+		score.Step += stepsBefore
+		score.Phase = string(part)
+		return score
+	}
+	maps.Copy(t.weights, state.Weights)
+	for _, score := range state.Curve {
+		t.curve = append(t.curve, inWhole(score))
+	}
+	t.best = inWhole(state.Best)
 }
 
 // A pace is how long a part trains, and how often it is scored. Its fields are those of a loop.

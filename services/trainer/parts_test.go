@@ -50,9 +50,10 @@ func factorData(t *testing.T, spec network.Spec, series, bars int, seed uint64) 
 func newPartLoop(t *testing.T, groups rotation, part network.Part, batch int, s store.Store) *loop {
 	training := settings.Defaults[settings.Training]()
 	training.Batch = batch
-	programs := newProgramSet(t.Context(), cpu.Best())
-	t.Cleanup(programs.close)
-	learner := Must(newPartLearner(programs, groups, part, training, nil))(t)
+	learner := newPartLearner(newProgramSet(t.Context(), cpu.Best()), groups, part, training)
+	t.Cleanup(learner.close)
+	Check(t, learner.compile())
+	Check(t, learner.begin(nil))
 	l := &loop{learner: learner, store: s, key: "progress"}
 	learner.pace.apply(l)
 	return l
