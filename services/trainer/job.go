@@ -193,18 +193,14 @@ func (j *trainingJob) runLoop(ctx context.Context, l *loop) error {
 	l.report = func(step int, best checkpoint.Score) error {
 		j.reporting.Lock()
 		defer j.reporting.Unlock()
-		j.status.Best = statusScore(best)
+		j.status.Best = l.named(best)
 		j.status.Curve = nil
 		for _, score := range l.state.Curve {
-			j.status.Curve = append(j.status.Curve, statusScore(score))
+			j.status.Curve = append(j.status.Curve, l.named(score))
 		}
 		return j.report(step, l.steps)
 	}
 	return l.run(ctx)
-}
-
-func statusScore(s checkpoint.Score) bus.Score {
-	return bus.Score{Step: s.Step, Training: s.Training, Validation: s.Validation}
 }
 
 // storeCheckpoint stores a stage's result, and makes it the latest. It counts as having seen all that the checkpoints

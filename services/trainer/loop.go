@@ -50,6 +50,8 @@ type loop struct {
 	patience int
 	// scoresStart is set where the starting weights are already trained, and so compete to be the best.
 	scoresStart bool
+	// phase is that of its scores, as they are shown.
+	phase string
 	// rateFlag names the setting to lower if training diverges.
 	rateFlag string
 
@@ -115,6 +117,12 @@ func (l *loop) takeSteps(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// named gives a score the loop's phase.
+func (l *loop) named(score checkpoint.Score) checkpoint.Score {
+	score.Phase = l.phase
+	return score
 }
 
 func (l *loop) done() bool { return l.state.Step >= l.steps || l.state.Stopped }

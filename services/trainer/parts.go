@@ -56,7 +56,8 @@ func (j *trainingJob) trainMember(ctx context.Context, member int, start weights
 	result := trained{weights: j.data.spec.MemberWeights(start, member)}
 	taken := 0
 	for i, learner := range learners {
-		l := &loop{learner: learner, key: fmt.Sprintf(".%d.%s", member, learner.part), rateFlag: "learning-rate"}
+		l := &loop{learner: learner, phase: string(learner.part), rateFlag: "learning-rate"}
+		l.key = fmt.Sprintf(".%d.%s", member, l.phase)
 		learner.pace.apply(l)
 		// An untrained encoder's head is zero, so it too competes: it stands for having no encoder.
 		l.scoresStart = start != nil || learner.part == network.Encoder
@@ -68,7 +69,7 @@ func (j *trainingJob) trainMember(ctx context.Context, member int, start weights
 			return trained{}, err
 		}
 		learner.close()
-		result.add(l.state, learner.part, taken)
+		result.add(l, taken)
 		taken += l.state.Step
 	}
 	return result, nil
@@ -108,17 +109,16 @@ func (j *trainingJob) runPart(ctx context.Context, l *loop, isLast bool) error {
 }
 
 // add takes the result of a part that began after some steps of the others.
-func (t *trained) add(state loopState, part network.Part, stepsBefore int) {
+func (t *trained) add(l *loop, stepsBefore int) {
 	inWhole := func(score checkpoint.Score) checkpoint.Score {
 		score.Step += stepsBefore
-		score.Phase = string(part)
-		return score
+		return l.named(score)
 	}
-	maps.Copy(t.weights, state.Weights)
-	for _, score := range state.Curve {
+	maps.Copy(t.weights, l.state.Weights)
+	for _, score := range l.state.Curve {
 		t.curve = append(t.curve, inWhole(score))
 	}
-	t.best = inWhole(state.Best)
+	t.best = inWhole(l.state.Best)
 }
 
 // A pace is how long a part trains, and how often it is scored. Its fields are those of a loop.
