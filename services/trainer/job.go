@@ -193,10 +193,10 @@ func (j *trainingJob) runLoop(ctx context.Context, l *loop) error {
 	l.report = func(step int, best checkpoint.Score) error {
 		j.reporting.Lock()
 		defer j.reporting.Unlock()
-		j.status.Best = l.named(best)
+		j.status.Best = bus.Score(l.named(best))
 		j.status.Curve = nil
 		for _, score := range l.state.Curve {
-			j.status.Curve = append(j.status.Curve, l.named(score))
+			j.status.Curve = append(j.status.Curve, bus.Score(l.named(score)))
 		}
 		return j.report(step, l.steps)
 	}

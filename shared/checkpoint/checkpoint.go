@@ -103,14 +103,14 @@ type Span struct {
 
 // Score is the state of training after a step.
 type Score struct {
-	Step int `json:"step"`
+	// Phase is the network.Part that was being trained. Each has a loss of its own. The published recipe has none.
+	Phase string `json:"phase,omitempty"`
+	Step  int    `json:"step"`
 	// Training is the mean loss since the previous score.
 	Training float64 `json:"training_loss"`
 	// Validation is the loss on the validated bars. That of a forecast is 0 for the baseline, and below 0 for a better
 	// one. Under the published recipe it is a negative log likelihood, and a random walk scores about 0.5.
 	Validation float64 `json:"validation_loss"`
-	// Phase is the network.Part that was being trained. Each has a loss of its own. The published recipe has none.
-	Phase string `json:"phase,omitempty"`
 }
 
 // StepsTaken counts the steps of the encoder stage.
