@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/barcast/barcast/kernels/cl"
+	"github.com/barcast/barcast/kernels/plan"
 )
 
 // keptBuilds bounds the builds that a process remembers.
@@ -20,13 +21,14 @@ type build struct {
 	sum    [sha256.Size]byte
 	// programs builds them at its first call. Every call gives that result, or repeats its panic.
 	programs func() ([]cl.Program, error)
-	// cohorts has a *cohort for each sum of tasks and batch.
+	// cohorts has a *cohort for each sum of what the sources leave open.
 	cohorts sync.Map
 }
 
-// cohortOf is the cohort of the build's programs that have some tasks and batch.
-func (b *build) cohortOf(tasks []int32, batch int) *cohort {
-	found, _ := b.cohorts.LoadOrStore(sha256.Sum256(fmt.Append(nil, tasks, batch)), newCohort())
+// cohortOf is the cohort of the build's programs that have the same launches, layout of weights and batch.
+func (b *build) cohortOf(code *assembly, weights plan.Layout, batch int) *cohort {
+	sum := sha256.Sum256(fmt.Append(nil, code.tasks, code.launches, code.gradientRuns, weights, batch))
+	found, _ := b.cohorts.LoadOrStore(sum, newCohort())
 	return found.(*cohort)
 }
 

@@ -192,7 +192,7 @@ func emit(stage *plan.Stage, p *plan.Plan, t tuning) function {
 	var f function
 	switch {
 	case stage.IsProduct() && t.usesTensorCores() && w.suitsTensorCores():
-		w.useHalfWeights(p.Weights.Size)
+		w.useHalfWeights(t.halves)
 		f.units, f.cost = w.eachUnit(t, w.tensorProduct)
 	case stage.IsProduct():
 		f.units, f.cost = w.eachUnit(t, w.product)

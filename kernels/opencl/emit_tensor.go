@@ -24,17 +24,6 @@ func (w *writer) suitsTensorCores() bool {
 	return rows >= 8 && columns >= 8 && length >= 8 && w.Count(plan.Outer)*rows*columns*length >= 4096
 }
 
-// useHalfWeights points the factors at the copy in bfloat16 that follows the weights.
-func (w *writer) useHalfWeights(weights int) {
-	w.Operands = slices.Clone(w.Operands)
-	for i := range w.Operands[:2] {
-		if o := &w.Operands[i]; o.Region == plan.Weights {
-			o.Offset += 2 * weights
-			o.Half = true
-		}
-	}
-}
-
 // A side is the rows of the first factor, or the columns of the second. A block has 8*count of them,
 // and the four lanes of a quad hold the same count.
 type side struct {

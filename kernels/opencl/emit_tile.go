@@ -69,7 +69,7 @@ func newTileWriter(stage *plan.Stage, p *plan.Plan, t tuning) *tileWriter {
 		w.Operands[i].Strides = append([]int{stride}, o.Strides...)
 	}
 	if t.half {
-		w.useHalfWeights(p.Weights.Size)
+		w.useHalfWeights(t.halves)
 	}
 	w.rowAxes = w.AxesOf(plan.Row)
 	w.columnAxes = w.AxesOf(plan.Column)

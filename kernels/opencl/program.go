@@ -26,10 +26,10 @@ type program struct {
 	average, adamw, narrow, zero, locate cl.Kernel
 
 	// These buffers last as long as the program.
-	states                                            [backend.States]cl.Buffer
-	tasks, tables, scratch, gradients, squares, spans cl.Buffer
-	spanCount                                         int
-	fixedClaim                                        memory.Claim
+	states                                                    [backend.States]cl.Buffer
+	tasks, shifts, tables, scratch, gradients, squares, spans cl.Buffer
+	spanCount                                                 int
+	fixedClaim                                                memory.Claim
 	// Load replaces these.
 	data            backend.Data
 	rows, positions cl.Buffer
@@ -79,6 +79,7 @@ func (p *program) open(source plan.Source) (err error) {
 	if err := p.reserve(0); err != nil {
 		return err
 	}
+	p.halves = newHalfLayout(p.plan.Weights)
 	code := assemble(p.plan, p.tuning)
 	if code.localBytes > p.device.Info.LocalMemory {
 		return errGroupTooLarge
@@ -98,7 +99,7 @@ func (p *program) open(source plan.Source) (err error) {
 	}
 	p.allocate(code)
 	if p.sharesLaunches() {
-		p.cohort = p.build.cohortOf(code.tasks, p.config.Batch)
+		p.cohort = p.build.cohortOf(code, p.plan.Weights, p.config.Batch)
 		p.addressBuffer = cl.Make[uint64](p.queue, sharedBuffers)
 	}
 	return p.queue.Finish()
@@ -111,7 +112,7 @@ func (p *program) reserve(batchedGradients int) error {
 		p.plan.TablesSize,
 		p.groups*(p.plan.Scratch+p.plan.Fast),
 		p.config.Batch*p.plan.Block.Size(),
-		2*p.plan.Weights.Size,
+		2*p.plan.Weights.Size, // This covers their copy in bfloat16, and its shifts.
 		batchedGradients+p.groups*p.plan.Gradient,
 		learned, learned, learned, // These are the mean gradient and the two moments.
 		p.Size(backend.Average),
@@ -163,7 +164,8 @@ func (p *program) allocate(code *assembly) {
 	p.tables = cl.Upload(q, p.plan.Tables())
 	p.scratch = q.Allocate(p.groups * (p.plan.Scratch + p.plan.Fast))
 	p.states[backend.Memory] = p.zeros(p.config.Batch, p.plan.Block.Size())
-	p.states[backend.Weights] = p.zeros(2, p.plan.Weights.Size) // They are followed by their copy in bfloat16.
+	p.states[backend.Weights] = p.zeros(1, p.halves.words)
+	p.shifts = cl.Upload(q, p.halves.shifts)
 	for state := backend.Gradient; state < backend.States; state++ {
 		if state != backend.Memory {
 			p.states[state] = p.zeros(1, p.Size(state))
@@ -229,7 +231,7 @@ func (p *program) Write(state backend.State, values []float32) error {
 		return err
 	}
 	if state == backend.Weights {
-		p.queue.Launch(p.narrow, 256, p.updateThreads, p.states[state].Argument())
+		p.queue.Launch(p.narrow, 256, p.updateThreads, p.shifts.Argument(), p.states[state].Argument())
 	}
 	return p.queue.Finish()
 }

@@ -216,7 +216,8 @@ func (p *program) update(u backend.Update, with company) {
 	arguments = withBuffers(arguments, p.gradients, p.states[backend.Gradient], p.squares)
 	p.queue.LaunchRows(p.average, with.members, p.spanCount, p.updateThreads, arguments...)
 
-	arguments = append(arguments[:2], cl.Value(u), number(p.spanCount), p.states[backend.Weights].Argument())
+	arguments = append(arguments[:2], cl.Value(u), number(p.spanCount))
+	arguments = withBuffers(arguments, p.shifts, p.states[backend.Weights])
 	groups := min(ceilDiv(p.plan.Learned, p.updateThreads), ceilDiv(mostGroups, with.members))
 	p.queue.LaunchRows(p.adamw, with.members, groups, p.updateThreads, withBuffers(arguments, p.updateBuffers()...)...)
 }

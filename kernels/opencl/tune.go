@@ -30,6 +30,8 @@ type tuning struct {
 	fastSize int
 	// updateThreads is the size of a work-group in update.cl.
 	updateThreads int
+	// halves is known once the plan is.
+	halves halfLayout
 }
 
 const (

@@ -35,19 +35,20 @@ kernel void average(MEMBER_PARAMETERS, global const span_t *spans, int batch, gl
   if (thread == 0) squares[get_group_id(0)] = total.s0 + total.s1 + total.s2 + total.s3;
 }
 
-// The weights are followed by their copy in bfloat16, which products on tensor cores read.
-static inline void set_weight(global float *weights, int i, float value) {
+// Sets a weight and its copy in bfloat16, which lies as halves.go says.
+static inline void set_weight(global const int *shifts, global float *weights, int i, float value) {
   weights[i] = value;
-  ((global ushort *)(weights + WEIGHTS))[i] = pack(value, 0.0f);
+  ((global ushort *)weights)[i + shifts[i / 8]] = pack(value, 0.0f);
 }
 
-kernel void narrow(global float *weights) {
-  for (int i = get_global_id(0); i < WEIGHTS; i += get_global_size(0)) set_weight(weights, i, weights[i]);
+kernel void narrow(global const int *shifts, global float *weights) {
+  for (int i = get_global_id(0); i < WEIGHTS; i += get_global_size(0)) set_weight(shifts, weights, i, weights[i]);
 }
 
 // Clips the gradient by its global norm, and applies AdamW.
-kernel void adamw(MEMBER_PARAMETERS, update_t update, int spans, global float *weights, global const float *gradient,
-                  global const float *squares, global float *first, global float *second, global float *mean) {
+kernel void adamw(MEMBER_PARAMETERS, update_t update, int spans, global const int *shifts, global float *weights,
+                  global const float *gradient, global const float *squares, global float *first,
+                  global float *second, global float *mean) {
   local float4 partial[UPDATE_THREADS];
   OWN(update);
   OWN_BUFFER(weights, AT_WEIGHTS);
@@ -69,7 +70,7 @@ kernel void adamw(MEMBER_PARAMETERS, update_t update, int spans, global float *w
     second[i] = v;
     const float spread = sqrt(v * update.unbias_second) + update.epsilon;
     const float weight = old - update.rate * (update.decay * old + m * update.unbias_first / spread);
-    set_weight(weights, i, weight);
+    set_weight(shifts, weights, i, weight);
     if (update.averaging > 0.0f) mean[i] += update.averaging * (weight - mean[i]);
   }
 }

@@ -82,13 +82,26 @@ type allocator struct {
 	live []*buffer
 }
 
+// cacheLine is the values in the longest line of any device's cache.
+const cacheLine = 32
+
+func wholeLines(size int) int { return (size + cacheLine - 1) / cacheLine * cacheLine }
+
+// startFor is the first place for a buffer from some offset on. In the Scratch, one that fills a line starts on one.
+func (a *allocator) startFor(b *buffer, offset int) int {
+	if a.region != Scratch || b.size < cacheLine {
+		return offset
+	}
+	return wholeLines(offset)
+}
+
 // take places a buffer and fixes it, if there is room for it.
 func (a *allocator) take(b *buffer) {
 	a.live = slices.DeleteFunc(a.live, func(other *buffer) bool { return other.lastRead < b.written })
-	offset := a.start
+	offset := a.startFor(b, a.start)
 	at := 0
 	for ; at < len(a.live) && a.live[at].offset < offset+b.size; at++ {
-		offset = a.live[at].offset + a.live[at].size
+		offset = max(offset, a.startFor(b, a.live[at].offset+a.live[at].size))
 	}
 	if offset+b.size > a.limit {
 		return
@@ -122,6 +135,6 @@ func (p *Plan) place(fastSize int) {
 			}
 		}
 	}
-	p.Scratch = scratch.end
-	p.Fast = fast.end
+	p.Scratch = wholeLines(scratch.end)
+	p.Fast = wholeLines(fast.end)
 }
