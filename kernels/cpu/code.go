@@ -120,6 +120,18 @@ const cacheLine = 16
 
 func (b block) columns() int { return b.sizes[len(b.sizes)-1] }
 
+// rowAxis is the axis that a call takes beside the last. A longer one than the last but one means fewer calls, but
+// only one along which the destination moves leaves the order of any sum as it is.
+func (b block) rowAxis() int {
+	row := len(b.sizes) - 2
+	for axis := range len(b.sizes) - 2 {
+		if b.sizes[axis] > b.sizes[row] && b.views[0].strides[axis] != 0 {
+			row = axis
+		}
+	}
+	return row
+}
+
 // step is how far a view moves along a row.
 func (b block) step(view int) int { return b.views[view].strides[len(b.sizes)-1] }
 
@@ -133,14 +145,16 @@ type assembler struct {
 
 // call covers a block with calls of one kernel. The first view is the destination.
 func (a *assembler) call(kernel simd.Kernel, b block, shape simd.Shape) {
-	row := len(b.sizes) - 2
+	row := b.rowAxis()
 	shape[simd.Rows], shape[simd.Columns] = b.sizes[row], b.columns()
 	for i, v := range b.views {
 		shape[simd.DstStride+i] = 4 * v.strides[row]
 	}
 	var outer []int
-	for axis := range row {
-		outer = append(outer, axis)
+	for axis := range len(b.sizes) - 1 {
+		if axis != row {
+			outer = append(outer, axis)
+		}
 	}
 	each(b.sizes, outer, b.views, func(v []view) {
 		a.code = append(a.code, instruction{kernel, v[0].address(), v[1].address(), v[len(v)-1].address(), shape})

@@ -98,6 +98,7 @@ func (c *compiler) steps(stage *plan.Stage, sizes []int, operands []view) {
 	}
 	values := make([]view, len(stage.Steps))
 	stores := slices.Clone(stage.Stores)
+	space := newRecycler(&c.assembler, stage)
 	for i, step := range stage.Steps {
 		switch step.Op {
 		case plan.Load:
@@ -118,11 +119,14 @@ func (c *compiler) steps(stage *plan.Stage, sizes []int, operands []view) {
 			bare := len(stage.Steps) == 1 && len(stores) == 1
 			return newBlock(extent(step.Varies), to).step(0) == 1 && (to.region != plan.Gradient || bare)
 		})
+		if step.Op.ElementWise() {
+			space.release(i) // It can be worked out in the place of an input.
+		}
 		if direct >= 0 {
 			values[i] = operands[stores[direct].Operand]
 			stores = slices.Delete(stores, direct, direct+1)
 		} else {
-			values[i] = c.allocate(extent(step.Varies))
+			values[i] = space.take(i, extent(step.Varies))
 		}
 		switch step.Op {
 		case graph.Einsum:
@@ -137,6 +141,7 @@ func (c *compiler) steps(stage *plan.Stage, sizes []int, operands []view) {
 			}
 			c.apply(step.Op, extent(step.Varies), values[i], args...)
 		}
+		space.release(i)
 	}
 	for _, s := range stores {
 		to := operands[s.Operand]

@@ -8,6 +8,11 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+// cacheLine is the number of values in one.
+const cacheLine = 16
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
 func products(s isa) {
 	for _, height := range []int{1, 4, 8} {
 		for _, vectors := range []int{1, 2} {
@@ -50,7 +55,23 @@ func (c call) product(height, vectors int, tail reg.Register) {
 	}
 	MOVQ(c.b, b)
 
+	// The tile's own place is far away if it is in a gradient, or has not been written for long.
+	ahead := GP64()
+	MOVQ(c.dst, ahead)
+	for range height {
+		for column := range ceilDiv(vectors*c.lanes, cacheLine) {
+			PREFETCHT0(Mem{Base: ahead, Disp: 4 * cacheLine * column})
+		}
+		ADDQ(c.field(dstStride), ahead)
+	}
+
 	Label("step")
+	if vectors > 1 && height > 1 {
+		// The next panel lies beside this one.
+		for column := range ceilDiv(vectors*c.lanes, cacheLine) {
+			PREFETCHT1(Mem{Base: b, Disp: 4 * (vectors*c.lanes + cacheLine*column)})
+		}
+	}
 	right := make([]vector, vectors)
 	for column := range right {
 		right[column] = c.load(at(b, column), mask(column))

@@ -1436,7 +1436,7 @@ DATA splat3f317218<>+56(SB)/8, $0x3f3172183f317218
 GLOBL splat3f317218<>(SB), RODATA|NOPTR, $64
 
 // func product1x1AVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product1x1AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -1447,10 +1447,13 @@ TEXT ·product1x1AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y0
-	MOVQ    40(BX), R10
-	MOVQ    CX, R8
-	MOVQ    DX, R9
+	VMOVUPS    splat00000000<>+0(SB), Y0
+	MOVQ       40(BX), R10
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	MOVQ       AX, R11
+	PREFETCHT0 (R11)
+	ADDQ       16(BX), R11
 
 step:
 	VMOVUPS      (R9), Y1
@@ -1477,7 +1480,7 @@ store:
 	RET
 
 // func product1x1MaskedAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product1x1MaskedAVX2(SB), NOSPLIT, $0-32
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
@@ -1493,10 +1496,13 @@ TEXT ·product1x1MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y1
-	MOVQ    40(BX), R10
-	MOVQ    CX, R8
-	MOVQ    DX, R9
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	MOVQ       40(BX), R10
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	MOVQ       AX, R11
+	PREFETCHT0 (R11)
+	ADDQ       16(BX), R11
 
 step:
 	VMASKMOVPS   (R9), Y0, Y2
@@ -1523,7 +1529,7 @@ store:
 	RET
 
 // func product1x2AVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product1x2AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -1534,11 +1540,14 @@ TEXT ·product1x2AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y0
-	VMOVUPS splat00000000<>+0(SB), Y1
-	MOVQ    40(BX), R10
-	MOVQ    CX, R8
-	MOVQ    DX, R9
+	VMOVUPS    splat00000000<>+0(SB), Y0
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	MOVQ       40(BX), R10
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	MOVQ       AX, R11
+	PREFETCHT0 (R11)
+	ADDQ       16(BX), R11
 
 step:
 	VMOVUPS      (R9), Y2
@@ -1570,7 +1579,7 @@ store:
 	RET
 
 // func product1x2MaskedAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product1x2MaskedAVX2(SB), NOSPLIT, $0-32
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
@@ -1586,11 +1595,14 @@ TEXT ·product1x2MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y1
-	VMOVUPS splat00000000<>+0(SB), Y2
-	MOVQ    40(BX), R10
-	MOVQ    CX, R8
-	MOVQ    DX, R9
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	VMOVUPS    splat00000000<>+0(SB), Y2
+	MOVQ       40(BX), R10
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	MOVQ       AX, R11
+	PREFETCHT0 (R11)
+	ADDQ       16(BX), R11
 
 step:
 	VMOVUPS      (R9), Y3
@@ -1622,7 +1634,7 @@ store:
 	RET
 
 // func product4x1AVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product4x1AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -1633,13 +1645,22 @@ TEXT ·product4x1AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y0
-	VMOVUPS splat00000000<>+0(SB), Y1
-	VMOVUPS splat00000000<>+0(SB), Y2
-	VMOVUPS splat00000000<>+0(SB), Y3
-	MOVQ    40(BX), R11
-	MOVQ    CX, R9
-	MOVQ    DX, R10
+	VMOVUPS    splat00000000<>+0(SB), Y0
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	VMOVUPS    splat00000000<>+0(SB), Y2
+	VMOVUPS    splat00000000<>+0(SB), Y3
+	MOVQ       40(BX), R11
+	MOVQ       CX, R9
+	MOVQ       DX, R10
+	MOVQ       AX, R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
 
 step:
 	VMOVUPS      (R10), Y4
@@ -1687,7 +1708,7 @@ store:
 	RET
 
 // func product4x1MaskedAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product4x1MaskedAVX2(SB), NOSPLIT, $0-32
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
@@ -1703,13 +1724,22 @@ TEXT ·product4x1MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y1
-	VMOVUPS splat00000000<>+0(SB), Y2
-	VMOVUPS splat00000000<>+0(SB), Y3
-	VMOVUPS splat00000000<>+0(SB), Y4
-	MOVQ    40(BX), R11
-	MOVQ    CX, R9
-	MOVQ    DX, R10
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	VMOVUPS    splat00000000<>+0(SB), Y2
+	VMOVUPS    splat00000000<>+0(SB), Y3
+	VMOVUPS    splat00000000<>+0(SB), Y4
+	MOVQ       40(BX), R11
+	MOVQ       CX, R9
+	MOVQ       DX, R10
+	MOVQ       AX, R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
 
 step:
 	VMASKMOVPS   (R10), Y0, Y5
@@ -1757,7 +1787,7 @@ store:
 	RET
 
 // func product4x2AVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product4x2AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -1768,19 +1798,29 @@ TEXT ·product4x2AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y0
-	VMOVUPS splat00000000<>+0(SB), Y1
-	VMOVUPS splat00000000<>+0(SB), Y2
-	VMOVUPS splat00000000<>+0(SB), Y3
-	VMOVUPS splat00000000<>+0(SB), Y4
-	VMOVUPS splat00000000<>+0(SB), Y5
-	VMOVUPS splat00000000<>+0(SB), Y6
-	VMOVUPS splat00000000<>+0(SB), Y7
-	MOVQ    40(BX), R11
-	MOVQ    CX, R9
-	MOVQ    DX, R10
+	VMOVUPS    splat00000000<>+0(SB), Y0
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	VMOVUPS    splat00000000<>+0(SB), Y2
+	VMOVUPS    splat00000000<>+0(SB), Y3
+	VMOVUPS    splat00000000<>+0(SB), Y4
+	VMOVUPS    splat00000000<>+0(SB), Y5
+	VMOVUPS    splat00000000<>+0(SB), Y6
+	VMOVUPS    splat00000000<>+0(SB), Y7
+	MOVQ       40(BX), R11
+	MOVQ       CX, R9
+	MOVQ       DX, R10
+	MOVQ       AX, R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
 
 step:
+	PREFETCHT1   64(R10)
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSS (R9), Y10
@@ -1843,7 +1883,7 @@ store:
 	RET
 
 // func product4x2MaskedAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product4x2MaskedAVX2(SB), NOSPLIT, $0-32
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
@@ -1859,19 +1899,29 @@ TEXT ·product4x2MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y1
-	VMOVUPS splat00000000<>+0(SB), Y2
-	VMOVUPS splat00000000<>+0(SB), Y3
-	VMOVUPS splat00000000<>+0(SB), Y4
-	VMOVUPS splat00000000<>+0(SB), Y5
-	VMOVUPS splat00000000<>+0(SB), Y6
-	VMOVUPS splat00000000<>+0(SB), Y7
-	VMOVUPS splat00000000<>+0(SB), Y8
-	MOVQ    40(BX), R11
-	MOVQ    CX, R9
-	MOVQ    DX, R10
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	VMOVUPS    splat00000000<>+0(SB), Y2
+	VMOVUPS    splat00000000<>+0(SB), Y3
+	VMOVUPS    splat00000000<>+0(SB), Y4
+	VMOVUPS    splat00000000<>+0(SB), Y5
+	VMOVUPS    splat00000000<>+0(SB), Y6
+	VMOVUPS    splat00000000<>+0(SB), Y7
+	VMOVUPS    splat00000000<>+0(SB), Y8
+	MOVQ       40(BX), R11
+	MOVQ       CX, R9
+	MOVQ       DX, R10
+	MOVQ       AX, R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
 
 step:
+	PREFETCHT1   64(R10)
 	VMOVUPS      (R10), Y9
 	VMASKMOVPS   32(R10), Y0, Y10
 	VBROADCASTSS (R9), Y11
@@ -1934,7 +1984,7 @@ store:
 	RET
 
 // func product8x1AVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product8x1AVX2(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -1945,18 +1995,35 @@ TEXT ·product8x1AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y0
-	VMOVUPS splat00000000<>+0(SB), Y1
-	VMOVUPS splat00000000<>+0(SB), Y2
-	VMOVUPS splat00000000<>+0(SB), Y3
-	VMOVUPS splat00000000<>+0(SB), Y4
-	VMOVUPS splat00000000<>+0(SB), Y5
-	VMOVUPS splat00000000<>+0(SB), Y6
-	VMOVUPS splat00000000<>+0(SB), Y7
-	MOVQ    40(BX), R12
-	MOVQ    CX, R9
-	LEAQ    (CX)(DI*4), R10
-	MOVQ    DX, R11
+	VMOVUPS    splat00000000<>+0(SB), Y0
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	VMOVUPS    splat00000000<>+0(SB), Y2
+	VMOVUPS    splat00000000<>+0(SB), Y3
+	VMOVUPS    splat00000000<>+0(SB), Y4
+	VMOVUPS    splat00000000<>+0(SB), Y5
+	VMOVUPS    splat00000000<>+0(SB), Y6
+	VMOVUPS    splat00000000<>+0(SB), Y7
+	MOVQ       40(BX), R12
+	MOVQ       CX, R9
+	LEAQ       (CX)(DI*4), R10
+	MOVQ       DX, R11
+	MOVQ       AX, R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
 
 step:
 	VMOVUPS      (R11), Y8
@@ -2033,7 +2100,7 @@ store:
 	RET
 
 // func product8x1MaskedAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·product8x1MaskedAVX2(SB), NOSPLIT, $0-32
 	MOVQ    dst+0(FP), AX
 	MOVQ    a+8(FP), CX
@@ -2049,18 +2116,35 @@ TEXT ·product8x1MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Y1
-	VMOVUPS splat00000000<>+0(SB), Y2
-	VMOVUPS splat00000000<>+0(SB), Y3
-	VMOVUPS splat00000000<>+0(SB), Y4
-	VMOVUPS splat00000000<>+0(SB), Y5
-	VMOVUPS splat00000000<>+0(SB), Y6
-	VMOVUPS splat00000000<>+0(SB), Y7
-	VMOVUPS splat00000000<>+0(SB), Y8
-	MOVQ    40(BX), R12
-	MOVQ    CX, R9
-	LEAQ    (CX)(DI*4), R10
-	MOVQ    DX, R11
+	VMOVUPS    splat00000000<>+0(SB), Y1
+	VMOVUPS    splat00000000<>+0(SB), Y2
+	VMOVUPS    splat00000000<>+0(SB), Y3
+	VMOVUPS    splat00000000<>+0(SB), Y4
+	VMOVUPS    splat00000000<>+0(SB), Y5
+	VMOVUPS    splat00000000<>+0(SB), Y6
+	VMOVUPS    splat00000000<>+0(SB), Y7
+	VMOVUPS    splat00000000<>+0(SB), Y8
+	MOVQ       40(BX), R12
+	MOVQ       CX, R9
+	LEAQ       (CX)(DI*4), R10
+	MOVQ       DX, R11
+	MOVQ       AX, R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
 
 step:
 	VMASKMOVPS   (R11), Y0, Y9
@@ -3320,7 +3404,7 @@ done:
 	RET
 
 // func product1x1AVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·product1x1AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3331,10 +3415,13 @@ TEXT ·product1x1AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	MOVQ    40(BX), R10
-	MOVQ    CX, R8
-	MOVQ    DX, R9
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	MOVQ       40(BX), R10
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	MOVQ       AX, R11
+	PREFETCHT0 (R11)
+	ADDQ       16(BX), R11
 
 step:
 	VMOVUPS      (R9), Z1
@@ -3361,7 +3448,7 @@ store:
 	RET
 
 // func product1x1MaskedAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·product1x1MaskedAVX512(SB), NOSPLIT, $0-32
 	MOVQ  dst+0(FP), AX
 	MOVQ  a+8(FP), CX
@@ -3377,10 +3464,13 @@ TEXT ·product1x1MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	MOVQ    40(BX), R10
-	MOVQ    CX, R8
-	MOVQ    DX, R9
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	MOVQ       40(BX), R10
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	MOVQ       AX, R11
+	PREFETCHT0 (R11)
+	ADDQ       16(BX), R11
 
 step:
 	VMOVUPS.Z    (R9), K1, Z1
@@ -3407,7 +3497,7 @@ store:
 	RET
 
 // func product1x2AVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·product1x2AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3418,11 +3508,15 @@ TEXT ·product1x2AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	MOVQ    40(BX), R10
-	MOVQ    CX, R8
-	MOVQ    DX, R9
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	MOVQ       40(BX), R10
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	MOVQ       AX, R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
+	ADDQ       16(BX), R11
 
 step:
 	VMOVUPS      (R9), Z2
@@ -3454,7 +3548,7 @@ store:
 	RET
 
 // func product1x2MaskedAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·product1x2MaskedAVX512(SB), NOSPLIT, $0-32
 	MOVQ  dst+0(FP), AX
 	MOVQ  a+8(FP), CX
@@ -3470,11 +3564,15 @@ TEXT ·product1x2MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	MOVQ    40(BX), R10
-	MOVQ    CX, R8
-	MOVQ    DX, R9
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	MOVQ       40(BX), R10
+	MOVQ       CX, R8
+	MOVQ       DX, R9
+	MOVQ       AX, R11
+	PREFETCHT0 (R11)
+	PREFETCHT0 64(R11)
+	ADDQ       16(BX), R11
 
 step:
 	VMOVUPS      (R9), Z2
@@ -3506,7 +3604,7 @@ store:
 	RET
 
 // func product4x1AVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·product4x1AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3517,13 +3615,22 @@ TEXT ·product4x1AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	VMOVUPS splat00000000<>+0(SB), Z2
-	VMOVUPS splat00000000<>+0(SB), Z3
-	MOVQ    40(BX), R11
-	MOVQ    CX, R9
-	MOVQ    DX, R10
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	VMOVUPS    splat00000000<>+0(SB), Z2
+	VMOVUPS    splat00000000<>+0(SB), Z3
+	MOVQ       40(BX), R11
+	MOVQ       CX, R9
+	MOVQ       DX, R10
+	MOVQ       AX, R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
 
 step:
 	VMOVUPS      (R10), Z4
@@ -3571,7 +3678,7 @@ store:
 	RET
 
 // func product4x1MaskedAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·product4x1MaskedAVX512(SB), NOSPLIT, $0-32
 	MOVQ  dst+0(FP), AX
 	MOVQ  a+8(FP), CX
@@ -3587,13 +3694,22 @@ TEXT ·product4x1MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	VMOVUPS splat00000000<>+0(SB), Z2
-	VMOVUPS splat00000000<>+0(SB), Z3
-	MOVQ    40(BX), R11
-	MOVQ    CX, R9
-	MOVQ    DX, R10
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	VMOVUPS    splat00000000<>+0(SB), Z2
+	VMOVUPS    splat00000000<>+0(SB), Z3
+	MOVQ       40(BX), R11
+	MOVQ       CX, R9
+	MOVQ       DX, R10
+	MOVQ       AX, R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	ADDQ       16(BX), R12
 
 step:
 	VMOVUPS.Z    (R10), K1, Z4
@@ -3641,7 +3757,7 @@ store:
 	RET
 
 // func product4x2AVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·product4x2AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3652,19 +3768,34 @@ TEXT ·product4x2AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	VMOVUPS splat00000000<>+0(SB), Z2
-	VMOVUPS splat00000000<>+0(SB), Z3
-	VMOVUPS splat00000000<>+0(SB), Z4
-	VMOVUPS splat00000000<>+0(SB), Z5
-	VMOVUPS splat00000000<>+0(SB), Z6
-	VMOVUPS splat00000000<>+0(SB), Z7
-	MOVQ    40(BX), R11
-	MOVQ    CX, R9
-	MOVQ    DX, R10
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	VMOVUPS    splat00000000<>+0(SB), Z2
+	VMOVUPS    splat00000000<>+0(SB), Z3
+	VMOVUPS    splat00000000<>+0(SB), Z4
+	VMOVUPS    splat00000000<>+0(SB), Z5
+	VMOVUPS    splat00000000<>+0(SB), Z6
+	VMOVUPS    splat00000000<>+0(SB), Z7
+	MOVQ       40(BX), R11
+	MOVQ       CX, R9
+	MOVQ       DX, R10
+	MOVQ       AX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	ADDQ       16(BX), R12
 
 step:
+	PREFETCHT1   128(R10)
+	PREFETCHT1   192(R10)
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VBROADCASTSS (R9), Z10
@@ -3727,7 +3858,7 @@ store:
 	RET
 
 // func product4x2MaskedAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·product4x2MaskedAVX512(SB), NOSPLIT, $0-32
 	MOVQ  dst+0(FP), AX
 	MOVQ  a+8(FP), CX
@@ -3743,19 +3874,34 @@ TEXT ·product4x2MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	VMOVUPS splat00000000<>+0(SB), Z2
-	VMOVUPS splat00000000<>+0(SB), Z3
-	VMOVUPS splat00000000<>+0(SB), Z4
-	VMOVUPS splat00000000<>+0(SB), Z5
-	VMOVUPS splat00000000<>+0(SB), Z6
-	VMOVUPS splat00000000<>+0(SB), Z7
-	MOVQ    40(BX), R11
-	MOVQ    CX, R9
-	MOVQ    DX, R10
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	VMOVUPS    splat00000000<>+0(SB), Z2
+	VMOVUPS    splat00000000<>+0(SB), Z3
+	VMOVUPS    splat00000000<>+0(SB), Z4
+	VMOVUPS    splat00000000<>+0(SB), Z5
+	VMOVUPS    splat00000000<>+0(SB), Z6
+	VMOVUPS    splat00000000<>+0(SB), Z7
+	MOVQ       40(BX), R11
+	MOVQ       CX, R9
+	MOVQ       DX, R10
+	MOVQ       AX, R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	ADDQ       16(BX), R12
+	PREFETCHT0 (R12)
+	PREFETCHT0 64(R12)
+	ADDQ       16(BX), R12
 
 step:
+	PREFETCHT1   128(R10)
+	PREFETCHT1   192(R10)
 	VMOVUPS      (R10), Z8
 	VMOVUPS.Z    64(R10), K1, Z9
 	VBROADCASTSS (R9), Z10
@@ -3818,7 +3964,7 @@ store:
 	RET
 
 // func product8x1AVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·product8x1AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -3829,18 +3975,35 @@ TEXT ·product8x1AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	VMOVUPS splat00000000<>+0(SB), Z2
-	VMOVUPS splat00000000<>+0(SB), Z3
-	VMOVUPS splat00000000<>+0(SB), Z4
-	VMOVUPS splat00000000<>+0(SB), Z5
-	VMOVUPS splat00000000<>+0(SB), Z6
-	VMOVUPS splat00000000<>+0(SB), Z7
-	MOVQ    40(BX), R12
-	MOVQ    CX, R9
-	LEAQ    (CX)(DI*4), R10
-	MOVQ    DX, R11
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	VMOVUPS    splat00000000<>+0(SB), Z2
+	VMOVUPS    splat00000000<>+0(SB), Z3
+	VMOVUPS    splat00000000<>+0(SB), Z4
+	VMOVUPS    splat00000000<>+0(SB), Z5
+	VMOVUPS    splat00000000<>+0(SB), Z6
+	VMOVUPS    splat00000000<>+0(SB), Z7
+	MOVQ       40(BX), R12
+	MOVQ       CX, R9
+	LEAQ       (CX)(DI*4), R10
+	MOVQ       DX, R11
+	MOVQ       AX, R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
 
 step:
 	VMOVUPS      (R11), Z8
@@ -3917,7 +4080,7 @@ store:
 	RET
 
 // func product8x1MaskedAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·product8x1MaskedAVX512(SB), NOSPLIT, $0-32
 	MOVQ  dst+0(FP), AX
 	MOVQ  a+8(FP), CX
@@ -3933,18 +4096,35 @@ TEXT ·product8x1MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	VMOVUPS splat00000000<>+0(SB), Z2
-	VMOVUPS splat00000000<>+0(SB), Z3
-	VMOVUPS splat00000000<>+0(SB), Z4
-	VMOVUPS splat00000000<>+0(SB), Z5
-	VMOVUPS splat00000000<>+0(SB), Z6
-	VMOVUPS splat00000000<>+0(SB), Z7
-	MOVQ    40(BX), R12
-	MOVQ    CX, R9
-	LEAQ    (CX)(DI*4), R10
-	MOVQ    DX, R11
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	VMOVUPS    splat00000000<>+0(SB), Z2
+	VMOVUPS    splat00000000<>+0(SB), Z3
+	VMOVUPS    splat00000000<>+0(SB), Z4
+	VMOVUPS    splat00000000<>+0(SB), Z5
+	VMOVUPS    splat00000000<>+0(SB), Z6
+	VMOVUPS    splat00000000<>+0(SB), Z7
+	MOVQ       40(BX), R12
+	MOVQ       CX, R9
+	LEAQ       (CX)(DI*4), R10
+	MOVQ       DX, R11
+	MOVQ       AX, R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	ADDQ       16(BX), R13
 
 step:
 	VMOVUPS.Z    (R11), K1, Z8
@@ -4021,7 +4201,7 @@ store:
 	RET
 
 // func product8x2AVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·product8x2AVX512(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
 	MOVQ a+8(FP), CX
@@ -4032,28 +4212,55 @@ TEXT ·product8x2AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	VMOVUPS splat00000000<>+0(SB), Z2
-	VMOVUPS splat00000000<>+0(SB), Z3
-	VMOVUPS splat00000000<>+0(SB), Z4
-	VMOVUPS splat00000000<>+0(SB), Z5
-	VMOVUPS splat00000000<>+0(SB), Z6
-	VMOVUPS splat00000000<>+0(SB), Z7
-	VMOVUPS splat00000000<>+0(SB), Z8
-	VMOVUPS splat00000000<>+0(SB), Z9
-	VMOVUPS splat00000000<>+0(SB), Z10
-	VMOVUPS splat00000000<>+0(SB), Z11
-	VMOVUPS splat00000000<>+0(SB), Z12
-	VMOVUPS splat00000000<>+0(SB), Z13
-	VMOVUPS splat00000000<>+0(SB), Z14
-	VMOVUPS splat00000000<>+0(SB), Z15
-	MOVQ    40(BX), R12
-	MOVQ    CX, R9
-	LEAQ    (CX)(DI*4), R10
-	MOVQ    DX, R11
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	VMOVUPS    splat00000000<>+0(SB), Z2
+	VMOVUPS    splat00000000<>+0(SB), Z3
+	VMOVUPS    splat00000000<>+0(SB), Z4
+	VMOVUPS    splat00000000<>+0(SB), Z5
+	VMOVUPS    splat00000000<>+0(SB), Z6
+	VMOVUPS    splat00000000<>+0(SB), Z7
+	VMOVUPS    splat00000000<>+0(SB), Z8
+	VMOVUPS    splat00000000<>+0(SB), Z9
+	VMOVUPS    splat00000000<>+0(SB), Z10
+	VMOVUPS    splat00000000<>+0(SB), Z11
+	VMOVUPS    splat00000000<>+0(SB), Z12
+	VMOVUPS    splat00000000<>+0(SB), Z13
+	VMOVUPS    splat00000000<>+0(SB), Z14
+	VMOVUPS    splat00000000<>+0(SB), Z15
+	MOVQ       40(BX), R12
+	MOVQ       CX, R9
+	LEAQ       (CX)(DI*4), R10
+	MOVQ       DX, R11
+	MOVQ       AX, R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
 
 step:
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      (R11), Z16
 	VMOVUPS      64(R11), Z17
 	VBROADCASTSS (R9), Z18
@@ -4161,7 +4368,7 @@ store:
 	RET
 
 // func product8x2MaskedAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F, BMI2
+// Requires: AVX, AVX512F, BMI2, MMX+
 TEXT ·product8x2MaskedAVX512(SB), NOSPLIT, $0-32
 	MOVQ  dst+0(FP), AX
 	MOVQ  a+8(FP), CX
@@ -4177,28 +4384,55 @@ TEXT ·product8x2MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS splat00000000<>+0(SB), Z0
-	VMOVUPS splat00000000<>+0(SB), Z1
-	VMOVUPS splat00000000<>+0(SB), Z2
-	VMOVUPS splat00000000<>+0(SB), Z3
-	VMOVUPS splat00000000<>+0(SB), Z4
-	VMOVUPS splat00000000<>+0(SB), Z5
-	VMOVUPS splat00000000<>+0(SB), Z6
-	VMOVUPS splat00000000<>+0(SB), Z7
-	VMOVUPS splat00000000<>+0(SB), Z8
-	VMOVUPS splat00000000<>+0(SB), Z9
-	VMOVUPS splat00000000<>+0(SB), Z10
-	VMOVUPS splat00000000<>+0(SB), Z11
-	VMOVUPS splat00000000<>+0(SB), Z12
-	VMOVUPS splat00000000<>+0(SB), Z13
-	VMOVUPS splat00000000<>+0(SB), Z14
-	VMOVUPS splat00000000<>+0(SB), Z15
-	MOVQ    40(BX), R12
-	MOVQ    CX, R9
-	LEAQ    (CX)(DI*4), R10
-	MOVQ    DX, R11
+	VMOVUPS    splat00000000<>+0(SB), Z0
+	VMOVUPS    splat00000000<>+0(SB), Z1
+	VMOVUPS    splat00000000<>+0(SB), Z2
+	VMOVUPS    splat00000000<>+0(SB), Z3
+	VMOVUPS    splat00000000<>+0(SB), Z4
+	VMOVUPS    splat00000000<>+0(SB), Z5
+	VMOVUPS    splat00000000<>+0(SB), Z6
+	VMOVUPS    splat00000000<>+0(SB), Z7
+	VMOVUPS    splat00000000<>+0(SB), Z8
+	VMOVUPS    splat00000000<>+0(SB), Z9
+	VMOVUPS    splat00000000<>+0(SB), Z10
+	VMOVUPS    splat00000000<>+0(SB), Z11
+	VMOVUPS    splat00000000<>+0(SB), Z12
+	VMOVUPS    splat00000000<>+0(SB), Z13
+	VMOVUPS    splat00000000<>+0(SB), Z14
+	VMOVUPS    splat00000000<>+0(SB), Z15
+	MOVQ       40(BX), R12
+	MOVQ       CX, R9
+	LEAQ       (CX)(DI*4), R10
+	MOVQ       DX, R11
+	MOVQ       AX, R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
+	PREFETCHT0 (R13)
+	PREFETCHT0 64(R13)
+	ADDQ       16(BX), R13
 
 step:
+	PREFETCHT1   128(R11)
+	PREFETCHT1   192(R11)
 	VMOVUPS      (R11), Z16
 	VMOVUPS.Z    64(R11), K1, Z17
 	VBROADCASTSS (R9), Z18
