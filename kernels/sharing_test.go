@@ -16,27 +16,33 @@ import (
 	"github.com/barcast/barcast/kernels/plan"
 )
 
+// A kind is the shape of some programs. A wide forward pass has each stream spread over several work-groups.
+type kind struct {
+	learns bool
+	width  int
+}
+
 // remembering is a small network with rows, noise and a memory.
-func remembering(learns bool) plan.Source {
+func remembering(k kind) plan.Source {
 	g := graph.New(4)
-	memory := g.Memory("state", 6, 16)
+	memory := g.Memory("state", 6, k.width)
 	inputs := g.Window(-5, 6, 0, 4).Add(g.Noise(6, 4))
-	state := inputs.TimesT(g.Parameter("w", graph.Init{Normal: 0.5}, 16, 4)).Add(memory).Tanh().Standardise()
+	state := inputs.TimesT(g.Parameter("w", graph.Init{Normal: 0.5}, k.width, 4)).Add(memory).Tanh().Standardise()
 	memory.Remember(state)
 	source := only(state.Exp().Mean())
-	if learns {
+	if k.learns {
 		source.Gradients = graph.Gradients(source.Outputs[0].Value)
 	}
 	return source
 }
 
 // runMember gives all the outputs and states of a program whose seed, rate, rows and bursts depend on its number.
-func runMember(device backend.Device, learns bool, number int, ready func()) (results []float32, err error) {
+func runMember(device backend.Device, k kind, number int, ready func()) (results []float32, err error) {
 	optimiser := adam
 	optimiser.Rate /= float32(number + 1)
 	optimiser.Averaging = 0.1 * float32(number%2)
 	optimiser.Schedule = func(step int) float32 { return 1 / float32(1+step%(number+1)) }
-	p, err := device.Compile(remembering(learns), backend.Config{Batch: 5, Seed: uint32(number), Optimiser: optimiser})
+	p, err := device.Compile(remembering(k), backend.Config{Batch: 3, Seed: uint32(number), Optimiser: optimiser})
 	ready()
 	if err != nil {
 		return nil, err
@@ -50,14 +56,14 @@ func runMember(device backend.Device, learns bool, number int, ready func()) (re
 	for position := 5; position < 20+number; position++ {
 		data.Positions = append(data.Positions, int32(position))
 	}
-	if !learns {
-		data.Streams = number % 6
+	if !k.learns {
+		data.Streams = number % 4
 	}
 	weights := p.Plan().Weights.Initial(uint64(number))
 	if err := errors.Join(p.Load(data), p.Write(backend.Weights, weights)); err != nil {
 		return nil, err
 	}
-	for step := 0; step < 100; {
+	for step := 0; step < 60; {
 		burst := 1 + random.IntN(30)
 		outputs, err := p.Run(step, burst)
 		if err != nil {
@@ -79,7 +85,7 @@ func runMember(device backend.Device, learns bool, number int, ready func()) (re
 func TestProgramsThatShareLaunchesGiveTheBytesThatTheyWouldAlone(t *testing.T) {
 	eachStrategy(t, func(t *testing.T, device backend.Device, _ opencl.Strategy) {
 		members := max(device.SideBySide(), 6)
-		for _, learns := range []bool{true, false} {
+		for _, k := range []kind{{true, 16}, {false, 16}, {false, 704}} {
 			together := make([][]float32, members)
 			failures := make([]error, members)
 			var compiled sync.WaitGroup
@@ -88,12 +94,12 @@ func TestProgramsThatShareLaunchesGiveTheBytesThatTheyWouldAlone(t *testing.T) {
 				compiled.Done()
 				compiled.Wait()
 			}
-			parallel.Do(members, func(i int) { together[i], failures[i] = runMember(device, learns, i, ready) })
+			parallel.Do(members, func(i int) { together[i], failures[i] = runMember(device, k, i, ready) })
 			Check(t, errors.Join(failures...))
 			for i, got := range together {
-				want := Must(runMember(device, learns, i, func() {}))(t)
+				want := Must(runMember(device, k, i, func() {}))(t)
 				if !slices.Equal(got, want) {
-					t.Errorf("program %d is off by %g of %g (learns: %v)", i, Distance(got, want), Norm(want), learns)
+					t.Errorf("program %d of %+v is off by %g of %g", i, k, Distance(got, want), Norm(want))
 				}
 			}
 		}

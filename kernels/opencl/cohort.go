@@ -61,7 +61,7 @@ type member struct {
 // sharesLaunches reports whether a program can be in a cohort. OpenCL does not promise that a kernel may reach a buffer
 // that is not among its arguments. NVIDIA's GPUs and processors have one space of addresses, in which it can.
 func (p *program) sharesLaunches() bool {
-	return (isNVIDIA(p.device.Info) || !p.device.Info.GPU) && p.groups == p.config.Batch && p.spread == 1
+	return (isNVIDIA(p.device.Info) || !p.device.Info.GPU) && p.groups == p.config.Batch
 }
 
 // addresses has the driver bring a program's buffers to the device, and says where they lie.
@@ -71,6 +71,25 @@ func (p *program) addresses() ([sharedBuffers]uint64, error) {
 	var addresses [sharedBuffers]uint64
 	cl.Read(p.queue, p.addressBuffer, 0, addresses[:])
 	return addresses, p.queue.Finish()
+}
+
+// runInCohort takes some steps, beside any other programs of the cohort that are running.
+func (p *program) runInCohort(first, steps int) error {
+	c := p.cohort
+	defer c.running.Add(-1)
+	if c.running.Add(1) > 1 {
+		return c.run(p, first, steps)
+	}
+	if p.device.Info.GPU {
+		return p.runAlone(first, steps)
+	}
+	// PoCL can abort if launches of one kernel with different sizes overlap, so there any shift must wait.
+	c.lead <- struct{}{}
+	defer func() { <-c.lead }()
+	if err := p.runAlone(first, steps); err != nil {
+		return err
+	}
+	return p.queue.Finish()
 }
 
 // run takes a program through some steps, beside any others.

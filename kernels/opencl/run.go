@@ -49,11 +49,8 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 		return nil, err
 	}
 	run := p.runAlone
-	if p.cohort != nil {
-		defer p.cohort.running.Add(-1)
-		if others := p.cohort.running.Add(1) - 1; others > 0 && steps > 0 {
-			run = func(first, steps int) error { return p.cohort.run(p, first, steps) }
-		}
+	if p.cohort != nil && steps > 0 {
+		run = p.runInCohort
 	}
 	if err := run(first, steps); err != nil {
 		return nil, err
@@ -186,7 +183,7 @@ func withBuffers(arguments []cl.Argument, buffers ...cl.Buffer) []cl.Argument {
 // size is the work-groups that each member of a launch needs for some samples side by side, and the threads of each.
 func (p *program) size(l launch, samples, members int) (groups, threads int) {
 	if l.groups == 0 {
-		return samples * p.spread, lanes * p.warpsFor(members*min(samples, p.residentWarps/p.warps))
+		return samples * p.spread, lanes * p.warpsFor(members*min(samples*p.spread, p.residentWarps/p.warps))
 	}
 	return l.groups, l.threads
 }
