@@ -93,8 +93,7 @@ func (c *Client) Demo(ctx context.Context, folder string) error {
 	}
 	process := demoRequest("gp", "gp", &first, &second)
 	process.Settings.Horizons = []int{1, 2, 4, 8, 16}
-	process.Settings.TradeHorizon = 4
-	process.Settings.MinZ = 0.02
+	process.Settings.MinZ = 0.1
 	network := demoRequest("ginar", "ginar", &first, &second)
 	network.Settings.MinZ = 0.1
 	requests := []Request{process, demoRequest("dead-feed", market.Naive, &dead), network}

@@ -68,6 +68,8 @@ type RunSummary struct {
 	// Count and Total are in bars, in steps of training or in trials. Total is 0 where there is no end.
 	Count int64 `json:"count"`
 	Total int64 `json:"total"`
+	// Failed counts the trials of a sweep that have.
+	Failed int `json:"failed,omitempty"`
 	// Equity is null where there is no account, or it is not known.
 	Equity    *trading.Money `json:"equity"`
 	Deposit   float64        `json:"deposit"`
@@ -145,6 +147,9 @@ func (s Snapshot) summaryOf(run bus.Run) RunSummary {
 		work := s.workOf(run)
 		summary.Count = work.Count
 		summary.Total = work.Total
+		if run.Sweep != nil {
+			summary.Failed = detailOf[schedule.Sweeping](work).Failed
+		}
 		return summary
 	}
 	ledger := s.statuses[run.Account(bus.Ledger).Key()]

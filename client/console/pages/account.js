@@ -103,7 +103,8 @@ export function showAccount(account, { deposit, currency }) {
   showOrders(orders);
   element("orders").hidden = Boolean(unknown);
   element("positions").hidden = Boolean(unknown) && positions.length === 0;
-  const noRisk = create("p", { className: "small" }, unknown ? "It is not known." : "No limit is being watched.");
+  const why = unknown ? "It is not known." : "It is shown for a live run whose limits are on.";
+  const noRisk = create("p", { className: "small" }, why);
   refresh(element("risk"), ...(risk.length > 0 ? risk.flatMap(gauge) : [noRisk]));
   if (unknown) {
     showFigures(element("figures"), [["Not known. Any positions are the last that were", unknown, "loss"]]);

@@ -15,6 +15,7 @@ import { fixed, percent, words } from "./format.js";
  * @property {number} series_count
  * @property {number} count
  * @property {number} total
+ * @property {number} [failed]
  * @property {number | null} equity
  * @property {number} deposit
  * @property {string} currency
@@ -54,9 +55,9 @@ export const stateOf = (run, attention) => attention.find((trouble) => trouble.r
 export const seriesOf = (run) => run.first_series + (run.series_count > 1 ? ` and ${run.series_count - 1} more` : "");
 
 /** @param {Summary} run */
-export function progressOf({ count, total, state }) {
-  if (total === 0 || state === "done") return fixed(count, 0);
-  return `${fixed(count, 0)} of ${fixed(total, 0)} (${percent(count / total, 0)})`;
+export function progressOf({ count, total, state, failed }) {
+  const whole = total === 0 || state === "done" ? "" : ` of ${fixed(total, 0)} (${percent(count / total, 0)})`;
+  return fixed(count, 0) + whole + (failed ? `, ${fixed(failed, 0)} failed` : "");
 }
 
 /**

@@ -80,7 +80,8 @@ export function showEquity(entries, account, market) {
   const now = account.last_bar ? seconds(account.last_bar) : market.lastClose();
   const { times, lines } = course(entries, account, now);
   if (times.length === 0) return;
-  const timeline = drawn?.timeline ?? new Timeline([times[0]], market.series.bar_seconds);
+  const { bar_seconds: length } = market.series;
+  const timeline = drawn?.timeline ?? new Timeline([times[0] - (times[0] % length)], length);
   const showsAll = timeline.from <= timeline.first && timeline.until >= timeline.last;
   const along = positions(timeline, times);
   drawn ??= {

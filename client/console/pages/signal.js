@@ -53,7 +53,7 @@ export function showSignal(signal, { fan: [nearest], bars, series }) {
       create("p", { className: "small" }, `From the bar of ${stamp(seconds(signal.bar_time))}.`),
     );
   } else {
-    lines.push(create("p", { className: "small" }, "None is known. A live run has one at each new bar."));
+    lines.push(create("p", { className: "small" }, "It is shown for a live run, from its next bar."));
   }
   if (nearest) {
     const [close, lower, , median, , upper] = [bars.all[bars.all.length - 1].close, ...nearest.prices].map((price) =>

@@ -82,7 +82,7 @@ function chosenLayers(timeline, trade, horizon) {
 
 /** @type {(marked: number, inView: number) => void} */
 function tellMarked(marked, inView) {
-  const text = ` Of the ${fixed(inView, 0)} trades in view, ${marked} large ones are marked. Zoom in for all.`;
+  const text = ` Of the ${fixed(inView, 0)} trades in view, ${marked} are marked. Zoom in for all.`;
   element("thinned").dataset.trades = marked < inView ? text : "";
 }
 

@@ -59,23 +59,22 @@ function paintTrade({ ctx, x, y, pixel, timeline }, trade, size) {
 }
 
 /**
- * Where the trades in view would hide the prices, each stretch has only its largest marked.
+ * Where the trades in view would hide the prices, each stretch has only its first marked.
  * @param {Trade[]} trades
  * @param {(marked: number, inView: number) => void} [tell]
  * @returns {Layer}
  */
 export function tradeLayer(trades, tell, size = 4.5) {
-  const largestFirst = trades.toSorted((a, b) => Math.abs(b.profit ?? 1e300) - Math.abs(a.profit ?? 1e300));
   return {
     paint(canvas) {
       const { timeline, first, end } = canvas;
       const from = timeline.time(first);
       const until = timeline.time(end);
-      const inView = largestFirst.filter(({ opened, closed = opened }) => closed >= from && opened < until);
+      const inView = trades.filter(({ opened, closed = opened }) => closed >= from && opened < until);
       /** @param {Trade} trade */
       const stretchOf = (trade) => Math.floor(canvas.x(timeline.barAt(trade.opened)) / canvas.pixel / 22);
       const crowded = inView.length > canvas.box.width / canvas.pixel / 12;
-      const marked = crowded ? [...Map.groupBy(inView, stretchOf).values()].map(([largest]) => largest) : inView;
+      const marked = crowded ? [...Map.groupBy(inView, stretchOf).values()].map(([one]) => one) : inView;
       for (const trade of marked) paintTrade(canvas, trade, size * canvas.pixel);
       tell?.(marked.length, inView.length);
     },
