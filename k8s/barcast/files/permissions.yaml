@@ -38,8 +38,10 @@ users:
   inferencer: [barcast.*.forecasts.*.*, barcast.*.frames, barcast-plugin.>,
                $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>, barcast-jobs.train.*]
   calibrator: [barcast.*.calibrated.*.*]
+  # The last line is for sweeps, which start runs and trainings of their own.
   executor: [barcast.*.ledger, barcast.*.orders, barcast.*.fills, $KV.barcast_holders.*, $JS.API.STREAM.DELETE.*,
-             barcast-metatrader.*, barcast-plugin.>]
+             barcast-metatrader.*, barcast-plugin.>,
+             $JS.API.STREAM.CREATE.*, $KV.barcast_runs.*, barcast-jobs.train.*]
   # It commands, retries and promotes. It cannot publish a bar or an order, or create or delete a run's streams.
   console: [$KV.barcast_commands.*, $KV.barcast_promotions.>, $KV.barcast_runs.*, barcast-jobs.train.*]
   client: [$JS.API.STREAM.CREATE.*, $JS.API.STREAM.DELETE.*, $KV.barcast_runs.*, $KV.barcast_promotions.>,
