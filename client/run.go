@@ -72,7 +72,7 @@ func openLocal(ctx context.Context, from store.Store, files []string, s RunOptio
 	if err != nil {
 		return l, err
 	}
-	l.spec, err = resolveSpec(ctx, from, s.Run, s.Reading)
+	l.spec, err = resolveForFolder(ctx, from, s)
 	if err != nil {
 		return l, err
 	}
