@@ -79,8 +79,8 @@ func (d *Distribution) CRPSAndCDF(outcome float64) (crps, cdf float64) {
 	std := math.Sqrt(d.Variance)
 	x := (outcome - d.Mean) / std
 	if d.Shape == nil {
-		cdf = normal.CDF(x)
-		return std * (x*(2*cdf-1) + 2*normal.PDF(x) - 1/math.SqrtPi), cdf
+		cdf, pdf := normal.CDFAndPDF(x)
+		return std * (x*(2*cdf-1) + 2*pdf - 1/math.SqrtPi), cdf
 	}
 	crps, cdf = d.Shape.crps(x)
 	return std * crps, cdf
@@ -97,9 +97,9 @@ func (d *Distribution) Touch(move float64) float64 {
 	}
 	side := math.Copysign(1, move)
 	extreme := d.Extremes.orNormal().Score((move - d.Mean/2) / math.Sqrt(d.Variance))
-	touches := 2 * normal.CDF(-side*extreme)
-	endsBeyond := normal.CDF(-side * d.Score(move))
-	return min(max(touches, endsBeyond), 1)
+	beyondExtreme, _ := normal.CDFAndPDF(-side * extreme)
+	endsBeyond, _ := normal.CDFAndPDF(-side * d.Score(move))
+	return min(max(2*beyondExtreme, endsBeyond), 1)
 }
 
 // Risk is what a position may lose. A loss is positive.

@@ -59,9 +59,9 @@ const farthestScore = 38
 func (s *Shape) Score(x float64) float64 {
 	k := 0
 	for step := MiddleKnot; step > 0; step /= 2 {
-		if float64(s[k+step]) <= x {
-			k += step
-		}
+		// The sign of a difference replaces a branch that the processor could not predict.
+		allOnesIfAbove := int(int64(math.Float64bits(x-float64(s[k+step]))) >> 63)
+		k += step &^ allOnesIfAbove
 	}
 	slope := s.slope(k)
 	if slope == 0 {
@@ -73,42 +73,60 @@ func (s *Shape) Score(x float64) float64 {
 // integralOfCDF is the integral of the normal CDF from minus infinity to z.
 func integralOfCDF(z float64) float64 { return z*normal.CDF(z) + normal.PDF(z) }
 
-// segmentWeights hold, for each segment, integrals over it of the normal CDF, which is F here.
-type segmentWeights struct {
-	// below is that of F squared, and above that of (1 - F) squared.
-	below, above [Knots - 1]float64
-	// toKnot is the integral of F from minus infinity to the segment's first knot.
-	toKnot [Knots - 1]float64
+// A crpsSegment has what the CRPS needs of a segment in which an outcome may lie. F is the normal CDF here.
+type crpsSegment struct {
+	// weights turn the knots into the CRPS of an outcome at the segment's first knot.
+	weights [Knots]float32
+	// toKnot is the integral of F from minus infinity to that knot.
+	toKnot float64
 }
 
-var weights = func() (w segmentWeights) {
-	ofSquare := func(z float64) float64 {
+var crpsSegments = func() (segments [Knots - 1]crpsSegment) {
+	integralOfSquare := func(z float64) float64 {
 		f := normal.CDF(z)
 		return z*f*f + 2*normal.PDF(z)*f - normal.CDF(math.Sqrt2*z)/math.SqrtPi
 	}
-	for k := range w.below {
-		w.below[k] = ofSquare(KnotScore(k+1)) - ofSquare(KnotScore(k))
-		w.above[len(w.above)-1-k] = w.below[k]
-		w.toKnot[k] = integralOfCDF(KnotScore(k))
+	for at := range segments {
+		segments[at].toKnot = integralOfCDF(KnotScore(at))
+		// Each segment adds its slope times an integral: of F squared below the outcome, and of (1 - F) squared above.
+		for k := range segments {
+			integral := integralOfSquare(KnotScore(k+1)) - integralOfSquare(KnotScore(k))
+			if k >= at {
+				integral = integralOfSquare(-KnotScore(k)) - integralOfSquare(-KnotScore(k+1))
+			}
+			segments[at].weights[k] -= float32(integral * KnotsPerScore)
+			segments[at].weights[k+1] += float32(integral * KnotsPerScore)
+		}
 	}
-	return w
+	return segments
 }()
 
 // crps is the integral of the squared distance between the CDF and a step at x. It also gives the CDF at x.
 func (s *Shape) crps(x float64) (crps, cdf float64) {
 	score := s.Score(x)
 	at := segmentOf(score)
-	for k := range at {
-		crps += float64(s[k+1]-s[k]) * weights.below[k]
+	segment := &crpsSegments[at]
+	atKnot := s.weighted(&segment.weights)
+	// From the segment's first knot up to x, the two squares differ by 2F - 1.
+	cdf, pdf := normal.CDFAndPDF(score)
+	part := 2*(score*cdf+pdf-segment.toKnot) - (score - KnotScore(at))
+	crps = float64(atKnot) + s.slope(at)*part
+	if math.Abs(score) == farthestScore {
+		crps += math.Abs(x - s.At(score))
 	}
-	for k := at; k < Knots-1; k++ {
-		crps += float64(s[k+1]-s[k]) * weights.above[k]
+	return crps, cdf
+}
+
+// weighted keeps four sums, which the processor can work on side by side.
+func (s *Shape) weighted(weights *[Knots]float32) float32 {
+	var a, b, c, d float32
+	for k := 0; k < Knots-4; k += 4 {
+		a += s[k] * weights[k]
+		b += s[k+1] * weights[k+1]
+		c += s[k+2] * weights[k+2]
+		d += s[k+3] * weights[k+3]
 	}
-	// The segment of x has been counted as wholly above it. Up to x, the two squares differ by 2F - 1.
-	cdf = normal.CDF(score)
-	part := 2*(score*cdf+normal.PDF(score)-weights.toKnot[at]) - (score - KnotScore(at))
-	beyond := math.Abs(x - s.At(score))
-	return crps*KnotsPerScore + s.slope(at)*part + beyond, cdf
+	return a + b + c + d + s[Knots-1]*weights[Knots-1]
 }
 
 // meanExp is the integral of exp(scale * quantile) over the levels whose normal scores lie between two.

@@ -35,7 +35,6 @@ func (t target) compare(other target) int {
 type forecastLine struct {
 	time             int64
 	rawMean, outcome float64
-	calibrated       market.Distribution
 	crps             float64
 	// inNarrow and inWide say which bands held the outcome.
 	inNarrow, inWide bool
@@ -126,7 +125,6 @@ func (f forecastTable) add(cells []string, crpsColumn int) error {
 		inNarrow: numbers[lower68Column] <= outcome && outcome <= numbers[upper68Column],
 		inWide:   numbers[lower95Column] <= outcome && outcome <= numbers[upper95Column],
 	}
-	line.calibrated = scores.Gaussian(market.Moments{Mean: numbers[meanColumn], Variance: numbers[varianceColumn]})
 	if crpsColumn < 0 {
 		normal := scores.Gaussian(market.Moments{Mean: numbers[meanColumn], Variance: numbers[varianceColumn]})
 		line.crps = normal.CRPS(outcome)

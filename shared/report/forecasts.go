@@ -163,11 +163,16 @@ func (f *forecastLines) append(text []byte, rows []market.Calibrated) []byte {
 // appendLine ends the line of the horizon at index h. The outcome is NaN if it is not known.
 func (f *forecastLines) appendLine(text []byte, row *market.Calibrated, h int, outcome float64) []byte {
 	d := &row.Horizons[h]
+	// Adding zero turns -0 into 0.
+	text = appendNumbers(text, 64, row.Raw[h].Mean, row.Raw[h].Variance, d.Mean+0, d.Variance)
+	bandBits := 64
+	if d.Conformal {
+		bandBits = 32 // Such bands come from a shape, which has no more.
+	}
 	lower68, upper68 := d.Band(1)
 	lower95, upper95 := d.Band(2)
-	text = appendNumbers(text, 64, row.Raw[h].Mean, row.Raw[h].Variance,
-		d.Mean+0, d.Variance, // adding zero turns -0 into 0
-		lower68, upper68, lower95, upper95, outcome, row.ATR)
+	text = appendNumbers(text, bandBits, lower68, upper68, lower95, upper95)
+	text = appendNumbers(text, 64, outcome, row.ATR)
 	traded := h == f.tradedHorizon && f.traded[forecastID{f.series, row.Time}]
 	text = strconv.AppendBool(append(text, ','), traded)
 	text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*f.points)

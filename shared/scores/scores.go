@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/barcast/barcast/shared/market"
-	"github.com/barcast/barcast/shared/normal"
 )
 
 // The probabilities of the two bands: one and two standard deviations of a normal law.
@@ -13,9 +12,6 @@ const (
 	Narrow = 0.682689492137086
 	Wide   = 0.954499736103642
 )
-
-// NormalCDF is the standard normal distribution function.
-func NormalCDF(z float64) float64 { return normal.CDF(z) }
 
 // Gaussian is a forecast with the bands of a normal law.
 func Gaussian(m market.Moments) market.Distribution {
