@@ -36,6 +36,7 @@ func skewedMarket(count int, claim func(score, side float64) float64) []market.F
 			quantiles = append(quantiles, float32(claim(normal.Quantile(level), side)))
 		}
 		row.SetQuantiles(modelLevels, quantiles)
+		row.Raw[0].Mean = 0
 		open = price
 		price *= math.Exp(skewedMove(random.NormFloat64(), side))
 	}
