@@ -8,12 +8,12 @@ import (
 
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/policy/policies"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 )
 
 // resolveFiles reads any file of positions or of forecasts, and chooses the policy or the model that follows it.
@@ -107,7 +107,7 @@ func (r *spec) resolveForecasts(ctx context.Context, reading settings.Reading) (
 }
 
 // readSignals reads the file that a setting names, as bars are read, and adds its hash to the setting.
-func readSignals(ctx context.Context, setting *string, reading settings.Reading) (*signals.File, error) {
+func readSignals(ctx context.Context, setting *string, reading settings.Reading) (*external.File, error) {
 	location, _ := settings.SplitHash(*setting)
 	file, err := readTable(ctx, location, reading)
 	if err != nil {
@@ -125,13 +125,14 @@ func readSignals(ctx context.Context, setting *string, reading settings.Reading)
 	return file, nil
 }
 
-func readTable(ctx context.Context, location string, reading settings.Reading) (*signals.File, error) {
+func readTable(ctx context.Context, location string, reading settings.Reading) (*external.File, error) {
 	options := barfile.Options{Reading: reading, S3: settings.Defaults[settings.S3Settings]()}
 	table, err := barfile.ReadTable(ctx, location, options)
 	if err != nil {
 		return nil, err
 	}
-	return &signals.File{Name: location, Header: table.Columns, Times: table.Times, Lines: table.Lines, Cells: table}, nil
+	file := &external.File{Name: location, Header: table.Columns, Times: table.Times, Lines: table.Lines, Cells: table}
+	return file, nil
 }
 
 // resolveOutside stores a run's file for the services, and fixes the cut-off of a plug-in that fits. An outside
@@ -152,7 +153,7 @@ func (c *Client) resolveOutside(ctx context.Context, series []archive.History, r
 	if r.signals == nil {
 		return nil
 	}
-	bars, err := signals.LoadBars(ctx, c.store, series)
+	bars, err := external.LoadBars(ctx, c.store, series)
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,9 @@ func findPlugin(ctx context.Context, b *bus.Bus, s *settings.Run, log io.Writer)
 	if !description.Lasting {
 		p.host = &plugin.Host{Command: command, Name: plugin.Name(command), Log: log, Timeout: s.StartTimeout()}
 		description, err = p.host.Start(ctx)
+		if err != nil && b != nil && command == p.host.Name {
+			return runPlugin{}, fmt.Errorf("no `barcast serve plugin` serves %s, and %w", command, err)
+		}
 		if err != nil {
 			return runPlugin{}, err
 		}

@@ -21,7 +21,7 @@ func servePluginCommand() *cobra.Command {
 	c := bind(&cobra.Command{
 		Use:   "plugin COMMAND",
 		Short: "Serve your own forecaster or policy to the runs that name it",
-		Long: "Run a plug-in's command, start it again whenever it ends, and carry the services' calls to it over NATS.\n" +
+		Long: "Run a plug-in's command, start it again when it ends, and carry the services' calls to it.\n" +
 			"A run uses it by giving --plugin its name, or the same command.",
 		Example: "  barcast serve plugin 'python mine.py' --name mine\n" +
 			"  barcast trade EURUSD:H1 --plugin mine",

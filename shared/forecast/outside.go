@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/plugin"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 )
 
 // The names of the models whose forecasts come from outside.
@@ -25,9 +24,11 @@ const (
 // outsideModels are chosen by --forecasts and --plugin, so --model does not list them.
 var outsideModels = map[string]Model{
 	FromFile: {
-		Name: FromFile, Levels: signals.MostLevels, Stateless: true, Resolve: nextBar, WarmUp: noWarmUp, Open: openFile,
+	FromPlugin: {
+		Name: FromPlugin, Levels: external.MostLevels, Resolve: nextBar, WarmUp: noWarmUp, Open: openPlugin,
 	},
-	FromPlugin: {Name: FromPlugin, Levels: signals.MostLevels, Resolve: nextBar, WarmUp: noWarmUp, Open: openPlugin},
+	},
+	FromPlugin: {Name: FromPlugin, Levels: external.MostLevels, Resolve: nextBar, WarmUp: noWarmUp, Open: openPlugin},
 }
 
 // Troubled is a Forecaster that may pass a live run's bars on without forecasts, and can say why it last did.
@@ -53,12 +54,12 @@ func (s *Setup) place() int {
 
 // fromFile looks each bar up in the forecasts of a file.
 type fromFile struct {
-	forecasts signals.Forecasts
+	forecasts external.Forecasts
 	horizons  []int
 }
 
 func openFile(ctx context.Context, setup Setup) (Forecaster, error) {
-	forecasts, err := signals.LoadForecasts(ctx, setup.Store, setup.Settings, setup.Run.Series[setup.place()])
+	forecasts, err := external.LoadForecasts(ctx, setup.Store, setup.Settings, setup.Run.Series[setup.place()])
 	return &fromFile{forecasts, setup.Settings.Horizons}, err
 }
 
@@ -90,11 +91,14 @@ func openPlugin(_ context.Context, setup Setup) (Forecaster, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &fromPlugin{Link: link, session: link.Session(plugin.Forecaster, setup.place()), horizons: setup.Settings.Horizons}
-	return f, restore(setup.Saved, &f.session.Tape)
+	session := link.Session(plugin.Forecaster, setup.place())
+	f := &fromPlugin{Link: link, session: session, horizons: setup.Settings.Horizons}
+	return f, restore(setup.Saved, &session.Tape)
 }
 
-func (f *fromPlugin) Forecast(ctx context.Context, _ int64, rows []market.Features, out []market.Forecast) (int, error) {
+func (f *fromPlugin) Forecast(
+	ctx context.Context, _ int64, rows []market.Features, out []market.Forecast,
+) (int, error) {
 	f.shown = f.shown[:0]
 	for i := range rows {
 		f.shown = append(f.shown, plugin.Row{Bar: rows[i].Bar})
@@ -126,7 +130,7 @@ func (f *fromPlugin) quantileNames(answer *plugin.Answer) (names []string) {
 	var levels []float64
 	for _, name := range answer.Names {
 		name = strings.TrimSuffix(name, "_"+strconv.Itoa(f.horizons[0]))
-		level, found := signals.QuantileLevel(name)
+		level, found := external.QuantileLevel(name)
 		if at, repeated := slices.BinarySearch(levels, level); found && !repeated {
 			levels = slices.Insert(levels, at, level)
 			names = slices.Insert(names, at, name)
@@ -138,12 +142,12 @@ func (f *fromPlugin) quantileNames(answer *plugin.Answer) (names []string) {
 	return names
 }
 
-func (f *fromPlugin) read(answer *plugin.Answer) (*signals.Forecasts, error) {
+func (f *fromPlugin) read(answer *plugin.Answer) (*external.Forecasts, error) {
 	names := f.quantileNames(answer)
-	if len(names) == 1 || len(names) > signals.MostLevels {
-		return nil, fmt.Errorf("it gave %d quantiles: give from 2 to %d, or none", len(names), signals.MostLevels)
+	if len(names) == 1 || len(names) > external.MostLevels {
+		return nil, fmt.Errorf("it gave %d quantiles: give from 2 to %d, or none", len(names), external.MostLevels)
 	}
-	forecasts := &signals.Forecasts{Levels: f.levels}
+	forecasts := &external.Forecasts{Levels: f.levels}
 	for _, row := range answer.Rows {
 		forecasts.Grow(row.Time, len(f.horizons))
 	}
@@ -161,9 +165,6 @@ func (f *fromPlugin) read(answer *plugin.Answer) (*signals.Forecasts, error) {
 		}
 		for level, name := range names {
 			for i, value := range f.column(answer, name, horizon) {
-				if math.IsInf(float64(float32(value)), 0) {
-					return nil, fmt.Errorf("at the bar %s, %s is infinite", market.Stamp(answer.Rows[i].Time), name)
-				}
 				forecasts.Quantiles[(i*len(f.horizons)+h)*len(names)+level] = float32(value)
 			}
 		}

@@ -36,7 +36,7 @@ func NewLink(b *bus.Bus, s store.Store, run bus.Run) (*Link, error) {
 	}
 	name, _ := settings.SplitHash(run.Settings.Plugin)
 	if err := bus.CheckName(name); err != nil {
-		return nil, fault.Permanent(fmt.Errorf("a run names its plug-in, and %q is no name: services run no commands", name))
+		return nil, fault.Permanent(fmt.Errorf("%q is no plug-in's name, and services run no commands", name))
 	}
 	return &Link{name: name, caller: b.Caller(name), store: s, run: run}, nil
 }

@@ -110,7 +110,7 @@ func difference(was, now *Answer) *change {
 
 func meanSize(values []float64) (mean float64) {
 	for _, value := range values {
-		if !math.IsNaN(value) && !math.IsInf(value, 0) {
+		if !math.IsNaN(value) {
 			mean += math.Abs(value) / float64(len(values))
 		}
 	}
@@ -125,12 +125,13 @@ func (s *Session) explain(ctx context.Context, whole *Answer, c *change, cutAfte
 	}
 	stamp := func(row int) string { return market.Stamp(whole.Rows[row].Time) }
 	if c := difference(whole, &again); c != nil {
-		return fault.Permanent(fmt.Errorf("it answers the same bars in two ways, so it cannot be checked for look-ahead: "+
-			"%s at the bar %s was %.6g, and then %.6g. Let an answer depend only on the bars and the fit: "+
-			"keep nothing between calls, and turn off dropout and other chance", c.column, stamp(c.row), c.was, c.now))
+		return fault.Permanent(fmt.Errorf("it answers the same bars in two ways, so it cannot be checked for "+
+			"look-ahead: %s at the bar %s was %.6g, and then %.6g. Let an answer depend only on the bars and the "+
+			"fit: keep nothing between calls, and turn off dropout and other chance",
+			c.column, stamp(c.row), c.was, c.now))
 	}
-	return fault.Permanent(fmt.Errorf("look-ahead at the bar %s: its %s there is %.6g when it sees later bars, and %.6g "+
-		"when they are cut off after %s. Look for a negative shift, a centred window, a backward fill, "+
+	return fault.Permanent(fmt.Errorf("look-ahead at the bar %s: its %s there is %.6g when it sees later bars, "+
+		"and %.6g when they are cut off after %s. Look for a negative shift, a centred window, a backward fill, "+
 		"or a mean or a scaler that is taken over all the bars and belongs in fit",
 		stamp(c.row), c.column, c.was, c.now, stamp(cutAfter)))
 }

@@ -56,7 +56,8 @@ type process struct {
 // isSecret reports whether a variable holds one of barcast's own passwords or tokens, which a plug-in has no use for.
 func isSecret(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
-	return strings.HasPrefix(name, "BARCAST_") && (strings.Contains(name, "TOKEN") || strings.Contains(name, "PASSWORD"))
+	isOurs := strings.HasPrefix(name, "BARCAST_")
+	return isOurs && (strings.Contains(name, "TOKEN") || strings.Contains(name, "PASSWORD"))
 }
 
 func startProcess(command string, log io.Writer) (*process, error) {

@@ -213,11 +213,16 @@ func lastRows(t table, window []Row, count int) (Answer, error) {
 			continue
 		}
 		if len(column) != count && len(column) != len(window) {
-			return answer, fault.Permanent(fmt.Errorf("it was shown %d bars and asked about the last %d, and gave %d rows",
-				len(window), count, len(column)))
+			return answer, fault.Permanent(fmt.Errorf("it gave %d rows for the last %d of %d bars",
+				len(column), count, len(window)))
+		}
+		column = column[len(column)-count:]
+		if row := slices.IndexFunc(column, func(x float64) bool { return math.Abs(x) > math.MaxFloat32 }); row >= 0 {
+			return answer, fault.Permanent(fmt.Errorf("at the bar %s, its %s is %v",
+				market.Stamp(answer.Rows[row].Time), t.Names[i], column[row]))
 		}
 		answer.Names = append(answer.Names, t.Names[i])
-		answer.Columns = append(answer.Columns, column[len(column)-count:])
+		answer.Columns = append(answer.Columns, column)
 	}
 	return answer, nil
 }

@@ -110,8 +110,18 @@ func (v *View) Tradable(lots trading.Lots) trading.Lots {
 	return v.Size(v.books.Instruments[v.Series].LotsFloat(lots))
 }
 
-// Price rounds a stop or a target to the series' ticks.
-func (v *View) Price(price float64) trading.Price { return v.books.Distance(v.Series, price) }
+// Level puts a stop or a target on the series' ticks. It rounds in the direction in which the price must move to reach
+// it, so that the same bars reach it, and no fill lies between two ticks.
+func (v *View) Level(price float64, direction trading.Side) trading.Price {
+	const noise = 0.02 // of a tick
+	in := &v.books.Instruments[v.Series]
+	tick := v.books.Tick(v.Series)
+	nearest := v.books.Distance(v.Series, price)
+	if float64(direction)*float64(in.Price(price)-nearest) > noise*float64(tick) {
+		return nearest + trading.Price(direction)*tick
+	}
+	return nearest
+}
 
 // Closes is when the series' bar that opened at a time closes.
 func (v *View) Closes(opened int64) int64 { return v.books.Instruments[v.Series].Closes(opened) }

@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/scores"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -70,7 +70,7 @@ const (
 )
 
 // heedAudit withholds an edge from a file that fits the bars to come too well, or whose trades the bars do not show.
-func (s *Summary) heedAudit(audit *signals.Audit) {
+func (s *Summary) heedAudit(audit *external.Audit) {
 	if audit == nil {
 		return
 	}

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -20,7 +20,7 @@ type Account struct {
 	Ledger []trading.Entry
 	// Covered says, for each closing in the ledger, whether the bars show its trade.
 	Covered []bool
-	Audit   signals.Audit
+	Audit   external.Audit
 	Notes   []string
 }
 
@@ -48,12 +48,12 @@ func NewAccount(st *Statement, bars []Series, account settings.Account) (*Accoun
 		})
 		a.Series = append(a.Series, Series{Listing: s.Listing, Bars: during})
 	}
-	a.play(trades, first, last)
 	a.audit(st, trades, bars)
+	a.play(trades, first, last)
 	return a, nil
 }
 
-// An event is a bar's close, a trade's opening or its closing, or the end of a day. At one time, they come in that order.
+// An event is a bar's close, a trade's opening or closing, or the end of a day. At one time they come in that order.
 type event struct {
 	time int64
 	kind int
@@ -137,8 +137,8 @@ func (a *Account) play(trades []priced, first, last int64) {
 			balance = a.book(&trades[e.index], e.kind, &exposures[trades[e.index].series], balance)
 		}
 		// Between bars the marks are stale, and at one time some series have yet to be marked.
-		isLastMark := e.kind == barCloses && (i+1 == len(events) || events[i+1].time > e.time || events[i+1].kind != barCloses)
-		if isLastMark || e.kind == dayEnds {
+		moreToMark := i+1 < len(events) && events[i+1].time == e.time && events[i+1].kind == barCloses
+		if e.kind == barCloses && !moreToMark || e.kind == dayEnds {
 			drawdowns.Mark(balance+floating(), deposit, &peak)
 		}
 		if e.kind == dayEnds {
@@ -193,7 +193,7 @@ func (a *Account) book(t *priced, kind int, held *exposure, balance trading.Mone
 }
 
 func (a *Account) audit(st *Statement, trades []priced, bars []Series) {
-	a.Audit = signals.Audit{File: st.Name, Rows: len(trades)}
+	a.Audit = external.Audit{File: st.Name, Rows: len(trades)}
 	spanned := 0
 	for i := range trades {
 		if trades[i].spanned {
@@ -209,8 +209,11 @@ func (a *Account) audit(st *Statement, trades []priced, bars []Series) {
 	case bars == nil:
 		a.Audit.Unproven = "without --bars, " + without
 	case float64(covered) < leastCovered*float64(spanned):
-		a.Audit.Unproven = fmt.Sprintf("%d of the trades opened at prices that their bars do not have, so the two files "+
-			"may be on different clocks: see --timezone and --trades-timezone", spanned-covered)
+		a.Audit.Unproven = fmt.Sprintf("%d of the trades opened at prices that their bars do not have, "+
+			"so the two files may be on different clocks: see --timezone and --trades-timezone", spanned-covered)
+		for i := range trades { // The rest fit their bars only by chance.
+			trades[i].covered = false
+		}
 	case float64(covered) < leastCovered*float64(len(trades)):
 		a.Audit.Unproven = fmt.Sprintf("the bars show only %d of the %d trades, and for the rest %s",
 			covered, len(trades), without)
@@ -223,7 +226,7 @@ func (a *Account) note(st *Statement) {
 		a.Notes = append(a.Notes, "No edge can be shown: "+a.Audit.Unproven+".")
 	}
 	if st.Deposit == 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("The file names no deposit, so returns are on --deposit %v.", a.Terms.Deposit))
+		a.Notes = append(a.Notes, fmt.Sprintf("No deposit is named, so returns are on --deposit %v.", a.Terms.Deposit))
 	}
 	if st.Transfers > 1 {
 		a.Notes = append(a.Notes, fmt.Sprintf("Money was paid in or out %d times. Returns are on the most that "+

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -41,9 +41,9 @@ type symbol struct {
 
 // findSeries gives the finest bars of a symbol, which may carry a broker's suffix such as EURUSD.m.
 func findSeries(name string, all []Series) (found Series) {
-	plain := signals.PlainSymbol(name)
+	plain := external.PlainSymbol(name)
 	for _, series := range all {
-		own := signals.PlainSymbol(series.Symbol)
+		own := external.PlainSymbol(series.Symbol)
 		if own == plain {
 			return series
 		}

@@ -11,13 +11,13 @@ import (
 	"github.com/barcast/barcast/shared/agent"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/policy"
 	"github.com/barcast/barcast/shared/policy/actor"
 	"github.com/barcast/barcast/shared/policy/positions"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/simulate"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
@@ -34,13 +34,13 @@ func untrainedAgent(_ context.Context, setup policy.Setup) (policy.Policy, error
 
 // randomPositions stands in for a file or a plug-in.
 func randomPositions(context.Context, policy.Setup) (policy.Policy, error) {
-	var track signals.Track
+	var track external.Track
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, bar := range (simulate.Market{Bars: 300, Seed: 1}).Generate() {
 		share := float64(random.IntN(5) - 2)
 		track.Add(bar.Time, share, bar.Close*(1-0.01*share), math.NaN())
 	}
-	return positions.New([]signals.Track{track}, 0), nil
+	return positions.New([]external.Track{track}, 0), nil
 }
 
 // TestPoliciesConform holds every policy in the table, and the manual's, to the contract of policy.Policy.

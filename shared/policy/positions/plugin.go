@@ -7,10 +7,10 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/plugin"
 	"github.com/barcast/barcast/shared/policy"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -32,7 +32,7 @@ type asker struct {
 // askerState is what a snapshot holds of an asker, for each series.
 type askerState struct {
 	Tapes      []plugin.Tape
-	Tracks     []signals.Track
+	Tracks     []external.Track
 	Unanswered [][]int64
 }
 
@@ -43,7 +43,7 @@ func fromPlugin(_ context.Context, setup policy.Setup) (policy.Policy, error) {
 	}
 	count := len(setup.Run.Series)
 	a := &asker{Link: link, unanswered: make([][]int64, count), tradedIndex: setup.Run.Settings.TradedIndex()}
-	a.holder = holder{tracks: make([]signals.Track, count), volTarget: setup.Run.Settings.VolTarget}
+	a.holder = holder{tracks: make([]external.Track, count), volTarget: setup.Run.Settings.VolTarget}
 	for series := range count {
 		a.sessions = append(a.sessions, link.Session(plugin.Policy, series))
 	}
@@ -94,7 +94,7 @@ func (a *asker) extend(series int, answer *plugin.Answer) error {
 	for i, row := range answer.Rows {
 		stop := valueAt(stops, i)
 		target := valueAt(targets, i)
-		if err := signals.CheckPosition(shares[i], stop, target, row.Close); err != nil {
+		if err := external.CheckPosition(shares[i], stop, target, row.Close); err != nil {
 			return fmt.Errorf("at the bar %s, %w", market.Stamp(row.Time), err)
 		}
 		track.Add(row.Time, shares[i], stop, target)

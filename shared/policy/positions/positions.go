@@ -5,8 +5,8 @@ import (
 	"context"
 	"math"
 
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/policy"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -21,17 +21,17 @@ const mostDrift = 0.25
 
 // holder follows a track for each series.
 type holder struct {
-	tracks    []signals.Track
+	tracks    []external.Track
 	volTarget float64
 }
 
 // New makes the policy that follows a track for each of a run's series.
-func New(tracks []signals.Track, volTarget float64) policy.Policy {
+func New(tracks []external.Track, volTarget float64) policy.Policy {
 	return &holder{tracks: tracks, volTarget: volTarget}
 }
 
 func fromFile(ctx context.Context, setup policy.Setup) (policy.Policy, error) {
-	tracks, err := signals.LoadTracks(ctx, setup.Store, setup.Run)
+	tracks, err := external.LoadTracks(ctx, setup.Store, setup.Run)
 	return New(tracks, setup.Run.Settings.VolTarget), err
 }
 
@@ -53,7 +53,7 @@ func (h *holder) Decide(view *policy.View) (intent policy.Intent, _ error) {
 		lots, refusal := h.size(view, aim.Share)
 		intent.Refusal = refusal
 		if refusal == "" {
-			intent.Open = order(side, lots, view.Price(aim.Stop), view.Price(aim.Target))
+			intent.Open = order(side, lots, view.Level(aim.Stop, -side), view.Level(aim.Target, side))
 			intent.Strength = 1
 		}
 	}
@@ -80,11 +80,11 @@ func (h *holder) size(view *policy.View, share float64) (_ trading.Lots, refusal
 }
 
 // adjust moves the levels of a position that stays on its side, and resizes it if its share has changed.
-func (h *holder) adjust(view *policy.View, aim signals.Aim, position *trading.Position) (intent policy.Intent) {
-	stop := trading.Tighter(position.Side, position.Stop, view.Price(aim.Stop))
+func (h *holder) adjust(view *policy.View, aim external.Aim, position *trading.Position) (intent policy.Intent) {
+	stop := trading.Tighter(position.Side, position.Stop, view.Level(aim.Stop, -position.Side))
 	target := position.Target
 	if aim.Target != 0 {
-		target = view.Price(aim.Target)
+		target = view.Level(aim.Target, position.Side)
 	}
 	if stop != position.Stop || target != position.Target {
 		intent.Exit = trading.Exit{Move: true, Stop: stop, Target: target}

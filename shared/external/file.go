@@ -1,6 +1,6 @@
-// Package signals takes a user's file of positions or of forecasts into a run. A client matches its rows to the bars,
+// Package external takes a user's file of positions or of forecasts into a run. A client matches its rows to the bars,
 // audits them for look-ahead, and stores them. The services read only what was stored.
-package signals
+package external
 
 import (
 	"cmp"
@@ -216,5 +216,5 @@ func key(hash, what string, series ...archive.History) string {
 	for _, history := range series {
 		fmt.Fprintln(name, history.Series, history.Count(), history.First(), history.Last())
 	}
-	return fmt.Sprintf("signals/%.16s/%.16x", hash, name.Sum(nil))
+	return fmt.Sprintf("external/%.16s/%.16x", hash, name.Sum(nil))
 }

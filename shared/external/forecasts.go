@@ -1,4 +1,4 @@
-package signals
+package external
 
 import (
 	"cmp"
@@ -123,7 +123,8 @@ func (f *File) readQuantiles(c *forecastColumns) error {
 		c.quantiles = slices.Insert(c.quantiles, at, values)
 	}
 	if len(c.levels) == 1 || len(c.levels) > MostLevels {
-		return fmt.Errorf("%s has %d columns of quantiles: give from 2 to %d, or none", f.Name, len(c.levels), MostLevels)
+		return fmt.Errorf("%s has %d columns of quantiles: give from 2 to %d, or none",
+			f.Name, len(c.levels), MostLevels)
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package signals
+package external
 
 import (
 	"fmt"
@@ -167,6 +167,6 @@ func likelyMistake(ahead int) string {
 		return "The likely cause is an off-by-one: each row is one bar early, as after shift(-1), or has the time of " +
 			"the bar before its own. " + rule + ", so shift the column one bar later"
 	}
-	return "If it is not an off-by-one, look for a centred window, a negative shift, a model that was fitted on these " +
-		"bars, or another time zone than that of the bars. " + rule
+	return "If it is not an off-by-one, look for a centred window, a negative shift, a model that was fitted on " +
+		"these bars, or another time zone than that of the bars. " + rule
 }
