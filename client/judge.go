@@ -1,0 +1,101 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/statement"
+)
+
+// JudgeOptions are the settings of a verdict on trades that were made elsewhere.
+type JudgeOptions struct {
+	settings.Output
+	settings.Reading
+	settings.Account
+	settings.S3Settings
+	// Bars are the files of the bars that the trades were made on. Without them no edge can be shown.
+	Bars []string
+	// TradesTimezone is the clock of the trades' times, where that is not the bars'.
+	TradesTimezone string
+}
+
+// Judge passes the verdict on a MetaTrader statement or any list of trades, and writes it into the options' Out.
+func Judge(ctx context.Context, file string, s JudgeOptions) (report.Summary, error) {
+	if s.Out == "" {
+		return report.Summary{}, errors.New("judge needs --out DIR")
+	}
+	if err := refuseResults(s.Out); err != nil && !s.Force {
+		return report.Summary{}, err
+	}
+	if isInside(file, s.Out) {
+		return report.Summary{}, fmt.Errorf("%s could be overwritten: choose another --out", file)
+	}
+	account, err := readAccount(ctx, file, s)
+	if err != nil {
+		return report.Summary{}, err
+	}
+	if err := discardRun(s.Out); err != nil {
+		return report.Summary{}, err
+	}
+	return report.Judge(ctx, account, s.Out, s.Trials)
+}
+
+// isInside reports whether a file is one of the results in a folder.
+func isInside(file, out string) bool {
+	given, err := os.Stat(file)
+	if err != nil {
+		return false
+	}
+	return slices.ContainsFunc(resultNames, func(name string) bool {
+		result, err := os.Stat(filepath.Join(out, name))
+		return err == nil && os.SameFile(given, result)
+	})
+}
+
+func readAccount(ctx context.Context, file string, s JudgeOptions) (*statement.Account, error) {
+	options := barfile.Options{Reading: s.Reading, S3: s.S3Settings}
+	bars, err := readAllBars(ctx, s.Bars, options)
+	if err != nil {
+		return nil, err
+	}
+	symbol := s.Symbol
+	if len(bars) == 1 {
+		symbol = bars[0].Symbol
+	}
+	options.Timezone = cmp.Or(s.TradesTimezone, s.Timezone)
+	read, err := barfile.ReadStatement(ctx, file, symbol, options)
+	if err != nil {
+		return nil, err
+	}
+	return statement.NewAccount(read, bars, s.Account)
+}
+
+func readAllBars(ctx context.Context, files []string, options barfile.Options) (all []statement.Series, _ error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	set, err := barfile.Open(ctx, files, options)
+	if err != nil {
+		return nil, err
+	}
+	defer set.Close()
+	for _, read := range set.Series {
+		series := statement.Series{Listing: read.Listing}
+		for bars, err := range read.Batches() {
+			if err != nil {
+				return nil, err
+			}
+			series.Bars = append(series.Bars, bars...)
+		}
+		all = append(all, series)
+	}
+	return all, nil
+}
