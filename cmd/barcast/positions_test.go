@@ -1,0 +1,199 @@
+package main
+
+import (
+	"encoding/csv"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/barcast/barcast/internal/reference"
+	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/simulate"
+)
+
+func saveText(t testing.TB, name, text string) string {
+	path := filepath.Join(t.TempDir(), name)
+	Check(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+// saveColumn writes a file with a value for each bar, as pandas would.
+func saveColumn(t testing.TB, name string, bars []market.Bar, value func(at int) float64) string {
+	text := []byte("time," + name + "\n")
+	for at, bar := range bars {
+		text = fmt.Appendf(text, "%s+00:00,%v\n", time.Unix(bar.Time, 0).UTC().Format(time.DateTime), value(at))
+	}
+	return saveText(t, name+".csv", strings.ReplaceAll(string(text), "NaN", ""))
+}
+
+func (r results) rowsOf(t *testing.T, name string) [][]string {
+	return Must(csv.NewReader(strings.NewReader(r.text(t, name))).ReadAll())(t)[1:]
+}
+
+var costless = []string{"--instruments", "{ACME: {spread_floor: 0, spread_bps: 0, lot_step: 1, min_lots: 1}}"}
+
+func TestAPositionFillsAtTheNextOpenAndIsHeldUntilItChanges(t *testing.T) {
+	t.Parallel()
+	bars := saveText(t, "ACME.csv", `date,open,high,low,close
+2024-03-04,100,101,99,100
+2024-03-05,101,103,100,102
+2024-03-06,102,104,101,100
+2024-03-07,100,101,96,97
+2024-03-08,97,99,96,98
+2024-03-11,98,99,94,95
+2024-03-12,95,97,94,96
+2024-03-13,96,100,95,99
+2024-03-14,99,100,70,71
+2024-03-15,72,73,70,71
+2024-03-18,71,73,70,72
+`)
+	positions := saveText(t, "positions.csv", `,position,stop,target
+2024-03-04,0.2,98,
+2024-03-05,,,
+2024-03-07,0.2,,
+2024-03-08,-0.5,,94.5
+2024-03-09,1,,
+2024-03-12,2,,
+2024-03-13,1,,
+`)
+	r := run(t, with(costless, bars, "--positions", positions)...)
+	var trades []string
+	for _, row := range r.rowsOf(t, report.TradesName) {
+		number := func(column int) float64 {
+			value, _ := strconv.ParseFloat(row[column], 64) // A position with no stop has a blank.
+			return value
+		}
+		trades = append(trades, fmt.Sprint(row[1], " ", number(2), " ", row[3][5:10], " ", number(4), " ",
+			row[5][5:10], " ", number(6), " ", row[9]))
+	}
+	Equal(t, trades, []string{
+		"buy 20 03-05 101 03-07 98 stop",
+		"sell 50 03-11 98 03-11 94 target",
+		"buy 93 03-13 96 03-14 99 signal",
+		"buy 108 03-13 96 03-15 72 loss_limit",
+	})
+	Equal(t, r.summary(t).Outside.Unmatched, 1)
+	Contains(t, r.summary(t).Notes[0], "1 of the 7 rows", "line 6")
+}
+
+func TestABadFileIsRefusedByItsCause(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(300, 1)
+	file := save(t, "EURUSD", bars)
+	at := market.Stamp(bars[200].Time)
+	for _, c := range [][3]string{
+		{"--positions", "time,signal\nT,1\n", "has no column position, only signal"},
+		{"--positions", "time,position\n1999-01-01,1\n", "no row of"},
+		{"--positions", "time,symbol,position\nT,GBPUSD,1\n", `the first is for "GBPUSD"`},
+		{"--positions", "time,position\nT,1\nT,-1\n", "line 3: it differs from line 2"},
+		{"--positions", "time,position\nT,10000\n", "no share of equity"},
+		{"--positions", "time,position,stop\nT,1,0.002\n", "not a distance"},
+		{"--forecasts", "time,mean\nT,1.08\n", "no log return"},
+		{"--forecasts", "time,mean,variance\nT,0.001,-1\n", "a variance must be above zero"},
+		{"--forecasts", "time,mean,horizon\nT,0.001,0.5\n", "a horizon is a whole number"},
+	} {
+		text := strings.ReplaceAll(c[1], "\nT", "\n"+at)
+		refused(t, c[2], "run", file, c[0], saveText(t, "mine.csv", text), "--out", t.TempDir())
+	}
+}
+
+func TestOurOwnForecastsGiveTheSameTrades(t *testing.T) {
+	t.Parallel()
+	files := []string{save(t, "EURUSD", edgeBars(2000, 1)), save(t, "GBPUSD", edgeBars(1800, 2))}
+	for _, args := range [][]string{{"--model", "gp", "--horizons", "1,3"}, models["ginar"]} {
+		first := run(t, with(files, args...)...)
+		AtLeast(t, "trades", first.summary(t).Trading.Trades, 10)
+		again := run(t, with(files, "--forecasts", first.path(report.ForecastsName))...)
+		Equal(t, again.text(t, report.TradesName), first.text(t, report.TradesName))
+		Equal(t, again.summary(t).Verdict, first.summary(t).Verdict)
+	}
+}
+
+func TestAFileThatLooksAheadGetsNoEdge(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(12000, 1)
+	file := save(t, "EURUSD", bars)
+	closes := closesOf(bars)
+	judge := func(flag, column string, value func(at int) float64) report.Evidence {
+		return run(t, file, flag, saveColumn(t, column, bars, value)).summary(t).Evidence
+	}
+	honest := judge("--forecasts", "mean", func(at int) float64 { return lastReturn(closes, at) / 2 })
+	Equal(t, honest.Cause, "")
+	shifted := judge("--forecasts", "mean", func(at int) float64 { return lastReturn(closes, at+1) })
+	Equal(t, shifted.Cause, report.LookAhead)
+	Contains(t, shifted.Reason, "off-by-one", "one bar early")
+	early := judge("--positions", "position", func(at int) float64 { return crossover(closes, at+1, 0) })
+	Equal(t, early.Cause, report.LookAhead)
+	Contains(t, early.Reason, "off-by-one", "one bar early")
+	aroundIt := toyPlugins["centred"].answer
+	centred := judge("--positions", "position", func(at int) float64 { return aroundIt(closes, at, 0) })
+	Equal(t, centred.Cause, report.LookAhead)
+	Contains(t, centred.Reason, "centred window")
+}
+
+func TestAVolatilityTargetIsMet(t *testing.T) {
+	t.Parallel()
+	bars := simulate.Market{Bars: 12000, Seed: 1}.Generate()
+	long := saveColumn(t, "position", bars, func(int) float64 { return 1 })
+	file := save(t, "EURUSD", bars)
+	years := float64(bars[len(bars)-1].Time-bars[0].Time) / (365.25 * float64(market.Day))
+	r := run(t, file, "--positions", long, "--vol-target", "0.2", "--limits=false", "--deposit", "1e6")
+	var returns []float64
+	before := 1e6
+	for _, row := range r.rowsOf(t, report.EquityName) {
+		equity := Must(strconv.ParseFloat(row[2], 64))(t)
+		returns = append(returns, equity/before-1)
+		before = equity
+	}
+	Near(t, "the volatility", stat.StdDev(returns, nil)*math.Sqrt(float64(len(returns))/years), 0.2, 0.03)
+
+	firstLots := func(target string) float64 {
+		r := run(t, save(t, "EURUSD", edgeBars(1000, 1)), "--horizons", "1", "--vol-target", target, "--deposit", "1e6")
+		return Must(strconv.ParseFloat(r.rowsOf(t, report.TradesName)[0][2], 64))(t)
+	}
+	Near(t, "the gate's size at twice the target", firstLots("0.1")/firstLots("0.05"), 2, 0.01)
+}
+
+func judged(t *testing.T, args ...string) results {
+	t.Helper()
+	out := t.TempDir()
+	barcast(t, with([]string{"judge", "--out", out}, args...)...)
+	return results(out)
+}
+
+func TestJudgeAgreesWithARunOnItsTrades(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(4000, 1)
+	file := save(t, "EURUSD", bars)
+	first := run(t, file, "--commission", "3")
+	trades := first.path(report.TradesName)
+	again := judged(t, trades, "--bars", file).summary(t)
+	Equal(t, again.Trading.Tester, first.summary(t).Trading.Tester)
+	Equal(t, []string{first.summary(t).Verdict, again.Verdict}, []string{report.Edge, report.Edge})
+	Equal(t, judged(t, trades).summary(t).Evidence.Cause, report.NoBars)
+	for i := range bars {
+		bars[i].Time += 7 * int64(market.Hour)
+	}
+	Contains(t, judged(t, trades, "--bars", save(t, "EURUSD", bars)).summary(t).Evidence.Reason, "different clocks")
+	refused(t, "could be overwritten", "judge", trades, "--out", string(first), "--force")
+}
+
+func TestJudgeGivesTheFiguresOfATestersReport(t *testing.T) {
+	t.Parallel()
+	got := judged(t, reference.Path(t, "data", "oracles", "tester_GBPUSD_H1.html")).summary(t).Trading
+	figures := fmt.Sprintf("%s %s %s %s %.2f %d %d %d %s %.2f", got.Deposit, got.NetProfit, got.GrossProfit,
+		got.GrossLoss, *got.ProfitFactor, got.Trades, got.Wins, got.Deals,
+		got.BalanceDrawdown.Maximal.Amount, got.LRStandardError)
+	Equal(t, figures, "3000.00 1301.40 3698.60 -2397.20 1.54 179 52 358 369.60 152.97")
+	holding := []int64{got.LeastHolding, got.MostHolding, got.AverageHolding}
+	Equal(t, holding, []int64{40, 92*3600 + 3*60 + 40, 8*3600 + 10*60 + 2})
+}

@@ -1,0 +1,100 @@
+"""These need the barcast program, and the folder examples in the working directory."""
+
+import contextlib
+import io
+import sys
+import unittest
+from importlib import resources
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+import barcast
+
+
+def make_bars(count: int = 3000) -> pd.DataFrame:
+    """Hourly bars in which each return correlates 0.4 with the last, indexed by their times in New York."""
+    noise = np.random.default_rng(1).normal(0, 0.001, count)
+    returns = pd.Series(noise).ewm(alpha=0.6, adjust=False).mean().to_numpy() / 0.6
+    close = (1.1 * np.exp(returns.cumsum())).round(5)
+    opened = np.concatenate([[1.1], close[:-1]])
+    high = (np.maximum(opened, close) + 0.0002).round(5)
+    low = (np.minimum(opened, close) - 0.0002).round(5)
+    times = pd.date_range("2024-01-01", periods=count, freq="h", tz="America/New_York")
+    return pd.DataFrame({"Open": opened, "High": high, "Low": low, "Close": close}, index=times)
+
+
+BARS = make_bars()
+
+
+class Follow(barcast.Policy):
+    library = "polars"
+
+    def decide(self, bars: pl.DataFrame) -> pl.Series:
+        print("a stray line")
+        return bars["close"].diff().sign()
+
+
+class Scaled(barcast.Forecaster):
+    def predict(self, bars: pd.DataFrame) -> pd.Series:
+        moves = bars.close.diff()
+        return (moves - moves.mean()) / moves.std() / 1e4
+
+
+class Broken(barcast.Policy):
+    def decide(self, bars: pd.DataFrame) -> pd.Series:
+        return bars["no such column"]
+
+
+def example(name: str) -> str:
+    return f"'{sys.executable}' examples/{name}.py"
+
+
+class Frames(unittest.TestCase):
+    def setUp(self) -> None:
+        self.printed = self.enterContext(contextlib.redirect_stderr(io.StringIO()))
+
+    def test_a_series_of_positions_trades_as_a_plugin_does(self) -> None:
+        result = barcast.run(BARS, positions=np.sign(BARS.Close.diff()), symbol="EURUSD", limits=False)
+        self.assertEqual(result.verdict, "edge", result.reason)
+        self.assertEqual(result.trades.open_time[0], BARS.index[2])
+        self.assertIn("<iframe srcdoc=", result._repr_html_())
+
+        frame = pl.from_pandas(BARS.reset_index(names="time"))
+        asked = barcast.run(frame, plugin=Follow(), symbol="EURUSD", limits=False)
+        self.assertIsInstance(asked.trades, pl.DataFrame)
+        self.assertEqual(asked.trades["profit"].to_list(), result.trades.profit.to_list())
+        self.assertIn("a stray line", self.printed.getvalue())
+
+        judged = barcast.judge(result.trades, BARS, symbol="EURUSD")
+        self.assertEqual(judged.summary["trading"]["net_profit"], result.summary["trading"]["net_profit"])
+
+    def test_a_forecast_has_a_row_for_each_horizon(self) -> None:
+        forecast = barcast.forecast({"EUR/USD": BARS}, horizons=[1, 24], quantiles=[0.1, 0.9])
+        self.assertEqual(forecast.horizon.to_list(), [1, 24])
+        self.assertEqual(forecast.bar_time[0], BARS.index[-1])
+        self.assertLess(forecast["q_0.1"][1], forecast["q_0.1"][0])
+
+    def test_errors_name_their_cause(self) -> None:
+        with self.assertRaisesRegex(barcast.BarcastError, "look-ahead at the bar 2024"):
+            barcast.run(BARS, plugin=Scaled())
+        with self.assertRaisesRegex(barcast.BarcastError, "KeyError: 'no such column'"):
+            barcast.run(BARS, plugin=Broken())
+        with self.assertRaisesRegex(barcast.BarcastError, "--min-zz"):
+            barcast.run(BARS, min_zz=1)
+
+    def test_it_is_typed(self) -> None:
+        self.assertTrue(resources.files("barcast").joinpath("py.typed").is_file())
+
+    def test_the_crossover_example_stops_its_losses(self) -> None:
+        result = barcast.run(BARS, plugin=example("crossover"), symbol="EURUSD")
+        self.assertEqual(set(result.trades.reason) - {"end"}, {"signal", "stop"})
+
+    def test_the_models_among_the_examples_find_a_planted_edge(self) -> None:
+        for name, every in ("boosted", "4w"), ("perceptron", None):
+            result = barcast.run(
+                BARS, plugin=example(name), symbol="EURUSD", train_until=BARS.index[1500], retrain_every=every
+            )
+            self.assertEqual(result.verdict, "edge", f"{name}: {result.reason}")
+            self.assertEqual(result.forecasts.bar_time.min(), BARS.index[1500])
