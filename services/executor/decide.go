@@ -129,7 +129,7 @@ func (e *engine) allocate(equity trading.Money) {
 			e.refuse(claim.Series, claim.Refusal, equity)
 			continue
 		}
-		if claim.Cut != "" {
+		if claim.Cut != "" && !e.books.Quiet {
 			e.Cuts[claim.Cut]++
 		}
 		if e.recorded == nil {
@@ -170,6 +170,9 @@ func (e *engine) ordersLeft() int {
 }
 
 func (e *engine) refuse(series int, reason string, equity trading.Money) {
+	if e.books.Quiet {
+		return
+	}
 	tooSmall := reason == "under_least_lot" || reason == "risk_limit"
 	if tooSmall && equity.Float() < ruinedShare*e.books.Deposit {
 		reason = trading.Ruined

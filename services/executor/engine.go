@@ -169,6 +169,9 @@ func (e *engine) writeStatement() {
 }
 
 func (e *engine) writeCounts(kind trading.EntryKind, counts map[string]int64) {
+	if len(counts) == 0 {
+		return
+	}
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
 		e.note(trading.Entry{Kind: kind, Reason: reason, Count: counts[reason]})
 	}

@@ -52,6 +52,9 @@ func (e *engine) checkLosses(equity trading.Money) {
 
 // rollOver starts a new day if one has begun by a time. It states the day that has ended, and clears that day's halt.
 func (e *engine) rollOver(time int64) {
+	if e.risk.Day != 0 && time-e.risk.Day < shortestDay {
+		return // No clock need be asked.
+	}
 	began := e.dayBegan(time)
 	if e.risk.Day != 0 && began-e.risk.Day < shortestDay {
 		return
