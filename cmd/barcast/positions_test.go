@@ -78,7 +78,7 @@ func TestAPositionFillsAtTheNextOpenAndIsHeldUntilItChanges(t *testing.T) {
 	Equal(t, trades, []string{
 		"buy 20 03-05 101 03-07 98 stop",
 		"sell 50 03-11 98 03-11 94 target",
-		"buy 93 03-13 96 03-14 99 signal",
+		"buy 92 03-13 96 03-14 99 signal", // The margin allows 200 in all.
 		"buy 108 03-13 96 03-15 72 loss_limit",
 	})
 	Equal(t, r.summary(t).Outside.Unmatched, 1)

@@ -24,11 +24,13 @@ const (
 // outsideModels are chosen by --forecasts and --plugin, so --model does not list them.
 var outsideModels = map[string]Model{
 	FromFile: {
+		Name: FromFile, Levels: external.MostLevels, Stateless: true,
+		Resolve: nextBar, WarmUp: noWarmUp, Open: openFile,
+	},
 	FromPlugin: {
-		Name: FromPlugin, Levels: external.MostLevels, Resolve: nextBar, WarmUp: noWarmUp, Open: openPlugin,
+		Name: FromPlugin, Levels: external.MostLevels,
+		Resolve: nextBar, WarmUp: noWarmUp, Open: openPlugin,
 	},
-	},
-	FromPlugin: {Name: FromPlugin, Levels: external.MostLevels, Resolve: nextBar, WarmUp: noWarmUp, Open: openPlugin},
 }
 
 // Troubled is a Forecaster that may pass a live run's bars on without forecasts, and can say why it last did.
