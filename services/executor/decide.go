@@ -76,6 +76,7 @@ func (e *engine) consult(series int, barred string, equity trading.Money) {
 			e.backstop(series, &intent.Exit)
 		}
 	}
+	e.noteAction(series, &intent)
 	if e.recorded == nil && (intent.Exit.Lots > 0 || intent.Exit.Move) {
 		e.placeExit(series, intent.Exit)
 	}
@@ -99,6 +100,24 @@ func (e *engine) consult(series int, barred string, equity trading.Money) {
 			Order:     intent.Open,
 			Strength:  intent.Strength,
 			Exclusive: intent.Exclusive,
+		})
+	}
+}
+
+// noteAction records what an agent chose. A recovery repeats what was recorded, which in format 1 is nothing.
+func (e *engine) noteAction(series int, intent *policy.Intent) {
+	in := &e.books.Instruments[series]
+	bar := e.series[series].Latest.Time
+	if e.recorded != nil {
+		if entry, found := e.recorded.actions[actionKey{in.Symbol, in.Timeframe.String(), bar}]; found {
+			e.books.Note(series, entry)
+		}
+		return
+	}
+	if action := intent.Action; action != nil {
+		e.books.Note(series, trading.Entry{
+			Time: e.Now, Kind: trading.Acted, BarTime: bar, Reason: intent.Refusal, Action: action.Values,
+			Side: action.Aim.Side, Lots: action.Aim.Lots, StopLoss: action.Aim.Stop, TakeProfit: action.Aim.Target,
 		})
 	}
 }

@@ -19,6 +19,13 @@ type recorded struct {
 	counts [][]trading.Entry
 	// announced has the orders that only inform mirrors. A ledger of format 1 has none.
 	announced map[announcement]bool
+	// actions are an agent's.
+	actions map[actionKey]trading.Entry
+}
+
+type actionKey struct {
+	symbol, timeframe string
+	bar               int64
 }
 
 type announcement struct {
@@ -35,6 +42,7 @@ func sortRecorded(committed []trading.Entry) *recorded {
 		orders:    map[int64][]trading.Entry{},
 		counts:    [][]trading.Entry{nil},
 		announced: map[announcement]bool{},
+		actions:   map[actionKey]trading.Entry{},
 	}
 	for i := range committed {
 		r.add(&committed[i])
@@ -53,6 +61,8 @@ func (r *recorded) add(entry *trading.Entry) {
 	case kind == trading.Refused || kind == trading.Cut:
 		last := len(r.counts) - 1
 		r.counts[last] = append(r.counts[last], *entry)
+	case kind == trading.Acted:
+		r.actions[actionKey{entry.Symbol, entry.Timeframe, entry.BarTime}] = *entry
 	case kind == trading.Statement:
 		r.counts = append(r.counts, nil)
 	}
