@@ -186,6 +186,9 @@ func (c *Client) submit(ctx context.Context, run bus.Run, r spec) (_ bus.Run, er
 			return run, err
 		}
 	}
+	if err := c.warnOfUnproven(ctx, run); err != nil {
+		return run, err
+	}
 	if run.Live {
 		run.Settings.TradeFrom = max(r.TradeFrom, settings.Time(time.Now().Unix()))
 	}
