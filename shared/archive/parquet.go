@@ -23,6 +23,9 @@ const PartRows = 16384
 // pageBytes is small, since the writer sets this much aside for each column.
 const pageBytes = 1 << 15
 
+// headerBytes is room for the header of a page. The reader sets this much aside for each column, and reads pages past it.
+const headerBytes = 1 << 9
+
 // Encode writes plain pages: prices and forecasts hardly repeat, so dictionaries only cost time.
 func Encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
 	arena := wire.NewArena()
@@ -32,7 +35,7 @@ func Encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
 	properties := parquet.NewWriterProperties(
 		parquet.WithDictionaryDefault(false),
 		parquet.WithStats(false),
-		parquet.WithDataPageSize(pageBytes),
+		parquet.WithDataPageSize(int64(min(pageBytes, 8*len(rows)+headerBytes))),
 		parquet.WithAllocator(arena),
 	)
 	arrowProperties := pqarrow.NewArrowWriterProperties(pqarrow.WithAllocator(arena))
@@ -50,6 +53,7 @@ func Decode[T any](ctx context.Context, schema wire.Schema[T], data []byte, rows
 	defer arena.Release()
 	properties := parquet.NewReaderProperties(arena)
 	properties.BufferedStreamEnabled = true // Otherwise it copies each column twice.
+	properties.BufferSize = headerBytes
 	parts, err := file.NewParquetReader(bytes.NewReader(data), file.WithReadProps(properties))
 	if err != nil {
 		return nil, err
