@@ -96,7 +96,34 @@ func TestAnAgentLearnsAnEdgeAndFromTrajectories(t *testing.T) {
 		with(try, "--checkpoint", string(trained), "--stages", "encoder", "--policy", "agent")...)
 	refused(t, "cover 0 of the bars", with(try, "--checkpoint", string(encoder), "--train-until", until,
 		"--trajectories", contrary)...)
+	refused(t, "cover 0 of the bars", with(try, "--checkpoint", string(encoder), "--trajectories",
+		quiet.path(client.RolloutsName), "--train-until", market.Stamp(bars[4400].Time), "--agent-window", "7w")...)
 	refused(t, "no line names the columns", with(try, "--model", "ginar", "--trajectories", file)...)
+}
+
+func TestAnAgentOnNoiseStaysFlatAndSaysSo(t *testing.T) {
+	t.Parallel()
+	file := save(t, "EURUSD", noiseBars(2000, 1))
+	out := run(t, slices.Concat([]string{file, "--min-size", "0"}, models["ginar"], smallAgent)...)
+	summary := out.summary(t)
+	Equal(t, summary.Trading.Trades, 0)
+	Equal(t, summary.Evidence.Cause, report.StayedFlat)
+	Contains(t, summary.Text(), "The agent stays flat, since it did not beat staying flat on validation")
+	actions := reference.Table(t, out.path(report.ActionsName))
+	AtLeast(t, "the count of actions", len(actions), 600)
+	for _, action := range actions {
+		Equal(t, action["side"]+" "+action["flat_because"], "flat unproven_agent")
+	}
+
+	again := []string{file, "--checkpoint", string(out), "--policy", "agent", "--device", "cpu"}
+	AtLeast(t, "the trades with no proof", run(t, with(again, "--agent-proof", "off")...).summary(t).Trading.Trades, 1)
+
+	// The parent has learnt the whole validation span online, so it may not compete there.
+	further := with(again, "--stages", "offline", "--offline-steps", "10", "--max-trade-risk", "0.005",
+		"--train-until", market.Stamp(int64(summary.Settings.TrainUntil)))
+	child := run(t, further...).summary(t).Checkpoint.Agent
+	Equal(t, child.Unit, summary.Checkpoint.Agent.Unit)
+	AtLeast(t, "the step of the child's first score", child.Curve[0].Step, 1)
 }
 
 // startSystem runs all services in one process of their own, with a store of their own.
