@@ -60,9 +60,14 @@ func (s *Summary) explain() {
 		s.explainFewTrades()
 	case e.Cause == Luck && t.Refusals[t.commonestBlocker()] > int64(t.Trades):
 		e.Reason += "; " + t.describeBlocker(t.commonestBlocker())
-	case slices.Contains([]Cause{Costs, Loss}, e.Cause) && !s.IsFormat1() && !s.Direction.Proven:
+	case slices.Contains([]Cause{Costs, Loss}, e.Cause) && s.restsOnDirection() && !s.Direction.Proven:
 		e.Reason += ", and no direction is proven"
 	}
+}
+
+// restsOnDirection reports whether the trades came from forecasts whose direction was tested.
+func (s *Summary) restsOnDirection() bool {
+	return !s.IsFormat1() && s.Model != "" && !s.Settings.HasOwnSignals()
 }
 
 // lastingHalt is the halt from which trading never came back, or nil.
