@@ -23,6 +23,7 @@ var resultNames = []string{
 	report.PageName,
 	report.ForecastsName,
 	report.TradesName,
+	report.ActionsName,
 	report.EquityName,
 	report.ComingBarsName,
 	report.SeedsName,
