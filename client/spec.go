@@ -7,11 +7,11 @@ import (
 	"fmt"
 
 	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -28,7 +28,7 @@ type spec struct {
 	files map[string][]byte
 	outsideInputs
 	// signals is the file of positions or of forecasts, or nil.
-	signals *signals.File
+	signals *external.File
 	plugin  runPlugin
 }
 

@@ -67,7 +67,7 @@ func root() *cobra.Command {
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	addGroup(c, "Study files on this machine:",
-		demoCommand(), inspectCommand(), forecastCommand(), runCommand(), sweepCommand(),
+		demoCommand(), inspectCommand(), forecastCommand(), runCommand(), judgeCommand(), sweepCommand(),
 		reportCommand(), exportCommand())
 	addGroup(c, "Use a running system:",
 		serveCommand(), ingestCommand(), seriesCommand(),
