@@ -91,7 +91,7 @@ func (s Schema[T]) Encode(message []byte, rows []T) ([]byte, error) {
 	arena := NewArena()
 	defer arena.Release()
 	record := s.Record(rows, arena)
-	out := bytes.NewBuffer(message)
+	out := bytes.NewBuffer(slices.Grow(message, arena.used+s.FixedBytes()))
 	w := ipc.NewWriter(out, ipc.WithSchema(record.Schema()), ipc.WithAllocator(arena))
 	err := errors.Join(w.Write(record), w.Close())
 	return out.Bytes(), err
