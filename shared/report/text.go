@@ -21,7 +21,7 @@ func (s *Summary) Text() string {
 	fmt.Fprintf(&text, "%s on %s, %d bars\n", s.Model, s.Device, s.Bars)
 	if c := s.Checkpoint; c != nil {
 		fmt.Fprintf(&text, "Checkpoint %s: trained on %s, best step %d of %d, has seen bars until %s\n",
-			c.ID, c.Device, c.Best.Step, c.Training.Steps, market.Stamp(int64(c.SeenUntil)))
+			c.ID, c.Device, c.Best.Step, c.StepsTaken(), market.Stamp(int64(c.SeenUntil)))
 	}
 	if n := len(s.Schedule); n > 0 {
 		fmt.Fprintf(&text, "It is the last of %d, each used from its own cut-off on\n", n+1)
