@@ -100,18 +100,19 @@ func newBootstrap(days int) *bootstrap {
 type maxima struct {
 	*bootstrap
 	observed float64
-	// For each resample, centred has the highest with every trial's mean taken out, as in White's reality check.
-	// hansen leaves a clear loser its mean, so that adding bad trials does not hide a good one.
-	centred, hansen []float64
-	// squares adds up those of all the trials' statistics in all the resamples.
-	squares float64
+	// For each resample, hansen has the highest with each trial's mean taken out. A clear loser keeps its mean, so
+	// that adding bad trials does not hide a good one.
+	hansen []float64
+	// scaled has the highest of the resampled means, each over its own standard error. That depends only on how the
+	// trials move together.
+	scaled []float64
 	// blocks has a row for each first day: the sums of a tile's standardised gains, and then those of their squares.
 	blocks []float64
 }
 
 func newMaxima(b *bootstrap) *maxima {
 	lowest := slices.Repeat([]float64{math.Inf(-1)}, resamples)
-	return &maxima{bootstrap: b, centred: lowest, hansen: slices.Clone(lowest), blocks: make([]float64, b.days*2*tile)}
+	return &maxima{bootstrap: b, scaled: lowest, hansen: slices.Clone(lowest), blocks: make([]float64, b.days*2*tile)}
 }
 
 // add resamples a tile of trials.
@@ -119,13 +120,16 @@ func (m *maxima) add(gains [][]float32) {
 	width := 2 * len(gains)
 	clearLoser := -math.Sqrt(2 * math.Log(math.Log(float64(m.days))))
 	keptMeans := make([]float64, len(gains))
+	scales := make([]float64, len(gains))
 	for trial := range gains {
 		t := Sharpe(gains[trial]) * math.Sqrt(float64(m.days))
 		m.observed = max(m.observed, t)
 		if t < clearLoser {
 			keptMeans[trial] = t
 		}
-		m.sumBlocks(gains[trial], trial, width)
+		if variance := m.sumBlocks(gains[trial], trial, width); variance > 0 {
+			scales[trial] = 1 / math.Sqrt(variance*float64(len(m.starts[0])))
+		}
 	}
 	sums := make([]float64, width)
 	for resample, starts := range m.starts {
@@ -134,19 +138,18 @@ func (m *maxima) add(gains [][]float32) {
 			floats.Add(sums, m.blocks[int(start)*width:][:width])
 		}
 		perDay := 1 / float64(len(starts)*m.block)
-		centred := m.centred[resample]
+		scaled := m.scaled[resample]
 		hansen := m.hansen[resample]
 		for trial, kept := range keptMeans {
 			t := tStatistic(sums[trial]*perDay, sums[len(gains)+trial]*perDay, perDay)
-			m.squares += t * t
-			if t > centred {
-				centred = t
+			if z := sums[trial] * scales[trial]; z > scaled {
+				scaled = z
 			}
 			if t+kept > hansen {
 				hansen = t + kept
 			}
 		}
-		m.centred[resample] = centred
+		m.scaled[resample] = scaled
 		m.hansen[resample] = hansen
 	}
 }
@@ -161,8 +164,8 @@ func tStatistic(mean, meanSquare, perDay float64) float64 {
 	return mean / math.Sqrt(variance*perDay)
 }
 
-// sumBlocks fills in a trial's two columns of the blocks.
-func (m *maxima) sumBlocks(gains []float32, column, width int) {
+// sumBlocks fills in a trial's two columns of the blocks, and gives the variance of a block's sum.
+func (m *maxima) sumBlocks(gains []float32, column, width int) (variance float64) {
 	mean, std := Moments(gains)
 	standardised := make([]float64, m.days+m.block)
 	for day := 0; std > 0 && day < len(standardised); day++ {
@@ -176,14 +179,15 @@ func (m *maxima) sumBlocks(gains []float32, column, width int) {
 		}
 		m.blocks[start*width+column] = sum
 		m.blocks[start*width+width/2+column] = squares
+		variance += sum * sum / float64(m.days)
 	}
+	return variance
 }
 
 func (m *maxima) merge(other *maxima) {
 	m.observed = max(m.observed, other.observed)
-	m.squares += other.squares
 	for i := range resamples {
-		m.centred[i] = max(m.centred[i], other.centred[i])
+		m.scaled[i] = max(m.scaled[i], other.scaled[i])
 		m.hansen[i] = max(m.hansen[i], other.hansen[i])
 	}
 }
@@ -198,16 +202,10 @@ func (m *maxima) pValue() float64 {
 	return float64(asGood) / (resamples + 1)
 }
 
-// effectiveTrials solves for the number of independent normal draws, each spread as one trial is, whose highest has
-// the same 95% point.
+// effectiveTrials solves for the number of independent normal draws whose highest has the same 90% point.
 func (m *maxima) effectiveTrials(trials int) float64 {
-	const level = 0.95
-	slices.Sort(m.centred)
-	if m.squares == 0 {
-		return 1
-	}
-	alone := distuv.Normal{Sigma: math.Sqrt(m.squares / resamples / float64(trials))}
-	count := math.Log(level) / math.Log1p(-alone.Survival(m.centred[int(level*resamples)]))
-	// The last digits depend on the order of the sums, and so on the number of cores.
-	return min(max(math.Round(10*count)/10, 1), float64(trials))
+	const level = 0.9
+	slices.Sort(m.scaled)
+	count := math.Log(level) / math.Log1p(-distuv.UnitNormal.Survival(m.scaled[int(level*resamples)]))
+	return min(max(count, 1), float64(trials))
 }

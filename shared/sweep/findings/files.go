@@ -118,6 +118,7 @@ func (f *Findings) writePage(w io.Writer, s *Summary, table [][]string) error {
 	document := web.Document[pageData]{
 		Title:  "Sweep of " + strings.Join(f.Plan.Keys, ", "),
 		Body:   template.HTML(body.String()),
+		Style:  "table.heat td, table.heat th { padding-inline: 0.25rem; font-size: 0.8rem; }",
 		Script: pageScript,
 		Data:   data,
 	}

@@ -91,7 +91,8 @@ func (f *Findings) obstacle(e *Evidence, run *report.Summary) string {
 	case winner.suspect:
 		return winner.Note
 	case e.Trials == 0:
-		return fmt.Sprintf("no trial made the %d trades in the selection span that a verdict needs", leastTrades)
+		return fmt.Sprintf("no trial made the %d trades in the selection span that a verdict needs; "+
+			"in the winner's own run, %s", leastTrades, run.Evidence.Reason)
 	case e.fewDays() != "":
 		return e.fewDays()
 	case !trades(winner):
