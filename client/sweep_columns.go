@@ -7,9 +7,9 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/sweep"
 )
 
@@ -41,7 +41,7 @@ func withColumns(ctx context.Context, grid sweep.Grid, o SweepOptions) (sweep.Gr
 	return grid, err
 }
 
-func matchColumns(file *signals.File, patterns []string) (chosen []string, _ error) {
+func matchColumns(file *external.File, patterns []string) (chosen []string, _ error) {
 	columns := file.Columns()
 	for _, pattern := range patterns {
 		found := false
@@ -84,12 +84,12 @@ func (p *planner) storeColumns(ctx context.Context) error {
 }
 
 type storedColumn struct {
-	audit signals.Audit
+	audit external.Audit
 	err   error
 }
 
 func (p *planner) storeColumnsOf(ctx context.Context, source *sweep.Source, trials []int) error {
-	bars, err := signals.LoadBars(ctx, p.client.store, source.Run.Series)
+	bars, err := external.LoadBars(ctx, p.client.store, source.Run.Series)
 	if err != nil {
 		return err
 	}
