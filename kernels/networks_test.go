@@ -2,6 +2,7 @@ package kernels_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -27,74 +28,81 @@ func randomRows(width int) backend.Data {
 	return data
 }
 
-// firstStep gives a program's losses and gradient from some weights, and requires a second try to repeat them.
-func firstStep(t *testing.T, p backend.Program, weights []float32) (losses, gradient []float32) {
-	defer p.Close()
+// A step is the losses and the gradient of a batch.
+type step struct{ losses, gradient []float32 }
+
+// firstStep is a program's from some weights. A second try must repeat it.
+func firstStep(t *testing.T, p backend.Program, weights []float32) step {
 	Check(t, p.Load(randomRows(p.Plan().RowWidth)))
-	step := func() ([]float32, []float32) {
+	var tries [2]step
+	for i := range tries {
 		Check(t, p.Write(backend.Weights, weights))
 		Check(t, p.Reset())
-		return Must(p.Run(0, 1))(t), Must(p.Read(backend.Gradient))(t)
+		tries[i] = step{Must(p.Run(0, 1))(t), Must(p.Read(backend.Gradient))(t)}
 	}
-	losses, gradient = step()
-	lossesAgain, gradientAgain := step()
-	if !slices.Equal(losses, lossesAgain) || !slices.Equal(gradient, gradientAgain) {
-		t.Errorf("a second try moved the losses by %g and the gradient by %g",
-			Distance(losses, lossesAgain), Distance(gradient, gradientAgain))
+	if !slices.Equal(tries[0].losses, tries[1].losses) || !slices.Equal(tries[0].gradient, tries[1].gradient) {
+		t.Errorf("a second try is off by %+v", tries[1].errors(tries[0], p.Plan().Weights))
 	}
-	return losses, gradient
+	return tries[0]
 }
 
-// worstTensor is the weights whose gradient is furthest off, for its size. One that is tiny beside the whole is noise.
-func worstTensor(layout plan.Layout, got, want []float32) (name string, miss float64) {
-	floor := 1e-3 * Norm(want)
+// stepErrors are relative. The worst is that of the gradient of any one tensor.
+type stepErrors struct{ losses, gradient, worst float64 }
+
+func (s step) errors(want step, layout plan.Layout) stepErrors {
+	e := stepErrors{
+		losses:   Distance(s.losses, want.losses) / Norm(want.losses),
+		gradient: Distance(s.gradient, want.gradient) / Norm(want.gradient),
+	}
+	noise := 1e-3 * Norm(want.gradient) // Some tensors have next to no gradient.
 	for _, slot := range layout.Slots {
-		if slot.Offset >= len(want) {
-			break
-		}
-		if own := Distance(slot.Of(got), slot.Of(want)) / (Norm(slot.Of(want)) + floor); !(own <= miss) {
-			name = slot.Name
-			miss = own
+		if slot.Offset < len(want.gradient) {
+			wanted := slot.Of(want.gradient)
+			e.worst = max(e.worst, Distance(slot.Of(s.gradient), wanted)/(Norm(wanted)+noise))
 		}
 	}
-	return name, miss
+	return e
 }
 
-// Each network takes a step as training does, in bfloat16 with the strategy of least cost, and in float32 sample by
-// sample. RAFT's units fire at a threshold, so any rounding changes some of them outright.
+// inBfloat16 rounds values to 8 significant bits.
+func inBfloat16(values []float32) []float32 {
+	rounded := make([]float32, len(values))
+	for i, value := range values {
+		rounded[i] = math.Float32frombits((math.Float32bits(value) + 1<<15) >> 16 << 16)
+	}
+	return rounded
+}
+
+// Each network takes a step as training does, in bfloat16 with the strategy of least cost, and one in float32, sample
+// by sample. Networks differ in how they amplify any rounding. So a third step measures that, in float32 with only the
+// weights rounded. RAFT's units fire at thresholds, and its gradient then changes wholly: only its losses tell.
 func TestWholeNetworksInBfloat16StayCloseToFloat32(t *testing.T) {
 	gpu := OpenCL(t)
 	if !gpu.Info.GPU {
 		t.Skip("networks at their full size need a GPU")
 	}
-	for _, c := range []struct {
-		name      string
-		batch     int
-		tolerance float64
-	}{
-		{"ginar", 64, 0.02}, {"ginar-large", 256, 0.02}, {"raft", 64, 0.5},
-		{"timefound", 64, 0.02}, {"timefound-large", 256, 0.02},
-		{"timefound-3m", 256, 0.02}, {"timefound-14m", 256, 0.02}, {"timefound-70m", 256, 0.02},
+	for name, batch := range map[string]int{
+		"ginar": 64, "ginar-large": 256, "raft": 64, "timefound": 64, "timefound-large": 256,
+		"timefound-3m": 256, "timefound-14m": 256, "timefound-70m": 256,
 	} {
-		t.Run(fmt.Sprint(c.name, ":", c.batch), func(t *testing.T) {
-			source := Must(network.Named(c.name, nil, nil))(t).Training(0)
-			config := backend.Config{Batch: c.batch, Optimiser: adam, MixedPrecision: true}
+		t.Run(fmt.Sprint(name, ":", batch), func(t *testing.T) {
+			source := Must(network.Named(name, nil, nil))(t).Training(0)
+			config := backend.Config{Batch: batch, Optimiser: adam, MixedPrecision: true}
 			mixed := Must(gpu.Compile(source, config))(t)
-			layout := mixed.Plan().Weights
-			weights := layout.Initial(1)
-			losses, gradient := firstStep(t, mixed, weights)
+			defer mixed.Close()
 			config.MixedPrecision = false
 			exact := Must(gpu.With(opencl.PerSample).Compile(source, config))(t)
-			wantLosses, wantGradient := firstStep(t, exact, weights)
+			defer exact.Close()
 
-			lossMiss := Distance(losses, wantLosses) / Norm(wantLosses)
-			gradientMiss := Distance(gradient, wantGradient) / Norm(wantGradient)
-			worst, worstMiss := worstTensor(layout, gradient, wantGradient)
-			t.Logf("losses are off by %.2g, the gradient by %.2g, and that of %s by %.2g",
-				lossMiss, gradientMiss, worst, worstMiss)
-			Near(t, "the error of the losses", lossMiss, 0, c.tolerance/10)
-			Near(t, "the error of the gradient", gradientMiss, 0, c.tolerance)
-			Near(t, "the error of the gradient of "+worst, worstMiss, 0, 5*c.tolerance)
+			layout := mixed.Plan().Weights
+			weights := layout.Initial(1)
+			want := firstStep(t, exact, weights)
+			got := firstStep(t, mixed, weights).errors(want, layout)
+			amplified := firstStep(t, exact, inBfloat16(weights)).errors(want, layout)
+			t.Logf("bfloat16 gives errors of %+.2v, and rounding only the weights %+.2v", got, amplified)
+			Near(t, "the error of the losses", got.losses, 0, max(0.002, 2*amplified.losses))
+			Near(t, "the error of the gradient", got.gradient, 0, max(0.02, 2*amplified.gradient))
+			Near(t, "the error of the worst tensor's gradient", got.worst, 0, max(0.1, 2*amplified.worst))
 		})
 	}
 }
