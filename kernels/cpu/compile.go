@@ -13,7 +13,8 @@ import (
 const blockSize = 1024
 
 // leastRows of a product are worked on at a time, so that each part of its second factor is used often once it is near.
-const leastRows = 32
+// One of up to nearFactor values stays near anyway.
+const leastRows, nearFactor = 32, 4096
 
 // parts is plan.Options.Parts. A stage of several blocks keeps partial sums, which saves storing what is only summed.
 func parts(shape []int, _ bool) int { return min(graph.Count(shape)/(2*blockSize), 1) }
@@ -60,7 +61,10 @@ func (c *compiler) stage(stage *plan.Stage) {
 	}
 	length := max(1, blockSize*sizes[0]/elements)
 	if stage.Axes[0].Role == plan.Row {
-		length = max((length+7)/8*8, leastRows)
+		length = (length + 7) / 8 * 8
+		if stage.Count(plan.Inner)*stage.Count(plan.Column) > nearFactor {
+			length = max(length, leastRows)
+		}
 	}
 	reserved := c.temporary
 	for left := sizes[0]; left > 0; left -= length {

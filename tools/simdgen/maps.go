@@ -23,13 +23,29 @@ func (c call) eachRow(body func()) {
 }
 
 // eachVector runs body on a row's whole vectors, and once more with the mask for what is left.
-func (c call) eachVector(mask reg.Register, body func(at func(reg.Register) Mem, mask reg.Register)) {
+func (c call) eachVector(mask reg.Register, inPairs bool, body func(at func(reg.Register) Mem, mask reg.Register)) {
 	column := GP64()
 	whole := c.register(columns)
 	at := func(base reg.Register) Mem { return Mem{Base: base, Index: column, Scale: 4} }
 	XORQ(column, column)
 	ANDQ(I8(-c.lanes), whole)
 	JZ(LabelRef("tail"))
+	if inPairs {
+		pairs := GP64()
+		MOVQ(whole, pairs)
+		ANDQ(I8(-2*c.lanes), pairs)
+		JZ(LabelRef("vector"))
+		Label("pair")
+		body(at, nil)
+		body(func(base reg.Register) Mem { return at(base).Offset(4 * c.lanes) }, nil)
+		ADDQ(U8(2*c.lanes), column)
+		CMPQ(column, pairs)
+		JB(LabelRef("pair"))
+		CMPQ(column, c.field(columns))
+		JE(LabelRef("done"))
+		CMPQ(column, whole)
+		JE(LabelRef("tail"))
+	}
 	Label("vector")
 	body(at, nil)
 	ADDQ(U8(c.lanes), column)
@@ -55,7 +71,7 @@ func mapKernel(s isa, name, form string, compute func(x []vector) vector) {
 					x[i] = s.broadcast(Mem{Base: pointers[i]})
 				}
 			}
-			c.eachVector(mask, func(at func(reg.Register) Mem, mask reg.Register) {
+			c.eachVector(mask, len(form) > 1, func(at func(reg.Register) Mem, mask reg.Register) {
 				for i := range form {
 					if form[i] == 'V' {
 						x[i] = s.load(at(pointers[i]), mask)
@@ -176,7 +192,7 @@ func reduction(s isa, name string, identity float32, fold func(...Op)) {
 		c.eachRow(func() {
 			neutral := s.load(constant(identity), nil)
 			total := s.load(constant(identity), nil)
-			c.eachVector(mask, func(at func(reg.Register) Mem, mask reg.Register) {
+			c.eachVector(mask, false, func(at func(reg.Register) Mem, mask reg.Register) {
 				x := s.load(at(c.a), mask)
 				if mask != nil {
 					VBLENDVPS(mask, x, neutral, x)

@@ -31,6 +31,26 @@ row:
 	XORQ DI, DI
 	ANDQ $-8, R8
 	JZ   tail
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	JZ   vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Y1
+	VMOVUPS (DX)(DI*4), Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*4)
+	VMOVUPS 32(CX)(DI*4), Y1
+	VMOVUPS 32(DX)(DI*4), Y2
+	VADDPS  Y2, Y1, Y1
+	VMOVUPS Y1, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Y1
@@ -77,6 +97,26 @@ row:
 	XORQ DI, DI
 	ANDQ $-8, R8
 	JZ   tail
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	JZ   vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Y1
+	VMOVUPS (DX)(DI*4), Y2
+	VSUBPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*4)
+	VMOVUPS 32(CX)(DI*4), Y1
+	VMOVUPS 32(DX)(DI*4), Y2
+	VSUBPS  Y2, Y1, Y1
+	VMOVUPS Y1, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Y1
@@ -123,6 +163,26 @@ row:
 	XORQ DI, DI
 	ANDQ $-8, R8
 	JZ   tail
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	JZ   vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Y1
+	VMOVUPS (DX)(DI*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, (AX)(DI*4)
+	VMOVUPS 32(CX)(DI*4), Y1
+	VMOVUPS 32(DX)(DI*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VMOVUPS Y1, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Y1
@@ -169,6 +229,28 @@ row:
 	XORQ DI, DI
 	ANDQ $-8, R8
 	JZ   tail
+	MOVQ R8, R9
+	ANDQ $-16, R9
+	JZ   vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Y1
+	VMOVUPS (DX)(DI*4), Y2
+	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
+	VANDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	VMOVUPS 32(CX)(DI*4), Y1
+	VMOVUPS 32(DX)(DI*4), Y2
+	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
+	VANDPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Y1
@@ -228,6 +310,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-8, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	VMOVUPS 32(CX)(DI*4), Y2
+	VADDPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Y2
@@ -273,6 +373,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-8, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	VMOVUPS 32(CX)(DI*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Y2
@@ -318,6 +436,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-8, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	VMOVUPS 32(CX)(DI*4), Y2
+	VMULPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Y2
@@ -363,6 +499,26 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-8, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Y2
+	VCMPPS  $0x0e, splat00000000<>+0(SB), Y1, Y3
+	VANDPS  Y2, Y3, Y3
+	VMOVUPS Y3, (AX)(DI*4)
+	VMOVUPS 32(CX)(DI*4), Y2
+	VCMPPS  $0x0e, splat00000000<>+0(SB), Y1, Y3
+	VANDPS  Y2, Y3, Y3
+	VMOVUPS Y3, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Y2
@@ -410,6 +566,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-8, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (DX)(DI*4), Y2
+	VADDPS  Y2, Y1, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	VMOVUPS 32(DX)(DI*4), Y2
+	VADDPS  Y2, Y1, Y2
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (DX)(DI*4), Y2
@@ -455,6 +629,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-8, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (DX)(DI*4), Y2
+	VSUBPS  Y2, Y1, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	VMOVUPS 32(DX)(DI*4), Y2
+	VSUBPS  Y2, Y1, Y2
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (DX)(DI*4), Y2
@@ -500,6 +692,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-8, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (DX)(DI*4), Y2
+	VMULPS  Y2, Y1, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	VMOVUPS 32(DX)(DI*4), Y2
+	VMULPS  Y2, Y1, Y2
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (DX)(DI*4), Y2
@@ -545,6 +755,26 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-8, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-16, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (DX)(DI*4), Y2
+	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
+	VANDPS  Y1, Y2, Y2
+	VMOVUPS Y2, (AX)(DI*4)
+	VMOVUPS 32(DX)(DI*4), Y2
+	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
+	VANDPS  Y1, Y2, Y2
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (DX)(DI*4), Y2
@@ -2239,6 +2469,26 @@ row:
 	XORQ DI, DI
 	ANDQ $-16, R8
 	JZ   tail
+	MOVQ R8, R9
+	ANDQ $-32, R9
+	JZ   vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Z0
+	VMOVUPS (DX)(DI*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(DI*4)
+	VMOVUPS 64(CX)(DI*4), Z0
+	VMOVUPS 64(DX)(DI*4), Z1
+	VADDPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Z0
@@ -2285,6 +2535,26 @@ row:
 	XORQ DI, DI
 	ANDQ $-16, R8
 	JZ   tail
+	MOVQ R8, R9
+	ANDQ $-32, R9
+	JZ   vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Z0
+	VMOVUPS (DX)(DI*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(DI*4)
+	VMOVUPS 64(CX)(DI*4), Z0
+	VMOVUPS 64(DX)(DI*4), Z1
+	VSUBPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Z0
@@ -2331,6 +2601,26 @@ row:
 	XORQ DI, DI
 	ANDQ $-16, R8
 	JZ   tail
+	MOVQ R8, R9
+	ANDQ $-32, R9
+	JZ   vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Z0
+	VMOVUPS (DX)(DI*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, (AX)(DI*4)
+	VMOVUPS 64(CX)(DI*4), Z0
+	VMOVUPS 64(DX)(DI*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VMOVUPS Z0, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Z0
@@ -2377,6 +2667,28 @@ row:
 	XORQ DI, DI
 	ANDQ $-16, R8
 	JZ   tail
+	MOVQ R8, R9
+	ANDQ $-32, R9
+	JZ   vector
+
+pair:
+	VMOVUPS   (CX)(DI*4), Z0
+	VMOVUPS   (DX)(DI*4), Z1
+	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
+	VMOVAPS.Z Z0, K2, Z0
+	VMOVUPS   Z0, (AX)(DI*4)
+	VMOVUPS   64(CX)(DI*4), Z0
+	VMOVUPS   64(DX)(DI*4), Z1
+	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
+	VMOVAPS.Z Z0, K2, Z0
+	VMOVUPS   Z0, 64(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, R9
+	JB        pair
+	CMPQ      DI, 8(BX)
+	JE        done
+	CMPQ      DI, R8
+	JE        tail
 
 vector:
 	VMOVUPS   (CX)(DI*4), Z0
@@ -2426,6 +2738,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-16, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(DI*4)
+	VMOVUPS 64(CX)(DI*4), Z1
+	VADDPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Z1
@@ -2471,6 +2801,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-16, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(DI*4)
+	VMOVUPS 64(CX)(DI*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Z1
@@ -2516,6 +2864,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-16, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (CX)(DI*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, (AX)(DI*4)
+	VMOVUPS 64(CX)(DI*4), Z1
+	VMULPS  Z0, Z1, Z1
+	VMOVUPS Z1, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (CX)(DI*4), Z1
@@ -2561,6 +2927,26 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-16, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	JZ           vector
+
+pair:
+	VMOVUPS   (CX)(DI*4), Z1
+	VCMPPS    $0x0e, splat00000000<>+0(SB), Z0, K2
+	VMOVAPS.Z Z1, K2, Z1
+	VMOVUPS   Z1, (AX)(DI*4)
+	VMOVUPS   64(CX)(DI*4), Z1
+	VCMPPS    $0x0e, splat00000000<>+0(SB), Z0, K2
+	VMOVAPS.Z Z1, K2, Z1
+	VMOVUPS   Z1, 64(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, R9
+	JB        pair
+	CMPQ      DI, 8(BX)
+	JE        done
+	CMPQ      DI, R8
+	JE        tail
 
 vector:
 	VMOVUPS   (CX)(DI*4), Z1
@@ -2608,6 +2994,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-16, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (DX)(DI*4), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DI*4)
+	VMOVUPS 64(DX)(DI*4), Z1
+	VADDPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (DX)(DI*4), Z1
@@ -2653,6 +3057,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-16, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (DX)(DI*4), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DI*4)
+	VMOVUPS 64(DX)(DI*4), Z1
+	VSUBPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (DX)(DI*4), Z1
@@ -2698,6 +3120,24 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-16, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	JZ           vector
+
+pair:
+	VMOVUPS (DX)(DI*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, (AX)(DI*4)
+	VMOVUPS 64(DX)(DI*4), Z1
+	VMULPS  Z1, Z0, Z1
+	VMOVUPS Z1, 64(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, R9
+	JB      pair
+	CMPQ    DI, 8(BX)
+	JE      done
+	CMPQ    DI, R8
+	JE      tail
 
 vector:
 	VMOVUPS (DX)(DI*4), Z1
@@ -2743,6 +3183,26 @@ row:
 	XORQ         DI, DI
 	ANDQ         $-16, R8
 	JZ           tail
+	MOVQ         R8, R9
+	ANDQ         $-32, R9
+	JZ           vector
+
+pair:
+	VMOVUPS   (DX)(DI*4), Z1
+	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
+	VMOVAPS.Z Z0, K2, Z1
+	VMOVUPS   Z1, (AX)(DI*4)
+	VMOVUPS   64(DX)(DI*4), Z1
+	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
+	VMOVAPS.Z Z0, K2, Z1
+	VMOVUPS   Z1, 64(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, R9
+	JB        pair
+	CMPQ      DI, 8(BX)
+	JE        done
+	CMPQ      DI, R8
+	JE        tail
 
 vector:
 	VMOVUPS   (DX)(DI*4), Z1
