@@ -52,6 +52,13 @@ func (f *Folder) Read(ctx context.Context, file string) (text []byte, err error)
 		text, err = f.readOnce(file)
 		return err
 	})
+	if errors.Is(err, fs.ErrNotExist) && file == quotesFile {
+		// The advisor deletes this file when its inputs are changed, and writes it again only once it has a new quote.
+		if _, err := f.Read(ctx, accountFile); err != nil {
+			return nil, err
+		}
+		return []byte("{}"), nil
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no %s: start the terminal, attach DWX Connect to a chart, "+
 			"and check that --metatrader names the folder MQL5/Files", f.advisorPath(file))

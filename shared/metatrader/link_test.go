@@ -242,3 +242,11 @@ func TestTheBridgeNeedsNoMoreThanTheChartAllowsIt(t *testing.T) {
 	Fails(t, reader.Open(ctx, account, buy(0.01)), "does not answer")
 	Equal(t, deals(fake), 0)
 }
+
+func TestAQuoteComesThoughTheAdvisorHasDeletedItsFile(t *testing.T) {
+	fake := terminaltest.Start(t)
+	quotes := filepath.Join(fake.Folder, "DWX", quotesFile)
+	servers.Eventually(t, "the file of quotes", func() bool { return os.Remove(quotes) == nil })
+	quote := Must(Reach(inFolder(fake)).Quote(t.Context(), "EURUSD"))(t)
+	AtLeast(t, "the bid", quote.Bid, 1)
+}

@@ -86,7 +86,8 @@ func (g *Gateway) retryHeld(series int, r reading, now time.Time) {
 		g.retrying = true
 		g.Account.Report(series, book.AboutClosing(trading.Retried, now.Unix(), hold.Closing))
 	}
-	if hold.Opening != "" {
+	// While any order is in doubt, an opening would only be refused.
+	if hold.Opening != "" && !g.pending.Load().inDoubt {
 		g.retrying = true
 		e := book.AboutOpening(trading.Retried, now.Unix(), hold.Opening)
 		e.Count = hold.Retries + 1

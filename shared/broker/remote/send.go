@@ -135,6 +135,7 @@ type failedClosing struct {
 // sendAll is the worker that sends the tasks, one at a time and in order.
 func (g *Gateway) sendAll(ctx context.Context) {
 	failed := map[int]failedClosing{}
+	var declinedAt time.Time
 	for {
 		var t task
 		select {
@@ -145,8 +146,14 @@ func (g *Gateway) sendAll(ctx context.Context) {
 		var err error
 		if closing := failed[t.series]; t.action == trading.Opening && closing.expires.Equal(t.expires) {
 			err = refusalAfter(closing.err)
+		} else if t.action == trading.Opening && declinedAt.Equal(t.expires) {
+			// Another series' order of this commit is now in doubt for a routine cause, so this one waits its turn.
+			err = &Refusal{declined}
 		} else {
 			err = g.send(ctx, t)
+		}
+		if errors.Is(err, ErrDeclined) && !isRefusal(err) {
+			declinedAt = t.expires
 		}
 		if err != nil && ctx.Err() == nil {
 			symbol := g.Run.Series[t.series].Symbol
@@ -162,9 +169,16 @@ func (g *Gateway) sendAll(ctx context.Context) {
 	}
 }
 
-// refusalAfter is the refusal of an opening whose closing failed. If the market is closed, both are held.
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[*Refusal](err)
+	return refused
+}
+
+// refusalAfter is the refusal of an opening whose closing failed. Both are held if the market is closed, or if
+// the venue only declined.
 func refusalAfter(closing error) error {
-	if refusal, refused := errors.AsType[*Refusal](closing); refused && refusal.Reason == MarketClosed {
+	refusal, refused := errors.AsType[*Refusal](closing)
+	if refused && (refusal.Reason == MarketClosed || refusal.Reason == declined) {
 		return refusal
 	}
 	return &Refusal{"unsettled"}

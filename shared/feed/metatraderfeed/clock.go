@@ -13,8 +13,11 @@ import (
 const (
 	// clockTolerance is under the least difference between two time zones.
 	clockTolerance = 10 * 60
-	// tickWait is how long a market is watched to see whether it is open.
-	tickWait = 3 * time.Second
+	// tickWait is how long a market is watched to see whether it is open. The first check watches for longer, since the
+	// whole history is stored on its word, and a fresh terminal has yet to fetch its bars of a minute.
+	tickWait      = 3 * time.Second
+	firstTickWait = 20 * time.Second
+	tickPoll      = 500 * time.Millisecond
 	// checkLasts is for how long a check of the clock is trusted.
 	checkLasts = 10 * time.Minute
 )
@@ -28,27 +31,38 @@ func (f *follower) checkClock(ctx context.Context, forming market.Bar) error {
 	if beganJustNow && !f.clockChecked.IsZero() || time.Since(f.clockChecked) < checkLasts {
 		return nil
 	}
-	latest, err := f.latestMinute(ctx)
-	if err != nil {
+	wait := tickWait
+	if f.clockChecked.IsZero() {
+		wait = firstTickWait
+	}
+	if err := f.watchMinutes(ctx, time.Now().Add(wait)); err != nil {
 		return err
-	}
-	if latest.Time > now+clockTolerance {
-		return f.wrongClock(latest)
-	}
-	if latest.Time != 0 && latest.Time < now-clockTolerance {
-		if err := retry.Sleep(ctx, tickWait); err != nil {
-			return err
-		}
-		next, err := f.latestMinute(ctx)
-		if err != nil {
-			return err
-		}
-		if next != latest && next.Time < now-clockTolerance {
-			return f.wrongClock(next)
-		}
 	}
 	f.clockChecked = time.Now()
 	return nil
+}
+
+// watchMinutes returns once the latest bar of a minute has shown the terminal's clock, or at a deadline.
+func (f *follower) watchMinutes(ctx context.Context, deadline time.Time) error {
+	var previous market.Bar
+	for {
+		latest, err := f.latestMinute(ctx)
+		if err != nil {
+			return err
+		}
+		age := time.Now().Unix() - latest.Time
+		hasTicked := previous.Time != 0 && latest.Time != 0 && latest != previous
+		switch {
+		case age < -clockTolerance, age > clockTolerance && hasTicked:
+			return f.wrongClock(latest)
+		case age <= clockTolerance, time.Now().After(deadline):
+			return nil
+		}
+		previous = latest
+		if err := retry.Sleep(ctx, tickPoll); err != nil {
+			return err
+		}
+	}
 }
 
 // latestMinute is the zero bar if the market has been closed for longer than any clock can be wrong.

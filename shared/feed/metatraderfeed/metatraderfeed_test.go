@@ -157,6 +157,14 @@ func TestWhatTheFeedRefuses(t *testing.T) {
 				}
 			})
 		},
+		"by --timezone Europe/London its clock": func(r *rig) {
+			// A fresh terminal has its bars of a minute only after a while.
+			r.options.MetaTrader.TerminalZone = "Europe/London"
+			r.Do(func(s *state) { s.Bars["EURUSD.m_M1"] = nil })
+			time.AfterFunc(2*time.Second, func() {
+				r.Do(func(s *state) { s.Bars["EURUSD.m_M1"] = upToNow(market.Minute, 5) })
+			})
+		},
 		"prints only five decimals": func(r *rig) { r.bars[3].Low = 0.00002 },
 		"would leave a gap": func(r *rig) {
 			listing := market.Listing{Series: r.series, Zone: "UTC"}
