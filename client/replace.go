@@ -52,6 +52,45 @@ func refuseResults(out string) error {
 	return nil
 }
 
+// refuseOwnInputs keeps a forced run from replacing a file that it reads, and would need again if it were interrupted.
+func refuseOwnInputs(output settings.Output, inputs ...string) error {
+	if !output.Force {
+		return nil
+	}
+	for _, input := range inputs {
+		for _, own := range runPaths(output.Out) {
+			if isWithin(input, filepath.Join(output.Out, own)) {
+				return fmt.Errorf("--force would replace %s, which this run reads: choose another --out", input)
+			}
+		}
+	}
+	return nil
+}
+
+// namedFiles lists the settings that may name a file of an earlier run.
+func namedFiles(s settings.Run) []string {
+	files := append([]string{s.Checkpoint, s.Forecasts, s.Positions}, s.Trajectories...)
+	if s.Checkpoint != "" {
+		files = append(files, filepath.Join(s.Checkpoint, CheckpointFolder))
+	}
+	return files
+}
+
+// isWithin reports whether a path is a file or folder, or lies below it.
+func isWithin(path, other string) bool {
+	wanted, err := os.Stat(other)
+	if err != nil || path == "" {
+		return false
+	}
+	path, _ = filepath.Abs(path) // It fails only with no working directory, and then no relative path is found.
+	for ; filepath.Dir(path) != path; path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, wanted) {
+			return true
+		}
+	}
+	return false
+}
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil

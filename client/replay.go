@@ -22,6 +22,9 @@ func (c *Client) Replay(
 	if output.Out == "" {
 		return Results{}, errors.New("a replay's results need --out DIR")
 	}
+	if err := refuseOwnInputs(output, append(namedFiles(request.Settings), request.Series...)...); err != nil {
+		return Results{}, err
+	}
 	proposed, r, err := c.propose(ctx, request, false, output)
 	if err != nil {
 		return Results{}, err

@@ -39,6 +39,9 @@ func Run(ctx context.Context, files []string, s RunOptions) (Results, error) {
 	if s.Out == "" {
 		return Results{}, errors.New("run needs --out DIR")
 	}
+	if err := refuseOwnInputs(s.Output, append(namedFiles(s.Run), files...)...); err != nil {
+		return Results{}, err
+	}
 	l, err := openLocal(ctx, nil, files, s)
 	if err != nil {
 		return Results{}, err

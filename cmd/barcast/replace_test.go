@@ -22,6 +22,8 @@ func TestForceReplacesARunAndNothingElse(t *testing.T) {
 
 	short := save(t, "EURUSD", edgeBars(20, 6))
 	refused(t, "needs at least", "run", short, "--out", string(out), "--force")
+	refused(t, "which this run reads", "run", file, "--forecasts", out.path(report.ForecastsName), "--out", string(out),
+		"--force")
 	Equal(t, out.text(t, report.ForecastsName), before)
 	barcast(t, "run", file, "--model", "naive", "--out", string(out))
 
