@@ -109,15 +109,23 @@ func (r *spec) resolveForecasts(ctx context.Context, reading settings.Reading) (
 // readSignals reads the file that a setting names, as bars are read, and adds its hash to the setting.
 func readSignals(ctx context.Context, setting *string, reading settings.Reading) (*external.File, error) {
 	location, _ := settings.SplitHash(*setting)
-	file, err := readTable(ctx, location, reading)
+	file, _, err := readTable(ctx, location, reading)
 	if err != nil {
 		return nil, err
 	}
-	// barcast's own times are in UTC, whatever clock the bars were on.
-	if file.IsOwn() && reading.Timezone != "" {
-		file, err = readTable(ctx, location, settings.Defaults[settings.Reading]())
+	// The reader overrules a label of UTC by --timezone mt5, but that of these rows may well be true. barcast's own is.
+	if reading.Timezone == "mt5" && !reading.Relabel || reading.Timezone != "" && file.IsOwn() {
+		reading.Timezone = ""
+		reading.Relabel = false
+		labelled, zone, err := readTable(ctx, location, reading)
 		if err != nil {
 			return nil, err
+		}
+		if zone != "" && !file.IsOwn() && !slices.Equal(file.Times, labelled.Times) {
+			labelled.Relabelled = file.Times
+		}
+		if zone != "" {
+			file = labelled
 		}
 	}
 	file.Seal()
@@ -125,14 +133,16 @@ func readSignals(ctx context.Context, setting *string, reading settings.Reading)
 	return file, nil
 }
 
-func readTable(ctx context.Context, location string, reading settings.Reading) (*external.File, error) {
+// readTable also gives the zone that the file's times were on.
+func readTable(ctx context.Context, location string, reading settings.Reading) (*external.File, string, error) {
 	options := barfile.Options{Reading: reading, S3: settings.Defaults[settings.S3Settings]()}
 	table, err := barfile.ReadTable(ctx, location, options)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	file := &external.File{Name: location, Header: table.Columns, Times: table.Times, Lines: table.Lines, Cells: table}
-	return file, nil
+	file.DatesOnly = table.DatesOnly
+	return file, table.Zone, nil
 }
 
 // resolveOutside stores a run's file for the services, and fixes the cut-off of a plug-in that fits. An outside

@@ -4,8 +4,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,14 +18,8 @@ import (
 	"github.com/barcast/barcast/shared/simulate"
 )
 
-func saveText(t testing.TB, name, text string) string {
-	path := filepath.Join(t.TempDir(), name)
-	Check(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
 // saveColumn writes a file with a value for each bar, as pandas would.
-func saveColumn(t testing.TB, name string, bars []market.Bar, value func(at int) float64) string {
+func saveColumn(t *testing.T, name string, bars []market.Bar, value func(at int) float64) string {
 	text := []byte("time," + name + "\n")
 	for at, bar := range bars {
 		text = fmt.Appendf(text, "%s+00:00,%v\n", time.Unix(bar.Time, 0).UTC().Format(time.DateTime), value(at))
@@ -85,6 +77,27 @@ func TestAPositionFillsAtTheNextOpenAndIsHeldUntilItChanges(t *testing.T) {
 	Contains(t, r.summary(t).Notes[0], "1 of the 7 rows", "line 6")
 }
 
+func TestARowNeverLandsBeforeTheBarThatItSaw(t *testing.T) {
+	t.Parallel()
+	// These bars are on a broker's clock, two hours ahead of UTC. Its weeks end at Friday's midnight.
+	text := "time,open,high,low,close\n"
+	for at := time.Date(2024, 1, 8, 0, 0, 0, 0, time.UTC); at.Day() < 20; at = at.Add(time.Hour) {
+		if at.Weekday() != time.Saturday && at.Weekday() != time.Sunday {
+			text += fmt.Sprintf("%s,1.1,1.1011,1.099,1.10%02d\n", at.Format(time.DateTime), at.Hour()/3)
+		}
+	}
+	bars := saveText(t, "EURUSD.csv", text)
+	for rows, opens := range map[string]string{
+		"2024-01-09 12:00:00,1":                          "2024-01-09T11:00:00Z",
+		"2024-01-09T12:00:00Z,1":                         "2024-01-09T13:00:00Z",
+		"2024-01-09T12:00:00Z,1\n2024-01-12T23:00:00Z,0": "2024-01-09T11:00:00Z",
+		"2024-01-09,1":                                   "2024-01-09T22:00:00Z",
+	} {
+		r := run(t, bars, "--timezone", "mt5", "--positions", saveText(t, "mine.csv", "time,position\n"+rows+"\n"))
+		Equal(t, r.rowsOf(t, report.TradesName)[0][3], opens)
+	}
+}
+
 func TestABadFileIsRefusedByItsCause(t *testing.T) {
 	t.Parallel()
 	bars := edgeBars(300, 1)
@@ -134,6 +147,8 @@ func TestAFileThatLooksAheadGetsNoEdge(t *testing.T) {
 	early := judge("--positions", "position", func(at int) float64 { return crossover(closes, at+1, 0) })
 	Equal(t, early.Cause, report.LookAhead)
 	Contains(t, early.Reason, "off-by-one", "one bar early")
+	longer := judge("--positions", "position", func(at int) float64 { return crossover(closes, at-at%8+7, 0) })
+	Equal(t, longer.Cause, report.LookAhead)
 	aroundIt := toyPlugins["centred"].answer
 	centred := judge("--positions", "position", func(at int) float64 { return aroundIt(closes, at, 0) })
 	Equal(t, centred.Cause, report.LookAhead)

@@ -160,11 +160,10 @@ func (s *callServer) reply(ctx context.Context, message *nats.Msg) error {
 	if id == "" {
 		return message.Respond([]byte(s.id))
 	}
-	var data []byte
+	data := message.Data
 	if kept, found := s.unfinished.LoadAndDelete(id); found {
-		data = *kept.(*[]byte)
+		data = append(*kept.(*[]byte), data...)
 	}
-	data = append(data, message.Data...)
 	switch {
 	case len(data) == 0:
 		return message.Respond(nil)

@@ -23,8 +23,8 @@ type Audit struct {
 	Unproven string `json:"unproven,omitempty"`
 	// From is when the first bar that has a row opens.
 	From int64 `json:"-"`
-	// Remark is anything else that a reader of the results should know.
-	Remark string `json:"-"`
+	// Remarks are anything else that a reader of the results should know.
+	Remarks []string `json:"-"`
 }
 
 func (a *Audit) countUnmatched(line int, time int64) {
@@ -53,10 +53,7 @@ func (a *Audit) Notes() (notes []string) {
 	if a.Unmatched > a.Rows/100 {
 		notes = append(notes, "If the bars should have those rows, check that both files are on the same clock.")
 	}
-	if a.Remark != "" {
-		notes = append(notes, a.Remark)
-	}
-	return notes
+	return append(notes, a.Remarks...)
 }
 
 // LoadAudit gives that of a run's file, or nil if the run has none.

@@ -39,6 +39,11 @@ type File struct {
 	Times []int64
 	Lines []int
 	Cells
+	// DatesOnly says that no row has a time of day.
+	DatesOnly bool
+	// Relabelled is set where the file calls its times UTC, and the bars were read on a broker's clock. It has the
+	// times as they would be on that clock.
+	Relabelled []int64
 
 	// Hash stands for the content. Seal sets it.
 	Hash string
@@ -48,6 +53,7 @@ type File struct {
 func (f *File) Seal() {
 	hash := sha256.New()
 	_ = binary.Write(hash, binary.LittleEndian, f.Times) // A hash takes all that it is given.
+	fmt.Fprintln(hash, f.DatesOnly, f.Relabelled != nil)
 	for column, name := range f.Header {
 		_, _ = io.WriteString(hash, name+"\x00"+strings.Join(f.Text(column), "\x00")+"\x01")
 	}
@@ -106,97 +112,6 @@ func LoadBars(ctx context.Context, s store.Store, series []archive.History) ([]B
 		b.surprises = surprises(b.closes)
 	}
 	return all, nil
-}
-
-// A match is a row of a file, and the bar of its series that it names.
-type match struct{ row, bar int }
-
-// match gives each series its rows in order of time, and an audit that counts the rows that are left over.
-func (f *File) match(series []Bars) ([][]match, Audit, error) {
-	seriesOf, err := f.seriesFinder(series)
-	if err != nil {
-		return nil, Audit{}, err
-	}
-	matches := make([][]match, len(series))
-	audit := Audit{File: f.Name, Rows: len(f.Times)}
-	for row, time := range f.Times {
-		at := seriesOf(row)
-		bar, found := 0, false
-		if at >= 0 {
-			bar, found = slices.BinarySearch(series[at].times, time)
-		}
-		if found {
-			matches[at] = append(matches[at], match{row, bar})
-		} else {
-			audit.countUnmatched(f.Lines[row], time)
-		}
-	}
-	if audit.Unmatched == audit.Rows {
-		return nil, audit, f.explainNoMatch(series)
-	}
-	for _, rows := range matches {
-		slices.SortStableFunc(rows, func(a, b match) int { return cmp.Compare(a.bar, b.bar) })
-	}
-	return matches, audit, nil
-}
-
-// seriesFinder gives a function from a row to the place of its series, or to -1.
-func (f *File) seriesFinder(series []Bars) (func(row int) int, error) {
-	symbols := f.Symbols()
-	var timeframes []string
-	if column := f.Find("timeframe"); column >= 0 {
-		timeframes = f.Text(column)
-	}
-	type name struct{ symbol, timeframe string }
-	places := map[name]int{}
-	for i := range series {
-		var key name
-		if symbols != nil {
-			key.symbol = PlainSymbol(series[i].history.Symbol)
-		}
-		if timeframes != nil {
-			key.timeframe = series[i].history.Timeframe.String()
-		}
-		if other, taken := places[key]; taken {
-			return nil, fmt.Errorf("%s does not say which rows are for %s and which for %s: "+
-				"give it a column symbol, and for one symbol's several timeframes a column timeframe",
-				f.Name, series[other].history.Series, series[i].history.Series)
-		}
-		places[key] = i
-	}
-	return func(row int) int {
-		var key name
-		if symbols != nil {
-			key.symbol = PlainSymbol(symbols[row])
-		}
-		if timeframes != nil {
-			key.timeframe = strings.ToUpper(timeframes[row])
-		}
-		if place, found := places[key]; found {
-			return place
-		}
-		return -1
-	}, nil
-}
-
-// separators may stand in a symbol or not. The apostrophe is the one that keeps a spreadsheet from seeing a formula.
-var separators = strings.NewReplacer("/", "", "_", "", "'", "")
-
-// PlainSymbol is the same for the usual spellings of one symbol.
-func PlainSymbol(symbol string) string { return strings.ToUpper(separators.Replace(symbol)) }
-
-func (f *File) explainNoMatch(series []Bars) error {
-	if len(f.Times) == 0 {
-		return fmt.Errorf("%s has no rows", f.Name)
-	}
-	first := market.Stamp(f.Times[0])
-	if symbols := f.Symbols(); symbols != nil {
-		first = fmt.Sprintf("%q at %s", symbols[0], first)
-	}
-	history := series[0].history
-	return fmt.Errorf("no row of %s matches a bar: the first is for %s, and %s runs from %s to %s. A row has the "+
-		"symbol and the opening time of the last closed bar that it saw, written as in the file of bars",
-		f.Name, first, history.Series, market.Stamp(history.First()), market.Stamp(history.Last()))
 }
 
 // sameCells reports whether two rows agree in some columns. A blank agrees with a blank.

@@ -142,7 +142,8 @@ func (f *File) StoreForecasts(ctx context.Context, s store.Store, series []Bars,
 	}
 	audit.begin(matches, series)
 	if f.IsCalibrated() {
-		audit.Remark = f.Name + " is a network's, so its calibrated means and variances are taken as they stand."
+		audit.Remarks = append(audit.Remarks,
+			f.Name+" is a network's, so its calibrated means and variances are taken as they stand.")
 		f.dropCalibrating(matches)
 	}
 	setting := settings.WithHash(f.Name, f.Hash)

@@ -8,7 +8,7 @@ import (
 )
 
 // A file cannot be asked again with the future cut off, so it is judged by how well it fits that future. Two things
-// are measured: the signal against the return of the bars to come, and its changes against single bars. The second
+// are measured: the signal against the return of the bars to come, and its changes against them too. The second
 // finds a slow signal, such as a crossover, that turns a bar too early.
 
 const (
@@ -18,8 +18,9 @@ const (
 	mostChangeFit = 0.2
 	// leastZ is how many standard errors from zero such a correlation must lie.
 	leastZ = 4.5
-	// The signal is held against up to longestSpan bars together, and its changes against each of furthestBar.
-	longestSpan = 64
+	// The signal is held against 1, 2, 4 and so on bars together, for this many spans. Its changes are held against
+	// those too, and against each of the bars up to furthestBar.
+	spans       = 10
 	furthestBar = 12
 )
 
@@ -71,16 +72,16 @@ func (p *pairs) correlation() float64 {
 }
 
 // exceeds reports whether the correlation is surely not zero, and is above a bound. Each overlap pairs count as one.
-func (p *pairs) exceeds(bound float64, overlap int) bool {
+func (p *pairs) exceeds(bound float64, overlap float64) bool {
 	size := math.Abs(p.correlation())
-	return size > bound && size*math.Sqrt(p.n/float64(overlap)) > leastZ
+	return size > bound && size*math.Sqrt(p.n/overlap) > leastZ
 }
 
 // A fit gathers how a signal lies against the bars to come, over any number of series.
 type fit struct {
-	// levels[i] is for the next 2^i bars together, and changes[i] for the one bar that is i+1 ahead.
-	levels  [7]pairs
-	changes [furthestBar]pairs
+	// levels[i] and turns[i] are for the next 2^i bars together, and changes[i] for the one bar that is i+1 ahead.
+	levels, turns [spans]pairs
+	changes       [furthestBar]pairs
 }
 
 // add takes a series' signal at each of its bars, which is NaN where there is none.
@@ -94,11 +95,14 @@ func (f *fit) add(signal []float64, bars *Bars) {
 		if math.IsNaN(value) {
 			continue
 		}
-		for i, span := 0, 1; span <= longestSpan && at+span < len(sums); i, span = i+1, 2*span {
-			f.levels[i].add(value, sums[at+span]-sums[at])
+		for i := 0; i < spans && at+1<<i < len(sums); i++ {
+			f.levels[i].add(value, sums[at+1<<i]-sums[at])
 		}
 		if at == 0 || math.IsNaN(signal[at-1]) || value == signal[at-1] {
 			continue
+		}
+		for i := 1; i < spans && at+1<<i < len(sums); i++ {
+			f.turns[i].add(value-signal[at-1], sums[at+1<<i]-sums[at])
 		}
 		for i := range min(furthestBar, len(sums)-at-1) {
 			f.changes[i].add(value-signal[at-1], bars.surprises[at+i+1])
@@ -143,9 +147,17 @@ func (f *fit) suspicion(what string) string {
 	}
 	for i := range f.levels {
 		p := &f.levels[i]
-		if p.exceeds(mostLevelFit, 1<<i) && math.Abs(p.correlation()) > best {
+		if p.exceeds(mostLevelFit, float64(int(1)<<i)) && math.Abs(p.correlation()) > best {
 			best = math.Abs(p.correlation())
 			finding = fmt.Sprintf("%s correlates %.2f with the return of %s", what, p.correlation(), nextBars(1<<i))
+		}
+	}
+	for i := range f.turns {
+		p := &f.turns[i]
+		overlap := 1 + float64(int(1)<<i)*p.n/f.levels[i].n
+		if finding == "" && p.exceeds(mostChangeFit, overlap) {
+			finding = fmt.Sprintf("the changes of %s correlate %.2f with the return of %s",
+				what, p.correlation(), nextBars(1<<i))
 		}
 	}
 	if finding == "" {
@@ -168,5 +180,5 @@ func likelyMistake(ahead int) string {
 			"the bar before its own. " + rule + ", so shift the column one bar later"
 	}
 	return "If it is not an off-by-one, look for a centred window, a negative shift, a model that was fitted on " +
-		"these bars, or another time zone than that of the bars. " + rule
+		"these bars, rows from longer bars, or another time zone than that of the bars. " + rule
 }

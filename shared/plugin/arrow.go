@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 
@@ -38,17 +39,19 @@ var policyColumns = slices.Concat(barColumns, wire.Schema[Row]{
 	wire.Number("pred_variance", func(r *Row) *float64 { return &r.Variance }),
 })
 
-// encode makes the Arrow stream of a call. Its schema's metadata says what is asked.
-func encode(asked map[string]string, rows []Row) ([]byte, error) {
+// appendStream appends what the program reads. Its schema's metadata says what is asked.
+func (r *request) appendStream(message []byte) ([]byte, error) {
+	asked := map[string]string{"call": r.Call}
+	maps.Copy(asked, r.metadata)
 	columns := barColumns
-	if asked["call"] == decideCall {
+	if r.Call == decideCall {
 		columns = policyColumns
 	}
 	arena := wire.NewArena()
 	defer arena.Release()
-	record := columns.Record(rows, arena)
+	record := columns.Record(r.rows, arena)
 	schema := arrow.NewSchema(record.Schema().Fields(), new(arrow.MetadataFrom(asked)))
-	stream := bytes.NewBuffer(make([]byte, 0, len(rows)*columns.RowBytes()+4096))
+	stream := bytes.NewBuffer(message)
 	w := ipc.NewWriter(stream, ipc.WithSchema(schema), ipc.WithAllocator(arena))
 	err := errors.Join(w.Write(array.NewRecord(schema, record.Columns(), record.NumRows())), w.Close())
 	return stream.Bytes(), err

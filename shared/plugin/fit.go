@@ -22,11 +22,7 @@ func (s *Session) fit(ctx context.Context, cutOff int64) error {
 	if len(rows) < market.WarmUp {
 		return errNoTraining
 	}
-	asked, err := s.request(fitCall, cutOff, rows, 0)
-	if err != nil {
-		return err
-	}
-	if _, err := s.link.call(ctx, asked); err != nil {
+	if _, err := s.link.call(ctx, s.request(fitCall, cutOff, rows, 0)); err != nil {
 		return fmt.Errorf("while it was fitted to the bars before %s: %w", market.Stamp(cutOff), err)
 	}
 	return nil

@@ -56,7 +56,7 @@ func (h *Host) Start(ctx context.Context) (Description, error) {
 func (h *Host) Serve(ctx context.Context, b *bus.Bus) error {
 	return b.ServePlugin(ctx, h.Name, func(data []byte) []byte {
 		var answer reply
-		asked, err := store.Unseal[request]("the call", data)
+		asked, err := parseRequest(data)
 		if err == nil {
 			answer = h.answer(ctx, asked)
 		} else {
@@ -121,7 +121,7 @@ func (h *Host) try(ctx context.Context, asked request) (reply, error) {
 		delete(h.fits, asked.Instance)
 	}
 	var err error
-	answer.Table, err = h.exchange(ctx, asked.Stream, asked.Timeout)
+	answer.Table, err = h.exchange(ctx, asked.stream, asked.Timeout)
 	if err != nil {
 		return answer, err
 	}
@@ -141,7 +141,7 @@ func (h *Host) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stream, err := encode(map[string]string{"call": describeCall}, nil)
+	stream, err := (&request{Call: describeCall}).appendStream(nil)
 	if err != nil {
 		return err
 	}

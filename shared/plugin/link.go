@@ -21,6 +21,8 @@ type Link struct {
 	caller *bus.Caller
 	store  store.Store
 	run    bus.Run
+	// message is used afresh for each call.
+	message []byte
 
 	// description has no role until the plug-in has been reached.
 	description Description
@@ -43,17 +45,21 @@ func NewLink(b *bus.Bus, s store.Store, run bus.Run) (*Link, error) {
 
 // Describe asks whoever serves a name for its description. The error matches bus.ErrNotServed if nobody does.
 func Describe(ctx context.Context, b *bus.Bus, name string) (Description, error) {
-	answer, err := call(ctx, b.Caller(name), request{Call: describeCall})
+	link := Link{caller: b.Caller(name)}
+	answer, err := link.try(ctx, request{Call: describeCall})
 	return answer.Description, err
 }
 
-// call makes one try. An error that comes from the plug-in itself is permanent.
-func call(ctx context.Context, caller *bus.Caller, asked request) (reply, error) {
-	data, err := store.Seal(&asked)
+// try makes a call once. An error that comes from the plug-in itself is permanent.
+func (l *Link) try(ctx context.Context, asked request) (reply, error) {
+	message, err := asked.appendTo(l.message[:0])
 	if err != nil {
 		return reply{}, err
 	}
-	data, err = caller.Call(ctx, data)
+	if asked.Call != fitCall { // A training span is too large to keep room for.
+		l.message = message
+	}
+	data, err := l.caller.Call(ctx, message)
 	if err != nil {
 		return reply{}, err
 	}
@@ -75,7 +81,7 @@ func (l *Link) call(ctx context.Context, asked request) (answer reply, err error
 		return errors.Is(err, bus.ErrNotServed) && l.trouble == "" && time.Since(gone) < l.run.Settings.AnswerTimeout()
 	}
 	err = again.Do(ctx, func() (err error) {
-		answer, err = call(ctx, l.caller, asked)
+		answer, err = l.try(ctx, asked)
 		return err
 	})
 	if errors.Is(err, bus.ErrNotServed) {

@@ -6,8 +6,10 @@
 package plugin
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -75,14 +77,33 @@ func parseDescription(said map[string]string) (d Description, err error) {
 	return d, nil
 }
 
-// request is a call as it travels to the host.
+// request is a call. It travels to the host as a line of JSON, and then the Arrow stream that the program reads.
 type request struct {
 	Call string
 	// Fit names the training that the program must have had for the Instance, or that this call gives it.
 	Instance, Fit string
 	Timeout       time.Duration
-	// Stream is what the program reads.
-	Stream []byte
+
+	// The stream is made of these. The host has only the stream.
+	metadata map[string]string
+	rows     []Row
+	stream   []byte
+}
+
+// appendTo appends the request to a message.
+func (r *request) appendTo(message []byte) ([]byte, error) {
+	line, err := json.Marshal(r)
+	if err != nil {
+		return nil, err
+	}
+	return r.appendStream(append(append(message, line...), '\n'))
+}
+
+func parseRequest(message []byte) (r request, err error) {
+	line, stream, _ := bytes.Cut(message, []byte("\n"))
+	r.stream = stream
+	err = json.Unmarshal(line, &r)
+	return r, err
 }
 
 // reply is the host's answer to a request.

@@ -160,10 +160,7 @@ func (s *Session) askAbout(ctx context.Context, window []Row, count int) (Answer
 		name = predictCall
 	}
 	cutOff := s.cutOff(window[len(window)-1].Time)
-	asked, err := s.request(name, cutOff, window, count)
-	if err != nil {
-		return Answer{}, err
-	}
+	asked := s.request(name, cutOff, window, count)
 	for range triesAfterKill {
 		answer, err := s.link.call(ctx, asked)
 		if err != nil {
@@ -179,9 +176,9 @@ func (s *Session) askAbout(ctx context.Context, window []Row, count int) (Answer
 	return Answer{}, fault.Permanent(errors.New("it ends after each fit"))
 }
 
-func (s *Session) request(name string, cutOff int64, rows []Row, count int) (asked request, err error) {
+func (s *Session) request(name string, cutOff int64, rows []Row, count int) request {
 	run := &s.link.run
-	asked = request{Call: name, Instance: run.Name + "." + s.history.Key(), Timeout: run.Settings.AnswerTimeout()}
+	asked := request{Call: name, Instance: run.Name + "." + s.history.Key(), Timeout: run.Settings.AnswerTimeout()}
 	if s.link.description.Fits {
 		asked.Fit = fmt.Sprint(s.basis, " ", cutOff)
 	}
@@ -192,16 +189,16 @@ func (s *Session) request(name string, cutOff int64, rows []Row, count int) (ask
 	for _, horizon := range run.Settings.Horizons {
 		horizons = append(horizons, strconv.Itoa(horizon))
 	}
-	asked.Stream, err = encode(map[string]string{
-		"call":      name,
+	asked.rows = rows
+	asked.metadata = map[string]string{
 		"instance":  asked.Instance,
 		"symbol":    s.history.Symbol,
 		"timeframe": s.history.Timeframe.String(),
 		"horizons":  strings.Join(horizons, ","),
 		"seed":      fmt.Sprint(run.Settings.Seed),
 		"rows":      strconv.Itoa(count),
-	}, rows)
-	return asked, err
+	}
+	return asked
 }
 
 // lastRows takes an answer for a whole window, or for just the rows that were asked about. It drops any column of
