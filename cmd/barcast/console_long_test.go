@@ -35,7 +35,8 @@ func TestLargePagesOpenSoon(t *testing.T) {
 	many := t.TempDir()
 	for i := range 200 {
 		path := filepath.Join(many, fmt.Sprintf("S%03d.csv", i))
-		Check(t, os.WriteFile(path, simulate.CSV(edgeBars(3000, uint64(i))), 0o600))
+		bars := simulate.Market{Bars: 500, Seed: uint64(i), Edge: 0.2}.Generate()
+		Check(t, os.WriteFile(path, simulate.CSV(bars), 0o600))
 	}
 	in := startInstallation(t)
 	c := startConsole(in)

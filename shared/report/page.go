@@ -93,6 +93,8 @@ func (s *Summary) title() string {
 	switch {
 	case s.Model == "":
 		return "Trades in " + list(series)
+	case s.Settings.HasOwnSignals():
+		return "Your strategy on " + list(series)
 	case s.Settings.Policy != gate:
 		return s.Model + " with policy " + s.Settings.Policy + " on " + list(series)
 	default:

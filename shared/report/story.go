@@ -64,6 +64,9 @@ func (d *Data) outcome() finding {
 func (s *Summary) skillFinding() finding {
 	f := finding{Headline: "The model shows no skill", Sentences: []string{s.Sentence}}
 	switch {
+	case s.Settings.HasOwnSignals() && isBaseline(&s.Settings):
+		f.Headline = "The strategy gives no forecasts"
+		f.Sentences = []string{"Only its trades are judged. The bands on this page are those of calibrated naive."}
 	case s.Class == Better:
 		f.Tone = "good"
 		f.Headline = "The model has skill"

@@ -37,7 +37,7 @@ element("cancel").onclick = () => dialogue.close();
  */
 function confirm(run, command) {
   const { label, meaning } = actions[command.action];
-  const question = `${[label, command.checkpoint].filter(Boolean).join(" ")}: run ${run.name}?`;
+  const question = `Run ${run.name}: ${[label.toLowerCase(), command.checkpoint].filter(Boolean).join(" ")}?`;
   element("question").textContent = question;
   element("meaning").textContent = meaning + (command.series ? ` This is for ${command.series} only.` : "");
   element("outcome").textContent = "";
