@@ -38,8 +38,8 @@ type outsideInputs struct {
 	follows bool
 }
 
-// resolveExtra reads a run's outside inputs, and lists their sources in its settings. Any checkpoint that the run starts
-// from must have had the same ones, and its own columns need not be named again.
+// resolveExtra reads a run's outside inputs, and lists their sources in its settings. Any checkpoint that the run
+// starts from must have had the same ones, and its own columns need not be named again.
 func resolveExtra(
 	ctx context.Context, from store.Store, s *settings.Run, given *checkpoint.Checkpoint, reading settings.Reading,
 ) (outsideInputs, error) {
@@ -83,6 +83,24 @@ func checkChannels(s settings.Run, given *checkpoint.Checkpoint) error {
 			settings.DescribeChannels(given.Network.Extra), settings.DescribeChannels(channels))
 	}
 	return given.Serves(s, 0)
+}
+
+// identifyOutside makes each series' digest cover what it sees of --with, so that those files may grow with the bars.
+// It gives the settings that then identify the rest.
+func (r spec) identifyOutside(set *barfile.Set) settings.Extra {
+	e := r.Extra
+	e.Sources = slices.Clone(e.Sources)
+	var seen []market.Values
+	for i, one := range r.outside {
+		if one.Kind != settings.KnownAhead {
+			seen = append(seen, one.Values)
+			e.Sources[i].Digest = ""
+		}
+	}
+	for _, series := range set.Series {
+		series.Sees(seen)
+	}
+	return e
 }
 
 // findAllOutside gives the sources of --with, in an order of their own, and then any calendar.

@@ -68,6 +68,10 @@ func (r spec) checkClocks(series []archive.History) error {
 		note(history.Series.String(), history.Zone)
 	}
 	for _, one := range r.outside {
+		if r.reading.Relabel && one.file != "" && one.Zone == market.Labelled && one.Kind != settings.KnownAhead {
+			return fmt.Errorf("%s states a zone, and --relabel says that the bars' own is wrong, so a network might "+
+				"see the future: save one of the files with its true zone, or both with none", one)
+		}
 		if !one.DatesOnly {
 			note(one.String(), one.Zone)
 		}

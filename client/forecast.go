@@ -8,10 +8,12 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
@@ -36,7 +38,8 @@ type ForecastOptions struct {
 }
 
 // Forecast gives the forecasts from the last bar of some files, folders, or stored series such as EURUSD:H1. They are
-// those that a run makes at that bar. The default model is naive. It needs no running system, and leaves nothing behind.
+// those that a run makes at that bar. The default model is naive. It needs no running system, and leaves nothing
+// behind.
 func Forecast(ctx context.Context, sources []string, s ForecastOptions) (report.Outlook, error) {
 	question, err := parseQuestion(s.Question)
 	if err != nil {
@@ -45,7 +48,8 @@ func Forecast(ctx context.Context, sources []string, s ForecastOptions) (report.
 	wanted := s.Horizons
 	files, stored := splitSources(sources)
 	var system store.Store
-	if len(stored) > 0 || s.Checkpoint != "" && !exists(s.Checkpoint) {
+	isStored := func(name string) bool { return name != "" && !exists(name) }
+	if len(stored) > 0 || slices.ContainsFunc(append([]string{s.Checkpoint, s.Calendar}, s.With...), isStored) {
 		system, err = store.Open(ctx, s.Store, s.S3Settings)
 		if err != nil {
 			return report.Outlook{}, err
@@ -145,6 +149,13 @@ func copyHistories(ctx context.Context, from, to store.Store, series []market.Se
 		if _, err := archive.Merge(ctx, to, history.Listing, history.After(ctx, from, math.MinInt64)); err != nil {
 			return err
 		}
+		columns, err := extra.OfSeries(from, history.Series).Read(ctx)
+		if err != nil {
+			return err
+		}
+		if err := extra.OfSeries(to, history.Series).Add(ctx, columns); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -222,7 +233,7 @@ func (c *Client) Forecast(
 		return report.Outlook{}, fmt.Errorf("run %s is training, and has no forecasts", runName)
 	}
 	chosen, err := chooseSeries(run, series)
-	if err = errors.Join(err, checkHorizons(horizons, run.Settings.Horizons)); err != nil {
+	if err := errors.Join(err, checkHorizons(horizons, run.Settings.Horizons)); err != nil {
 		return report.Outlook{}, err
 	}
 	rows := make([]market.Calibrated, len(chosen))

@@ -23,7 +23,7 @@ import (
 	"github.com/barcast/barcast/shared/wire"
 )
 
-var linearOnInputs = []string{"--model", "linear", "--recipe", "quantiles", "--horizons", "1", "--timezone", "UTC"}
+var linearOnInputs = []string{"--model", "linear", "--horizons", "1", "--timezone", "UTC"}
 
 func noiseBars(count int, seed uint64) []market.Bar {
 	return simulate.Market{Bars: count, Seed: seed}.Generate()
@@ -95,7 +95,8 @@ func TestANetworkLearnsFromWhatIsKnownAtTheCloseAndNoMore(t *testing.T) {
 		AtLeast(t, "the correlation with "+name, correlation(t, run(t, with(args, linearOnInputs...)...)), 0.5)
 	}
 	late := []string{file, "--with", save(t, "XAUUSD", bars), "--with", saveTable(t, "x", bars, 3600, coming)}
-	AtMost(t, "the correlation with what comes too late", correlation(t, run(t, with(late, linearOnInputs...)...)), 0.12)
+	blind := run(t, with(late, linearOnInputs...)...)
+	AtMost(t, "the correlation with what comes too late", correlation(t, blind), 0.12)
 }
 
 // outsideCase is a market with every kind of outside input. From one bar on they all depend on a seed.
@@ -163,7 +164,36 @@ func TestNoLaterValueOfAnyInputChangesAnEarlierForecast(t *testing.T) {
 	refused(t, "needs --inputs x and --with files that have XAUUSD:H1,rate and a --calendar that has events_eur",
 		with(try, "--checkpoint", string(first))...)
 	refused(t, "need a network as --model", with(try, "--inputs", "x")...)
-	refused(t, "set --timezone", with(try, "--model", "linear", "--recipe", "quantiles", "--with", files[7])...)
+	refused(t, "set --timezone", with(try, "--model", "linear", "--with", files[7])...)
+}
+
+func TestARunGoesOnWhenItsInputsGrowButNotWhenTheyChange(t *testing.T) {
+	t.Parallel()
+	const count, short = 1000, 950
+	folder := t.TempDir()
+	out := results(t.TempDir())
+	command := func(c outsideCase, bars int) []string {
+		args := c.files(t, bars)
+		for i, arg := range args {
+			if filepath.IsAbs(arg) {
+				args[i] = filepath.Join(folder, filepath.Base(arg))
+				Check(t, os.Rename(arg, args[i]))
+			}
+		}
+		return slices.Concat([]string{"run", "--out", string(out)}, args, linearOnInputs)
+	}
+	c := newOutsideCase(count, count, 0)
+	barcast(t, command(c, short)...)
+	before := rawMeans(t, out, math.MaxInt64)
+	barcast(t, command(c, count)...)
+	after := rawMeans(t, out, math.MaxInt64)
+	Equal(t, len(after), len(before)+count-short)
+	Equal(t, after[:len(before)], before)
+
+	c.gold = edgeBars(count, 9)
+	refused(t, "holds a run with other", command(c, count)...)
+	c.events[0]++
+	refused(t, "another calendar", command(c, count)...)
 }
 
 func TestARunThatFollowsItsInputsForecastsAsAReplayDoes(t *testing.T) {
@@ -183,6 +213,12 @@ func TestARunThatFollowsItsInputsForecastsAsAReplayDoes(t *testing.T) {
 		barcast(t, "ingest", files[0], files[1], "--inputs", "x", "--with", files[7], "--timezone", "UTC")
 		barcast(t, "ingest", files[5], "--timezone", "UTC")
 	}
+	stands := []string{
+		"forecast", "EURUSD:H1", "GBPUSD:H1", "--checkpoint", string(replayed), "--with", "XAUUSD:H1,rate",
+		"--calendar", "events_eur",
+	}
+	Contains(t, barcast(t, stands...), "EURUSD", "GBPUSD")
+
 	var means []float64
 	schema := wire.Calibrated(forecast.Describe(f.run.Settings.Model, 0))
 	for rows, err := range bus.Read(t.Context(), b, f.topic(bus.Calibrated), schema, bus.Cursor{}, 0) {

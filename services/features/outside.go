@@ -20,7 +20,8 @@ type observed struct {
 
 func observedSchema(sources []settings.Source) wire.Schema[observed] {
 	bars := wire.BarColumns(func(o *observed) *market.Bar { return &o.Bar })
-	return append(bars, wire.List(extra.Column, extra.Width(sources), func(o *observed) *[]float64 { return &o.outside }))
+	outside := func(o *observed) *[]float64 { return &o.outside }
+	return append(bars, wire.List(extra.Column, extra.Width(sources), outside))
 }
 
 // A tracker scales one column by its own past. Snapshots store its fields by name.

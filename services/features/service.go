@@ -57,7 +57,8 @@ func observedWork(h *runner.Host, run bus.Run, series market.Series) runner.Work
 	channels := len(run.Settings.Channels())
 	step := func(s *state, row *observed, o options, out *market.Features) error {
 		if len(row.outside) != width {
-			return fmt.Errorf("the bar at %s has %d outside values, not %d", market.Stamp(row.Time), len(row.outside), width)
+			return fmt.Errorf("the bar at %s has %d outside values, not %d",
+				market.Stamp(row.Time), len(row.outside), width)
 		}
 		out.Extra = s.scaleOutside(sources, row.outside, make([]float32, 0, channels))
 		return s.step(&row.Bar, o, out)

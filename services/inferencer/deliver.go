@@ -1,6 +1,7 @@
 package inferencer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -69,7 +70,9 @@ func (w *jointWork) blankForecasts(made []joined) [][]market.Forecast {
 
 func (w *jointWork) forecastFrames(ctx context.Context, frames []market.Frame, out [][]market.Forecast) error {
 	// A walk-forward's schedule goes by opening times. A frame's is that of the run's shortest bar.
-	shortest := slices.MinFunc(w.joiner.listings, func(a, b market.Listing) int { return int(a.Timeframe - b.Timeframe) })
+	shortest := slices.MinFunc(w.joiner.listings, func(a, b market.Listing) int {
+		return cmp.Compare(a.Timeframe, b.Timeframe)
+	})
 	opens := func(frame int) int64 { return frames[frame].Closes - int64(shortest.Timeframe) }
 	for len(frames) > 0 {
 		count, err := w.promoter.advance(ctx, w.delivered, len(frames), opens)

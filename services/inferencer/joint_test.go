@@ -169,7 +169,8 @@ func TestAJointReplayGivesTheFramesOfTrainingThroughCrashes(t *testing.T) {
 			want = append(want, nodes)
 		}
 		Equal(t, r.means(series, 2*hours), want)
-		status := Must(r.service.Bus.Status(t.Context(), r.run.Topic(bus.Forecasts, r.run.Series[series].Series).Key()))(t)
+		key := r.run.Topic(bus.Forecasts, r.run.Series[series].Series).Key()
+		status := Must(r.service.Bus.Status(t.Context(), key))(t)
 		Equal(t, fmt.Sprint(status.Count, status.Done), fmt.Sprint(len(want), true))
 	}
 }

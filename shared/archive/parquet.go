@@ -23,7 +23,8 @@ const PartRows = 16384
 // pageBytes is small, since the writer sets this much aside for each column.
 const pageBytes = 1 << 15
 
-// headerBytes is room for the header of a page. The reader sets this much aside for each column, and reads pages past it.
+// headerBytes is room for the header of a page. The reader sets this much aside for each column, and reads pages
+// past it.
 const headerBytes = 1 << 9
 
 // Encode writes plain pages: prices and forecasts hardly repeat, so dictionaries only cost time.

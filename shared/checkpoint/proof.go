@@ -8,7 +8,7 @@ import (
 // far once in a hundred times, which leaves room for the ten that the offline stage chooses among.
 const NeededErrors = 2.33
 
-// A Proof is how an agent's offline weights traded the validation span, after costs, beside an account that stayed flat.
+// A Proof is how an agent's offline weights traded the validation span, after costs, beside a flat account.
 type Proof struct {
 	// Bars counts the closing times that were traded, and Errors is the mean reward in standard errors.
 	Bars   int     `json:"bars"`

@@ -77,7 +77,8 @@ func TestAnotherSeriesIsSeenUpToItsLastClosedBarAtAnyTimeframe(t *testing.T) {
 				want = math.Log(bar.Close)
 			}
 		}
-		if got := OfBars(other, bars)[closeColumn].Last(math.MinInt64, opened+hour); fmt.Sprint(got) != fmt.Sprint(want) {
+		got := OfBars(other, bars)[closeColumn].Last(math.MinInt64, opened+hour)
+		if fmt.Sprint(got) != fmt.Sprint(want) {
 			rt.Fatalf("the bar sees a log close of %v, want %v", got, want)
 		}
 	})

@@ -42,8 +42,9 @@ func TestSeriesShareOneProgramAndItsLaunches(t *testing.T) {
 		return counted, err
 	}
 	var programs []backend.Program
+	key := programKey{checkpoint: t.Name()}
 	for range series {
-		programs = append(programs, Must(shareProgram(t.Context(), programKey{checkpoint: t.Name()}, streams, compile))(t))
+		programs = append(programs, Must(shareProgram(t.Context(), key, streams, compile))(t))
 	}
 
 	// All the series ask while a launch is under way.
@@ -52,7 +53,8 @@ func TestSeriesShareOneProgramAndItsLaunches(t *testing.T) {
 	var asking fault.Group
 	sums := make([][]float32, series)
 	for i, program := range programs {
-		Check(t, program.Load(backend.Data{Rows: []float32{100, float32(i)}, Positions: []int32{1}, Stride: 1, Streams: 1}))
+		data := backend.Data{Rows: []float32{100, float32(i)}, Positions: []int32{1}, Stride: 1, Streams: 1}
+		Check(t, program.Load(data))
 		asking.Go(func() (err error) {
 			sums[i], err = program.Run(0, 1)
 			return err

@@ -13,8 +13,8 @@ type Point struct {
 	Value float64
 }
 
-// IsUsable reports whether an outside value says anything. An infinity, as a ratio to zero gives, counts as missing, and
-// so does a value whose square could not be summed.
+// IsUsable reports whether an outside value says anything. An infinity, as a ratio to zero gives, counts as missing,
+// and so does a value whose square could not be summed.
 func IsUsable(value float64) bool { return math.Abs(value) <= 1e100 }
 
 // Points ascend in time, and no two have the same.

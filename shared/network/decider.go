@@ -11,7 +11,8 @@ type Decider struct {
 	Width  int `json:"width"`
 	Layers int `json:"layers"`
 	Hidden int `json:"hidden"`
-	// PositionOnly hides the first wholeAccountValues of an Account. Other series move those too, and training has none.
+	// PositionOnly hides the first wholeAccountValues of an Account. Other series move those too, and
+	// training has one series to an account.
 	PositionOnly bool `json:"position_only,omitempty"`
 }
 

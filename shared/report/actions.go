@@ -51,5 +51,6 @@ func writeAction(csv io.Writer, e *trading.Entry, in *trading.Instrument) {
 		fmt.Fprintf(csv, "flat,0,,,%s\n", e.Reason)
 		return
 	}
-	fmt.Fprintf(csv, "%s,%s,%s,%s,\n", e.Side, in.LotsText(e.Lots), in.PriceText(e.StopLoss), in.PriceText(e.TakeProfit))
+	fmt.Fprintf(csv, "%s,%s,%s,%s,\n",
+		e.Side, in.LotsText(e.Lots), in.PriceText(e.StopLoss), in.PriceText(e.TakeProfit))
 }

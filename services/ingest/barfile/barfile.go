@@ -84,6 +84,9 @@ type Series struct {
 	Summary
 	// Values are those of Options.Inputs.
 	Values market.Values `json:"-"`
+	// digest is that of all its bars, and outside is what Sees was given.
+	digest  *digest
+	outside []market.Values
 	// segments are in order of their first time.
 	segments []part
 	reading  settings.Reading

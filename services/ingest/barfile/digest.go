@@ -7,6 +7,7 @@ import (
 	"hash"
 	"math"
 
+	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/market"
 )
 
@@ -14,11 +15,14 @@ import (
 type digest struct {
 	hash    hash.Hash
 	encoded []byte
+	// last is when the last bar opened.
+	last int64
 }
 
 func newDigest() *digest { return &digest{hash: sha256.New()} }
 
 func (d *digest) add(bar market.Bar) {
+	d.last = bar.Time
 	values := [...]float64{float64(bar.Time), bar.Open, bar.High, bar.Low, bar.Close, bar.Volume, bar.Spread}
 	for _, value := range &values {
 		d.encoded = binary.LittleEndian.AppendUint64(d.encoded, math.Float64bits(value))
@@ -50,5 +54,22 @@ func (s *Series) SHA256OfFirst(count int) (string, error) {
 			count--
 		}
 	}
-	return d.String(), nil
+	return s.withValues(d), nil
+}
+
+// Sees makes the series' SHA256 cover some outside values too, as far as its bars can know them.
+func (s *Series) Sees(outside []market.Values) {
+	s.outside = outside
+	s.SHA256 = s.withValues(s.digest)
+}
+
+// withValues adds to the digest of some bars that of the values which were known when the last one closed.
+func (s *Series) withValues(bars *digest) string {
+	sum := bars.String()
+	for _, values := range append([]market.Values{s.Values}, s.outside...) {
+		if len(values) > 0 {
+			sum = extra.Digest(sum, values.Within(math.MinInt64, s.Closes(bars.last)))
+		}
+	}
+	return sum
 }

@@ -38,7 +38,8 @@ func TestATableReadsAlikeInEveryForm(t *testing.T) {
 		}
 		low := Must(table.Numbers(table.Find("q5")))(t)
 		high := Must(table.Numbers(table.Find("q_95")))(t)
-		Equal(t, fmt.Sprint(len(table.Columns), table.Times, low, high), "2 [1704189600 1704193200] [-0.5 1.25] [NaN 3]")
+		Equal(t, fmt.Sprint(len(table.Columns), table.Times, low, high),
+			"2 [1704189600 1704193200] [-0.5 1.25] [NaN 3]")
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/market"
 )
 
@@ -73,7 +72,7 @@ func (s *Series) readInputs(names []string) error {
 		}
 		s.Values[name] = market.Points(nil).With(found[i])
 	}
-	s.SHA256 = extra.Digest(s.SHA256, s.Values)
+	s.SHA256 = s.withValues(s.digest)
 	s.Ignored = slices.DeleteFunc(slices.Clone(s.Ignored), func(heading string) bool {
 		return findHeading(names, heading) != absent
 	})

@@ -35,17 +35,36 @@ func (o Options) forOutside() Options {
 	return o
 }
 
-// readOutsideTable believes a zone that the table states, since --timezone mt5 and --relabel are about a broker's bars.
-func readOutsideTable(ctx context.Context, location string, options Options) (*Table, error) {
-	zone := options.Timezone
-	options.Timezone = ""
-	options.Relabel = false
-	table, err := ReadTable(ctx, location, options)
-	if err != nil || table.Zone != "" || zone == "" {
-		return table, err
+// believeZone reads a file by the zone that it states, and by --timezone only if it states none. Overriding a label is
+// for a broker's bars. It would move true times of UTC hours earlier, and so show a network their future.
+func believeZone[T any](options Options, read func(Options) (T, error), statesZone func(T) bool) (T, error) {
+	asWritten := options
+	asWritten.Timezone = ""
+	asWritten.Relabel = false
+	found, err := read(asWritten)
+	if err != nil || options.Timezone == "" || statesZone(found) {
+		return found, err
 	}
-	options.Timezone = zone
-	return ReadTable(ctx, location, options)
+	return read(options)
+}
+
+func readOutsideTable(ctx context.Context, location string, options Options) (*Table, error) {
+	read := func(options Options) (*Table, error) { return ReadTable(ctx, location, options) }
+	return believeZone(options, read, func(t *Table) bool { return t.Zone != "" })
+}
+
+func readOutsideBars(ctx context.Context, location string, options Options) (*Set, error) {
+	var set *Set
+	read := func(options Options) (_ *Set, err error) {
+		if set != nil {
+			set.Close()
+		}
+		set, err = Open(ctx, []string{location}, options)
+		return set, err
+	}
+	return believeZone(options, read, func(set *Set) bool {
+		return slices.ContainsFunc(set.Series, func(series *Series) bool { return series.Zone != "" })
+	})
 }
 
 // ReadWith reads a file that is seen as last known at each close. It gives one source for each series of bars in it, or
@@ -57,7 +76,7 @@ func ReadWith(ctx context.Context, location string, options Options) ([]Outside,
 		found, err := table.outside(settings.OtherTable, location, table.knownTimes())
 		return []Outside{found}, err
 	}
-	set, err := Open(ctx, []string{location}, options)
+	set, err := readOutsideBars(ctx, location, options)
 	if err != nil && tableErr != nil {
 		return nil, tableErr
 	}
@@ -132,7 +151,8 @@ func ReadCalendar(ctx context.Context, location string, options Options) (Outsid
 		table.countBy(column)
 	}
 	if column := table.Find("actual", "surprise"); column != absent {
-		return Outside{}, fmt.Errorf("%s: its column %s cannot be known ahead: leave it out, or give the file to --with",
+		return Outside{}, fmt.Errorf("%s: its column %s cannot be known ahead: "+
+			"leave it out, or give the file to --with",
 			location, table.Columns[column])
 	}
 	return table.outside(settings.KnownAhead, location, table.Times)
@@ -156,7 +176,8 @@ func (t *Table) countBy(column int) {
 	}
 }
 
-// outside gives the table's numbers, each at a time. Of rows with one time a calendar has the sum, and a table the last.
+// outside gives the table's numbers, each at a time. Of rows with one time, a calendar has the sum
+// and a table the last.
 func (t *Table) outside(kind settings.SourceKind, location string, times []int64) (Outside, error) {
 	found := Outside{Values: market.Values{}, Zone: t.Zone, DatesOnly: t.DatesOnly}
 	symbols := t.Symbols()

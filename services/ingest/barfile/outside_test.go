@@ -61,10 +61,22 @@ func TestInputsFollowTheirSymbols(t *testing.T) {
 	options.Inputs = []string{"funding_rate"}
 	set := Must(Open(t.Context(), []string{name}, options))(t)
 	defer set.Close()
-	Equal(t, describePoints(set.Series[0].Values["funding_rate"]), "2024-01-02T10:00:00Z=-0.0001 2024-01-02T11:00:00Z=2 ")
+	Equal(t, describePoints(set.Series[0].Values["funding_rate"]),
+		"2024-01-02T10:00:00Z=-0.0001 2024-01-02T11:00:00Z=2 ")
 	Equal(t, describePoints(set.Series[1].Values["funding_rate"]), "2024-01-02T10:00:00Z=7 ")
 
 	options.Inputs = []string{"fund"}
 	_, err := Open(t.Context(), []string{name}, options)
 	Fails(t, err, `no column "fund" for --inputs: its others are Funding Rate`)
+}
+
+func TestBarsOfWithAreNeverMovedEarlierThanTheyState(t *testing.T) {
+	const rows = "time,open,high,low,close\n2024-01-02 10:00%[1]s,1,1,1,1\n2024-01-02 11:00%[1]s,1,1,1,1\n"
+	for zone, want := range map[string]string{"Z": "2024-01-02T10:59:59Z", "": "2024-01-02T08:59:59Z"} {
+		name, options := outsideFile(t, fmt.Sprintf(rows, zone))
+		options.Timezone = "mt5"
+		found := Must(ReadWith(t.Context(), name, options))(t)[0]
+		found.Set.Close()
+		Equal(t, market.Stamp(found.Values["close"][0].Time), want)
+	}
 }

@@ -44,6 +44,7 @@ func (s *Series) summarise() error {
 	if err != nil {
 		return s.firstCause(&whole, err)
 	}
+	s.digest = digest
 	s.SHA256 = digest.String()
 	s.Last = market.Stamp(last)
 	return s.report(&whole)
