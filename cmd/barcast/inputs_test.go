@@ -29,12 +29,6 @@ func noiseBars(count int, seed uint64) []market.Bar {
 	return simulate.Market{Bars: count, Seed: seed}.Generate()
 }
 
-func saveText(t *testing.T, name, text string) string {
-	path := filepath.Join(t.TempDir(), name)
-	Check(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
 // saveWithColumn saves bars with one more column, x.
 func saveWithColumn(t *testing.T, symbol string, bars []market.Bar, x []float64) string {
 	lines := strings.Split(strings.TrimSpace(string(simulate.CSV(bars))), "\n")
