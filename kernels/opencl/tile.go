@@ -27,9 +27,9 @@ var plainTile = tile{rows: 64, columns: 64, depth: 16, warpsDown: 2, warpsAcross
 const plainTileBytes = 26 << 10
 
 // newTile is a tile for tensor cores, with no slots yet.
-func newTile(rows, columns, warpsDown, warpsAcross, neighbours int) tile {
+func newTile(rows, columns, warpsAcross, neighbours int) tile {
 	return tile{
-		rows: rows, columns: columns, depth: 64, warpsDown: warpsDown, warpsAcross: warpsAcross, neighbours: neighbours,
+		rows: rows, columns: columns, depth: 64, warpsDown: 2, warpsAcross: warpsAcross, neighbours: neighbours,
 	}
 }
 
@@ -40,9 +40,9 @@ func (t tuning) rowTiles() []tile {
 	case !t.usesTensorCores():
 		return []tile{plainTile}
 	case t.sharedMemory == largeSharedMemory:
-		return []tile{newTile(128, 256, 2, 4, 1), newTile(64, 256, 2, 4, 1), newTile(64, 128, 2, 2, 2)}
+		return []tile{newTile(128, 256, 4, 1), newTile(64, 256, 4, 1), newTile(64, 128, 2, 2)}
 	default:
-		return []tile{newTile(128, 128, 2, 4, 1), newTile(64, 128, 2, 2, 1)}
+		return []tile{newTile(128, 128, 4, 1), newTile(64, 128, 2, 1)}
 	}
 }
 
@@ -106,11 +106,11 @@ func (t tuning) gradientTile(rows, columns int) tile {
 	var shape tile
 	switch {
 	case min(rows, columns) <= 64:
-		shape = newTile(64, 64, 2, 2, 4)
+		shape = newTile(64, 64, 2, 4)
 	case columns%256 != 0:
-		shape = newTile(128, 128, 2, 2, 2)
+		shape = newTile(128, 128, 2, 2)
 	default:
-		shape = newTile(128, 256, 2, 4, 1)
+		shape = newTile(128, 256, 4, 1)
 	}
 	if t.sharedMemory < largeSharedMemory {
 		shape.neighbours = ceilDiv(shape.neighbours, 2)

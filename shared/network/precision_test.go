@@ -1,4 +1,4 @@
-package kernels_test
+package network_test
 
 import (
 	"fmt"
@@ -87,7 +87,7 @@ func TestWholeNetworksInBfloat16StayCloseToFloat32(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(name, ":", batch), func(t *testing.T) {
 			source := Must(network.Named(name, nil, nil))(t).Training(0)
-			config := backend.Config{Batch: batch, Optimiser: adam, MixedPrecision: true}
+			config := backend.Config{Batch: batch, Optimiser: network.Optimiser(1e-3), MixedPrecision: true}
 			mixed := Must(gpu.Compile(source, config))(t)
 			defer mixed.Close()
 			config.MixedPrecision = false
