@@ -58,15 +58,31 @@ func loadNetwork(ctx context.Context, setup Setup, id string) (*loadedNetwork, e
 	if err != nil {
 		return nil, err
 	}
-	n.program, err = n.device.Compile(source, backend.Config{Batch: n.streams, Stop: ctx.Done()})
-	if err != nil {
-		return nil, explainShortage(err, "use a smaller network, or another --device")
+	compile := func(stop <-chan struct{}) (backend.Program, error) { return n.compile(source, c, stop) }
+	if spec.Recurrent() {
+		n.program, err = compile(ctx.Done())
+	} else {
+		key := programKey{device: n.device.Name(), checkpoint: id, latent: setup.Latent > 0}
+		n.program, err = shareProgram(ctx, key, n.streams, compile)
 	}
-	if err := backend.SetWeights(n.program, c.Weights); err != nil {
-		n.close()
+	if err != nil {
 		return nil, err
 	}
 	return n, nil
+}
+
+func (n *loadedNetwork) compile(
+	source plan.Source, c *checkpoint.Checkpoint, stop <-chan struct{},
+) (backend.Program, error) {
+	program, err := n.device.Compile(source, backend.Config{Batch: n.streams, Stop: stop})
+	if err != nil {
+		return nil, explainShortage(err, "use a smaller network, or another --device")
+	}
+	if err := backend.SetWeights(program, c.Weights); err != nil {
+		program.Close()
+		return nil, err
+	}
+	return program, nil
 }
 
 // close may be called on nil.
