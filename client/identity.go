@@ -73,6 +73,7 @@ func identify(set *barfile.Set, r spec, s RunOptions) identity {
 			Trials:    s.Trials * s.Seeds,
 		},
 	}
+	id.Settings.Extra = r.identifyOutside(set)
 	for _, series := range set.Series {
 		id.Bars = append(id.Bars, describeBars(series, series.SHA256))
 		id.Counts = append(id.Counts, series.Bars)
@@ -105,6 +106,8 @@ func (id identity) otherSettings(earlier storedIdentity) (string, error) {
 		isNew := earlier.Format < store.Format && earlier.Settings[name] == nil
 		switch {
 		case is == was || isNew && is == defaults.text(name):
+		case name == "sources":
+			return "another calendar, or other outside inputs", nil
 		case isNew:
 			return fmt.Sprintf("other settings (it is from a release that had no %s)", name), nil
 		default:
