@@ -13,6 +13,7 @@ import (
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
 )
 
 // A training on more than two groups' worth of bars holds only two groups of series at a time: the first, on whose
@@ -30,17 +31,53 @@ func countBars(series []archive.History) (bars int) {
 }
 
 // groupSeries decides the job's groups. If there are several, it also fixes the time at which all of them are split.
-func (j *trainingJob) groupSeries() {
+func (j *trainingJob) groupSeries(ctx context.Context, groupBars int) error {
 	s := j.run.Settings.Run
 	spec := j.data.spec
-	groupBars := groupBytes / (4 * spec.BarWidth())
+	j.groups = [][]archive.History{j.run.Series}
 	needsAll := spec.Published() || spec.Joint() || s.NeedsAgent() || j.run.Trial != nil
 	if needsAll || countBars(j.run.Series) <= 2*groupBars {
-		j.groups = [][]archive.History{j.run.Series}
-		return
+		return nil
 	}
-	j.data.validFrom = estimateSplit(j.run.Series, j.windowStart(j.data))
-	j.groups = shuffleIntoGroups(j.run.Series, j.data.validFrom, groupBars, s.Seed)
+	var within []archive.History
+	for _, history := range j.run.Series {
+		span, err := trainingSpan(ctx, j.service.Store, history, j.windowStart(j.data), int64(s.TrainUntil))
+		if err != nil {
+			return err
+		}
+		history.Span = &span
+		within = append(within, history)
+	}
+	if countBars(within) > 2*groupBars {
+		j.data.validFrom = estimateSplit(within)
+		j.groups = shuffleIntoGroups(within, j.data.validFrom, groupBars, s.Seed)
+	}
+	return nil
+}
+
+// trainingSpan finds the bars that open from one time on and close by another. A run's histories have later ones too.
+func trainingSpan(
+	ctx context.Context, s store.Store, history archive.History, from, until int64,
+) (span archive.Part, err error) {
+	if history.Count() > 0 && history.First() >= from && history.Closes(history.Last()) <= until {
+		return archive.Part{Bars: history.Count(), First: history.First(), Last: history.Last()}, nil
+	}
+	for bars, err := range history.After(ctx, s, max(from, beginningOfTime+1)-1) {
+		if err != nil {
+			return span, err
+		}
+		for _, bar := range bars {
+			if history.Closes(bar.Time) > until {
+				return span, nil
+			}
+			if span.Bars == 0 {
+				span.First = bar.Time
+			}
+			span.Last = bar.Time
+			span.Bars++
+		}
+	}
+	return span, nil
 }
 
 // windowStart is the time before which bars only warm the features.
@@ -64,8 +101,8 @@ func barsFrom(history archive.History, from int64) float64 {
 	}
 }
 
-// estimateSplit is the time before which about fitShare of the bars from some time on open. It reads no bar.
-func estimateSplit(series []archive.History, from int64) int64 {
+// estimateSplit is the time before which about fitShare of the bars open. It reads no bar.
+func estimateSplit(series []archive.History) int64 {
 	first := int64(math.MaxInt64)
 	last := int64(beginningOfTime)
 	for _, history := range series {
@@ -80,7 +117,7 @@ func estimateSplit(series []archive.History, from int64) int64 {
 		}
 		return bars
 	}
-	validated := (1 - fitShare) * later(from)
+	validated := (1 - fitShare) * later(first)
 	return first + int64(sort.Search(int(last-first), func(i int) bool { return later(first+int64(i)) <= validated }))
 }
 
@@ -121,9 +158,10 @@ func (j *trainingJob) readSeries(ctx context.Context, data *dataset, series []ar
 	data.from = j.windowStart(data)
 	expected := 0
 	for _, history := range series {
-		expected += int(barsFrom(history, data.from)) + data.padding()
+		later := barsFrom(history, int64(j.run.Settings.TrainUntil))
+		expected += max(int(barsFrom(history, data.from)-later), 0) + data.padding()
 	}
-	if err := data.reserve(expected); err != nil {
+	if err := data.reserve(expected + expected/50); err != nil {
 		return err
 	}
 	schema := forecast.FeatureSchema(j.run.Settings.Run)
@@ -160,14 +198,15 @@ func (j *trainingJob) seen() (spans []checkpoint.Span, until int64) {
 		return j.data.spans, j.data.seenUntil
 	}
 	until = beginningOfTime
-	for _, history := range j.run.Series {
-		span := checkpoint.Span{Listing: history.Listing, Bars: int(barsFrom(history, j.data.from))}
+	for _, history := range slices.Concat(j.groups...) {
+		span := checkpoint.Span{Listing: history.Listing, Bars: history.Count()}
 		if span.Bars > 0 {
-			span.First = settings.Time(max(history.First(), j.data.from))
+			span.First = settings.Time(history.First())
 			span.Last = settings.Time(history.Last())
 			until = max(until, history.Closes(history.Last()))
 		}
 		spans = append(spans, span)
 	}
+	slices.SortFunc(spans, func(a, b checkpoint.Span) int { return a.Compare(b.Series) })
 	return spans, until
 }

@@ -75,7 +75,9 @@ func (j *trainingJob) train(ctx context.Context) error {
 	if j.run.Trial != nil {
 		j.data.until = int64(j.run.Trial.From)
 	}
-	j.groupSeries()
+	if err := j.groupSeries(ctx, groupBytes/(4*spec.BarWidth())); err != nil {
+		return err
+	}
 	if !spec.Published() {
 		j.data.coming = spec.NewComingFit(countBars(j.groups[0]))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
+	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -104,8 +105,7 @@ func TestEverySeriesIsInOneGroupOfAboutTheRightSize(t *testing.T) {
 		part := archive.Part{Bars: 100 + i, First: 0, Last: 1000}
 		series = append(series, archive.History{Listing: market.Listing{Digits: i}, Parts: []archive.Part{part}})
 	}
-	Near(t, "the split", float64(estimateSplit(series, beginningOfTime)), 850, 1)
-	Near(t, "the split of a window", float64(estimateSplit(series, 800)), 970, 1)
+	Near(t, "the split", float64(estimateSplit(series)), 850, 1)
 
 	groups := shuffleIntoGroups(series, 850, 60000, 1)
 	Equal(t, len(groups), 10)
@@ -115,6 +115,35 @@ func TestEverySeriesIsInOneGroupOfAboutTheRightSize(t *testing.T) {
 	all := slices.Concat(groups...)
 	slices.SortFunc(all, func(a, b archive.History) int { return a.Digits - b.Digits })
 	Equal(t, all, series)
+}
+
+func TestOnlyTheBarsOfTheTrainingSpanDecideTheGroups(t *testing.T) {
+	const hour = int64(market.Hour)
+	s := store.Directory(t.TempDir())
+	job := trainingJob{service: &Service{Host: &runner.Host{Store: s}}}
+	// The last series begins after the cut-off.
+	for i, first := range []int64{0, 0, 0, 0, 0, 600} {
+		bars := make([]market.Bar, 1000)
+		for b := range bars {
+			bars[b] = market.Bar{Time: (first + int64(b)) * hour, Open: 1, High: 1, Low: 1, Close: 1}
+		}
+		all := func(yield func([]market.Bar, error) bool) { yield(bars, nil) }
+		Must(archive.Merge(t.Context(), s, market.Listing{Series: hourly(i)}, all))(t)
+		job.run.Series = append(job.run.Series, Must(archive.ReadHistory(t.Context(), s, hourly(i)))(t))
+	}
+	job.run.Settings.TrainUntil = settings.Time(500 * hour)
+	job.run.Settings.TrainWindow = settings.Period(400 * hour)
+	job.data = newDataset(tinySpec(t))
+
+	Check(t, job.groupSeries(t.Context(), 1000))
+	Equal(t, len(job.groups), 1)
+
+	Check(t, job.groupSeries(t.Context(), 700))
+	Equal(t, len(job.groups), 3)
+	Near(t, "the split in hours", float64(job.data.validFrom/hour), 440, 1)
+	spans, until := job.seen()
+	Equal(t, []int{spans[0].Bars, spans[5].Bars}, []int{400, 0})
+	Equal(t, []int64{int64(spans[0].First), until}, []int64{100 * hour, 500 * hour})
 }
 
 func TestInterpolationComesNearTheLeastPossibleError(t *testing.T) {
