@@ -26,8 +26,8 @@ type Forecasts struct {
 	Quantiles []float32
 }
 
-// quantileName matches q_0.1, as barcast writes it, and q0.1 and quantile_0.1.
-var quantileName = regexp.MustCompile(`^(?i:q|quantile)_?(0?\.[0-9]+)$`)
+// quantileName matches q_0.1, as barcast writes it, and q0.1 and quantile_0.1. It also matches q10, in hundredths.
+var quantileName = regexp.MustCompile(`^(?i:q|quantile)_?(?:0?\.([0-9]+)|([0-9]{2}))$`)
 
 // QuantileLevel is the level of a column of quantiles, if a name is that of one.
 func QuantileLevel(name string) (level float64, found bool) {
@@ -35,7 +35,7 @@ func QuantileLevel(name string) (level float64, found bool) {
 	if parts == nil {
 		return 0, false
 	}
-	level, err := strconv.ParseFloat(parts[1], 64)
+	level, err := strconv.ParseFloat("0."+parts[1]+parts[2], 64)
 	return level, err == nil && level > 0
 }
 

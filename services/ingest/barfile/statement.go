@@ -60,6 +60,10 @@ func (s *statementReader) read(raw *rawRows, reading settings.Reading) (err erro
 	if err != nil {
 		return err
 	}
+	isShort := func(r row) bool { return strings.HasPrefix(r.at(s.size()), "-") }
+	if s.side == absent && !s.signedSizes && !slices.ContainsFunc(rows, isShort) {
+		return errors.New("it does not say which trades are long and which short: add a column side")
+	}
 	if deposit, ok := parseNumber(labelled(raw.rows, "initialdeposit"), s.decimal); ok && s.Deposit == 0 {
 		s.Deposit = deposit
 	}
@@ -89,8 +93,10 @@ func (s *statementReader) keepTrades(rows []row) (kept []row, _ error) {
 			if err := s.transfer(r); err != nil {
 				return nil, err
 			}
+		case sides[kind] != 0 || slices.Contains(closingKinds, kind):
+			kept = append(kept, r)
 		case blank(r.at(s.size())) || !hasDigit(r.at(s.open)) || slices.Contains(otherKinds, kind):
-		case s.side == absent || sides[kind] != 0 || slices.Contains(closingKinds, kind):
+		case s.side == absent:
 			kept = append(kept, r)
 		default:
 			return nil, fmt.Errorf("line %d: %.40q is neither buy nor sell", r.line, r.at(s.side))
@@ -184,7 +190,7 @@ func (s *statementReader) readDeal(r row) (d statement.Deal, err error) {
 	case d.Symbol == "":
 		return d, fmt.Errorf("line %d shows no symbol: set --symbol", r.line)
 	case d.Lots == 0 || d.OpenPrice <= 0 || d.ClosePrice <= 0 || d.Stop < 0 || d.Target < 0:
-		return d, fmt.Errorf("line %d has a size or a price that is not above zero", r.line)
+		return d, fmt.Errorf("line %d lacks a size, or has a price that is not above zero", r.line)
 	case d.Side == 0 && d.Position == "":
 		return d, fmt.Errorf("line %d: %.40q is neither buy nor sell", r.line, r.at(s.side))
 	}

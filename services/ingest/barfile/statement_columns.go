@@ -16,6 +16,8 @@ type tradeColumns struct {
 	// profit is before the costs, and net after them.
 	profit, net, swap, balance int
 	fees                       []int
+	// signedSizes says that the program which wrote the list gives a short trade a negative size.
+	signedSizes bool
 }
 
 // findTradeColumns knows the headings of MetaTrader 4 and 5, barcast, backtesting.py and vectorbt.
@@ -57,6 +59,7 @@ func findTradeColumns(header []string) (c tradeColumns, ok bool) {
 	if c.closePrice == absent && c.close != absent {
 		c.closePrice = findAfter(c.openPrice, "price")
 	}
+	c.signedSizes = find("entrybar") != absent // So it is in backtesting.py.
 	if c.direction == c.side {
 		c.direction = absent
 	}

@@ -9,6 +9,7 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/statement"
 )
 
 // Each of these has a long trade that made 10 before costs of 2, and a short one that lost 5 before costs.
@@ -55,14 +56,25 @@ var statements = map[string]string{
 <tr><td>2024.03.05 13:00:00<td>4<td>EURUSD<td>buy<td>out<td>0.1<td>1.1015<td>0<td>0<td>0<td>-5<td>1 002`,
 }
 
+func readStatement(t *testing.T, text string) (*statement.Statement, error) {
+	path := filepath.Join(t.TempDir(), "statement")
+	Check(t, os.WriteFile(path, []byte(text+"\n"), 0o600))
+	reading := settings.Defaults[settings.Reading]()
+	reading.DateOrder = "dmy"
+	return ReadStatement(t.Context(), path, "EURUSD", Options{Reading: reading})
+}
+
+func TestNoTradeIsDroppedOrGuessed(t *testing.T) {
+	_, err := readStatement(t, "side,lots,open_time,close_time\nbuy,,2024-03-05,2024-03-06")
+	Fails(t, err, "line 2 lacks a size")
+	_, err = readStatement(t, "lots,open_time,close_time\n1,2024-03-05,2024-03-06")
+	Fails(t, err, "add a column side")
+}
+
 func TestEachKindOfStatementGivesTheSameTrades(t *testing.T) {
 	for name, text := range statements {
 		t.Run(name, func(t *testing.T) {
-			path := filepath.Join(t.TempDir(), "statement")
-			Check(t, os.WriteFile(path, []byte(text+"\n"), 0o600))
-			reading := settings.Defaults[settings.Reading]()
-			reading.DateOrder = "dmy"
-			read := Must(ReadStatement(t.Context(), path, "EURUSD", Options{Reading: reading}))(t)
+			read := Must(readStatement(t, text))(t)
 			var got []string
 			for _, trade := range read.Trades {
 				got = append(got, fmt.Sprintf("%s %s %.2f %s %.4f %s %.4f %.2f", trade.Symbol, trade.Side, trade.Lots,
