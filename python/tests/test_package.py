@@ -42,6 +42,13 @@ class Scaled(barcast.Forecaster):
         return (moves - moves.mean()) / moves.std() / 1e4
 
 
+class Drifting(barcast.Forecaster):
+    horizons = (2,)
+
+    def predict(self, bars: pd.DataFrame) -> np.ndarray:
+        return np.full(len(bars), 0.001)
+
+
 class Broken(barcast.Policy):
     def decide(self, bars: pd.DataFrame) -> pd.Series:
         return bars["no such column"]
@@ -75,6 +82,11 @@ class Frames(unittest.TestCase):
         self.assertEqual(forecast.horizon.to_list(), [1, 24])
         self.assertEqual(forecast.bar_time[0], BARS.index[-1])
         self.assertLess(forecast["q_0.1"][1], forecast["q_0.1"][0])
+
+    def test_a_plugin_forecasts_from_the_last_bar(self) -> None:
+        forecast = barcast.forecast(BARS, plugin=Drifting(), quantiles=[0.5], calibrate=False)
+        self.assertEqual(forecast.horizon.to_list(), [2])
+        self.assertAlmostEqual(forecast["q_0.5"][0], BARS.Close.iloc[-1] * np.exp(0.001), places=4)
 
     def test_errors_name_their_cause(self) -> None:
         with self.assertRaisesRegex(barcast.BarcastError, "look-ahead at the bar 2024"):

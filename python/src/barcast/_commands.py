@@ -109,5 +109,7 @@ def ingest(bars: Frame, **settings: Setting) -> str:
 
 
 def report(name: str, *, out: str | Path | None = None, library: Library | None = None, **settings: Setting) -> Result:
-    """Gives the results so far of a run in a running system."""
+    """Gives the results in a run's folder, or those so far of a run in a running system."""
+    if Path(name).is_dir():
+        return Result(name, library or library_for())
     return _Folder().result("report", [name], out, library or library_for(), settings)
