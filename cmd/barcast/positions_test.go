@@ -4,6 +4,8 @@ import (
 	"encoding/csv"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,6 +19,12 @@ import (
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/simulate"
 )
+
+func saveText(t *testing.T, name, text string) string {
+	path := filepath.Join(t.TempDir(), name)
+	Check(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
 
 // saveColumn writes a file with a value for each bar, as pandas would.
 func saveColumn(t *testing.T, name string, bars []market.Bar, value func(at int) float64) string {

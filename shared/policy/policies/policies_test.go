@@ -106,8 +106,9 @@ func trade(t *testing.T, kind policy.Kind, symbol string) (intents []policy.Inte
 	return intents
 }
 
-// essentials drops the strength of an intent that has no order, which may be no number.
+// essentials drops the strength of an intent that has no order, and an agent's action. Either may be no number.
 func essentials(intent policy.Intent) policy.Intent {
+	intent.Action = nil
 	if intent.Open.Side == 0 {
 		intent.Strength = 0
 	}
