@@ -1,23 +1,19 @@
 package client
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
-	"github.com/barcast/barcast/shared/schedule"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/sweep"
@@ -54,6 +50,9 @@ func (c *Client) Sweep(
 		return SweepResults{}, err
 	}
 	defer s.close()
+	if len(series) == 0 {
+		return SweepResults{}, errors.New("sweep needs a series, or a file of bars")
+	}
 	if name != "" {
 		if err := bus.CheckName(name); err != nil {
 			return SweepResults{}, err
@@ -67,21 +66,58 @@ func (c *Client) Sweep(
 	if err := s.servePlugins(ctx, c.bus); err != nil {
 		return SweepResults{}, err
 	}
-	p, err := c.planSweep(ctx, s, c.gatherOnce(series))
+	p, run, err := c.planOrResume(ctx, s, name, series)
 	if err != nil {
 		return SweepResults{}, err
 	}
-	run, err := p.plan.Save(ctx, c.store, name)
-	if err != nil {
-		return SweepResults{}, err
-	}
-	return s.inFolder(ctx, s.identity([]string{run.Sweep.Plan}), func(*workspace) (findings.Summary, error) {
+	return s.inFolder(ctx, s.identity([]string{run.Sweep.Plan}), func(w *workspace) (findings.Summary, error) {
 		if err := p.submit(ctx, run); err != nil {
+			return findings.Summary{}, err
+		}
+		begun := begunSweep{Format: store.Format, Name: run.Name, Series: series, Sweep: *run.Sweep}
+		if err := store.PutJSON(ctx, store.Directory(w.state), begunName, begun); err != nil {
 			return findings.Summary{}, err
 		}
 		started(run.Name)
 		return p.collect(ctx, run, nil)
 	})
+}
+
+// begunName is the file, in the state of a sweep's folder, that holds a begunSweep.
+const begunName = "sweep.json"
+
+// A begunSweep is one that a folder waits for on a running system.
+type begunSweep struct {
+	Format int       `json:"format"`
+	Name   string    `json:"name"`
+	Series []string  `json:"series"`
+	Sweep  bus.Sweep `json:"sweep"`
+}
+
+// planOrResume plans a sweep, unless its folder still waits for one on the same stored series. Those may have gained
+// bars since, and would give another plan. The folder's identity then checks that the settings are the same.
+func (c *Client) planOrResume(ctx context.Context, s *search, name string, series []string) (*planner, bus.Run, error) {
+	out := s.options.Out
+	// A folder that has no such file, or a damaged one, names no series.
+	begun, _ := store.GetJSON[begunSweep](ctx, store.Directory(filepath.Join(out, StateFolder)), begunName)
+	waits := !s.options.Force && !exists(filepath.Join(out, report.SummaryName))
+	isSame := slices.Equal(begun.Series, series) && cmp.Or(name, begun.Name) == begun.Name
+	if waits && isSame && !slices.ContainsFunc(series, exists) {
+		run, _, err := c.bus.Runs.Get(ctx, begun.Name)
+		if err != nil {
+			return nil, run, err
+		}
+		if run.Sweep != nil && run.Sweep.Plan == begun.Sweep.Plan {
+			plan, err := sweep.ReadPlan(ctx, c.store, run)
+			return &planner{search: s, client: c, plan: *plan}, run, err
+		}
+	}
+	p, err := c.planSweep(ctx, s, c.gatherOnce(series))
+	if err != nil {
+		return nil, bus.Run{}, err
+	}
+	run, err := p.plan.Save(ctx, c.store, name)
+	return p, run, err
 }
 
 // gatherOnce ingests any files among some arguments once for each way of reading them.
@@ -149,107 +185,4 @@ func (s *search) inFolder(
 		return results, errors.Join(err, w.tidy(err))
 	}
 	return results, errors.Join(w.tidy(nil), w.clear())
-}
-
-// submit hands the sweep to the services, unless they have it already.
-func (p *planner) submit(ctx context.Context, run bus.Run) error {
-	earlier, revision, err := p.client.bus.Runs.Get(ctx, run.Name)
-	if err != nil {
-		return err
-	}
-	run.Sweep.Jobs = p.options.Jobs
-	if revision != 0 && earlier.Sweep != nil {
-		run.Sweep.Jobs = earlier.Sweep.Jobs // It changes no result.
-	}
-	return fault.Permanent(p.client.bus.Plan(ctx, run))
-}
-
-// collect waits for the sweep, has the winner run in full, and writes the results. The notes are about the bars.
-func (p *planner) collect(ctx context.Context, run bus.Run, notes []string) (findings.Summary, error) {
-	if err := p.client.awaitSweep(ctx, run); err != nil {
-		return findings.Summary{}, err
-	}
-	outcomes, scores, err := p.plan.Outcomes(ctx, p.client.store, run)
-	if err != nil {
-		return findings.Summary{}, err
-	}
-	found, err := findings.New(&p.plan, outcomes, scores, p.rank())
-	if err != nil {
-		return findings.Summary{}, fault.Permanent(err)
-	}
-	tests := found.Test(p.options.Trials)
-	winner, err := p.runWinner(ctx, found.Winner().Trial-1, tests.WinnerTrials, notes)
-	if err != nil {
-		return findings.Summary{}, fmt.Errorf("the winner, %s: %w", found.Describe(found.Winner()), err)
-	}
-	summary := found.Summarise(tests, &winner)
-	return summary, found.Write(ctx, store.Directory(p.options.Out), &summary)
-}
-
-func (c *Client) awaitSweep(ctx context.Context, run bus.Run) error {
-	meter := c.meter("Sweeping", "trials", int64(run.Sweep.Trials), "the executor service")
-	defer meter.close()
-	_, err := c.bus.Await(ctx, run.Name, []string{run.ScheduleKey()}, func(status bus.Status) {
-		meter.trouble(status)
-		var sweeping schedule.Sweeping
-		if json.Unmarshal(status.Detail, &sweeping) != nil {
-			return
-		}
-		meter.trouble(bus.Status{Key: "A run of the sweep", Error: sweeping.Trouble})
-		meter.set(status.Count, sweeping.String())
-	})
-	return err
-}
-
-func (s *search) winnerOutput(trials int) settings.Output {
-	output := s.options.Output
-	output.Out = filepath.Join(output.Out, findings.WinnerFolder)
-	output.Seeds = 1
-	output.Trials = trials
-	return output
-}
-
-// runWinner replays a trial as any run, which is judged as one of some trials, and writes its settings beside it.
-func (p *planner) runWinner(ctx context.Context, trial, trials int, notes []string) (report.Summary, error) {
-	if err := p.writeSettings(ctx, trial, trials); err != nil {
-		return report.Summary{}, err
-	}
-	r, err := p.specOf(trial)
-	if err != nil {
-		return report.Summary{}, err
-	}
-	c := &Client{bus: p.client.bus, store: p.client.store, Progress: io.Discard}
-	run := bus.Run{Series: p.plan.Sources[p.plan.Trials[trial].Source].Run.Series}
-	var result replayed
-	result.run, err = c.start(ctx, run, r)
-	if err != nil {
-		return report.Summary{}, err
-	}
-	result.summary, err = c.awaitEnd(ctx, result.run)
-	if err != nil {
-		return report.Summary{}, err
-	}
-	result.summary.Notes = notes
-	output := p.winnerOutput(trials)
-	if err := os.RemoveAll(output.Out); err != nil { // An earlier attempt may have been interrupted.
-		return report.Summary{}, err
-	}
-	result.tables, err = report.WriteTables(ctx, report.Source{Store: c.store}, result.run, output)
-	if err != nil {
-		return report.Summary{}, err
-	}
-	return c.write(ctx, output, result)
-}
-
-func (p *planner) writeSettings(ctx context.Context, trial, trials int) error {
-	s, err := p.settingsOf(trial, sweep.Every)
-	if err != nil {
-		return err
-	}
-	text, err := s.File()
-	if err != nil {
-		return err
-	}
-	text = fmt.Appendf(text, "# The sweep amounted to this many independent trials.\ntrials: %d\n", trials)
-	return store.Directory(p.options.Out).Put(ctx, findings.SettingsName, text)
 }

@@ -58,7 +58,7 @@ func sweepCommand() *cobra.Command {
 	}, &s)
 	c.Flags().StringArrayVar(&s.Grid, "grid", nil, "a setting and its values, as KEY=A,B,C or KEY=FROM:TO:STEP, "+
 		"or with --random KEY=FROM:TO or KEY=FROM:TO:log; give it once for each setting")
-	c.Flags().StringVar(&name, "name", "", "name of the sweep on a running system (default: from its bars and settings)")
+	c.Flags().StringVar(&name, "name", "", "name of the sweep on a system (default: from its bars and settings)")
 	c.Flags().BoolVar(&local, "local", false, "work in this process, even where a variable or --config names a system")
 	return c
 }
@@ -70,6 +70,7 @@ func isStoredSeries(arg string) bool {
 }
 
 func printSweep(c *cobra.Command, out string, results client.SweepResults) error {
-	_, err := fmt.Fprintf(c.OutOrStdout(), "%s\nResults are in %s; open %s\n", results.Summary.Text(), out, results.Page)
+	text := results.Summary.Text()
+	_, err := fmt.Fprintf(c.OutOrStdout(), "%s\nResults are in %s; open %s\n", text, out, results.Page)
 	return err
 }

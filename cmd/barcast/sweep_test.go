@@ -104,7 +104,8 @@ func checkSweepPage(t *testing.T, out results, s findings.Summary) {
 func TestTrialsOfSeveralForecastersAndSymbolsEqualTheirRunsAndFailAlone(t *testing.T) {
 	t.Parallel()
 	common := []string{
-		save(t, "EURUSD", edgeBars(1600, 1)), save(t, "USDCAD", edgeBars(1400, 2)), "--calibrate=false", "--min-z", "0.1",
+		save(t, "EURUSD", edgeBars(1600, 1)), save(t, "USDCAD", edgeBars(1400, 2)),
+		"--calibrate=false", "--min-z", "0.1",
 	}
 	out := sweepInto(t, with(common, "--grid", "timeframe=H1,H2", "--grid", "horizons=1,2",
 		"--grid", "trade_horizon=1", "--grid", "commission=0,3")...)
@@ -215,6 +216,24 @@ func TestCancellingASweepLeavesNoneOfItsJobs(t *testing.T) {
 	Equal(t, countRuns(), 1)
 	Fails(t, client.Wait(), "exit status 1")
 	Contains(t, client.stderr.String(), "was cancelled")
+}
+
+func TestASweepOfAStoredSeriesIsCollectedThoughThatHasGrown(t *testing.T) {
+	t.Parallel()
+	in := startInstallation(t)
+	bars := edgeBars(1500, 1)
+	in.do("ingest", save(t, "EURUSD", bars[:1400]))
+	out := results(t.TempDir())
+	args := []string{"sweep", "EURUSD:H1", "--grid", "min_z=0.1,0.2", "--pace", "1000", "--out", string(out)}
+	client := launch(t, in.connected(args...)...)
+	servers.Eventually(t, "the sweep's start", func() bool {
+		_, err := os.Stat(out.path(".barcast/sweep.json"))
+		return err == nil
+	})
+	client.kill()
+	in.do("ingest", save(t, "EURUSD", bars))
+	in.do(args...)
+	Equal(t, results(out.path(findings.WinnerFolder)).summary(t).Bars, 1400)
 }
 
 func TestTheColumnsOfAFileOfPositionsAreSweptAndALeakCannotWin(t *testing.T) {

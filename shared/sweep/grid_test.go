@@ -105,7 +105,8 @@ func TestASweptPresetLiesUnderTheOtherSettings(t *testing.T) {
 
 func TestASettingsFileReadsBackAsItsTrial(t *testing.T) {
 	want := vary(t, settings.Defaults[settings.Trial](),
-		"preset min_z learning_rate size.width horizons train_until retrain_every timeframe instruments.A.tick calibrate",
+		"preset min_z learning_rate size.width horizons train_until retrain_every timeframe "+
+			"instruments.A.tick calibrate",
 		"published 0.2 1e-7 8 [1,3] 2024-01-01 4w H4 0.5 true")
 	path := filepath.Join(t.TempDir(), "winner.yaml")
 	Check(t, os.WriteFile(path, Must(want.File())(t), 0o600))

@@ -86,7 +86,8 @@ func (f *Findings) weigh(
 	search := overfit.TestSearch(selection)
 	e.EffectiveTrials = search.EffectiveTrials
 	e.PValue = new(1 - math.Pow(1-search.PValue, float64(earlier)))
-	e.DeflatedSharpe = new(overfit.DeflatedSharpe(selection, winner[sweep.Selection], e.EffectiveTrials*float64(earlier)))
+	independent := e.EffectiveTrials * float64(earlier)
+	e.DeflatedSharpe = new(overfit.DeflatedSharpe(selection, winner[sweep.Selection], independent))
 	if e.Trials > 1 {
 		e.Overfitting = new(overfit.Probability(whole, merit))
 	}

@@ -1,4 +1,4 @@
-// Package findings ranks the trials of a sweep, passes a verdict on the whole search, and writes its table and its page.
+// Package findings ranks the trials of a sweep, passes a verdict on the whole search, and writes its table and page.
 package findings
 
 import (

@@ -66,7 +66,7 @@ func (f *Findings) Summarise(t Tests, run *report.Summary) Summary {
 	}
 	if s.Reason == "" {
 		s.Verdict = report.Edge
-		s.Reason = "the best trial is better than the luck of the whole search, and the winner went on earning afterwards"
+		s.Reason = "the best trial beats the luck of the whole search, and the winner went on earning afterwards"
 	}
 	if t.Forecasts != nil {
 		s.Skill, s.SkillReason = judgeSkill(t.Forecasts, run)
