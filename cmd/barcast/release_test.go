@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -103,14 +104,22 @@ func TestAnInterruptedFolderOfTheReleaseGoesOn(t *testing.T) {
 	}
 	AtLeast(t, "the trades before the interruption", traded, 100)
 
-	// What was traded stays as it was. Later trades are by today's rules, and the forecasts are the same throughout.
+	// What was traded stays as it was. Later trades and spreads are by today's rules, and the means stay the same.
 	barcast(t, gpOfRelease(path, "interrupted")...)
 	got := results(path("interrupted"))
 	want := results(path("finished"))
 	Equal(t, tradesOf(t, got)[:traded], tradesOf(t, want)[:traded])
 	AtLeast(t, "the number of trades", len(tradesOf(t, got)), 2*traded)
-	forecast := []string{"bar_time", "symbol", "raw_mean", "pred_mean", "pred_variance"}
-	Equal(t, columns(t, got, report.ForecastsName, forecast...), columns(t, want, report.ForecastsName, forecast...))
+	gotRows := withOutcomes(t, got)
+	wantRows := withOutcomes(t, want)
+	Equal(t, len(gotRows), len(wantRows))
+	for i, row := range gotRows {
+		for _, column := range []string{"bar_time", "symbol", "raw_mean", "pred_mean"} {
+			Equal(t, row[column], wantRows[i][column])
+		}
+		ratio := row.Number(t, "pred_variance") / wantRows[i].Number(t, "pred_variance")
+		Near(t, "the standard deviation over the release's", math.Sqrt(ratio), 1, 0.1)
+	}
 }
 
 func TestAnInterruptedTrainingOfTheReleaseGoesOn(t *testing.T) {

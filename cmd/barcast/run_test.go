@@ -96,6 +96,7 @@ func TestLaterBarsChangeNothingEarlier(t *testing.T) {
 			forecasts = slices.DeleteFunc(reference.Table(t, out.path(report.ForecastsName)),
 				func(row reference.Row) bool {
 					delete(row, "realized_move")
+					delete(row, "crps")
 					lastWithOutcomes := bars[min(cut, len(bars)-3)-1]
 					return row.Time(t, "bar_time") > lastWithOutcomes.Time
 				})
