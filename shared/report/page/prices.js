@@ -1,7 +1,7 @@
 // @ts-check
 // A report's chart of one series, with its trades and perhaps one of them chosen.
 import { candleLayer, priceChart } from "./candles.js";
-import { element } from "./document.js";
+import { create, element } from "./document.js";
 import { barsOf, levelLayer, tradeLayer } from "./fills.js";
 import { bandLayer, fanLayer } from "./forecasts.js";
 import { fixed } from "./format.js";
@@ -134,6 +134,10 @@ export async function loadPrices(chart, trades, chosen, horizon) {
     priceChart(element("price"), timeline, { name: chart.name, digits: chart.digits, height: 380, layers });
     if (!chosen) return;
     const [entry, exit] = barsOf(timeline, chosen);
+    if (exit < 0 || entry >= timeline.times.length) {
+      element("trade").append(create("p", { className: "warning" }, "The bars that were given do not cover it."));
+      return;
+    }
     const margin = Math.max(element("price").clientWidth / 80, (exit - entry) / 2, 8);
     timeline.show(entry - margin, Math.max(exit, entry + horizon / every) + 1.5 * margin);
   }

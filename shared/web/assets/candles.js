@@ -78,7 +78,7 @@ export function priceChart(into, timeline, { name, digits, height, layers }) {
   /** @param {number} value */
   const price = (value) => fixed(value, digits);
   const firstInView = () => Math.max(Math.floor(timeline.from), 0);
-  const endOfView = () => Math.min(Math.ceil(timeline.until), timeline.times.length);
+  const endOfView = () => Math.max(Math.min(Math.ceil(timeline.until), timeline.times.length), 0);
 
   /** @returns {[number, number]} */
   function range() {

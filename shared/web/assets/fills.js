@@ -17,13 +17,17 @@ import { colour } from "./theme.js";
 const atTheClose = ["end", "stop_out", "operator"];
 
 /**
- * The bars in which a trade was opened and closed.
+ * The bars in which a trade was opened and closed. They may lie beyond those that the timeline has.
  * @param {Timeline} timeline
  * @param {Trade} trade
  */
 export function barsOf(timeline, { opened, closed = opened, reason = "" }) {
-  const entry = timeline.barAt(opened);
-  return [entry, Math.max(timeline.barAt(atTheClose.includes(reason) ? closed - 1 : closed), entry)];
+  /** @param {number} time */
+  function barOf(time) {
+    const bar = timeline.barAt(time);
+    return bar >= 0 && bar < timeline.times.length - 1 ? bar : Math.floor(timeline.position(time));
+  }
+  return [barOf(opened), Math.max(barOf(atTheClose.includes(reason) ? closed - 1 : closed), barOf(opened))];
 }
 
 /**
@@ -69,7 +73,7 @@ export function tradeLayer(trades, tell, size = 4.5) {
     paint(canvas) {
       const { timeline, first, end } = canvas;
       const from = timeline.time(first);
-      const until = timeline.time(end);
+      const until = timeline.time(end + 1); // A broker fills in the bar that has not yet closed.
       const inView = trades.filter(({ opened, closed = opened }) => closed >= from && opened < until);
       /** @param {Trade} trade */
       const stretchOf = (trade) => Math.floor(canvas.x(timeline.barAt(trade.opened)) / canvas.pixel / 22);

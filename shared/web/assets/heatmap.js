@@ -38,6 +38,7 @@ export function heatMap(into, grid) {
 
   const corner = create("th", { className: "small" }, [yLabel, xLabel].filter(Boolean).join(" \\ "));
   const head = create("tr", {}, corner, ...xs.map((x) => create("th", { scope: "col" }, x)));
+  for (const heading of [...head.cells].slice(1)) heading.style.width = `${90 / xs.length}%`;
   const rows = ys.map((y, i) => create("tr", {}, create("th", { scope: "row" }, y), ...cells[i].map(cell)));
   const made = create("table", { className: "heat" }, create("thead", {}, head), create("tbody", {}, ...rows));
   into.replaceChildren(create("div", { className: "scrolls" }, made));
