@@ -101,12 +101,13 @@ func Forecast(ctx context.Context, sources []string, s ForecastOptions) (report.
 // runOptions are those of a run that makes the forecasts, and trades none.
 func (s ForecastOptions) runOptions() RunOptions {
 	s.Policy = "none"
+	isOutside := s.Plugin != "" || s.Forecasts != "" // Such a model has its own name and horizons.
 	if s.Checkpoint != "" {
 		s.Horizons = nil // A network makes all of its own, and the wanted ones are picked from those.
-	} else {
+	} else if !isOutside {
 		s.Name = cmp.Or(s.Name, market.Naive)
 	}
-	if s.Checkpoint == "" && len(s.Horizons) == 0 {
+	if s.Checkpoint == "" && !isOutside && len(s.Horizons) == 0 {
 		for horizon := range defaultReach {
 			s.Horizons = append(s.Horizons, horizon+1)
 		}
