@@ -62,6 +62,7 @@ func runDocumentedScript(t *testing.T, script string) {
 	}
 	// Without the address of a server, `serve all` runs its own.
 	script = strings.ReplaceAll(script, "barcast serve all", "BARCAST_NATS= barcast serve all")
+	script = strings.ReplaceAll(script, "barcast sweep", "BARCAST_NATS= barcast sweep") // So does a sweep.
 	const stopServers = `trap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT`
 	address := fmt.Sprint("127.0.0.1:", servers.FreePorts(t, 1)[0])
 
