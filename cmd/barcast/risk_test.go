@@ -14,6 +14,7 @@ import (
 func TestARunGivesQuantilesAtAnyHorizonsUpToItsLastBar(t *testing.T) {
 	t.Parallel()
 	bars := edgeBars(600, 3)
+	columns := []string{"q_0.01", "lower_95", "lower_68", "q_.5", "upper_68", "upper_95", "q_0.999"}
 	for _, model := range []string{market.Naive, "drift", "gp"} {
 		args := []string{"--model", model, "--horizons", "1..4,24", "--quantiles", "0.999,0.01,.5"}
 		short := reference.Table(t, run(t, with(args, save(t, "EURUSD", bars[:500]))...).path(report.ForecastsName))
@@ -22,7 +23,7 @@ func TestARunGivesQuantilesAtAnyHorizonsUpToItsLastBar(t *testing.T) {
 		Equal(t, short[len(short)-1]["realized_move"], "")
 		for i, row := range short {
 			var rising []float64
-			for _, column := range []string{"q_0.01", "lower_95", "lower_68", "q_.5", "upper_68", "upper_95", "q_0.999"} {
+			for _, column := range columns {
 				Equal(t, row[column], long[i][column])
 				rising = append(rising, row.Number(t, column))
 			}

@@ -27,7 +27,9 @@ func skewedMarket(count int, claim func(score, side float64) float64) []market.F
 	open, price := 1.0, 1.0
 	for i := range rows {
 		row := &rows[i]
-		row.Bar = market.Bar{Time: int64(i+1) * 3600, Open: open, High: max(open, price), Low: min(open, price), Close: price}
+		row.Bar = market.Bar{Time: int64(i+1) * 3600, Open: open, Close: price}
+		row.High = max(open, price)
+		row.Low = min(open, price)
 		row.Made = true
 		row.Raw = make([]market.Moments, 1)
 		side := float64(2*random.IntN(2) - 1)

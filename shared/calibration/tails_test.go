@@ -49,7 +49,7 @@ type tailTally struct {
 }
 
 // touchDistances are in the random walk's standard deviations, and so do not depend on the forecast.
-var touchDistances = []float64{0.1, -0.25, 0.5, -1, 2, -0.1, 0.25, -0.5, 1, -2, 0.75}
+var touchDistances = []float64{0.02, -0.1, 0.25, -0.5, 1, -2, -0.02, 0.1, -0.25, 0.5, -1, 2, 0.75}
 
 // add takes a forecast and the rows up to its horizon.
 func (s *tailTally) add(rows []market.Calibrated, h int, distance float64) {

@@ -96,10 +96,23 @@ func (d *Distribution) Touch(move float64) float64 {
 		return 0
 	}
 	side := math.Copysign(1, move)
-	extreme := d.Extremes.orNormal().Score((move - d.Mean/2) / math.Sqrt(d.Variance))
-	beyondExtreme, _ := normal.CDFAndPDF(-side * extreme)
+	extreme := d.Extremes.orNormal().scoreOfExtreme((move-d.Mean/2)/math.Sqrt(d.Variance), int(side))
+	beyondExtreme, _ := normal.CDFAndPDF(-extreme)
 	endsBeyond, _ := normal.CDFAndPDF(-side * d.Score(move))
 	return min(max(2*beyondExtreme, endsBeyond), 1)
+}
+
+// scoreOfExtreme is Score, counted outward on one side. A price often never gets past the close at all, which no knot
+// records. So near the median it follows the line of the second segment, which reaches zero short of certainty.
+func (s *Shape) scoreOfExtreme(x float64, side int) float64 {
+	const firstScore = 1.0 / KnotsPerScore
+	score := float64(side) * s.Score(x)
+	first := float64(s[MiddleKnot+side])
+	second := float64(s[MiddleKnot+2*side])
+	if score >= firstScore || first == second {
+		return score
+	}
+	return max(score, firstScore*(1+(x-first)/(second-first)))
 }
 
 // Risk is what a position may lose. A loss is positive.

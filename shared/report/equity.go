@@ -26,8 +26,9 @@ func (t *Tables) writeEquity(csv io.Writer, held *portfolio) error {
 		peak = max(peak, equity)
 		stakes = held.stakesAt(time, stakes)
 		risk := riskOf(stakes, equityConfidence)
+		drawdown := finite(1 - equity/peak)
 		fmt.Fprintf(w, "%s,%.2f,%.2f,%.6f,%.2f,%.2f\n",
-			market.Stamp(time), curve.Balance[i], equity, finite(1-equity/peak), risk.ValueAtRisk, risk.ExpectedShortfall)
+			market.Stamp(time), curve.Balance[i], equity, drawdown, risk.ValueAtRisk, risk.ExpectedShortfall)
 	}
 	return w.Flush()
 }

@@ -50,6 +50,8 @@ type riskRecord struct {
 	long, short  [len(positionConfidences)]scores.Breaches
 	above, below scores.Breaches
 	touches      touchCounts
+	// untouched steps evenly through the numbers from 0 to 1.
+	untouched float64
 }
 
 // touchCounts counts the extremes of the price by the chance that they had of being touched, in twentieths.
@@ -71,13 +73,19 @@ func (r *riskRecord) addOutcome(d *market.Distribution, outcome, cdf float64, se
 
 // addExtremes takes the log returns to the highest high and the lowest low that followed a separate forecast.
 func (r *riskRecord) addExtremes(d *market.Distribution, rise, fall float64) {
-	add := func(b *scores.Breaches, move float64) {
-		chance := d.Touch(move)
+	add := func(b *scores.Breaches, side, distance float64) {
+		const least = 1e-12
+		chance := d.Touch(side * max(distance, least))
+		if distance <= 0 {
+			// No price on that side was touched. Such outcomes are spread evenly over the chances that none has.
+			r.untouched = math.Mod(r.untouched+math.Phi, 1)
+			chance += r.untouched * (1 - chance)
+		}
 		b.Add(chance < 1-touchConfidence, true)
 		r.touches[min(int(chance*float64(len(r.touches))), len(r.touches)-1)]++
 	}
-	add(&r.above, max(rise, 0))
-	add(&r.below, min(fall, 0))
+	add(&r.above, 1, rise)
+	add(&r.below, -1, -fall)
 }
 
 func (r *riskRecord) scores(series market.Series, horizon int) PositionRisk {

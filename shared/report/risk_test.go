@@ -79,7 +79,8 @@ func TestAHedgeCountsThoughOneMarketClosesAtNight(t *testing.T) {
 	byDay := holdAll(moves, -1000, func(hour int) bool { return hour >= 9 && hour < 16 })
 	p := portfolio{series: []*holdings{holdAll(moves, 1000, always), byDay}, horizon: 1}
 	noon := p.stakesAt((100*24+12)*3600, nil)
-	AtMost(t, "the hedged share of one side's risk", riskOf(noon, 0.99).ValueAtRisk/riskOf(noon[:1], 0.99).ValueAtRisk, 0.01)
+	oneSide := riskOf(noon[:1], 0.99).ValueAtRisk
+	AtMost(t, "the hedged share of one side's risk", riskOf(noon, 0.99).ValueAtRisk/oneSide, 0.01)
 }
 
 func TestWithLittleHistoryTheLossesAreAddedUp(t *testing.T) {
