@@ -1,15 +1,16 @@
 """Compares calibrated naive with three well-known forecasters of volatility, by pinball loss over 49 quantiles.
 
-    python tools/peers/peers.py BARCAST FOLDER OUT
+    python tools/peers/peers.py BARCAST FOLDER
 
-BARCAST is the program, FOLDER holds hourly bars as SYMBOL_H1.parquet, and OUT is a new folder for the runs. It needs
-NumPy, pandas, pyarrow and arch. Each peer is fitted only to earlier bars, and again every REFIT_EVERY bars.
+BARCAST is the program, and FOLDER holds hourly bars as SYMBOL_H1.parquet. It needs NumPy, SciPy, pandas, pyarrow and
+arch. Each peer is fitted only to earlier bars, and again every REFIT_EVERY bars.
 """
 
 from __future__ import annotations
 
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -112,13 +113,14 @@ def seasonal_har(bars: pd.DataFrame, horizon: int) -> Floats:
     return np.concatenate(parts)
 
 
-def naive(barcast: str, file: Path, out: Path) -> pd.DataFrame:
+def naive(barcast: str, file: Path) -> pd.DataFrame:
     """Runs barcast, and gives its forecasts by horizon and time."""
     levels = ",".join(str(level) for level in (*LEVELS, *TAILS))
     horizons = ",".join(str(horizon) for horizon in HORIZONS)
     command = [barcast, "run", str(file), "--model", "naive", "--horizons", horizons, "--quantiles", levels]
-    subprocess.run([*command, "--out", str(out)], check=True, stdout=subprocess.DEVNULL)
-    rows = pd.read_csv(out / "forecasts.csv", engine="pyarrow")
+    with tempfile.TemporaryDirectory() as out:
+        subprocess.run([*command, "--out", out], check=True, stdout=subprocess.DEVNULL)
+        rows = pd.read_csv(Path(out) / "forecasts.csv", engine="pyarrow")
     rows["bar_time"] = pd.to_datetime(rows.bar_time, utc=True)
     return rows.set_index(["horizon", "bar_time"])
 
@@ -128,11 +130,11 @@ def pinball(quantiles: Floats, outcomes: Floats) -> float:
     return float(np.maximum(LEVELS * misses, (LEVELS - 1) * misses).mean())
 
 
-def compare(barcast: str, file: Path, out: Path) -> Iterator[dict[str, float | str]]:
+def compare(barcast: str, file: Path) -> Iterator[dict[str, float | str]]:
     """Gives, for each horizon, naive's loss over each peer's, and the counts of the breaches of naive's tails."""
     bars = pd.read_parquet(file)
     bars["time"] = pd.to_datetime(bars.time, utc=True)
-    ours = naive(barcast, file, out / file.stem)
+    ours = naive(barcast, file)
     logs = np.log(bars.close.to_numpy())
     peers = garch(np.diff(logs, prepend=logs[0]))
     for horizon in HORIZONS:
@@ -152,9 +154,9 @@ def compare(barcast: str, file: Path, out: Path) -> Iterator[dict[str, float | s
 
 
 def main() -> None:
-    barcast, folder, out = sys.argv[1:]
+    barcast, folder = sys.argv[1:]
     files = sorted(Path(folder).glob("*_H1.parquet"))
-    results = pd.DataFrame([result for file in files for result in compare(barcast, file, Path(out))])
+    results = pd.DataFrame([result for file in files for result in compare(barcast, file)])
     for horizon, rows in results.groupby("horizon"):
         ratios = rows.set_index("series")[["gjr_t", "fhs", "har"]]
         print(f"Horizon {horizon}: naive's pinball loss over each peer's")
