@@ -40,7 +40,6 @@ func (p *path) next(bar *market.Bar, horizons []int, extents []extent) {
 // addExtremes counts how far the price rose and fell after a forecast. A side that it never got to counts as a tiny
 // move, so that both sides have the same weight and the median stays at zero.
 func (l *shapeLearner) addExtremes(then *published, reached extent) {
-	const tiny = 1e-9
 	d := &then.Calibrated
 	from := then.LogClose + d.Mean/2
 	std := math.Sqrt(d.Variance)

@@ -15,7 +15,9 @@ const (
 	// rarestFit is the most outcomes between two fits of a shape.
 	rarestFit = 256
 
-	// A histogram's bins are equal within each doubling of the size plus binOffset, and reach a size of about 64.
+	// A histogram's first bin is for sizes up to tiny, which count as zero. The rest are equal within each doubling of
+	// the size plus binOffset, and reach a size of about 60.
+	tiny        = 1e-9
 	binOffset   = 0.25
 	binsPerSide = 64
 	binShift    = 49
@@ -31,13 +33,16 @@ var tailChances = func() (chances [market.MiddleKnot + 1]float64) {
 
 // binOf uses that the bits of a positive number rise with it: its exponent, and then its first three binary digits.
 func binOf(size float64) int {
+	if size <= tiny {
+		return 0
+	}
 	bin := math.Float64bits(size+binOffset)>>binShift - math.Float64bits(binOffset)>>binShift
-	return int(min(bin, binsPerSide-1))
+	return int(min(1+bin, binsPerSide-1))
 }
 
 // binStart is the least size in a bin.
 func binStart(bin int) float64 {
-	return math.Float64frombits(math.Float64bits(binOffset)+uint64(bin)<<binShift) - binOffset
+	return math.Float64frombits(math.Float64bits(binOffset)+uint64(max(bin-1, 0))<<binShift) - binOffset
 }
 
 // A shapeLearner learns the distribution of some values whose unit is about their standard deviation. It keeps a
@@ -61,8 +66,9 @@ func (l *shapeLearner) add(x float64, weight float32) {
 	case x > 0:
 		l.Sides[1][binOf(x)] += weight
 	default:
-		l.Sides[0][0] += weight / 2
-		l.Sides[1][0] += weight / 2
+		// A price that has not moved by a tick is spread over the smallest sizes, so that the CDF has no step.
+		l.Sides[0][1] += weight / 2
+		l.Sides[1][1] += weight / 2
 	}
 	l.Count += float64(weight)
 	l.Fresh += float64(weight)

@@ -12,6 +12,7 @@ import (
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/simulate"
 	"github.com/barcast/barcast/shared/wire"
 )
 
@@ -101,11 +102,14 @@ func (s *tailTally) checkTails(t *testing.T, name string, level int, least, most
 	AtMost(t, name+": the commoner breaches", max(below, above), most)
 }
 
+// checkTouches passes over a tenth whose forecasts are so few that chance would rule it.
 func (s *tailTally) checkTouches(t *testing.T, name string, points float64) {
 	t.Helper()
 	worst := 0.0
 	for _, tenth := range s.tenths {
-		worst = max(worst, 100*math.Abs(tenth.touched-tenth.chance)/tenth.count)
+		if tenth.count >= 1000 {
+			worst = max(worst, 100*math.Abs(tenth.touched-tenth.chance)/tenth.count)
+		}
 	}
 	t.Logf("%s: the worst tenth of the chance of a touch is off by %.1f points", name, worst)
 	AtMost(t, name+": the worst tenth's miss", worst, points)
@@ -166,5 +170,17 @@ func BenchmarkThreeYearsOfHoursAt24Horizons(b *testing.B) {
 		for i := range rows {
 			c.Next(&rows[i], &out)
 		}
+	}
+}
+
+func TestATouchIsRightWhereBarsHaveOnlyTheirCloses(t *testing.T) {
+	bars := simulate.Market{Bars: 30_000, Seed: 9}.Generate()
+	for i := range bars {
+		bars[i].Open = bars[i].Close
+		bars[i].High = bars[i].Close
+		bars[i].Low = bars[i].Close
+	}
+	for _, tally := range tallyTails([][]market.Bar{bars}, market.Hour, []int{1, 3, 10}, 1000) {
+		tally.checkTouches(t, "closes alone", 3)
 	}
 }

@@ -102,17 +102,21 @@ func (d *Distribution) Touch(move float64) float64 {
 	return min(max(2*beyondExtreme, endsBeyond), 1)
 }
 
-// scoreOfExtreme is Score, counted outward on one side. A price often never gets past the close at all, which no knot
-// records. So near the median it follows the line of the second segment, which reaches zero short of certainty.
+// scoreOfExtreme is Score, counted outward on one side. A price often never gets past the close at all, and the knots
+// within that chance lie at about zero. Up to the first that does not, the score follows the next segment's line.
 func (s *Shape) scoreOfExtreme(x float64, side int) float64 {
-	const firstScore = 1.0 / KnotsPerScore
-	score := float64(side) * s.Score(x)
-	first := float64(s[MiddleKnot+side])
-	second := float64(s[MiddleKnot+2*side])
-	if score >= firstScore || first == second {
-		return score
+	size := func(k int) float64 { return float64(side) * float64(s[MiddleKnot+side*k]) }
+	first := 1
+	for first < KnotsPerScore && size(first) < size(KnotsPerScore)/30 {
+		first++
 	}
-	return max(score, firstScore*(1+(x-first)/(second-first)))
+	distance := float64(side) * x
+	if distance >= size(first) || size(first) <= 0 || size(first) == size(first+1) {
+		return float64(side) * s.Score(x)
+	}
+	onLine := float64(first) + (distance-size(first))/(size(first+1)-size(first))
+	onChord := float64(first) - 1 + distance/size(first)
+	return max(onLine, onChord) / KnotsPerScore
 }
 
 // Risk is what a position may lose. A loss is positive.
