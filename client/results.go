@@ -132,5 +132,8 @@ func (c *Client) write(ctx context.Context, output settings.Output, result repla
 			return report.Summary{}, err
 		}
 	}
+	if err := c.writeAgent(ctx, output.Out, &result); err != nil {
+		return report.Summary{}, err
+	}
 	return result.tables.Write(ctx, output, result.summary)
 }
