@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
 )
@@ -79,7 +79,7 @@ type Tables struct {
 	accountRisk *AccountRisk
 	// quantiles are the levels that forecasts.csv has columns for.
 	quantiles []Typed
-	audit     *signals.Audit
+	audit     *external.Audit
 }
 
 // A sink takes a file by its name.
@@ -114,7 +114,7 @@ func gather(ctx context.Context, from Source, run bus.Run, quantiles []Typed, wr
 		return Tables{}, err
 	}
 	t := Tables{run: run, ledger: newLedger(terms), comparison: &scores.Comparison{}, quantiles: quantiles}
-	t.audit, err = signals.LoadAudit(ctx, from.Store, run)
+	t.audit, err = external.LoadAudit(ctx, from.Store, run)
 	if err != nil {
 		return t, err
 	}

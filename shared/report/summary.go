@@ -6,10 +6,10 @@ import (
 
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
+	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
 	"github.com/barcast/barcast/shared/settings"
-	"github.com/barcast/barcast/shared/signals"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/trading"
 )
@@ -36,9 +36,9 @@ type Summary struct {
 	Checkpoint  *checkpoint.Manifest `json:"checkpoint,omitempty"`
 	Schedule    []bus.Turn           `json:"schedule,omitempty"`
 	// Outside is what was found in the run's file of positions or of forecasts, if it has one.
-	Outside  *signals.Audit `json:"outside,omitempty"`
-	Notes    []string       `json:"notes"`
-	Settings settings.Run   `json:"settings"`
+	Outside  *external.Audit `json:"outside,omitempty"`
+	Notes    []string        `json:"notes"`
+	Settings settings.Run    `json:"settings"`
 }
 
 // Compile fills in a summary that has what only the services know: the device, the calibrator's trust and alarms,
@@ -159,7 +159,7 @@ func (t Tables) notes() (notes []string) {
 // notes say where the account did less than its policy asked.
 func (t *Trading) notes() (notes []string) {
 	for _, limit := range commonestFirst(t.Cuts) {
-		notes = append(notes, english.Sprintf("The limit %s cut %s below the size that --risk or --lots asks for.",
+		notes = append(notes, english.Sprintf("The limit %s cut %s below the size that was asked for.",
 			limit, counted(t.Cuts[limit], "order")))
 	}
 	if stale := t.Refusals["stale_rate"] + t.Refusals["broker_stale_rate"]; stale > 0 {

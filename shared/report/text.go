@@ -1,12 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/settings"
 )
 
 // mostRows bounds the table of scores on a terminal.
@@ -18,7 +20,12 @@ func (s *Summary) Text() string {
 	if s.Simulated {
 		text.WriteString("SIMULATED MARKET, with an edge put in on purpose. It says nothing about real ones.\n\n")
 	}
-	fmt.Fprintf(&text, "%s on %s, %d bars\n", s.Model, s.Device, s.Bars)
+	outside, _ := settings.SplitHash(cmp.Or(s.Settings.Positions, s.Settings.Forecasts, s.Settings.Plugin))
+	if outside != "" {
+		fmt.Fprintf(&text, "%s, %d bars\n", outside, s.Bars)
+	} else {
+		fmt.Fprintf(&text, "%s on %s, %d bars\n", s.Model, s.Device, s.Bars)
+	}
 	if c := s.Checkpoint; c != nil {
 		fmt.Fprintf(&text, "Checkpoint %s: trained on %s, best step %d of %d, has seen bars until %s\n",
 			c.ID, c.Device, c.Best.Step, c.StepsTaken(), market.Stamp(int64(c.SeenUntil)))
@@ -26,9 +33,11 @@ func (s *Summary) Text() string {
 	if n := len(s.Schedule); n > 0 {
 		fmt.Fprintf(&text, "It is the last of %d, each used from its own cut-off on\n", n+1)
 	}
-	s.printScores(&text)
-	fmt.Fprintf(&text, "\n%s\n", wrap("Skill: "+s.Label()+". "+s.Sentence))
-	s.printRisk(&text)
+	if !s.Settings.HasOwnSignals() || s.Model != market.Naive { // Naive only stands in for a model there.
+		s.printScores(&text)
+		fmt.Fprintf(&text, "\n%s\n", wrap("Skill: "+s.Label()+". "+s.Sentence))
+		s.printRisk(&text)
+	}
 	s.Trading.print(&text)
 	s.printVerdict(&text)
 	for _, note := range s.Notes {
