@@ -71,7 +71,7 @@ func (t *Table) symbolColumn() int {
 	return t.Find(slices.Concat(headings[symbol], []string{"instrument", "pair", "asset"})...)
 }
 
-// IsNumeric reports whether a column has a value, and most of its values are numbers.
+// IsNumeric reports whether a column has a value, and over a quarter of its values are numbers.
 func (t *Table) IsNumeric(column int) bool {
 	filled := 0
 	numbers := 0
@@ -87,7 +87,7 @@ func (t *Table) IsNumeric(column int) bool {
 			numbers++
 		}
 	}
-	return 2*numbers > filled
+	return 4*numbers > filled
 }
 
 // Numbers reads a column, with NaN for each blank.

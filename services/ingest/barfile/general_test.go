@@ -24,6 +24,9 @@ func TestATableReadsAlikeInEveryForm(t *testing.T) {
 	for _, form := range []string{
 		"time,q5,q95\n%s,-0.5,\n%s,1.25,3\n",
 		"\ufeffMy signals\r\n\r\nTime;Q5;Q95\r\n%s;-0,5;NaN\r\n# Later\r\n%s;1,25;3\r\n",
+		"time,q5,q95\nUTC,%%,%%\n%s,\u22120.5,\n%s,1.25,3\n",
+		"time,q5,q95\n%s,(0.5),\n%s,1.25,3\n",
+		"time,q5,q95\n%s,0.5-,\n%s,1.25,3\n",
 		",bar_time,q5,q95\n0,%s,-5e-1,\n1,%s,1.25,3.0\n",
 		"\"q5\"\t\"q95\"\n\"%s\"\t-0.5\tNA\n\"%s\"\t1.25\t3\n",
 		`[{"q5":-0.5,"time":"%s","q95":null},{"q5":1.25,"time":"%s","q95":3}]`,

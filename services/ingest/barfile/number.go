@@ -173,7 +173,19 @@ func parseValue(cell string, decimal byte) (float64, bool) {
 	case strings.EqualFold(cell, "false"):
 		return 0, true
 	}
-	return parseNumber(strings.TrimSuffix(cell, "%"), decimal)
+	return parseNumber(plainMinus(strings.TrimSuffix(cell, "%")), decimal)
+}
+
+// plainMinus writes a typographer's minus, an accountant's brackets or a minus at the end as a leading hyphen.
+func plainMinus(cell string) string {
+	for _, marks := range [...][2]string{{"\u2212", ""}, {"(", ")"}, {"", "-"}} {
+		rest, starts := strings.CutPrefix(cell, marks[0])
+		digits, ends := strings.CutSuffix(rest, marks[1])
+		if starts && ends {
+			return "-" + digits
+		}
+	}
+	return cell
 }
 
 func isValue(cell string) bool {

@@ -18,6 +18,9 @@ func (s sample) findTimed() (*layout, error) {
 		if !named || !slices.ContainsFunc(first.cells, isTime) {
 			continue
 		}
+		if above := s.rows[max(start-2, 0)]; len(above.cells) == len(header.cells) && namesTime(above) {
+			header = above // The row between them gives units.
+		}
 		if len(header.cells) < len(first.cells) && first.cells[len(first.cells)-1] != "" {
 			header.cells = slices.Insert(slices.Clone(header.cells), 0, "") // R gives its index no heading.
 		}
@@ -27,6 +30,11 @@ func (s sample) findTimed() (*layout, error) {
 		}
 	}
 	return nil, errNoTable
+}
+
+func namesTime(r row) bool {
+	return slices.ContainsFunc(r.cells, func(cell string) bool { return means(cell, when) }) &&
+		!slices.Contains(r.cells[1:], "") && !slices.ContainsFunc(r.cells, isTime)
 }
 
 // parseTimed adds the rows of a table to the general one.
