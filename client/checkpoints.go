@@ -36,19 +36,6 @@ func findCheckpoint(ctx context.Context, s store.Store, name string) (*checkpoin
 	return nil, fmt.Errorf("checkpoint %s: there is no such checkpoint, nor a folder that holds one", name)
 }
 
-// adoptRecipe takes the given checkpoint's recipe, its ensemble and whether it is joint. A preset gives way to those.
-func (r *spec) adoptRecipe() error {
-	if r.Recipe == "" || r.Preset == "published" {
-		r.Recipe = r.network.Recipe
-	}
-	if r.Ensemble > 0 && r.Ensemble != r.network.MemberCount() {
-		return fmt.Errorf("checkpoint refused: %s is an ensemble of %d", r.given.ID, r.network.MemberCount())
-	}
-	r.Ensemble = r.network.Members
-	r.Joint = r.Joint || r.network.Joint()
-	return nil
-}
-
 // Checkpoints gives the manifests of the named checkpoints, or of all in the store. A name is an id or a folder. It
 // returns those that load beside the errors of the others, and needs no bus.
 func Checkpoints(ctx context.Context, s settings.Connection, names ...string) ([]checkpoint.Manifest, error) {

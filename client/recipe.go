@@ -33,3 +33,16 @@ func holdsFormat1(ctx context.Context, s RunOptions) bool {
 	}
 	return earlier.Format == 1
 }
+
+// adoptRecipe takes the given checkpoint's recipe, its ensemble and whether it is joint. A preset gives way to those.
+func (r *spec) adoptRecipe() error {
+	if r.Recipe == "" || r.Preset == "published" {
+		r.Recipe = r.network.Recipe
+	}
+	if r.Ensemble > 0 && r.Ensemble != r.network.MemberCount() {
+		return fmt.Errorf("checkpoint refused: %s is an ensemble of %d", r.given.ID, r.network.MemberCount())
+	}
+	r.Ensemble = r.network.Members
+	r.Joint = r.Joint || r.network.Joint()
+	return nil
+}

@@ -28,7 +28,7 @@ func (d *dataset) join() error {
 	for series, bars := range d.bars {
 		node := slices.Index(d.spec.Nodes, d.spans[series].Series)
 		if node < 0 {
-			return fault.Permanent(fmt.Errorf("%s is not among the series of the joint network", d.spans[series].Series))
+			return fault.Permanent(fmt.Errorf("%s is no node of the joint network", d.spans[series].Series))
 		}
 		for i, b := range bars {
 			row := d.padding() + int(frames[series][i])

@@ -36,9 +36,8 @@ func factorData(t *testing.T, spec network.Spec, series, bars int, seed uint64) 
 		price := 1.0
 		for i := range rows {
 			next := price * math.Exp(0.001*(common.NormFloat64()+own.NormFloat64()/2))
-			rows[i].Bar = market.Bar{
-				Time: int64(i) * int64(market.Hour), Open: price, High: max(price, next), Low: min(price, next), Close: next,
-			}
+			rows[i].Bar = market.Bar{Open: price, High: max(price, next), Low: min(price, next), Close: next}
+			rows[i].Time = int64(i) * int64(market.Hour)
 			price = next
 		}
 		Check(t, d.beginSeries(market.Listing{Series: hourly(s)}))

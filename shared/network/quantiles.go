@@ -11,7 +11,7 @@ import (
 // Levels are those of a network's quantiles. They include the edges of both bands.
 var Levels = []float64{0.005, 0.02275, 0.15865, 0.3085, 0.5, 0.6915, 0.84135, 0.97725, 0.995}
 
-// baselineQuantiles are where an untrained network puts the Levels, in units. They have the heavy tails of most markets.
+// baselineQuantiles are where an untrained network puts the Levels, in units. They have the usual heavy tails.
 var baselineQuantiles = [...]float32{-3.4, -2.2, -0.92, -0.43, 0, 0.43, 0.92, 2.2, 3.4}
 
 const (

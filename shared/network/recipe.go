@@ -9,7 +9,7 @@ import (
 	"github.com/barcast/barcast/shared/settings"
 )
 
-// The values of --recipe. In a Spec, and in the settings of a run that release 0.1.0 stored, the published one is empty.
+// The values of --recipe. In a Spec, and in the settings of a run of format 1, the published one is empty.
 const (
 	Quantiles = "quantiles"
 	Published = "published"

@@ -1,8 +1,8 @@
 // Package network defines the forecasting networks as graphs for the tensor engine.
 //
-// An encoder (ginar.go, timefound.go, raft.go) maps a window of bars to a latent matrix. A recipe gives it inputs, heads
-// and a loss. The published one (published.go) is that of the encoders' own designs. In the default one (quantiles.go)
-// a direct path (direct.go) corrects a baseline's quantiles, and the encoder corrects what that leaves.
+// An encoder (ginar.go, timefound.go, raft.go) maps a window of bars to a latent matrix. A recipe gives it inputs,
+// heads and a loss. The published one (published.go) is that of the encoders' own designs. In the default one
+// (quantiles.go) a direct path (direct.go) corrects a baseline's quantiles, and the encoder corrects what that leaves.
 package network
 
 import (

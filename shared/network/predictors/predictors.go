@@ -48,7 +48,7 @@ func (a *average) shrunk(zeros float64) float64 { return a.Value * a.Count / (a.
 // State is all that is remembered of a series. Its zero value has seen no bars. Snapshots store its fields by name.
 type State struct {
 	Baseline calibration.Ranges
-	// These are of the previous bar: its close, its return in units, and the baseline and the unit for one bar after it.
+	// These are the previous bar's close and its return in units, and the baseline and the unit of the bar after it.
 	Close, Return, Spread, Unit float64
 	// Excess is by how much the size of returns has exceeded what the baseline expected.
 	Excess average
