@@ -34,7 +34,10 @@ func parseQuestion(asked settings.Question) (report.Question, error) {
 		return report.Question{}, errors.New("--quantiles needs a level")
 	}
 	touch, err := report.ParseNumbers("touch", asked.Touch, math.Inf(1), "a price above 0")
-	return report.Question{Quantiles: quantiles, Touch: touch, Position: asked.Position, Confidence: asked.Confidence}, err
+	question := report.Question{Quantiles: quantiles, Touch: touch}
+	question.Position = asked.Position
+	question.Confidence = asked.Confidence
+	return question, err
 }
 
 func checkHorizons(wanted, made []int) error {
@@ -73,12 +76,13 @@ func (c *Client) latestRow(ctx context.Context, run bus.Run, series market.Serie
 
 // outlook answers a question from the latest row of each of some series, at the wanted horizons or else at all.
 func (c *Client) outlook(
-	ctx context.Context, run bus.Run, series []archive.History, rows []market.Calibrated, q report.Question, wanted []int,
+	ctx context.Context, run bus.Run, series []archive.History, rows []market.Calibrated,
+	q report.Question, wanted []int,
 ) (report.Outlook, error) {
 	outlook := report.Outlook{Question: q, Model: run.Settings.Name}
 	otherSymbol := func(h archive.History) bool { return h.Symbol != series[0].Symbol }
 	if len(q.Touch) > 0 && slices.ContainsFunc(series, otherSymbol) {
-		return outlook, errors.New("--touch takes prices of one symbol, and there are several: name one, or add --symbol")
+		return outlook, errors.New("--touch takes prices of one symbol: name only that, or add --symbol")
 	}
 	horizons := run.Settings.Horizons
 	for i, history := range series {
@@ -154,7 +158,7 @@ func doubts(history archive.History, row *market.Calibrated, uncorrected []int) 
 			"earlier outcomes, so trust their tails less.", history.Series, uncorrected[0]))
 	}
 	if history.Last() > row.Time {
-		notes = append(notes, fmt.Sprintf("%s: the run has reached only the bar of %s, and the store has bars until %s.",
+		notes = append(notes, fmt.Sprintf("%s: the run has reached only the bar of %s, and the store has %s.",
 			history.Series, market.Stamp(row.Time), market.Stamp(history.Last())))
 	}
 	return notes

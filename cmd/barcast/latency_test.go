@@ -22,7 +22,7 @@ import (
 	"github.com/barcast/barcast/shared/wire"
 )
 
-// A bar is stored in the inbox, and then takes six hops: to bars, features, forecasts, calibrated, the ledger and orders.
+// From the inbox, a bar takes six hops: to bars, features, forecasts, calibrated, the ledger and orders.
 const (
 	hops = 6
 	// liveHistory is the bars that each series has before the timed ones.
@@ -80,8 +80,8 @@ func newLiveMarket(b *testing.B, symbols, bars int) liveMarket {
 	b.Cleanup(conn.Close)
 
 	m := liveMarket{B: b, js: Must(jetstream.New(conn))(b)}
-	args := strings.Fields(`replay --name live --follow --timezone UTC --model gp --horizons 1 --calibrate=false --min-z 0
-		--limits=false --lots 1 --deposit 1e9 --hurdle spread --stop-atr 100 --target-atr 100`)
+	args := strings.Fields(`replay --name live --follow --timezone UTC --model gp --horizons 1 --calibrate=false
+		--min-z 0 --limits=false --lots 1 --deposit 1e9 --hurdle spread --stop-atr 100 --target-atr 100`)
 	args = append(args, "--instruments", "{share: {spread_floor: 0, spread_bps: 0, sessions: always}}")
 	for i := range symbols {
 		own := edgeBars(liveHistory+bars, uint64(i+1))

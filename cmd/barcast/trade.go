@@ -29,7 +29,7 @@ func tradeCommand() *cobra.Command {
 			"names another.",
 		Example: "  barcast trade EURUSD:H1 --model ginar\n" +
 			"  barcast trade EURUSD:H1 --model ginar --broker oanda --oanda-account 101-004-1234567-001\n" +
-			"  barcast trade EURUSD:H1 --model ginar --broker metatrader --metatrader-account 1234567 --metatrader-demo",
+			"  barcast trade EURUSD:H1 --broker metatrader --metatrader-account 1234567 --metatrader-demo",
 		Args: needs("a series such as EURUSD:H1"),
 		RunE: withClient(&s.Connection, func(c *cobra.Command, system *client.Client, series []string) error {
 			request := client.Request{Name: name, Series: series, Reading: s.Reading, Settings: s.Run}
@@ -56,7 +56,8 @@ func printLargestOrders(w io.Writer, run bus.Run) {
 	for _, history := range run.Series {
 		terms := run.Settings.Instruments[history.Symbol]
 		if terms.MaxLots != nil && terms.MinLots != nil && *terms.MaxLots < 10**terms.MinLots {
-			fmt.Fprintf(w, "An order in %s is cut to %g lots, the most that is allowed.\n", history.Symbol, *terms.MaxLots)
+			fmt.Fprintf(w, "An order in %s is cut to %g lots, the most that is allowed.\n",
+				history.Symbol, *terms.MaxLots)
 		}
 	}
 }

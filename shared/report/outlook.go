@@ -13,7 +13,7 @@ import (
 	"github.com/barcast/barcast/shared/web"
 )
 
-// A Question is what is asked of a forecast. Levels and prices are kept as they were typed, since they name the answers.
+// A Question is what is asked of a forecast. Levels and prices are kept as typed, since they name the answers.
 type Question struct {
 	// Quantiles are levels between 0 and 1, and Touch is prices.
 	Quantiles, Touch []Typed

@@ -95,8 +95,8 @@ func Watch[T any](
 	})
 }
 
-// readOutput gives an archive from a row on, and then the bus's batches from the next row on. Rows may leave the bus meanwhile. It
-// then looks for them in the archive, and reports the gap only if they are not there either.
+// readOutput gives an archive from a row on, and then the bus's batches from the next row on. Rows may leave the bus
+// meanwhile. It then looks for them in the archive, and reports the gap only if they are not there either.
 func readOutput[T any](
 	ctx context.Context, log archive.Log[T], from int64, fromBus func(next int64) iter.Seq[bus.Batch[T]],
 ) iter.Seq[bus.Batch[T]] {
