@@ -221,7 +221,7 @@ func BenchmarkPluginCall(b *testing.B) {
 	system := Must(bus.Connect(b.Context(), settings.Bus{NATS: urls}))(b)
 	b.Cleanup(system.Close)
 	awaitServed(b, system, "nothing")
-	run := bus.Run{Name: "bench", Series: make([]archive.History, 1)}
+	run := bus.Run{Name: "bench", Series: []archive.History{{Parts: make([]archive.Part, 1)}}}
 	run.Settings.Plugin = "nothing"
 	session := Must(plugin.NewLink(system, nil, run))(b).Session(plugin.Policy, 0)
 	ask := func(rows []plugin.Row) {

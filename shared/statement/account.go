@@ -138,7 +138,8 @@ func (a *Account) play(trades []priced, first, last int64) {
 		}
 		// Between bars the marks are stale, and at one time some series have yet to be marked.
 		moreToMark := i+1 < len(events) && events[i+1].time == e.time && events[i+1].kind == barCloses
-		if e.kind == barCloses && !moreToMark || e.kind == dayEnds {
+		hasNoBars := e.kind == tradeCloses && !trades[e.index].covered
+		if e.kind == barCloses && !moreToMark || hasNoBars || e.kind == dayEnds {
 			drawdowns.Mark(balance+floating(), deposit, &peak)
 		}
 		if e.kind == dayEnds {
