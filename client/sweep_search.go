@@ -118,7 +118,7 @@ func (s *search) resolve(ctx context.Context, b *bus.Bus, from store.Store, log 
 		s.resolutions = append(s.resolutions, byKey[key])
 	}
 	succeeded := func(r *resolution) bool { return r.err == nil }
-	trains := func(r *resolution) bool { return r.err == nil && r.spec.trains() }
+	trains := func(r *resolution) bool { return succeeded(r) && r.spec.trains() }
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()

@@ -113,11 +113,16 @@ func (s *sweeper) sweep(ctx context.Context) error {
 			return nil
 		})
 	}
-	err = cmp.Or(group.Wait(), ctx.Err())
+	err = group.Wait()
 	stopRemoving()
 	_ = removals.Wait()
-	if err != nil || s.Strict { // A strict host has a bus to itself, and drops all of it at the end.
+	switch {
+	case err != nil:
 		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case s.Strict:
+		return nil // Such a host has a bus to itself, and drops all of it at the end.
 	}
 	return RemoveHelpers(ctx, s.Bus, s.Store, s.run)
 }

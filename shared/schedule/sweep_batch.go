@@ -137,7 +137,7 @@ func scoreSeries(pass sweep.Pass, series int, sheet *sweep.ScoreSheet) error {
 			naive := baseline.Next(&row.Forecast)
 			ring[bar%len(ring)] = waiting{}
 			if row.Usable() {
-				ring[bar%len(ring)] = waiting{row.Close, row.Horizons[:], naive[:]}
+				ring[bar%len(ring)] = waiting{row.Close, row.Horizons, naive}
 			}
 			for h, horizon := range horizons {
 				then := &ring[(bar+len(ring)-horizon)%len(ring)]
