@@ -41,8 +41,8 @@ func (p *path) next(bar *market.Bar, horizons []int, extents []extent) {
 // move, so that both sides have the same weight and the median stays at zero.
 func (l *shapeLearner) addExtremes(then *published, reached extent) {
 	d := &then.Calibrated
-	from := then.LogClose + d.Mean/2
-	std := math.Sqrt(d.Variance)
-	l.add(max((reached.High-from)/std, tiny), 0.5)
-	l.add(min((reached.Low-from)/std, -tiny), 0.5)
+	rise := d.Excursion(1, max(reached.High-then.LogClose, 0))
+	fall := d.Excursion(-1, max(then.LogClose-reached.Low, 0))
+	l.add(max(rise, tiny), 0.5)
+	l.add(-max(fall, tiny), 0.5)
 }

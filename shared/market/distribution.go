@@ -16,9 +16,9 @@ type Distribution struct {
 	// Shape is the distribution of the return less Mean, over the root of Variance. Nil stands for the normal one.
 	// Many forecasts share a Shape, so it must not be changed.
 	Shape *Shape
-	// Extremes tells how far the price gets within the horizon, in the same unit, with half of Mean taken off. It is
-	// the distribution of the highest high or of the lowest low, whichever a fair coin picks. Nil stands for the
-	// normal one, which is that of a Brownian motion.
+	// Extremes tells how far the price gets within the horizon, as Excursion measures it. It is the distribution of
+	// the highest high or of the lowest low, whichever a fair coin picks. Nil stands for the normal one, which is that
+	// of a Brownian motion.
 	Extremes *Shape
 }
 
@@ -96,10 +96,20 @@ func (d *Distribution) Touch(move float64) float64 {
 		return 0
 	}
 	side := math.Copysign(1, move)
-	extreme := d.Extremes.orNormal().scoreOfExtreme((move-d.Mean/2)/math.Sqrt(d.Variance), int(side))
+	extreme := d.Extremes.orNormal().scoreOfExtreme(side*d.Excursion(side, math.Abs(move)), int(side))
 	beyondExtreme, _ := normal.CDFAndPDF(-extreme)
 	endsBeyond, _ := normal.CDFAndPDF(-side * d.Score(move))
 	return min(max(2*beyondExtreme, endsBeyond), 1)
+}
+
+// Excursion measures a distance from the close, upward if side is 1 and downward if it is -1, in standard deviations.
+// It takes off the part that the mean would cover. As for a Brownian motion with a drift, that is none of the mean for
+// a short distance, half of it for a usual one, and nearly all for a long one.
+func (d *Distribution) Excursion(side, distance float64) float64 {
+	const usual = 0.8
+	std := math.Sqrt(d.Variance)
+	covered := side * d.Mean * distance / (distance + usual*std)
+	return max(distance-covered, 0) / std
 }
 
 // scoreOfExtreme is Score, counted outward on one side. A price often never gets past the close at all, and the knots
