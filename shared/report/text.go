@@ -36,8 +36,8 @@ func (s *Summary) Text() string {
 	if !s.Settings.HasOwnSignals() || s.Model != market.Naive { // Naive only stands in for a model there.
 		s.printScores(&text)
 		fmt.Fprintf(&text, "\n%s\n", wrap("Skill: "+s.Label()+". "+s.Sentence))
-		s.printRisk(&text)
 	}
+	s.printRisk(&text)
 	s.Trading.print(&text)
 	s.printVerdict(&text)
 	for _, note := range s.Notes {
