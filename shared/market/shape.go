@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	// Knots counts the quantiles of a Shape, and MiddleKnot is the place of its median.
-	Knots      = 2*MiddleKnot + 1
+	// Knots counts the quantiles of a Shape.
+	Knots = 2*MiddleKnot + 1
+	// MiddleKnot is the place of its median.
 	MiddleKnot = 16
 	// KnotsPerScore is how many lie in one unit of the normal score.
 	KnotsPerScore = 4
