@@ -61,7 +61,7 @@ func (r spec) checkClocks(series []archive.History) error {
 		}
 	}
 	for _, history := range series {
-		note(history.Series.String(), history.Zone)
+		note(history.String(), history.Zone)
 	}
 	for _, one := range r.outside {
 		if r.reading.Relabel && one.file != "" && one.Zone == market.Labelled && one.Kind != settings.KnownAhead {
@@ -142,7 +142,7 @@ func (c *Client) pinColumns(ctx context.Context, series []archive.History, own *
 					column, history.Series, strings.Join(own.Columns, ",")))
 			}
 		}
-		digest = extra.Digest(digest+history.Series.String(), all[i])
+		digest = extra.Digest(digest+history.String(), all[i])
 	}
 	if follows {
 		return nil

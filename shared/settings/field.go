@@ -33,7 +33,7 @@ type all struct {
 	Brokers
 	Feed
 	Output
-	Question
+	Stakes
 	Sweep
 }
 
