@@ -35,7 +35,7 @@ func follower(leader []market.Bar, lag int) []market.Bar {
 // correlationOf is that of a symbol's raw forecasts with their outcomes, at the shortest horizon.
 func correlationOf(t *testing.T, out results, symbol string) float64 {
 	for _, horizon := range out.summary(t).Calibration {
-		if horizon.Series.Symbol == symbol {
+		if horizon.Symbol == symbol {
 			return horizon.Raw.Correlation
 		}
 	}
@@ -74,7 +74,7 @@ func TestLinearFindsAnEdgeAtAnyHorizons(t *testing.T) {
 	s := out.summary(t)
 	Equal(t, len(s.Calibration), 5)
 	AtLeast(t, "the correlation", correlationOf(t, out, "EURUSD"), 0.4)
-	Equal(t, s.Skill.Class, report.Better)
+	Equal(t, s.Class, report.Better)
 }
 
 func TestAnEnsembleStartsWithTheNetworkOfItsSeedAndCanBeFineTuned(t *testing.T) {

@@ -83,7 +83,7 @@ func (x sample) centreLoss(outputs tensor) tensor {
 	}
 	returns := x.returns()
 	first := float64(x.spec.Horizons[0])
-	weights := x.byHorizon(func(bars float64) float64 { return math.Pow(first/bars, 2) })
+	weights := x.byHorizon(func(bars float64) float64 { return (first / bars) * (first / bars) })
 	return huber(returns.Sub(x.centre(outputs))).Sub(huber(returns)).Mul(weights).Sum(1)
 }
 

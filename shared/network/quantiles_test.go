@@ -25,7 +25,8 @@ func configured(t *testing.T, name string, nodes int) Spec {
 }
 
 // randomWeights are noise of some size on top of the starting ones.
-func randomWeights(spec Spec, seed uint64, noise float32) map[string]plan.Array {
+func randomWeights(spec Spec, noise float32) map[string]plan.Array {
+	const seed = 1
 	layout := plan.Compile(spec.Inference(false), plan.Options{}).Weights
 	values := layout.Initial(seed)
 	random := rand.New(rand.NewPCG(seed, 1))
@@ -73,7 +74,7 @@ func eachNetwork(t *testing.T, test func(t *testing.T, spec Spec)) {
 
 func TestAnUntrainedNetworkIsTheBaseline(t *testing.T) {
 	eachNetwork(t, func(t *testing.T, spec Spec) {
-		outputs := forecastWith(t, spec, randomWeights(spec, 1, 0))
+		outputs := forecastWith(t, spec, randomWeights(spec, 0))
 		Equal(t, Norm(outputs["mean"].Values), 0)
 		want := slices.Repeat(baselineQuantiles[:], spec.NodeCount()*len(spec.Horizons))
 		Near(t, "the distance from the baseline", Distance(outputs["quantiles"].Values, want), 0, 1e-5)
@@ -82,7 +83,7 @@ func TestAnUntrainedNetworkIsTheBaseline(t *testing.T) {
 
 func TestQuantilesNeverCross(t *testing.T) {
 	eachNetwork(t, func(t *testing.T, spec Spec) {
-		outputs := forecastWith(t, spec, randomWeights(spec, 1, 0.5))
+		outputs := forecastWith(t, spec, randomWeights(spec, 0.5))
 		for quantiles := range slices.Chunk(outputs["quantiles"].Values, len(Levels)) {
 			if !slices.IsSorted(quantiles) {
 				t.Errorf("the quantiles are %v", quantiles)
@@ -94,7 +95,7 @@ func TestQuantilesNeverCross(t *testing.T) {
 func TestEachPartTrainsItsOwnWeightsAndNoOthers(t *testing.T) {
 	eachNetwork(t, func(t *testing.T, spec Spec) {
 		for _, part := range spec.Parts() {
-			p, _ := runOnce(t, cpu.Best(), spec, spec.PartTraining(part, 0.1), randomWeights(spec, 1, 0.1))
+			p, _ := runOnce(t, cpu.Best(), spec, spec.PartTraining(part, 0.1), randomWeights(spec, 0.1))
 			for name, gradient := range gradients(t, p) {
 				if norm := Norm(gradient.Values); (norm > 0) != strings.HasPrefix(name, string(part)) {
 					t.Errorf("while %s learns, the gradient of %s has the norm %g", part, name, norm)
@@ -107,7 +108,7 @@ func TestEachPartTrainsItsOwnWeightsAndNoOthers(t *testing.T) {
 func TestOpenCLGivesTheSameGradientsForAJointNetwork(t *testing.T) {
 	device := OpenCL(t)
 	spec := configured(t, "ginar-tiny", 3)
-	weights := randomWeights(spec, 1, 0.1)
+	weights := randomWeights(spec, 0.1)
 	gradient := func(device backend.Device) []float32 {
 		p, _ := runOnce(t, device, spec, spec.PartTraining(Spread, 0), weights)
 		return Must(p.Read(backend.Gradient))(t)
@@ -120,7 +121,7 @@ func TestAnEnsembleAveragesItsMembers(t *testing.T) {
 	spec := configured(t, "ginar-tiny", 0)
 	ensemble := spec
 	ensemble.Members = 3
-	all := randomWeights(ensemble, 1, 0.1)
+	all := randomWeights(ensemble, 0.1)
 	want := make([]float32, len(spec.Horizons))
 	for member := range ensemble.Members {
 		for h, mean := range forecastWith(t, spec, ensemble.MemberWeights(all, member))["mean"].Values {
@@ -132,7 +133,7 @@ func TestAnEnsembleAveragesItsMembers(t *testing.T) {
 
 func TestOnlyAnEncoderThatChangesNothingIsPruned(t *testing.T) {
 	spec := configured(t, "raft-tiny", 0)
-	weights := randomWeights(spec, 1, 0.1)
+	weights := randomWeights(spec, 0.1)
 	Equal(t, spec.Pruned(weights), spec)
 	clear(weights[encoderHead+".weight"].Values)
 	clear(weights[encoderHead+".bias"].Values)

@@ -159,8 +159,10 @@ func (r rebuilder) errors(rows []network.Table, share float64) (ofNetwork, ofLea
 			return 0, 0, err
 		}
 		for _, node := range hidden {
-			ofNetwork += math.Pow(float64(byNetwork[node])-returns[node], 2)
-			ofLeastSquares += math.Pow(byLeastSquares[node]-returns[node], 2)
+			networkMiss := float64(byNetwork[node]) - returns[node]
+			leastSquaresMiss := byLeastSquares[node] - returns[node]
+			ofNetwork += networkMiss * networkMiss
+			ofLeastSquares += leastSquaresMiss * leastSquaresMiss
 			squares += returns[node] * returns[node]
 		}
 	}

@@ -85,7 +85,7 @@ func ReadWith(ctx context.Context, location string, options Options) ([]Outside,
 	var all []Outside
 	for _, series := range set.Series {
 		found := Outside{Values: market.Values{}, Zone: series.Zone, DatesOnly: series.DatesOnly, Set: set}
-		found.Source = settings.Source{Kind: settings.OtherSeries, Name: series.Series.String()}
+		found.Source = settings.Source{Kind: settings.OtherSeries, Name: series.String()}
 		for bars, err := range series.Batches() {
 			if err != nil {
 				set.Close()
