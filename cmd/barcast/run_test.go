@@ -27,7 +27,7 @@ var models = map[string][]string{
 		--calibrate=false --min-z 0.05 --retrain-every 4w --retrain-from last`),
 	"agent": strings.Fields(`--model ginar-tiny --steps 200 --batch 16 --learning-rate 0.01 --train-until 2021-03-15
 		--device cpu --policy agent --agent-size width=4,layers=1,hidden=8 --offline-steps 60 --offline-rate 0.01
-		--online-steps 10 --min-size 0.02`),
+		--online-steps 10 --min-size 0.02 --agent-proof off`),
 	"raft": strings.Fields(`--model raft-tiny --steps 200 --batch 16 --train-until 2021-03-15 --device cpu
 		--calibrate=false --min-z 0.05`),
 }

@@ -29,7 +29,7 @@ func TestAGPGoesOnFromItsStateOfFormat1(t *testing.T) {
 	lastForecast := func(rows []market.Features) market.Forecast {
 		f := Must(model.Open(t.Context(), setup))(t)
 		defer f.Close()
-		out := make([]market.Forecast, len(rows))
+		out := market.AppendForecasts(nil, rows, len(setup.Settings.Horizons))
 		Must(f.Forecast(t.Context(), 0, rows, out))(t)
 		return out[len(out)-1]
 	}
