@@ -8,6 +8,7 @@ import (
 
 	"github.com/barcast/barcast/client"
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/simulate"
 )
@@ -19,6 +20,9 @@ func BenchmarkRun(b *testing.B) {
 			folder := b.TempDir()
 			for i := range size.series {
 				bars := simulate.Market{Bars: size.bars, Seed: uint64(i + 1)}.Generate()
+				for k := range bars {
+					bars[k].Time = bars[0].Time + int64(k)*int64(market.Minute)
+				}
 				Check(b, os.WriteFile(filepath.Join(folder, fmt.Sprintf("S%d.csv", i)), simulate.CSV(bars), 0o600))
 			}
 			options := settings.Defaults[client.RunOptions]()

@@ -127,7 +127,7 @@ func (tr *trial) checkReplay(files []string) {
 		"--model", "ginar-tiny", "--steps", "600", "--batch", "16", "--learning-rate", "0.003",
 		"--train-until", "2021-02-01", "--seed", fmt.Sprint(tr.round.Load()), "--calibrate=false", "--backlog", "16",
 		"--policy", "agent", "--agent-size", "width=4,layers=1,hidden=8", "--offline-steps", "100",
-		"--offline-rate", "0.01", "--online-steps", "20", "--min-size", "0.02",
+		"--offline-rate", "0.01", "--online-steps", "20", "--min-size", "0.02", "--agent-proof", "off",
 	})
 	broken := tr.replay(slices.Concat(args, []string{"--name", name, "--pace", fmt.Sprint(*replayPace)}))
 	unbroken := tr.TempDir()
