@@ -88,8 +88,8 @@ func (f *follower) awaitFed() {
 	})
 }
 
-func (f *follower) tail(kind bus.Kind) bus.Mark {
-	var tail bus.Mark
+func (f *follower) tail(kind bus.Kind) bus.Header {
+	var tail bus.Header
 	Check(f, asAUser.Do(f.Context(), func() (err error) {
 		tail, _, err = bus.Tail(f.Context(), f.bus, f.topic(kind), trading.LedgerSchema)
 		return err

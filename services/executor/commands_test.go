@@ -128,9 +128,9 @@ func TestALedgerThatHasFailedStillClosesItsPositions(t *testing.T) {
 		})
 	}
 	calibrator := s.claim(0)
-	Check(t, calibrator.Append(t.Context(), flats(1.1, 1.1), bus.Mark{}))
+	Check(t, calibrator.Append(t.Context(), flats(1.1, 1.1), bus.Header{}))
 	awaitAccount("1 open")
-	Check(t, calibrator.Append(t.Context(), []market.Calibrated{flat(2, 3, 0)}, bus.Mark{}))
+	Check(t, calibrator.Append(t.Context(), []market.Calibrated{flat(2, 3, 0)}, bus.Header{}))
 	awaitAccount("UNKNOWN: the ledger has failed\nlast known: EURUSD:H1 buy 0.05")
 
 	Must(Operator{Bus: s.bus}.Command(t.Context(), run, bus.CloseAll))(t)

@@ -140,7 +140,7 @@ func TestRestartingTheCalibratorMarksNoHealthySymbolLate(t *testing.T) {
 	}
 	ingest := func(series int, rows []market.Calibrated) {
 		w := Must(bus.Claim(ctx, s.bus, run.Topic(bus.Bars, run.Series[series].Series), wire.Bars))(t)
-		Check(t, w.Append(ctx, []market.Bar{rows[0].Bar}, bus.Mark{}))
+		Check(t, w.Append(ctx, []market.Bar{rows[0].Bar}, bus.Header{}))
 	}
 	awaitBar := func(rows []market.Calibrated) {
 		servers.Eventually(t, "the bar to be played", func() bool {
@@ -154,7 +154,7 @@ func TestRestartingTheCalibratorMarksNoHealthySymbolLate(t *testing.T) {
 		ingest(series, first)
 	}
 	for series := range run.Series {
-		Check(t, s.claim(series).Append(ctx, first, bus.Mark{}))
+		Check(t, s.claim(series).Append(ctx, first, bus.Header{}))
 	}
 	awaitBar(first)
 
@@ -165,15 +165,15 @@ func TestRestartingTheCalibratorMarksNoHealthySymbolLate(t *testing.T) {
 	// A restart of one replica keeps one series' bar back for long after the other's.
 	ingest(0, second)
 	ingest(1, second)
-	Check(t, s.claim(1).Append(ctx, second, bus.Mark{}))
+	Check(t, s.claim(1).Append(ctx, second, bus.Header{}))
 	time.Sleep(5 * deadline)
-	Check(t, s.claim(0).Append(ctx, second, bus.Mark{}))
+	Check(t, s.claim(0).Append(ctx, second, bus.Header{}))
 	awaitBar(second)
 	Equal(t, len(only(s.written(bus.Ledger), trading.Skipped)), 0)
 
 	// A series whose bar has not even been ingested is late.
 	ingest(1, third)
-	Check(t, s.claim(1).Append(ctx, third, bus.Mark{}))
+	Check(t, s.claim(1).Append(ctx, third, bus.Header{}))
 	awaitBar(third)
 	Equal(t, only(s.written(bus.Ledger), trading.Skipped)[0].Symbol, "AUDUSD")
 }

@@ -138,6 +138,7 @@ func (e *engine) machine(run bus.Run) machine {
 		return e.restorePolicy()
 	}
 	m.BeforeSnapshot = e.savePolicy
+	m.StopsAtOutput = true
 	m.Step = func(ctx context.Context, series int, rows []market.Calibrated, out entries) (int, entries, error) {
 		rows, err := e.preview(ctx, series, rows)
 		if err != nil {

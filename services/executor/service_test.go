@@ -93,7 +93,7 @@ func playInRandomOrder(t *testing.T, run bus.Run, seed uint64) map[bus.Kind][]tr
 			f = feeds[random.IntN(len(feeds))]
 			size = min(len(f.rows), 1+random.IntN(20))
 		}
-		Check(t, f.Append(t.Context(), f.rows[:size], bus.Mark{End: size == 0}))
+		Check(t, f.Append(t.Context(), f.rows[:size], bus.Header{End: size == 0}))
 		f.rows = f.rows[size:]
 		feeds = slices.DeleteFunc(feeds, func(f *feed) bool { return f.Tail.End })
 	}

@@ -50,7 +50,7 @@ func TestAStoppedFeedShowsInTheMetricsUntilItIsBack(t *testing.T) {
 	scrapeAfter := func(secondsOld int64, wanted string) string {
 		row := flat(0, 1.1, 0)
 		row.Time = time.Now().Unix() - 3600 - secondsOld
-		Check(t, calibrator.Append(t.Context(), []market.Calibrated{row}, bus.Mark{}))
+		Check(t, calibrator.Append(t.Context(), []market.Calibrated{row}, bus.Header{}))
 		var page *httptest.ResponseRecorder
 		servers.Eventually(t, wanted, func() bool {
 			page = httptest.NewRecorder()

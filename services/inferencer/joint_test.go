@@ -109,7 +109,7 @@ func (r *jointRig) publish(series int, end bool, times ...int64) error {
 	for i, opened := range times {
 		rows[i].Time = opened
 	}
-	return r.writers[series].Append(r.Context(), rows, bus.Mark{End: end})
+	return r.writers[series].Append(r.Context(), rows, bus.Header{End: end})
 }
 
 // means waits for some count of a series' forecasts, or for their end. A bar that was only passed on gives 0.

@@ -73,7 +73,7 @@ func (o *outlet) send(ctx context.Context, ended bool) error {
 		if large := slices.IndexFunc(message, func(row market.Forecast) bool { return endsMessage(&row) }); large >= 0 {
 			message = message[:large+1]
 		}
-		if err := o.writer.Append(ctx, message, bus.Mark{End: ended && len(message) == len(unsent)}); err != nil {
+		if err := o.writer.Append(ctx, message, bus.Header{End: ended && len(message) == len(unsent)}); err != nil {
 			return err
 		}
 	}

@@ -169,12 +169,12 @@ func (c Client) writeLog(ctx context.Context, topic bus.Topic, batches iter.Seq2
 			return err
 		}
 		for batch := range slices.Chunk(bars, c.Bus.MaxRows(wire.Bars.RowBytes())) {
-			if err := w.Start(ctx, batch, bus.Mark{}); err != nil {
+			if err := w.Start(ctx, batch, bus.Header{}); err != nil {
 				return err
 			}
 		}
 	}
-	return w.Append(ctx, nil, bus.Mark{End: true})
+	return w.Append(ctx, nil, bus.Header{End: true})
 }
 
 // submit queues a job, and waits for its receipt.

@@ -70,7 +70,7 @@ func (p *publisher) publish(ctx context.Context) error {
 		return err
 	}
 	p.progress.Count(p.writer.Tail.Next())
-	return p.writer.Append(ctx, nil, bus.Mark{Inputs: []int64{p.last}, End: true})
+	return p.writer.Append(ctx, nil, bus.Header{Inputs: []int64{p.last}, End: true})
 }
 
 // follow sends what the series holds after the last bar that was sent, whenever it changes. So the run never sees a
@@ -213,7 +213,7 @@ func (p *publisher) batchRows() int {
 
 func (p *publisher) send(ctx context.Context, batch []market.Bar) error {
 	p.last = batch[len(batch)-1].Time
-	if err := p.writer.Append(ctx, batch, bus.Mark{Inputs: []int64{p.last}}); err != nil {
+	if err := p.writer.Append(ctx, batch, bus.Header{Inputs: []int64{p.last}}); err != nil {
 		return err
 	}
 	p.progress.Count(p.writer.Tail.Next())

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/barcast/barcast/kernels/backend"
-	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/checkpoint"
@@ -18,6 +17,7 @@ import (
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/metrics"
 	"github.com/barcast/barcast/shared/network"
+	"github.com/barcast/barcast/shared/prefetch"
 	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -82,7 +82,7 @@ func (j *trainingJob) train(ctx context.Context) error {
 		j.data.coming = spec.NewComingFit(countBars(j.groups[0]))
 	}
 	// The features are read in the background, while the device opens and the encoder's step compiles.
-	j.data.wait = ahead.Start(func() error {
+	j.data.wait = prefetch.Start(func() error {
 		if err := j.readSeries(ctx, j.data, j.groups[0]); err != nil {
 			return err
 		}

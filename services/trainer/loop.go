@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/barcast/barcast/kernels/backend"
-	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/prefetch"
 	"github.com/barcast/barcast/shared/store"
 )
 
@@ -188,7 +188,7 @@ func (l *loop) startScore() error {
 	}
 	p := &pendingScore{weights: w}
 	p.score = checkpoint.Score{Step: l.state.Step, Training: l.state.LossSum / float64(max(stepsSinceScore, 1))}
-	p.wait = ahead.Start(func() error {
+	p.wait = prefetch.Start(func() error {
 		return fault.Guard(func() error { return l.validate(p) })
 	})
 	l.state.LossSum = 0

@@ -10,8 +10,8 @@ import (
 	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/plan"
-	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/prefetch"
 )
 
 const (
@@ -85,7 +85,7 @@ func (s *programSet) reserve(bytes int) error { return s.claim.Take(memory.Host(
 
 // inBackground starts work that uses the set. Each call of wait gives its result.
 func (s *programSet) inBackground(work func() error) (wait func() error) {
-	wait = ahead.Start(func() error { return fault.Guard(work) })
+	wait = prefetch.Start(func() error { return fault.Guard(work) })
 	s.background = append(s.background, wait)
 	return wait
 }

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/barcast/barcast/shared/ahead"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/prefetch"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -115,7 +115,7 @@ func (l Log[T]) Parts(ctx context.Context) iter.Seq2[[]T, error] { return l.From
 
 // From is Parts from some row on.
 func (l Log[T]) From(ctx context.Context, row int64) iter.Seq2[[]T, error] {
-	return ahead.Of(func(yield func([]T, error) bool) {
+	return prefetch.Of(func(yield func([]T, error) bool) {
 		r := logReader[T]{Log: l, next: row, yield: yield}
 		if err := r.readAll(ctx); err != nil && !errors.Is(err, errStopped) {
 			yield(nil, err)
@@ -132,7 +132,7 @@ type logReader[T any] struct {
 	Log[T]
 	next    int64
 	yield   func([]T, error) bool
-	buffers [ahead.Buffers][]T
+	buffers [prefetch.Buffers][]T
 	turn    int
 }
 

@@ -33,19 +33,19 @@ type malformed struct{ error }
 func isMalformed(err error) bool { return errors.As(err, &malformed{}) }
 
 // unpack reads a message of a log. It decodes the rows only if some of them have the number from, or a later one.
-func unpack[T any](m *message, schema wire.Schema[T], from int64, buffer []T) (Mark, []T, error) {
-	mark, err := readMark(m.Subject, m.Header)
-	if err != nil || mark.Rows == 0 || mark.Next() <= from {
-		return mark, nil, err
+func unpack[T any](m *message, schema wire.Schema[T], from int64, buffer []T) (Header, []T, error) {
+	header, err := readHeader(m.Subject, m.Header)
+	if err != nil || header.Rows == 0 || header.Next() <= from {
+		return header, nil, err
 	}
 	rows, err := schema.Decode(m.Data, buffer)
 	if err != nil {
-		return mark, nil, malformed{err}
+		return header, nil, malformed{err}
 	}
-	if int64(len(rows)) != mark.Rows {
-		return mark, nil, malformed{fmt.Errorf("it has %d rows and claims %d", len(rows), mark.Rows)}
+	if int64(len(rows)) != header.Rows {
+		return header, nil, malformed{fmt.Errorf("it has %d rows and claims %d", len(rows), header.Rows)}
 	}
-	return mark, rows, nil
+	return header, rows, nil
 }
 
 // deadLetter copies a message to where someone can look at it, and counts it.

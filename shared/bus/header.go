@@ -13,8 +13,8 @@ import (
 	"github.com/barcast/barcast/shared/store"
 )
 
-// Mark is what every message says, in its headers, of its place in the log.
-type Mark struct {
+// Header is what every message says of its place in the log.
+type Header struct {
 	// Epoch rises by one with each new owner of the subject.
 	Epoch int64
 	// Row is the number of the message's first row, and Rows is how many it holds.
@@ -28,7 +28,7 @@ type Mark struct {
 }
 
 // Next is the number of the first row after the message.
-func (m Mark) Next() int64 { return m.Row + m.Rows }
+func (m Header) Next() int64 { return m.Row + m.Rows }
 
 const (
 	formatHeader = "Barcast-Format"
@@ -45,7 +45,7 @@ const (
 // 64 KiB of headers.
 const mostPlainInputs = 256
 
-func (m Mark) header() nats.Header {
+func (m Header) encode() nats.Header {
 	h := nats.Header{
 		formatHeader: {formatInt(store.Format)},
 		epochHeader:  {formatInt(m.Epoch)},
@@ -98,17 +98,17 @@ func unpackInputs(text string) ([]int64, error) {
 	return counts, nil
 }
 
-func readMark(subject string, h nats.Header) (Mark, error) {
+func readHeader(subject string, h nats.Header) (Header, error) {
 	errInvalid := malformed{errors.New("it lacks valid Barcast headers")}
 	format, err := strconv.Atoi(h.Get(formatHeader))
 	if err != nil || format < 1 {
-		return Mark{}, errInvalid
+		return Header{}, errInvalid
 	}
 	if format > store.Format {
 		// The error is not left permanent, since this replica may be the last of an upgrade.
-		return Mark{}, errors.New(store.CheckFormat("a message on "+subject, format).Error())
+		return Header{}, errors.New(store.CheckFormat("a message on "+subject, format).Error())
 	}
-	m := Mark{Notes: h.Get(notesHeader), End: h.Get(endHeader) == "true"}
+	m := Header{Notes: h.Get(notesHeader), End: h.Get(endHeader) == "true"}
 	var failure error
 	m.Inputs, failure = unpackInputs(h.Get(packedHeader))
 	number := func(text string) int64 {
@@ -123,10 +123,10 @@ func readMark(subject string, h nats.Header) (Mark, error) {
 		m.Inputs = append(m.Inputs, number(text))
 	}
 	if failure != nil || m.Row < 0 || m.Rows < 0 {
-		return Mark{}, errInvalid
+		return Header{}, errInvalid
 	}
 	if m.Rows > mostRows {
-		return Mark{}, malformed{fmt.Errorf("it has more than %d rows", mostRows)}
+		return Header{}, malformed{fmt.Errorf("it has more than %d rows", mostRows)}
 	}
 	return m, nil
 }

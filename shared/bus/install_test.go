@@ -64,8 +64,8 @@ func TestAnAccountsLimitsAreNamedWithTheWayOut(t *testing.T) {
 	Fails(t, b.Start(t.Context(), runOf("second", 1)), "needs 9 streams, and 7 more for each run")
 
 	rows := make([]int64, mostRows)
-	Check(t, w.Append(t.Context(), rows, Mark{}))
-	Fails(t, w.Append(t.Context(), rows, Mark{}), "a stream is full")
+	Check(t, w.Append(t.Context(), rows, Header{}))
+	Fails(t, w.Append(t.Context(), rows, Header{}), "a stream is full")
 }
 
 func passwordFile(t *testing.T, password string) string {

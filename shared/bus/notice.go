@@ -95,8 +95,8 @@ func readNotice(h nats.Header) (n notice, err error) {
 	if err != nil {
 		return n, err
 	}
-	mark, err := readMark("", h)
-	n.nextRow = mark.Next()
+	header, err := readHeader("", h)
+	n.nextRow = header.Next()
 	return n, err
 }
 

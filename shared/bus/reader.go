@@ -32,7 +32,7 @@ type Batch[T any] struct {
 	Stored time.Time
 	// Behind is how many more messages of this one's size were known to wait after it, when it was read.
 	Behind uint64
-	// Inputs is the writer's position, as in a Mark.
+	// Inputs is the writer's position, as in a Header.
 	Inputs []int64
 	End    bool
 	Err    error
@@ -115,16 +115,16 @@ func (d *decoder[T]) read(ctx context.Context) (Batch[T], error) {
 
 func (d *decoder[T]) decode(found *message) (Batch[T], error) {
 	buffer := &d.buffers[d.turn]
-	mark, rows, err := unpack(found, d.schema, d.nextRow, (*buffer)[:0])
+	header, rows, err := unpack(found, d.schema, d.nextRow, (*buffer)[:0])
 	if err != nil {
 		return Batch[T]{}, err
 	}
-	if mark.Row > d.nextRow {
-		return Batch[T]{}, fmt.Errorf("%s: %w: rows %d to %d", found.Subject, ErrGap, d.nextRow, mark.Row-1)
+	if header.Row > d.nextRow {
+		return Batch[T]{}, fmt.Errorf("%s: %w: rows %d to %d", found.Subject, ErrGap, d.nextRow, header.Row-1)
 	}
-	batch := Batch[T]{Sequence: found.Sequence, Stored: found.Time, Inputs: mark.Inputs, End: mark.End}
+	batch := Batch[T]{Sequence: found.Sequence, Stored: found.Time, Inputs: header.Inputs, End: header.End}
 	if rows != nil {
-		batch.Rows = rows[d.nextRow-mark.Row:]
+		batch.Rows = rows[d.nextRow-header.Row:]
 	}
 	if len(rows) >= ReusedRows {
 		*buffer = rows

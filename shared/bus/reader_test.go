@@ -23,19 +23,19 @@ func TestABusyReaderStillGetsTheLastMessage(t *testing.T) {
 	topic, w := newLog(t, b)
 	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}))(t)
 	time.Sleep(200 * time.Millisecond)
-	Check(t, w.Append(t.Context(), []int64{1}, Mark{}))
+	Check(t, w.Append(t.Context(), []int64{1}, Header{}))
 	time.Sleep(7 * time.Second)
-	Check(t, w.Append(t.Context(), nil, Mark{End: true}))
+	Check(t, w.Append(t.Context(), nil, Header{End: true}))
 	time.Sleep(200 * time.Millisecond)
 	Equal(t, readToEnd(t, r), []int64{1})
 }
 
 // publishSilently stores a message as a writer does that dies before its notice.
-func publishSilently(t *testing.T, b *Bus, topic Topic, mark Mark, rows ...int64) {
+func publishSilently(t *testing.T, b *Bus, topic Topic, header Header, rows ...int64) {
 	t.Helper()
-	mark.Rows = int64(len(rows))
+	header.Rows = int64(len(rows))
 	data := Must(numbers.Encode(nil, rows))(t)
-	Must(b.js.PublishMsg(t.Context(), &nats.Msg{Subject: topic.Subject, Header: mark.header(), Data: data}))(t)
+	Must(b.js.PublishMsg(t.Context(), &nats.Msg{Subject: topic.Subject, Header: header.encode(), Data: data}))(t)
 }
 
 func TestAReaderFindsWhatNoNoticeAnnounced(t *testing.T) {
@@ -47,9 +47,9 @@ func TestAReaderFindsWhatNoNoticeAnnounced(t *testing.T) {
 	time.Sleep(100 * time.Millisecond)
 
 	// The notice of the second message must not make the reader pass over the first.
-	publishSilently(t, b, topic, Mark{Epoch: 1}, 1)
+	publishSilently(t, b, topic, Header{Epoch: 1}, 1)
 	w := Must(Claim(t.Context(), b, topic, numbers))(t)
-	Check(t, w.Append(t.Context(), []int64{2}, Mark{}))
+	Check(t, w.Append(t.Context(), []int64{2}, Header{}))
 	var rows []int64
 	for len(rows) < 2 {
 		batch := r.Next(patient(t))
@@ -59,7 +59,7 @@ func TestAReaderFindsWhatNoNoticeAnnounced(t *testing.T) {
 	Equal(t, rows, []int64{1, 2})
 
 	time.Sleep(100 * time.Millisecond)
-	publishSilently(t, b, topic, Mark{Epoch: 2, Row: 2, End: true}, 3)
+	publishSilently(t, b, topic, Header{Epoch: 2, Row: 2, End: true}, 3)
 	Equal(t, readToEnd(t, r), []int64{3})
 }
 
@@ -71,7 +71,7 @@ func TestAWriterFindsRoomThatNoNoticeAnnounced(t *testing.T) {
 	topic := run.Topic(Bars, run.Series[0].Series)
 	w := Must(Claim(t.Context(), b, topic, numbers))(t)
 	for n := range int64(run.Settings.Backlog) {
-		Check(t, w.Start(patient(t), []int64{n}, Mark{}))
+		Check(t, w.Start(patient(t), []int64{n}, Header{}))
 	}
 	time.Sleep(100 * time.Millisecond)
 	stream := Must(b.stream(t.Context(), topic))(t)
@@ -96,7 +96,7 @@ func TestMoreReadersThanAStreamAllowsConsumers(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			return w.Append(t.Context(), []int64{int64(i)}, Mark{End: true})
+			return w.Append(t.Context(), []int64{int64(i)}, Header{End: true})
 		})
 	}
 	Check(t, writers.Wait())
@@ -113,8 +113,8 @@ func TestAStreamThatAllowsNoDirectGetsIsRead(t *testing.T) {
 	topic := Topic{Stream: "released", Subject: "released"}
 	Must(b.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: topic.Stream}))(t)
 	w := Must(Claim(t.Context(), b, topic, numbers))(t)
-	Check(t, w.Append(t.Context(), []int64{1, 2}, Mark{}))
-	Check(t, w.Append(t.Context(), []int64{3}, Mark{End: true}))
+	Check(t, w.Append(t.Context(), []int64{1, 2}, Header{}))
+	Check(t, w.Append(t.Context(), []int64{3}, Header{End: true}))
 	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{Row: 1}))(t)
 	Equal(t, readToEnd(t, r), []int64{2, 3})
 }
@@ -124,7 +124,7 @@ func TestAReaderSaysHowFarBehindItIs(t *testing.T) {
 	b := stockBus(t)
 	topic, w := newLog(t, b)
 	for n := range int64(4) {
-		Check(t, w.Append(t.Context(), []int64{n, n}, Mark{End: n == 3}))
+		Check(t, w.Append(t.Context(), []int64{n, n}, Header{End: n == 3}))
 	}
 	var behind []uint64
 	for batch := range Batches(t.Context(), b, topic, numbers, Cursor{Sequence: 2}) {
@@ -152,7 +152,7 @@ func TestAMalformedMessageBecomesADeadLetter(t *testing.T) {
 	topic, w := newLog(t, b)
 	Must(b.js.Publish(t.Context(), topic.Subject, []byte("not Arrow")))(t)
 	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}))(t)
-	Check(t, w.Append(t.Context(), []int64{1}, Mark{End: true}))
+	Check(t, w.Append(t.Context(), []int64{1}, Header{End: true}))
 	Equal(t, readToEnd(t, r), []int64{1})
 	servers.Eventually(t, "the dead letter", func() bool { return Must(b.DeadLetters(t.Context()))(t) == 1 })
 }
@@ -164,7 +164,7 @@ func TestTailsAndKeysAreReadFromTheLeader(t *testing.T) {
 	topic, w := newLog(t, b)
 	directGets := Must(b.conn.SubscribeSync("$JS.API.DIRECT.GET.>"))(t)
 	for n := range int64(50) {
-		Check(t, w.Append(t.Context(), []int64{n}, Mark{}))
+		Check(t, w.Append(t.Context(), []int64{n}, Header{}))
 		tail, _, err := Tail(t.Context(), b, topic, numbers)
 		Equal(t, Must(tail, err)(t).Next(), n+1)
 
@@ -181,8 +181,8 @@ func TestAMarkSurvivesItsHeaders(t *testing.T) {
 	Property(t, func(t2 *rapid.T) {
 		count := rapid.SampledFrom([]int{1, 3, mostPlainInputs, mostPlainInputs + 1}).Draw(t2, "count")
 		inputs := rapid.SliceOfN(rapid.Int64Range(math.MinInt64, math.MaxInt64), count, count).Draw(t2, "inputs")
-		mark := Mark{Epoch: 2, Row: 5, Rows: 1, Inputs: inputs, Notes: "a b", End: true}
-		Equal(t, Must(readMark("subject", mark.header()))(t), mark)
+		header := Header{Epoch: 2, Row: 5, Rows: 1, Inputs: inputs, Notes: "a b", End: true}
+		Equal(t, Must(readHeader("subject", header.encode()))(t), header)
 	})
 }
 
@@ -194,7 +194,7 @@ func TestThePositionInTheMostSeriesFitsInAMessage(t *testing.T) {
 	for i := 0; i < len(inputs); i += 2 {
 		inputs[i] = 100_000_000
 	}
-	Check(t, w.Append(t.Context(), nil, Mark{Inputs: inputs}))
+	Check(t, w.Append(t.Context(), nil, Header{Inputs: inputs}))
 	tail, _, err := Tail(t.Context(), b, topic, numbers)
 	Equal(t, Must(tail, err)(t).Inputs, inputs)
 	Fails(t, runOf("wider", MostSeries+1).Check(), "at most 10000 series")

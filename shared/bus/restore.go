@@ -43,5 +43,5 @@ func BeginAt[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T],
 		return err
 	}
 	w.Tail.Row = row
-	return w.Append(ctx, nil, Mark{Inputs: inputs})
+	return w.Append(ctx, nil, Header{Inputs: inputs})
 }

@@ -33,11 +33,11 @@ type Writer[T any] struct {
 
 	// Tail is the subject's last message, and Sequence is its place in the stream. Neither may be used between Start
 	// and Flush.
-	Tail     Mark
+	Tail     Header
 	Sequence uint64
 }
 
-// Claim takes a subject over by writing an epoch record: a message with the tail's mark, no rows and the next epoch.
+// Claim takes a subject over by writing an epoch record: a message with the tail's header, no rows and the next epoch.
 func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (*Writer[T], error) {
 	republished, err := b.republishes(ctx, t)
 	if err != nil {
@@ -50,11 +50,11 @@ func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (
 		if err != nil || w.Tail.End {
 			return w, err
 		}
-		mark := w.Tail
-		mark.Epoch++
-		mark.Row = w.Tail.Next()
-		mark.Rows = 0
-		landed, err := w.send(ctx, mark, nil)
+		header := w.Tail
+		header.Epoch++
+		header.Row = w.Tail.Next()
+		header.Rows = 0
+		landed, err := w.send(ctx, header, nil)
 		if landed || err != nil {
 			return w, err
 		}
@@ -63,36 +63,36 @@ func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (
 
 // Tail gives a log's last message and its sequence, which is 0 if there is none. It asks the stream's leader, and moves
 // what is malformed at the end to the dead letters.
-func Tail[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (Mark, uint64, error) {
+func Tail[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (Header, uint64, error) {
 	for {
 		last, err := b.last(ctx, t)
 		if last == nil {
-			return Mark{}, 0, err
+			return Header{}, 0, err
 		}
-		mark, _, err := unpack(last, schema, 0, nil)
+		header, _, err := unpack(last, schema, 0, nil)
 		if !isMalformed(err) {
-			return mark, last.Sequence, err
+			return header, last.Sequence, err
 		}
 		if err := b.removeMalformed(ctx, t, last, err); err != nil {
-			return Mark{}, 0, err
+			return Header{}, 0, err
 		}
 	}
 }
 
-// Append commits rows as one message, with the Inputs, Notes and End of a mark. It waits while the subject is full.
-func (w *Writer[T]) Append(ctx context.Context, rows []T, mark Mark) error {
-	if err := w.prepare(rows, &mark); err != nil {
+// Append commits rows as one message, with the Inputs, Notes and End of a header. It waits while the subject is full.
+func (w *Writer[T]) Append(ctx context.Context, rows []T, header Header) error {
+	if err := w.prepare(rows, &header); err != nil {
 		return err
 	}
-	return w.land(ctx, mark)
+	return w.land(ctx, header)
 }
 
 // Start is Append that waits only for the message before. The rows are free again at once.
-func (w *Writer[T]) Start(ctx context.Context, rows []T, mark Mark) error {
-	if err := w.prepare(rows, &mark); err != nil {
+func (w *Writer[T]) Start(ctx context.Context, rows []T, header Header) error {
+	if err := w.prepare(rows, &header); err != nil {
 		return err
 	}
-	w.sending.Go(func() error { return w.land(ctx, mark) })
+	w.sending.Go(func() error { return w.land(ctx, header) })
 	return nil
 }
 
@@ -111,14 +111,14 @@ func (w *Writer[T]) Check(ctx context.Context) error {
 	return nil
 }
 
-// prepare encodes the next message, and completes its mark.
-func (w *Writer[T]) prepare(rows []T, mark *Mark) error {
+// prepare encodes the next message, and completes its header.
+func (w *Writer[T]) prepare(rows []T, header *Header) error {
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	mark.Epoch = w.Tail.Epoch
-	mark.Row = w.Tail.Next()
-	mark.Rows = int64(len(rows))
+	header.Epoch = w.Tail.Epoch
+	header.Row = w.Tail.Next()
+	header.Rows = int64(len(rows))
 	w.encoded = w.encoded[:0]
 	if len(rows) == 0 {
 		return nil
@@ -130,9 +130,9 @@ func (w *Writer[T]) prepare(rows []T, mark *Mark) error {
 
 // land sends the prepared message until it is in the log. After a try in doubt, the tail tells "mine landed" from
 // "try again" and from "I was replaced".
-func (w *Writer[T]) land(ctx context.Context, mark Mark) error {
+func (w *Writer[T]) land(ctx context.Context, header Header) error {
 	for {
-		landed, err := w.send(ctx, mark, w.encoded)
+		landed, err := w.send(ctx, header, w.encoded)
 		if landed || err != nil {
 			return err
 		}
@@ -140,29 +140,29 @@ func (w *Writer[T]) land(ctx context.Context, mark Mark) error {
 		switch {
 		case err != nil:
 			return err
-		case tail.Epoch > mark.Epoch:
+		case tail.Epoch > header.Epoch:
 			return ErrReplaced
 		case sequence <= w.Sequence:
 			continue
-		case tail.Epoch != mark.Epoch || tail.Next() != mark.Next():
+		case tail.Epoch != header.Epoch || tail.Next() != header.Next():
 			return fault.Permanent(fmt.Errorf("%s has a message from someone who did not claim it", w.topic.Subject))
 		}
-		w.landed(mark, w.encoded, sequence)
+		w.landed(header, w.encoded, sequence)
 		return nil
 	}
 }
 
 // send tries once. With no error and no landing, the message may or may not be in the log.
-func (w *Writer[T]) send(ctx context.Context, mark Mark, data []byte) (landed bool, _ error) {
+func (w *Writer[T]) send(ctx context.Context, header Header, data []byte) (landed bool, _ error) {
 	var ack *jetstream.PubAck
 	err := w.bus.access(w.topic).once(ctx, func(ctx context.Context) (err error) {
-		out := &nats.Msg{Subject: w.topic.Subject, Header: mark.header(), Data: data}
+		out := &nats.Msg{Subject: w.topic.Subject, Header: header.encode(), Data: data}
 		ack, err = w.bus.js.PublishMsg(ctx, out, jetstream.WithExpectLastSequencePerSubject(w.Sequence))
 		return err
 	})
 	switch {
 	case err == nil:
-		w.landed(mark, data, ack.Sequence)
+		w.landed(header, data, ack.Sequence)
 		return true, nil
 	case subjectFull(err):
 		return false, w.awaitRoom(ctx)
@@ -175,14 +175,14 @@ func (w *Writer[T]) send(ctx context.Context, mark Mark, data []byte) (landed bo
 }
 
 // landed makes a message the tail, and tells the readers.
-func (w *Writer[T]) landed(mark Mark, data []byte, sequence uint64) {
+func (w *Writer[T]) landed(header Header, data []byte, sequence uint64) {
 	if !w.republished {
-		stored := &nats.Msg{Subject: w.topic.Subject, Header: mark.header(), Data: data}
-		w.bus.notifyStored(stored, notice{sequence: sequence, previous: w.Sequence, nextRow: mark.Next()})
+		stored := &nats.Msg{Subject: w.topic.Subject, Header: header.encode(), Data: data}
+		w.bus.notifyStored(stored, notice{sequence: sequence, previous: w.Sequence, nextRow: header.Next()})
 	}
-	w.Tail = mark
+	w.Tail = header
 	w.Sequence = sequence
-	if mark.Rows < ReusedRows {
+	if header.Rows < ReusedRows {
 		w.encoded = nil
 	}
 }

@@ -122,7 +122,7 @@ func (r restorer) publishArchivedForecasts(ctx context.Context, series market.Se
 	}
 	var waiting []market.Calibrated
 	send := func(count int) error {
-		err := w.Append(ctx, waiting[:count], bus.Mark{Inputs: []int64{w.Tail.Next() + int64(count)}})
+		err := w.Append(ctx, waiting[:count], bus.Header{Inputs: []int64{w.Tail.Next() + int64(count)}})
 		waiting = waiting[count:]
 		return err
 	}

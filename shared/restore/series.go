@@ -91,7 +91,7 @@ func (r restorer) publishArchivedBars(ctx context.Context, series market.Series)
 	}
 	for batch := range slices.Chunk(bars, r.barsInAMessage()) {
 		last := batch[len(batch)-1]
-		if err := w.Append(ctx, batch, bus.Mark{Inputs: []int64{last.Time}}); err != nil {
+		if err := w.Append(ctx, batch, bus.Header{Inputs: []int64{last.Time}}); err != nil {
 			return err
 		}
 	}

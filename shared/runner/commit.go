@@ -60,14 +60,14 @@ func (r *runner[In, Out, State]) flush() error {
 }
 
 // send writes the uncommitted output as one message. While the machine is catching up, it only counts it.
-func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Context, []Out, bus.Mark) error) error {
+func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Context, []Out, bus.Header) error) error {
 	if !r.dirty {
 		return nil
 	}
 	rows := r.rows[r.pending:]
 	r.next.Row += int64(len(rows))
 	if !r.catching {
-		if err := write(ctx, rows, bus.Mark{Inputs: r.position(), Notes: r.notes, End: r.open == 0}); err != nil {
+		if err := write(ctx, rows, bus.Header{Inputs: r.position(), Notes: r.notes, End: r.open == 0}); err != nil {
 			return err
 		}
 		if r.Events.Committed != nil {

@@ -28,6 +28,8 @@ type Machine[In, Out, State any] struct {
 
 	// The rest are optional.
 
+	// StopsAtOutput says that Step takes no row after one that gives output. It is then shown all the rows at hand.
+	StopsAtOutput bool
 	// Merge is for a machine with several inputs, and Events for one that also acts on what is outside them.
 	Merge  Merge[Out]
 	Events Events[Out]

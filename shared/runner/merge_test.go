@@ -58,7 +58,7 @@ func TestAMachineWithHundredsOfInputsRecovers(t *testing.T) {
 	r := newRig(t, 1)
 	run, topics, writers := startWide(t, r.Bus, count)
 	for i, w := range writers {
-		Check(t, w.Append(t.Context(), []int64{int64(i), int64(count + i)}, bus.Mark{End: true}))
+		Check(t, w.Append(t.Context(), []int64{int64(i), int64(count + i)}, bus.Header{End: true}))
 	}
 	errCrash := errors.New("crash")
 	crashAt := func(turn int) error {
@@ -115,7 +115,7 @@ func TestAnEpochRecordIsNoRowAtHand(t *testing.T) {
 			t.Fatal("an input with only epoch records was said to have a row")
 		}
 	}
-	Check(t, restarted.Append(t.Context(), []int64{1}, bus.Mark{}))
+	Check(t, restarted.Append(t.Context(), []int64{1}, bus.Header{}))
 	servers.Eventually(t, "the row behind the epoch records", func() bool {
 		wake <- struct{}{}
 		return hasRow.Load()

@@ -13,8 +13,8 @@ func TestReadersFindInTheArchiveWhatHasLeftTheBus(t *testing.T) {
 	all := []int64{0, 1, 2, 3, 4, 5}
 	log := Archive(s.host.Store, s.out, counts)
 	w := Must(bus.Claim(ctx, s.host.Bus, s.out, counts))(t)
-	Check(t, w.Append(ctx, all[:4], bus.Mark{Inputs: []int64{40}}))
-	Check(t, w.Append(ctx, all[4:], bus.Mark{Inputs: []int64{60}, End: true}))
+	Check(t, w.Append(ctx, all[:4], bus.Header{Inputs: []int64{40}}))
+	Check(t, w.Append(ctx, all[4:], bus.Header{Inputs: []int64{60}, End: true}))
 	Check(t, log.Put(ctx, 0, all[:2]))
 
 	var watched, position []int64

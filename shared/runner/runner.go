@@ -210,7 +210,10 @@ func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) error {
 
 func (r *runner[In, Out, State]) feed(ctx context.Context, wanted int) error {
 	in := &r.inputs[wanted]
-	count := min(len(in.batch.Rows), max(r.maxRows-r.uncommittedRows(), 1))
+	count := len(in.batch.Rows)
+	if !r.StopsAtOutput {
+		count = min(count, max(r.maxRows-r.uncommittedRows(), 1))
+	}
 	if r.catching {
 		left := r.committed[wanted] - in.Row
 		if left <= 0 {

@@ -107,7 +107,7 @@ func (r rig) feed(ctx context.Context, count int64, sent *atomic.Int64) error {
 		for n := range min(1+random.Int64N(9), count-w.Tail.Next()) {
 			rows = append(rows, w.Tail.Next()+n)
 		}
-		if err := w.Append(ctx, rows, bus.Mark{End: len(rows) == 0}); err != nil {
+		if err := w.Append(ctx, rows, bus.Header{End: len(rows) == 0}); err != nil {
 			return err
 		}
 		sent.Add(1)
@@ -262,7 +262,7 @@ func TestAGapStopsTheMachine(t *testing.T) {
 	onEachBus(t, func(t *testing.T, r rig) {
 		w := Must(bus.Claim(t.Context(), r.Bus, r.in, numbers))(t)
 		for rows := range slices.Chunk([]int64{0, 1, 2, 3, 4, 5}, 2) {
-			Check(t, w.Append(t.Context(), rows, bus.Mark{}))
+			Check(t, w.Append(t.Context(), rows, bus.Header{}))
 		}
 		Check(t, r.stream(t, r.in).Purge(t.Context(), jetstream.WithPurgeKeep(1)))
 		Check(t, r.Attempt(t.Context(), r.sums(never)))

@@ -71,7 +71,7 @@ func unchanged(*summing) {}
 func (s summer) feedUntil(end int64) {
 	w := Must(bus.Claim(s.Context(), s.host.Bus, s.in, counts))(s)
 	for n := w.Tail.Next(); n < end; n++ {
-		Check(s, w.Append(s.Context(), []int64{n}, bus.Mark{}))
+		Check(s, w.Append(s.Context(), []int64{n}, bus.Header{}))
 	}
 	servers.Eventually(s, "the sums", func() bool { return s.committed() == end })
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/barcast/barcast/shared/ahead"
+	"github.com/barcast/barcast/shared/prefetch"
 )
 
 var errBomb = fmt.Errorf("it unpacks to more than the limit of %d times its size", maxRatio)
@@ -68,7 +68,7 @@ func (r *reader) byFirstBytes(ctx context.Context, src source) error {
 			return fmt.Errorf("damaged gzip file: %w", err)
 		}
 		packed := func() int64 { return counted.count }
-		unpacked, stop := ahead.Reader(&meter{Reader: inner, done: ctx.Err, packed: packed})
+		unpacked, stop := prefetch.Reader(&meter{Reader: inner, done: ctx.Err, packed: packed})
 		defer stop()
 		src.Reader = unpacked
 		return r.unpack(ctx, src)

@@ -1,5 +1,5 @@
-// Package ahead prefetches: it lets a producer work while its consumer does.
-package ahead
+// Package prefetch lets a producer work while its consumer does.
+package prefetch
 
 import (
 	"bufio"
