@@ -10,6 +10,7 @@ import (
 
 	"github.com/barcast/barcast/services"
 	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -66,10 +67,17 @@ func openLocal(ctx context.Context, from store.Store, files []string, s RunOptio
 	if s.Progress == nil {
 		l.settings.Progress = io.Discard
 	}
+	// A plug-in's program takes a while to start. Unless a network may want more columns, the files are read meanwhile.
+	reading := barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings}
+	var early *earlyRead
+	if s.Plugin != "" && s.Checkpoint == "" && len(s.Columns) == 0 {
+		early = readEarly(ctx, files, reading)
+	}
 	plugin, err := findPlugin(ctx, nil, &s.Run, l.settings.Progress)
 	defer func() {
 		if err != nil {
 			plugin.close()
+			early.discard()
 		}
 	}()
 	if err != nil {
@@ -95,12 +103,46 @@ func openLocal(ctx context.Context, from store.Store, files []string, s RunOptio
 	if !l.spec.model.Trained && os.Getenv("GOMAXPROCS") == "" && l.threadsBefore < leastThreads {
 		runtime.GOMAXPROCS(leastThreads)
 	}
-	reading := barfile.Options{Reading: s.Reading, Span: s.Span, S3: s.S3Settings, Inputs: l.spec.Columns}
-	l.files, err = barfile.Open(ctx, files, reading)
+	if early != nil {
+		l.files, err = early.wait()
+	} else {
+		reading.Inputs = l.spec.Columns
+		l.files, err = barfile.Open(ctx, files, reading)
+	}
 	if err != nil {
 		l.restoreThreads()
 	}
 	return l, err
+}
+
+// An earlyRead is some files that are being read in the background.
+type earlyRead struct {
+	reading fault.Group
+	set     *barfile.Set
+}
+
+func readEarly(ctx context.Context, files []string, options barfile.Options) *earlyRead {
+	e := &earlyRead{}
+	e.reading.Go(func() (err error) {
+		e.set, err = barfile.Open(ctx, files, options)
+		return err
+	})
+	return e
+}
+
+func (e *earlyRead) wait() (*barfile.Set, error) {
+	err := e.reading.Wait()
+	return e.set, err
+}
+
+// discard frees what was read, if anything was.
+func (e *earlyRead) discard() {
+	if e == nil {
+		return
+	}
+	if set, err := e.wait(); err == nil {
+		set.Close()
+	}
 }
 
 func (l localRun) close() {
