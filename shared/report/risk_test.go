@@ -39,8 +39,10 @@ func holdAll(moves []float64, lots trading.Lots, open func(hour int) bool) *hold
 	h := &holdings{}
 	parts := func(yield func([]market.Calibrated, error) bool) { yield(rows, nil) }
 	gathering := h.gather(parts, market.Series{Timeframe: market.Hour}, []positionChange{{lots: lots, worth: 1}}, 0)
-	for range gathering {
-		continue
+	for _, err := range gathering {
+		if err != nil {
+			panic(err)
+		}
 	}
 	return h
 }
