@@ -135,7 +135,19 @@ func (p tab) resize(width int64) { p.do(chromedp.EmulateViewport(width, 900, chr
 // text gives the value of an expression.
 func (p tab) text(expression string) string {
 	p.Helper()
-	return Must(chromedp.Run(p.ctx, chromedp.Evaluate[string]("String("+expression+")")))(p)
+	return Must(p.evaluate(expression))(p)
+}
+
+func (p tab) evaluate(expression string) (string, error) {
+	return chromedp.Run(p.ctx, chromedp.Evaluate[string]("String("+expression+")"))
+}
+
+// back goes to the page before, and returns once this one has been left.
+func (p tab) back() {
+	p.Helper()
+	leaving, _ := json.Marshal(p.text("location.href")) // A string always encodes.
+	_, _ = p.evaluate("history.back()")                 // The page may be gone before it answers.
+	p.await("location.href !== "+string(leaving), "true")
 }
 
 // find is the expression for the first element that matches a selector.
@@ -144,16 +156,17 @@ func find(selector string) string {
 	return "document.querySelector(" + string(quoted) + ")"
 }
 
-// await waits until an expression's value holds a text, and shows the value if it never does.
+// await waits until an expression's value holds a text, and shows the value if it never does. A page that is being
+// left gives an error and no value, and is asked again.
 func (p tab) await(expression, want string) {
 	p.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		got := p.text(expression)
-		if strings.Contains(got, want) {
+		got, err := p.evaluate(expression)
+		if err == nil && strings.Contains(got, want) {
 			return
 		}
 		if time.Now().After(deadline) {
-			p.Fatalf("%s is %.1000q, without %q", expression, got, want)
+			p.Fatalf("%s is %.1000q, without %q (error: %v)", expression, got, want, err)
 		}
 	}
 }

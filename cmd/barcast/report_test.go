@@ -62,7 +62,7 @@ func checkBackKeepsTheSeries(page tab, elsewhere string) {
 	page.shows("#price .legend", "GBPUSD:H1")
 	prices := page.picture("price")
 	page.open(elsewhere)
-	page.text("history.back()")
+	page.back()
 	page.shows("#price .legend", "GBPUSD:H1")
 	Equal(page, page.text(find("#series")+".value"), "GBPUSD:H1")
 	Contains(page, page.text("document.body.innerText"), "Coverage over time: GBPUSD:H1", "PIT histogram: GBPUSD:H1")
