@@ -44,6 +44,10 @@ func (e *engine) decide(closes int64, equity trading.Money) {
 			e.seeVolatility(arrival.Series, closes)
 		}
 		e.consult(arrival.Series, e.barred[i], equity)
+		if e.recorded != nil && len(e.recorded.actions) > 0 {
+			// In the ledger, a series' exit stands between its own action and the next series'.
+			e.repeatOrders(closes, func(o *trading.Entry) bool { return isExit(o) && e.SeriesOf(o) == arrival.Series })
+		}
 		e.series[arrival.Series].Past = policy.Past{Balance: e.Account.Balance, Equity: equity}
 	}
 	if e.recorded != nil {
