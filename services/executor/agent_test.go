@@ -144,3 +144,21 @@ func TestTheExecutorAndTrainingAgreeOnEveryAccount(test *testing.T) {
 		Equal(test, replay(recovering, rows...), ledger)
 	})
 }
+
+func TestARecoveryKeepsTheOrderOfSeveralSeriesActionsAndExits(t *testing.T) {
+	run := newRun("EURUSD", "GBPUSD")
+	rows := make([][]market.Calibrated, 2)
+	var actions []network.Action
+	for series := range rows {
+		for i, bar := range (simulate.Market{Bars: 40, Seed: uint64(series + 1)}).Generate() {
+			rows[series] = append(rows[series], forecastAt(bar, 0))
+			actions = append(actions, aim(0.3*float32(i%3-1), 600, 600))
+		}
+	}
+	ledger := replayEach(scripted(t, run, new([]network.Account), actions...), rows, func() {})
+	AtLeast(t, "the count of trades", len(only(ledger, trading.Closed)), 10)
+
+	recovering := scripted(t, run, new([]network.Account), actions...)
+	recovering.recorded = sortRecorded(ledger)
+	Equal(t, replayEach(recovering, rows, func() {}), ledger)
+}
