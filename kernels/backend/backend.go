@@ -24,6 +24,9 @@ type Device interface {
 	Compile(source plan.Source, config Config) (Program, error)
 }
 
+// FewStreams is the most streams for which a GPU shares out each sample of a large forward pass.
+const FewStreams = 16
+
 // Config is fixed for the life of a Program.
 type Config struct {
 	// Batch is the number of streams. Each has its own memory.

@@ -180,6 +180,13 @@ func Value[T comparable](value T) Argument {
 	return Argument{unsafe.Pointer(&value), unsafe.Sizeof(value)}
 }
 
+// SetArguments sets a kernel's first arguments for its next launches.
+func (q *Queue) SetArguments(k Kernel, args ...Argument) {
+	for i, arg := range args {
+		q.call(setKernelArg, uintptr(k), uintptr(i), arg.size, uintptr(arg.value))
+	}
+}
+
 // Launch queues a kernel over a number of work-groups. It keeps any later arguments from its last launch.
 func (q *Queue) Launch(k Kernel, groups, groupSize int, args ...Argument) {
 	q.LaunchRows(k, 1, groups, groupSize, args...)
@@ -187,9 +194,7 @@ func (q *Queue) Launch(k Kernel, groups, groupSize int, args ...Argument) {
 
 // LaunchRows is Launch with some rows of those work-groups, along a second dimension.
 func (q *Queue) LaunchRows(k Kernel, rows, groups, groupSize int, args ...Argument) {
-	for i, arg := range args {
-		q.call(setKernelArg, uintptr(k), uintptr(i), arg.size, uintptr(arg.value))
-	}
+	q.SetArguments(k, args...)
 	total := [2]int{groups * groupSize, rows}
 	group := [2]int{groupSize, 1}
 	q.call(enqueueNDRangeKernel, q.queue, uintptr(k), 2, 0,

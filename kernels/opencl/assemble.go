@@ -38,6 +38,7 @@ type assembly struct {
 	sources  []source
 	segments []*segment
 	launches []launch
+	phases   []phase
 	// tasks is all the waves, in the format of pass.cl, and the batched products' offsets. longestWave is in int4s.
 	tasks       []int32
 	longestWave int
@@ -61,6 +62,7 @@ func assemble(p *plan.Plan, t tuning) *assembly {
 	})
 	a := &assembly{}
 	a.schedule(p, functions, tiles, t)
+	a.addPhases(p)
 	a.addSampleGradients(p, t.groups)
 	for i := range a.segments {
 		a.writeSegment(i, p, t)
@@ -91,6 +93,7 @@ func (a *assembly) writeSegment(index int, p *plan.Plan, t tuning) {
 	define("ROW_WIDTH", p.RowWidth)
 	define("LONGEST_WAVE", a.longestWave)
 	define("SPREAD", t.spread)
+	define("UNDER_WAY", stepsUnderWay(p))
 	define("SEGMENT", index)
 	define("SEGMENTS", len(a.segments))
 	fmt.Fprintf(&text, "#define STAGE_CASES%s\n", s.cases)

@@ -77,7 +77,7 @@ func (p *program) addresses() ([sharedBuffers]uint64, error) {
 func (p *program) runInCohort(first, steps int) error {
 	c := p.cohort
 	defer c.running.Add(-1)
-	if c.running.Add(1) > 1 {
+	if c.running.Add(1) > 1 && !p.overlaps(steps) {
 		return c.run(p, first, steps)
 	}
 	if p.device.Info.GPU {

@@ -51,7 +51,7 @@ func (w *writer) product(t tuning) (units, cost int) {
 	column, columns := w.only(plan.Column)
 	_, length := w.only(plan.Inner)
 	elements := w.Count(plan.Outer) * rows * columns
-	perLane := max(min(elements/lanes, 4), min(elements/(lanes*t.warps), 16), 1)
+	perLane := max(min(elements/lanes, 4), min(elements/(lanes*t.warps*t.spread), 16), 1)
 	// A tile is width by height, and the result has some across and some down.
 	width := widest(columns, min(perLane, 4))
 	height := min(perLane/width, rows, 4)

@@ -46,14 +46,16 @@ type launch struct {
 	source int
 	// Batched products take some work-groups of some threads. A segment has none of its own, since its samples decide.
 	groups, threads int
-	work            launchWork
+	// wave is the first of a segment's.
+	wave int
+	work launchWork
 }
 
 // launchWork is launch_t in program.cl.
 type launchWork struct {
 	// start is the place among the tasks of the first wave, or of what describes the products, in int4s.
 	start int32
-	// The jobs are products, whose rows are shared among some parts.
+	// The jobs are products, whose rows are shared among some parts; or the flights of overlapping steps.
 	jobs, parts int32
 	// gradient is where the work-groups' own gradients start.
 	gradient int32
@@ -86,10 +88,10 @@ func (a *assembly) schedule(p *plan.Plan, functions []function, tiles []*tileWri
 			}
 		}
 		if wave == 0 && own == nil {
-			s.addWave(nil)
+			s.addWave(wave, nil)
 		}
 		for part := range slices.Chunk(own, waveStages) {
-			s.addWave(part)
+			s.addWave(wave, part)
 		}
 		s.addProducts(batched)
 	}
@@ -97,7 +99,7 @@ func (a *assembly) schedule(p *plan.Plan, functions []function, tiles []*tileWri
 	a.tasks = append(a.tasks, make([]int32, 4*a.longestWave)...)
 }
 
-func (s *scheduler) addWave(functions []function) {
+func (s *scheduler) addWave(number int, functions []function) {
 	if s.segment == nil || len(s.segment.functions) > segmentSize {
 		s.segment = &segment{source: len(s.sources), numbers: map[string]int32{}}
 		s.segments = append(s.segments, s.segment)
@@ -110,7 +112,8 @@ func (s *scheduler) addWave(functions []function) {
 	}
 	wave := deal(jobs, max(s.warps, s.warps*s.spread/4))
 	if s.open < 0 || s.spread > 1 {
-		s.launches = append(s.launches, launch{source: s.segment.source, work: launchWork{start: s.nextStart()}})
+		work := launchWork{start: s.nextStart()}
+		s.launches = append(s.launches, launch{source: s.segment.source, wave: number, work: work})
 	} else {
 		s.tasks[s.open+2] = wave[1] // A wave says how long the next one of its launch is.
 	}

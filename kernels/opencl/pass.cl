@@ -6,7 +6,8 @@
 // for each task the stage function, its first and end unit of work, and where in the wave its operands'
 // offsets lie; then those offsets. Each is copied to local memory while the one before it runs.
 //
-// Several work-groups may be the SPREAD of one sample, and take its tasks in turn.
+// Several work-groups may be the SPREAD of one sample, and take its tasks in turn. Several steps may then be
+// UNDER_WAY, each at a wave of its own, as overlap.go explains.
 
 #ifdef PTX  // NVIDIA's compiler would ignore the cap on registers if the size were fixed
 #define THREADS (int)get_local_size(0)
@@ -29,14 +30,25 @@ kernel void pass(PASS_PARAMETERS) {
   OWN_BUFFER(blocks, AT_BLOCKS);
   OWN_BUFFER(all_outputs, AT_OUTPUTS);
   const int thread = get_local_id(0), lane = thread % 32, warp = agreed(thread / 32);
-  const int member = get_group_id(0) % SPREAD, group = get_group_id(0) / SPREAD;
+  const int member = get_group_id(0) % SPREAD;
+  int group = get_group_id(0) / SPREAD, start = launch.start, behind = 0;
+  size_t slot = group;
+#if UNDER_WAY > 1
+  if (launch.jobs > 0) {  // The round is that of the newest step.
+    const int4 flight = waves[start + group / round.batch];
+    start = flight.s0;
+    behind = flight.s1;
+    group %= round.batch;
+    slot = (round.steps_before - behind) % UNDER_WAY * round.batch + group;
+  }
+#endif
   const int end_sample = agreed(round.end_sample), steps = agreed(round.steps);
-  global float *scratch = scratches + (size_t)group * (SCRATCH + FAST);
+  global float *scratch = scratches + slot * (SCRATCH + FAST);
   global float *gradient = gradients + launch.gradient + (size_t)group * GRADIENT;
 
   for (int sample = agreed(round.first_sample) + group; sample < end_sample; sample += get_num_groups(0)) {
     const int adding = sample != group;  // the group's first sample overwrites its gradient
-    for (int i = 0; i < steps; i++) {
+    for (int i = -behind; i < steps - behind; i++) {
       const int step = round.first_step + i;
       const int position = positions[((long)sample * round.stride + step) % round.position_count];
       global float *rows = data + (size_t)position * ROW_WIDTH;
@@ -46,12 +58,12 @@ kernel void pass(PASS_PARAMETERS) {
       global float *frames = block + 2 * PLAIN + (DEPTH - age % (DEPTH + 1)) * FRAME;
       global float *outputs = all_outputs + ((size_t)(round.steps_before + i) * round.batch + sample) * OUTPUTS;
 
-      int at = launch.start, drawn = 0;  // from the counter in earlier waves
+      int at = start, drawn = 0;  // from the counter in earlier waves
 #pragma unroll 1
       for (int j = thread; j < LONGEST_WAVE; j += THREADS) copies[0][j] = waves[at + j];
 #if SEGMENT == 0
       const uint key = scramble(scramble(scramble(round.seed) + step) + sample);
-      for (int pair = thread; launch.start == 0 && pair < NOISE / 2; pair += THREADS)
+      for (int pair = thread; start == 0 && pair < NOISE / 2; pair += THREADS)
         vstore2(normal_pair(key, 2 * pair), pair, scratch);
 #else
       for (int j = thread; j < FAST; j += THREADS) fast[j] = scratch[SCRATCH + j];

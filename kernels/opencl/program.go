@@ -20,6 +20,7 @@ type program struct {
 	build    *build
 	queue    *cl.Queue
 	launches []launch
+	phases   []phase
 	// kernels has that of each source.
 	kernels []cl.Kernel
 	// These are the kernels of update.cl.
@@ -94,6 +95,7 @@ func (p *program) open(source plan.Source) (err error) {
 	}
 	p.queue = p.device.Info.Open()
 	p.launches = code.launches
+	p.phases = code.phases
 	if err := p.findKernels(built); err != nil {
 		return err
 	}
@@ -110,7 +112,7 @@ func (p *program) reserve(batchedGradients int) error {
 	learned := p.plan.Learned
 	err := p.device.reserve(&p.fixedClaim,
 		p.plan.TablesSize,
-		p.groups*(p.plan.Scratch+p.plan.Fast),
+		p.groups*(p.plan.Scratch+p.plan.Fast)*stepsUnderWay(p.plan),
 		p.config.Batch*p.plan.Block.Size(),
 		2*p.plan.Weights.Size, // This covers their copy in bfloat16, and its shifts.
 		batchedGradients+p.groups*p.plan.Gradient,
@@ -162,7 +164,7 @@ func (p *program) allocate(code *assembly) {
 	q := p.queue
 	p.tasks = cl.Upload(q, code.tasks)
 	p.tables = cl.Upload(q, p.plan.Tables())
-	p.scratch = q.Allocate(p.groups * (p.plan.Scratch + p.plan.Fast))
+	p.scratch = q.Allocate(p.groups * (p.plan.Scratch + p.plan.Fast) * stepsUnderWay(p.plan))
 	p.states[backend.Memory] = p.zeros(p.config.Batch, p.plan.Block.Size())
 	p.states[backend.Weights] = p.zeros(1, p.halves.words)
 	p.shifts = cl.Upload(q, p.halves.shifts)

@@ -61,6 +61,9 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 }
 
 func (p *program) runAlone(first, steps int) error {
+	if p.overlaps(steps) {
+		return p.runOverlapped(first, steps)
+	}
 	for done := 0; done < steps; {
 		count := min(p.stepsPerLaunch(), steps-done)
 		if err := p.pass(p.round(first+done, count, done)); err != nil {
@@ -82,6 +85,14 @@ func (p *program) wait() error {
 	}
 	p.pacer.finished()
 	return p.config.Stopped()
+}
+
+// waitIfFull waits once a period's work has been queued.
+func (p *program) waitIfFull() error {
+	if p.pacer.queued < p.pacer.limit() {
+		return nil
+	}
+	return p.wait()
 }
 
 func (p *program) growOutputs(samples int) error {
@@ -141,10 +152,8 @@ var alone = company{members: 1}
 func (p *program) pass(r round) error {
 	batch := int(r.batch)
 	for sample := 0; sample < batch; sample = int(r.endSample) {
-		if p.pacer.queued >= p.pacer.limit() {
-			if err := p.wait(); err != nil {
-				return err
-			}
+		if err := p.waitIfFull(); err != nil {
+			return err
 		}
 		samplesEach := 1
 		if !p.spansLaunches() {
@@ -188,11 +197,16 @@ func (p *program) size(l launch, samples, members int) (groups, threads int) {
 	return l.groups, l.threads
 }
 
+// passArguments are the PASS_PARAMETERS of program.cl. Each launch replaces the first.
+func (p *program) passArguments(r round, with company) []cl.Argument {
+	arguments := withBuffers([]cl.Argument{cl.Value(launchWork{}), cl.Value(r), p.tasks.Argument()}, p.passBuffers()...)
+	return append(arguments, with.table.Argument(), number(with.first))
+}
+
 // launchRound queues every launch of a round.
 func (p *program) launchRound(r round, with company) {
 	samples := min(int(r.endSample-r.firstSample), p.groups)
-	arguments := withBuffers([]cl.Argument{{}, cl.Value(r), p.tasks.Argument()}, p.passBuffers()...)
-	arguments = append(arguments, with.table.Argument(), number(with.first))
+	arguments := p.passArguments(r, with)
 	launched := make([]bool, len(p.kernels))
 	for _, l := range p.launches {
 		arguments[0] = cl.Value(l.work)

@@ -117,7 +117,7 @@ func (d Device) tune(source plan.Source, config backend.Config, threads int) tun
 	learns := source.Gradients != nil
 	product := meanProduct(source.Graph)
 	// A few streams through a large network would leave most of the device idle.
-	if !learns && product > largeProduct && config.Batch <= 4 {
+	if !learns && product > largeProduct && config.Batch <= backend.FewStreams {
 		t.spread = min(max(d.Info.Units/config.Batch, 2), 32)
 		t.fastSize = 0
 	}
@@ -172,6 +172,7 @@ func (d Device) strategyFor(source plan.Source, config backend.Config, threads i
 // planOptions are the tuning's preferences.
 func (t tuning) planOptions() plan.Options {
 	options := plan.Options{Recompute: true, FastSize: t.fastSize, Half: t.half, Parts: t.parts, Joins: t.joins}
+	options.Overlap = t.spread > 1 && t.strategy == PerSample
 	if t.strategy != PerSample {
 		options.Saving = t.saving
 		options.BatchingCost = batchingTime
@@ -190,7 +191,7 @@ func (d Device) fitGroups(p *plan.Plan, t tuning, batch int) int {
 	if p.Batched() && d.Info.GPU {
 		groups *= 4
 	}
-	scratch := 4 * (p.Scratch + p.Fast)
+	scratch := 4 * (p.Scratch + p.Fast) * stepsUnderWay(p)
 	gradient := 4 * p.Gradient
 	inOneBuffer := d.Info.LargestBuffer / max(scratch, gradient, 1)
 	inRoom := d.room.Size / 4 * 3 / max(scratch+gradient, 1)

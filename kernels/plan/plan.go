@@ -123,6 +123,8 @@ type Plan struct {
 	// Stages are in order of their waves.
 	Stages []*Stage
 	Waves  int
+	// Lag, if not 0, is how many waves behind a step the next may run. overlap.go explains it.
+	Lag int
 	// Learns is set where the plan writes the Gradient region.
 	Learns bool
 	// Learned is the size of the weights that get a gradient. They come first, and the rest never change.
@@ -195,6 +197,8 @@ type Options struct {
 	BatchingCost float64
 	// Joins, if set, reports whether a product can go on with steps that reduce along its Column axis.
 	Joins func(product *Stage) bool
+	// Overlap has the waves of a forward pass with a memory laid out for the least Lag.
+	Overlap bool
 }
 
 // Compile fuses, schedules and places a graph.
@@ -211,6 +215,9 @@ func Compile(source Source, options Options) *Plan {
 	}
 	if slices.ContainsFunc(p.Stages, func(s *Stage) bool { return s.Batching == BatchRows }) {
 		options.FastSize = 0
+	}
+	if options.Overlap && p.Memory.Size > 0 {
+		p.overlap()
 	}
 	p.schedule()
 	p.placeGradients(e.gradients)
