@@ -10,17 +10,16 @@ import (
 	"os"
 	"slices"
 
+	"github.com/barcast/barcast/services/calibrator"
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/extra"
 	"github.com/barcast/barcast/shared/fault"
-	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 // defaultReach is how many bars ahead Forecast looks, unless the settings or a checkpoint say.
@@ -186,32 +185,14 @@ func (c *Client) startForecast(ctx context.Context, series []market.Series, r sp
 	return c.awaitStart(ctx, run)
 }
 
-// awaitLastRows takes the executor's place, and gives the last calibrated row of each series.
+// awaitLastRows gives the last calibrated row of each series.
 func (c *Client) awaitLastRows(ctx context.Context, run bus.Run) ([]market.Calibrated, error) {
-	schema := wire.Calibrated(forecast.Describe(run.Settings.Model, run.Latent))
 	last := make([]market.Calibrated, len(run.Series))
 	group, ctx := fault.WithContext(ctx)
 	for i, history := range run.Series {
-		group.Go(func() error {
-			topic := run.Topic(bus.Calibrated, history.Series)
-			unreleased := 0
-			for batch := range bus.Batches(ctx, c.bus, topic, schema, bus.Cursor{}) {
-				if batch.Err != nil {
-					return batch.Err
-				}
-				if len(batch.Rows) > 0 {
-					last[i] = batch.Rows[len(batch.Rows)-1]
-				}
-				unreleased++
-				if unreleased < run.Settings.Backlog/2 {
-					continue
-				}
-				unreleased = 0
-				if err := c.bus.Release(ctx, topic, batch.Sequence); err != nil {
-					return err
-				}
-			}
-			return nil
+		group.Go(func() (err error) {
+			last[i], err = calibrator.LastRow(ctx, c.bus, run, history.Series)
+			return err
 		})
 	}
 	return last, group.Wait()

@@ -101,7 +101,7 @@ func deviceOpener(choice string) (openDevice, error) {
 type Local struct {
 	// KeepsGoing is for a sweep, which goes on when one of its runs fails.
 	KeepsGoing bool
-	// ForecastsOnly leaves out the executor, and archives nothing. The caller must read the calibrated rows.
+	// ForecastsOnly leaves out the calibrator and the executor, and archives nothing. The caller must read the forecasts.
 	ForecastsOnly bool
 	openDevice    openDevice
 }
@@ -118,7 +118,7 @@ func (l Local) Serve(ctx context.Context, b *bus.Bus, s store.Store) error {
 	names := Names()
 	if l.ForecastsOnly {
 		host.NoArchives = true
-		names = slices.DeleteFunc(names, func(name string) bool { return name == "executor" })
+		names = slices.DeleteFunc(names, func(name string) bool { return name == "calibrator" || name == "executor" })
 	}
 	return serve(ctx, environment{host: host, openDevice: l.openDevice}, names)
 }

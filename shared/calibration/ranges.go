@@ -33,7 +33,24 @@ func (s *season) at(time int64, length market.Timeframe) *average {
 	if *s == nil {
 		*s = make(season, (market.Day+length-1)/length)
 	}
-	return &(*s)[market.Phase(time, int64(market.Day))/int64(length)]
+	return &(*s)[secondOfDay(time)/uint32(length)]
+}
+
+// ratio is what a slot says, with a prior of 1. A season that has learned nothing takes no memory.
+func (s season) ratio(slot uint32, prior float64) float64 {
+	if s == nil {
+		return 1
+	}
+	return s[slot].towardsOne(prior)
+}
+
+// secondOfDay is narrow, since a processor divides that faster.
+func secondOfDay(time int64) uint32 {
+	second := time % int64(market.Day)
+	if second < 0 {
+		second += int64(market.Day)
+	}
+	return uint32(second)
 }
 
 // perSlot is how many bars a day fall in a slot.
@@ -65,8 +82,9 @@ type Ranges struct {
 
 // share is the usual range at a time of day, relative to the whole day's.
 func (r *Ranges) share(time int64) float64 {
-	slot := r.Slots.at(time, slotLength).towardsOne(2)
-	minute := r.Minutes.at(time, market.Minute).towardsOne(20)
+	second := secondOfDay(time)
+	slot := r.Slots.ratio(second/uint32(slotLength), 2)
+	minute := r.Minutes.ratio(second/uint32(market.Minute), 20)
 	return max(slot*minute, 0.05)
 }
 
