@@ -41,7 +41,7 @@ type outsideInputs struct {
 // resolveExtra reads a run's outside inputs, and lists their sources in its settings. Any checkpoint that the run
 // starts from must have had the same ones, and its own columns need not be named again.
 func resolveExtra(
-	ctx context.Context, from store.Store, s *settings.Run, given *checkpoint.Checkpoint, reading settings.Reading,
+	ctx context.Context, from store.Store, s *settings.Run, given *checkpoint.Checkpoint, reading barfile.Options,
 ) (outsideInputs, error) {
 	if given != nil && len(s.Columns) == 0 {
 		s.Columns = settings.SubjectsOf(given.Network.Extra, "inputs")
@@ -65,7 +65,7 @@ func resolveExtra(
 	if len(s.Columns) > 0 {
 		s.Sources = append(s.Sources, settings.Source{Kind: settings.OwnColumns, Columns: s.Columns})
 	}
-	return outsideInputs{outside: found, reading: reading}, checkChannels(*s, given)
+	return outsideInputs{outside: found, reading: reading.Reading}, checkChannels(*s, given)
 }
 
 // checkChannels also refuses a checkpoint that does not serve the run, now that all its settings are known.
@@ -105,7 +105,7 @@ func (r spec) identifyOutside(set *barfile.Set) settings.Extra {
 
 // findAllOutside gives the sources of --with, in an order of their own, and then any calendar.
 func findAllOutside(
-	ctx context.Context, from store.Store, e settings.Extra, reading settings.Reading,
+	ctx context.Context, from store.Store, e settings.Extra, reading barfile.Options,
 ) (all []outside, err error) {
 	for _, name := range e.With {
 		found, err := findOutside(ctx, from, settings.OtherTable, name, reading)
@@ -129,7 +129,7 @@ func findAllOutside(
 
 // findOutside takes a file, or else the name of something in the store, if there is one.
 func findOutside(
-	ctx context.Context, from store.Store, kind settings.SourceKind, name string, reading settings.Reading,
+	ctx context.Context, from store.Store, kind settings.SourceKind, name string, reading barfile.Options,
 ) ([]outside, error) {
 	if _, err := os.Stat(name); err != nil && from != nil {
 		found, err := storedOutside(ctx, from, kind, name)
@@ -152,13 +152,12 @@ func findOutside(
 }
 
 func readOutside(
-	ctx context.Context, kind settings.SourceKind, file string, reading settings.Reading,
+	ctx context.Context, kind settings.SourceKind, file string, reading barfile.Options,
 ) ([]barfile.Outside, error) {
-	options := barfile.Options{Reading: reading}
 	if kind != settings.KnownAhead {
-		return barfile.ReadWith(ctx, file, options)
+		return barfile.ReadWith(ctx, file, reading)
 	}
-	calendar, err := barfile.ReadCalendar(ctx, file, options)
+	calendar, err := barfile.ReadCalendar(ctx, file, reading)
 	return []barfile.Outside{calendar}, err
 }
 

@@ -47,7 +47,7 @@ func outsideFiles(e settings.Extra) iter.Seq2[string, settings.SourceKind] {
 func (c *Client) ingestOutside(
 	ctx context.Context, kind settings.SourceKind, file string, reading settings.Reading,
 ) (lines []string, err error) {
-	read, err := readOutside(ctx, kind, file, reading)
+	read, err := readOutside(ctx, kind, file, c.reading(reading))
 	if err != nil {
 		return nil, err
 	}

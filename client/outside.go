@@ -16,8 +16,13 @@ import (
 	"github.com/barcast/barcast/shared/settings"
 )
 
+// reading says how the client reads a file, which may lie in S3.
+func (c *Client) reading(reading settings.Reading) barfile.Options {
+	return barfile.Options{Reading: reading, S3: c.s3}
+}
+
 // resolveFiles reads any file of positions or of forecasts, and chooses the policy or the model that follows it.
-func (r *spec) resolveFiles(ctx context.Context, reading settings.Reading) (err error) {
+func (r *spec) resolveFiles(ctx context.Context, reading barfile.Options) (err error) {
 	switch {
 	case r.Positions != "" && r.Forecasts != "":
 		return errors.New("--positions leaves --forecasts nothing to decide: give one of them")
@@ -68,7 +73,7 @@ func useModel(s *settings.Run, name, flag string) error {
 	return nil
 }
 
-func (r *spec) resolvePositions(ctx context.Context, reading settings.Reading) (err error) {
+func (r *spec) resolvePositions(ctx context.Context, reading barfile.Options) (err error) {
 	if err := usePolicy(&r.Run, policies.FromFile, "--positions"); err != nil {
 		return err
 	}
@@ -76,7 +81,7 @@ func (r *spec) resolvePositions(ctx context.Context, reading settings.Reading) (
 	return err
 }
 
-func (r *spec) resolveForecasts(ctx context.Context, reading settings.Reading) (err error) {
+func (r *spec) resolveForecasts(ctx context.Context, reading barfile.Options) (err error) {
 	if err := useModel(&r.Run, forecast.FromFile, "--forecasts"); err != nil {
 		return err
 	}
@@ -107,7 +112,7 @@ func (r *spec) resolveForecasts(ctx context.Context, reading settings.Reading) (
 }
 
 // readSignals reads the file that a setting names, as bars are read, and adds its hash to the setting.
-func readSignals(ctx context.Context, setting *string, reading settings.Reading) (*external.File, error) {
+func readSignals(ctx context.Context, setting *string, reading barfile.Options) (*external.File, error) {
 	location, _ := settings.SplitHash(*setting)
 	file, _, err := readTable(ctx, location, reading)
 	if err != nil {
@@ -134,9 +139,8 @@ func readSignals(ctx context.Context, setting *string, reading settings.Reading)
 }
 
 // readTable also gives the zone that the file's times were on.
-func readTable(ctx context.Context, location string, reading settings.Reading) (*external.File, string, error) {
-	options := barfile.Options{Reading: reading, S3: settings.Defaults[settings.S3Settings]()}
-	table, err := barfile.ReadTable(ctx, location, options)
+func readTable(ctx context.Context, location string, reading barfile.Options) (*external.File, string, error) {
+	table, err := barfile.ReadTable(ctx, location, reading)
 	if err != nil {
 		return nil, "", err
 	}

@@ -119,7 +119,7 @@ func (c *Client) resolveWithPlugin(ctx context.Context, request Request) (spec, 
 			return spec{}, err
 		}
 	}
-	r, err := resolveSpec(ctx, c.store, request.Settings, request.Reading)
+	r, err := resolveSpec(ctx, c.store, request.Settings, c.reading(request.Reading))
 	r.plugin = p
 	return r, err
 }

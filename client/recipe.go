@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -12,11 +13,12 @@ import (
 // resolveForFolder is resolveSpec for a run in this process. One whose --out holds a run of format 1 goes on under the
 // published recipe, which was then the only one and had no name.
 func resolveForFolder(ctx context.Context, from store.Store, s RunOptions) (spec, error) {
+	reading := barfile.Options{Reading: s.Reading, S3: s.S3Settings}
 	if s.Force || s.Recipe == network.Quantiles || !holdsFormat1(ctx, s) {
-		return resolveSpec(ctx, from, s.Run, s.Reading)
+		return resolveSpec(ctx, from, s.Run, reading)
 	}
 	s.Recipe = network.Published
-	r, err := resolveSpec(ctx, from, s.Run, s.Reading)
+	r, err := resolveSpec(ctx, from, s.Run, reading)
 	r.Recipe = ""
 	return r, err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/forecast"
@@ -32,7 +33,7 @@ type spec struct {
 	plugin  runPlugin
 }
 
-func resolveSpec(ctx context.Context, from store.Store, s settings.Run, reading settings.Reading) (spec, error) {
+func resolveSpec(ctx context.Context, from store.Store, s settings.Run, reading barfile.Options) (spec, error) {
 	r := spec{Run: s}
 	if err := r.resolveFiles(ctx, reading); err != nil {
 		return r, err
@@ -59,7 +60,7 @@ func resolveSpec(ctx context.Context, from store.Store, s settings.Run, reading 
 	if err := r.resolveRetraining(); err != nil {
 		return r, err
 	}
-	err = r.readTrajectories(ctx, from, reading)
+	err = r.readTrajectories(ctx, from, reading.Reading)
 	return r, err
 }
 

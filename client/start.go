@@ -39,7 +39,7 @@ func NewRequest(series ...string) Request {
 
 // Train has a trainer fit one network to the series, and waits for it.
 func (c *Client) Train(ctx context.Context, request Request) (bus.Job, error) {
-	r, err := resolveSpec(ctx, c.store, request.Settings, request.Reading)
+	r, err := resolveSpec(ctx, c.store, request.Settings, c.reading(request.Reading))
 	if err != nil {
 		return bus.Job{}, err
 	}

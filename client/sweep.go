@@ -45,7 +45,7 @@ type SweepResults struct {
 func (c *Client) Sweep(
 	ctx context.Context, name string, series []string, options SweepOptions, started func(name string),
 ) (SweepResults, error) {
-	s, err := newSearch(ctx, options)
+	s, err := newSearch(ctx, options, c.s3)
 	if err != nil {
 		return SweepResults{}, err
 	}

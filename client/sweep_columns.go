@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/external"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/settings"
@@ -17,7 +18,7 @@ const columnKey = "position_column"
 
 // withColumns turns patterns such as ma_* into the columns of the file of positions. A sweep that is given such a
 // file and nothing to vary tries all its columns.
-func withColumns(ctx context.Context, grid sweep.Grid, o SweepOptions) (sweep.Grid, error) {
+func withColumns(ctx context.Context, grid sweep.Grid, o SweepOptions, s3 settings.S3Settings) (sweep.Grid, error) {
 	if len(grid) == 0 && o.Positions != "" {
 		all, err := sweep.ParseAxis(columnKey + "=*")
 		if err != nil {
@@ -33,7 +34,7 @@ func withColumns(ctx context.Context, grid sweep.Grid, o SweepOptions) (sweep.Gr
 		return nil, fmt.Errorf("--grid %s needs --positions FILE", columnKey)
 	}
 	r := spec{Run: o.Run}
-	if err := r.resolveFiles(ctx, o.Reading); err != nil {
+	if err := r.resolveFiles(ctx, barfile.Options{Reading: o.Reading, S3: s3}); err != nil {
 		return nil, err
 	}
 	var err error

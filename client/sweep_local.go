@@ -23,7 +23,7 @@ type LocalSweepOptions struct {
 // Sweep tries many settings on some files of bars, with all the services in this process, and writes the results into
 // the options' Out. With the same folder, an interrupted sweep goes on and a finished one is left as it is.
 func Sweep(ctx context.Context, files []string, options LocalSweepOptions) (SweepResults, error) {
-	s, err := newSearch(ctx, options.SweepOptions)
+	s, err := newSearch(ctx, options.SweepOptions, options.S3Settings)
 	if err != nil {
 		return SweepResults{}, err
 	}
@@ -40,7 +40,7 @@ func Sweep(ctx context.Context, files []string, options LocalSweepOptions) (Swee
 		return SweepResults{}, err
 	}
 	l.services.KeepsGoing = true
-	if err := l.read(ctx, files, options.S3Settings); err != nil {
+	if err := l.read(ctx, files); err != nil {
 		return SweepResults{}, err
 	}
 	return s.inFolder(ctx, s.identity(l.bars), func(w *workspace) (findings.Summary, error) { return l.runIn(ctx, w) })
@@ -59,7 +59,7 @@ type localSweep struct {
 }
 
 // read opens the files once for each timeframe and symbol that is swept.
-func (l *localSweep) read(ctx context.Context, files []string, s3 settings.S3Settings) error {
+func (l *localSweep) read(ctx context.Context, files []string) error {
 	var resolutions []*resolution
 	var columns []string
 	for _, r := range slices.Compact(slices.Clone(l.resolutions)) {
@@ -74,7 +74,7 @@ func (l *localSweep) read(ctx context.Context, files []string, s3 settings.S3Set
 		if l.sets[r.readingKey()] != nil {
 			continue
 		}
-		options := barfile.Options{Reading: r.reading, Span: l.options.Span, S3: s3, Inputs: columns}
+		options := barfile.Options{Reading: r.reading, Span: l.options.Span, S3: l.s3, Inputs: columns}
 		set, err := barfile.Open(ctx, files, options)
 		if err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -17,6 +18,7 @@ import (
 // A search is a sweep's trials, before any bars are read.
 type search struct {
 	options SweepOptions
+	s3      settings.S3Settings
 	keys    []string
 	// values has each trial's, one for each key.
 	values [][]string
@@ -26,7 +28,7 @@ type search struct {
 	plugins     []runPlugin
 }
 
-func newSearch(ctx context.Context, o SweepOptions) (*search, error) {
+func newSearch(ctx context.Context, o SweepOptions, s3 settings.S3Settings) (*search, error) {
 	if o.Out == "" {
 		return nil, errors.New("sweep needs --out DIR")
 	}
@@ -34,14 +36,14 @@ func newSearch(ctx context.Context, o SweepOptions) (*search, error) {
 	if err != nil {
 		return nil, err
 	}
-	grid, err = withColumns(ctx, grid, o)
+	grid, err = withColumns(ctx, grid, o, s3)
 	if err != nil {
 		return nil, err
 	}
 	if o.Seeds > 1 && grid.Find("seed") != nil {
 		return nil, errors.New("--seeds and --grid seed both name the seeds: give one of them")
 	}
-	s := &search{options: o}
+	s := &search{options: o, s3: s3}
 	for _, axis := range grid {
 		s.keys = append(s.keys, axis.Key)
 	}
@@ -144,7 +146,7 @@ func (s *search) resolveShared(
 		return err
 	}
 	s.keepPlugin(plugin, &shared.Run)
-	into.spec, err = resolveSpec(ctx, from, shared.Run, shared.Reading)
+	into.spec, err = resolveSpec(ctx, from, shared.Run, barfile.Options{Reading: shared.Reading, S3: s.s3})
 	if err != nil {
 		return err
 	}

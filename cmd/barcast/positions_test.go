@@ -14,10 +14,13 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/barcast/barcast/internal/reference"
+	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/simulate"
+	"github.com/barcast/barcast/shared/store"
 )
 
 func saveText(t *testing.T, name, text string) string {
@@ -219,4 +222,14 @@ func TestJudgeGivesTheFiguresOfATestersReport(t *testing.T) {
 	Equal(t, figures, "3000.00 1301.40 3698.60 -2397.20 1.54 179 52 358 369.60 152.97")
 	holding := []int64{got.LeastHolding, got.MostHolding, got.AverageHolding}
 	Equal(t, holding, []int64{40, 92*3600 + 3*60 + 40, 8*3600 + 10*60 + 2})
+}
+
+func TestPositionsAreReadFromTheGivenS3Endpoint(t *testing.T) {
+	s3 := settings.S3Settings{S3Endpoint: servers.StartS3(t, "mine")}
+	bucket := Must(store.Open(t.Context(), "s3://mine", s3))(t)
+	bars := edgeBars(300, 1)
+	text := "time,position\n" + market.Stamp(bars[200].Time) + ",1\n"
+	Check(t, bucket.Put(t.Context(), "mine.csv", []byte(text)))
+	r := run(t, save(t, "EURUSD", bars), "--s3-endpoint", s3.S3Endpoint, "--positions", "s3://mine/mine.csv")
+	Equal(t, r.summary(t).Trading.Trades, 1)
 }
