@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/ipc"
-	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"gonum.org/v1/gonum/stat"
 
 	. "github.com/barcast/barcast/internal/testkit"
@@ -123,7 +123,7 @@ func serveToy(toy toy, folder string) {
 		asked := reader.Schema().Metadata().ToMap()
 		var closes, answers []float64
 		for reader.Next() {
-			column := reader.Record().Column(reader.Schema().FieldIndices("close")[0])
+			column := reader.RecordBatch().Column(reader.Schema().FieldIndices("close")[0])
 			closes = append(closes, column.(*array.Float64).Float64Values()...)
 		}
 		if asked["call"] == "fit" {
@@ -153,7 +153,7 @@ func (toy toy) write(answers []float64) {
 	builder.Field(0).(*array.Float64Builder).AppendValues(answers, nil)
 	out := bufio.NewWriter(os.Stdout)
 	w := ipc.NewWriter(out, ipc.WithSchema(schema))
-	if w.Write(builder.NewRecord()) != nil || w.Close() != nil || out.Flush() != nil {
+	if w.Write(builder.NewRecordBatch()) != nil || w.Close() != nil || out.Flush() != nil {
 		os.Exit(1)
 	}
 }

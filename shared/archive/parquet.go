@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/apache/arrow/go/v17/parquet"
-	"github.com/apache/arrow/go/v17/parquet/file"
-	"github.com/apache/arrow/go/v17/parquet/pqarrow"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/store"
@@ -68,7 +68,7 @@ func Decode[T any](ctx context.Context, schema wire.Schema[T], data []byte, rows
 		return nil, err
 	}
 	for records.Next() {
-		rows, err = schema.Rows(records.Record(), rows)
+		rows, err = schema.Rows(records.RecordBatch(), rows)
 		if err != nil {
 			return nil, err
 		}

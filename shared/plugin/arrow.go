@@ -9,10 +9,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/ipc"
-	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/wire"
@@ -53,7 +53,7 @@ func (r *request) appendStream(message []byte) ([]byte, error) {
 	schema := arrow.NewSchema(record.Schema().Fields(), new(arrow.MetadataFrom(asked)))
 	stream := bytes.NewBuffer(message)
 	w := ipc.NewWriter(stream, ipc.WithSchema(schema), ipc.WithAllocator(arena))
-	err := errors.Join(w.Write(array.NewRecord(schema, record.Columns(), record.NumRows())), w.Close())
+	err := errors.Join(w.Write(array.NewRecordBatch(schema, record.Columns(), record.NumRows())), w.Close())
 	return stream.Bytes(), err
 }
 
@@ -101,7 +101,7 @@ func decode(from io.Reader) (t table, err error) {
 	}
 	t.Columns = make([][]float64, len(t.Names))
 	for reader.Next() {
-		for i, column := range reader.Record().Columns() {
+		for i, column := range reader.RecordBatch().Columns() {
 			t.Columns[i] = appendNumbers(t.Columns[i], column)
 		}
 	}

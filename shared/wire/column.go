@@ -6,10 +6,10 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/bitutil"
-	"github.com/apache/arrow/go/v17/arrow/memory"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 )
 
 // Column ties an Arrow column to a field of the row type T.
@@ -35,7 +35,7 @@ func Optional[T any](column Column[T]) Column[T] {
 }
 
 // find gives the column's values in a record.
-func (c Column[T]) find(record arrow.Record) (arrow.Array, error) {
+func (c Column[T]) find(record arrow.RecordBatch) (arrow.Array, error) {
 	found := record.Schema().FieldIndices(c.field.Name)
 	if len(found) == 0 && c.optional {
 		return c.zeros(int(record.NumRows())), nil

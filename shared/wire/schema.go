@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
 // Schema is the columns of a row type. Readers find columns by name and ignore any others.
@@ -41,7 +41,7 @@ func eachBlock[T any](rows []T, visits []func(first int, block []T)) {
 }
 
 // Record makes a record batch of rows, which lives as long as the arena.
-func (s Schema[T]) Record(rows []T, arena *Arena) arrow.Record {
+func (s Schema[T]) Record(rows []T, arena *Arena) arrow.RecordBatch {
 	fields := make([]arrow.Field, len(s))
 	columns := make([]arrow.Array, len(s))
 	var fills []func(int, []T)
@@ -54,11 +54,11 @@ func (s Schema[T]) Record(rows []T, arena *Arena) arrow.Record {
 		}
 	}
 	eachBlock(rows, fills)
-	return array.NewRecord(arrow.NewSchema(fields, nil), columns, int64(len(rows)))
+	return array.NewRecordBatch(arrow.NewSchema(fields, nil), columns, int64(len(rows)))
 }
 
 // Rows appends a record batch's rows. It sets only the fields that have a column.
-func (s Schema[T]) Rows(record arrow.Record, rows []T) (_ []T, err error) {
+func (s Schema[T]) Rows(record arrow.RecordBatch, rows []T) (_ []T, err error) {
 	defer recoverMalformed(&err)
 	first := len(rows)
 	rows = slices.Grow(rows, int(record.NumRows()))[:first+int(record.NumRows())]
@@ -110,5 +110,5 @@ func (s Schema[T]) Decode(message []byte, rows []T) (_ []T, err error) {
 	if !r.Next() {
 		return nil, errors.Join(errors.New("the message holds no record batch"), r.Err())
 	}
-	return s.Rows(r.Record(), rows)
+	return s.Rows(r.RecordBatch(), rows)
 }
