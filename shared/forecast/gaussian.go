@@ -5,6 +5,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"github.com/barcast/barcast/kernels/memory"
 	"github.com/barcast/barcast/kernels/parallel"
@@ -64,11 +65,12 @@ func (r *rollingGP) Forecast(ctx context.Context, _ int64, rows []market.Feature
 		state.Extras = append(state.Extras, gp.NewExtras(&rows[i].Context))
 	}
 	longest := slices.Max(r.spans)
-	parts := min(len(r.fitters), len(rows))
-	parallel.Do(parts, func(part int) {
-		for i := part * len(rows) / parts; i < (part+1)*len(rows)/parts && ctx.Err() == nil; i++ {
+	// Each core takes the next row, since other stages may have some of its time.
+	var taken atomic.Int64
+	parallel.Do(min(len(r.fitters), len(rows)), func(core int) {
+		for i := int(taken.Add(1)) - 1; i < len(rows) && ctx.Err() == nil; i = int(taken.Add(1)) - 1 {
 			if end := known + i + 1; end >= longest {
-				r.fit(r.fitters[part], end, &out[i])
+				r.fit(r.fitters[core], end, &out[i])
 			}
 		}
 	})
