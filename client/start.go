@@ -147,7 +147,12 @@ func (c *Client) start(ctx context.Context, run bus.Run, r spec) (bus.Run, error
 	if err != nil {
 		return run, err
 	}
-	run, err = c.submit(ctx, run, r)
+	return c.startPrepared(ctx, run, r)
+}
+
+// startPrepared is start for a run that has been checked, and whose inputs are resolved.
+func (c *Client) startPrepared(ctx context.Context, run bus.Run, r spec) (bus.Run, error) {
+	run, err := c.submit(ctx, run, r)
 	if err != nil {
 		return run, err
 	}

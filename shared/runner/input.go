@@ -98,6 +98,9 @@ func (r *runner[In, Out, State]) accept(in *input[In], batch bus.Batch[In]) {
 	}
 	r.fetched = time.Now()
 	in.Sequence = batch.Sequence
+	if r.Events.Poll != nil {
+		in.Recent = append(in.Recent[max(len(in.Recent)-r.snapshotPeriod(), 0):], batch.Sequence)
+	}
 	in.held++
 	if in.held >= r.snapshotPeriod() {
 		r.snapshotDue = true

@@ -21,19 +21,18 @@ func Archive[T any](s store.Store, t bus.Topic, schema wire.Schema[T]) archive.L
 func Output[T any](
 	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T],
 ) iter.Seq2[[]T, error] {
-	return outputFrom(ctx, Archive(s, t, schema), b, t, 0)
+	return OutputFrom(ctx, s, b, t, schema, 0)
 }
 
 // Latest gives the last row of Output, and reads only the end of the archive for it.
 func Latest[T any](
 	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T],
 ) (last T, found bool, _ error) {
-	log := Archive(s, t, schema)
-	archived, err := log.End(ctx)
+	archived, err := Archive(s, t, schema).End(ctx)
 	if err != nil {
 		return last, false, err
 	}
-	for rows, err := range outputFrom(ctx, log, b, t, max(archived-1, 0)) {
+	for rows, err := range OutputFrom(ctx, s, b, t, schema, max(archived-1, 0)) {
 		if err != nil {
 			return last, false, err
 		}
@@ -45,12 +44,13 @@ func Latest[T any](
 	return last, found, nil
 }
 
-func outputFrom[T any](
-	ctx context.Context, log archive.Log[T], b *bus.Bus, t bus.Topic, from int64,
+// OutputFrom is Output from some row on.
+func OutputFrom[T any](
+	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T], from int64,
 ) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {
-		fromBus := func(next int64) iter.Seq[bus.Batch[T]] { return batchesSoFar(ctx, b, t, log.Schema, next) }
-		for batch := range readOutput(ctx, log, from, fromBus) {
+		fromBus := func(next int64) iter.Seq[bus.Batch[T]] { return batchesSoFar(ctx, b, t, schema, next) }
+		for batch := range readOutput(ctx, Archive(s, t, schema), from, fromBus) {
 			// The next stage may purge rows a moment before this one has archived them.
 			if errors.Is(batch.Err, bus.ErrGap) || bus.IsGone(batch.Err) {
 				return

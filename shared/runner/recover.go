@@ -76,7 +76,7 @@ func (r *runner[In, Out, State]) finishLastSave(ctx context.Context) (err error)
 	if err != nil || len(headers) == 0 {
 		return err
 	}
-	return r.releaseBefore(ctx, headers[0])
+	return r.releaseBefore(ctx, headers[0], r.saved.latest)
 }
 
 // beginCatchingUp compares the snapshot with the output's tail, and gives the machine what was committed in between.

@@ -18,6 +18,9 @@ import (
 type place struct {
 	bus.Cursor
 	Ended bool
+	// Recent has the sequences of the last period's messages, for a machine that takes events. Such a machine takes
+	// snapshots far more often than the stage before it archives, so it leaves those messages on the bus for readers.
+	Recent []uint64
 }
 
 type snapshot[State any] struct {
@@ -137,7 +140,7 @@ func (r *runner[In, Out, State]) save(ctx context.Context, header snapshotHeader
 	if err := r.host.Store.Put(ctx, header.key, data); err != nil {
 		return err
 	}
-	if err := r.releaseBefore(ctx, r.saved.latest); err != nil {
+	if err := r.releaseBefore(ctx, r.saved.latest, header); err != nil {
 		return err
 	}
 	r.saved.latest = header
@@ -161,10 +164,14 @@ func (r *runner[In, Out, State]) archive(ctx context.Context, end int64, rows []
 const releasesAtOnce = 16
 
 // releaseBefore purges the input, and deletes the snapshots, that a recovery from some snapshot has no need of.
-func (r *runner[In, Out, State]) releaseBefore(ctx context.Context, kept snapshotHeader) error {
+// It spares the recent messages of the latest.
+func (r *runner[In, Out, State]) releaseBefore(ctx context.Context, kept, latest snapshotHeader) error {
 	var releasing fault.Group
 	releasing.SetLimit(releasesAtOnce)
 	for i, at := range kept.Inputs {
+		if recent := latest.Inputs[i].Recent; len(recent) > 0 {
+			at.Sequence = min(at.Sequence, recent[0])
+		}
 		if r.Shared || at.Sequence <= r.saved.released[i] {
 			continue
 		}

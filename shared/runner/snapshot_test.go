@@ -195,3 +195,28 @@ func TestEventsAreTakenWhileTheStoreIsAway(t *testing.T) {
 	})
 	Fails(t, stop(), "context canceled")
 }
+
+// The stage before archives only once in a period, so a row that left the bus sooner would be nowhere.
+func TestFrequentSnapshotsLeaveAPeriodOfInputOnTheBus(t *testing.T) {
+	s := newSummer(t)
+	ctx := t.Context()
+	rows := []int64{0, 1, 2}
+	stop := s.start(func(m *summing) {
+		m.Flow.Backlog = 3*len(rows) + 1
+		m.Events.Poll = func(_ bool, _ func(int) bool, out []int64) ([]int64, error) { return out, nil }
+	})
+	w := Must(bus.Claim(ctx, s.host.Bus, s.in, counts))(t)
+	for _, n := range rows {
+		Check(t, w.Append(ctx, []int64{n}, bus.Header{}))
+		servers.Eventually(t, "a snapshot", func() bool {
+			earliest, _, err := Saved(ctx, s.host.Store, s.out)
+			return Must(earliest, err)(t).Row == n && Must(Archive(s.host.Store, s.out, counts).End(ctx))(t) > n
+		})
+	}
+	var onTheBus []int64
+	for batch, err := range bus.Read(ctx, s.host.Bus, s.in, counts, bus.Cursor{}, w.Sequence) {
+		onTheBus = append(onTheBus, Must(batch, err)(t)...)
+	}
+	Equal(t, onTheBus, rows)
+	Fails(t, stop(), "context canceled")
+}
