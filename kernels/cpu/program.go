@@ -177,19 +177,26 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 	batch := p.data.Active(p.config.Batch)
 	perStep := batch * p.plan.Outputs.Size
 	outputs := make([]float32, steps*perStep)
-	for step := range steps {
+	// Where the weights stay as they are, no stream waits for another between steps.
+	stretch := steps
+	if p.plan.Learns {
+		stretch = 1
+	}
+	for step := 0; step < steps; step += stretch {
 		if p.stale {
 			b := p.commonBases()
 			p.packer.code.run(&b)
 			p.stale = false
 		}
 		p.share(min(len(p.shards), batch), func(w *worker, shard int) {
-			p.runShard(w, shard, first+step, outputs[step*perStep:])
+			for i := range stretch {
+				p.runShard(w, shard, first+step+i, p.plan.Block.Next(p.turn, i), outputs[(step+i)*perStep:])
+			}
 		})
 		if err := p.config.Stopped(); err != nil {
 			return nil, err
 		}
-		p.turn = p.plan.Block.Next(p.turn, 1)
+		p.turn = p.plan.Block.Next(p.turn, stretch)
 		if p.plan.Learns {
 			p.update(first + step)
 			p.stale = true
@@ -198,7 +205,7 @@ func (p *program) Run(first, steps int) ([]float32, error) {
 	return outputs, nil
 }
 
-func (p *program) runShard(w *worker, shard, step int, outputs []float32) {
+func (p *program) runShard(w *worker, shard, step, turn int, outputs []float32) {
 	b := p.commonBases()
 	b[plan.Scratch] = pointer(w.scratch)
 	b[temporaries] = pointer(w.temporaries)
@@ -206,7 +213,7 @@ func (p *program) runShard(w *worker, shard, step int, outputs []float32) {
 	clear(p.shards[shard])
 	batch := p.data.Active(p.config.Batch)
 	shards := min(len(p.shards), batch)
-	current, next, frames := p.plan.Block.Regions(p.turn)
+	current, next, frames := p.plan.Block.Regions(turn)
 	for sample := shard * batch / shards; sample < (shard+1)*batch/shards; sample++ {
 		if p.config.Stopped() != nil {
 			return
