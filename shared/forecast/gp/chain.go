@@ -1,7 +1,6 @@
 package gp
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -12,11 +11,23 @@ import (
 // A point is a return, and the return over the horizon that followed it.
 type point struct{ x, y float64 }
 
+// byInput is faster than cmp.Compare, which looks for NaN. No fit survives one of those.
+func byInput(a, b point) int {
+	if a.x < b.x {
+		return -1
+	}
+	if a.x > b.x {
+		return 1
+	}
+	return 0
+}
+
 // chain is the Fitter for one input.
 type chain struct {
 	settings.GP
 	horizon int
 	points  []point
+	gaps    []gap
 	moves   []move
 	grid    grid
 	// evidence is the log evidence of the last forecast's fit.
@@ -28,6 +39,7 @@ func newChain(s settings.GP, horizon int) *chain {
 		GP:      s,
 		horizon: horizon,
 		points:  make([]point, s.Window),
+		gaps:    make([]gap, s.Window),
 		moves:   make([]move, s.Window),
 		grid:    newGrid(s.Signals, s.Noises),
 	}
@@ -62,7 +74,7 @@ func (c *chain) Forecast(logs []float64, _ []Extras) (_ market.Moments, _ market
 	}
 	xMean, xStd := standardise(c.points, func(p *point) *float64 { return &p.x })
 	yMean, yStd := standardise(c.points, func(p *point) *float64 { return &p.y })
-	slices.SortFunc(c.points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
+	slices.SortFunc(c.points, byInput)
 	fit := c.search()
 	if math.IsInf(c.evidence, -1) {
 		return market.Moments{}, market.Fit{}, false
@@ -75,23 +87,34 @@ func (c *chain) Forecast(logs []float64, _ []Extras) (_ market.Moments, _ market
 // search finds the point of the grid with the highest evidence.
 func (c *chain) search() (best market.Fit) {
 	c.evidence = math.Inf(-1)
+	previous := 0.0
 	for _, length := range c.Lengths {
-		c.setMoves(length)
+		if length == 2*previous {
+			c.halveMoves()
+		} else {
+			c.setMoves(length)
+		}
+		previous = length
 		c.grid.filter(c.moves)
 		for i := range len(c.Signals) * len(c.Noises) {
-			signal := c.Signals[i/len(c.Noises)]
-			noise := c.Noises[i%len(c.Noises)]
+			if c.grid.ceilings[i] < c.evidence {
+				continue
+			}
+			fit := market.Fit{
+				LengthScale:    length,
+				SignalVariance: c.Signals[i/len(c.Noises)],
+				NoiseVariance:  c.Noises[i%len(c.Noises)],
+			}
 			evidence := c.grid.evidence(i, c.Window)
-			jitter := 0.0
 			for next := 1; math.IsNaN(evidence) && next < len(jitters); next++ {
-				jitter = jitters[next]
-				alone := newGrid([]float64{signal}, []float64{noise + jitter})
+				fit.Jitter = jitters[next]
+				alone := newGrid([]float64{fit.SignalVariance}, []float64{fit.NoiseVariance + fit.Jitter})
 				alone.filter(c.moves)
 				evidence = alone.evidence(0, c.Window)
 			}
 			if evidence > c.evidence {
 				c.evidence = evidence
-				best = market.Fit{LengthScale: length, SignalVariance: signal, NoiseVariance: noise, Jitter: jitter}
+				best = fit
 			}
 		}
 	}
@@ -101,7 +124,17 @@ func (c *chain) search() (best market.Fit) {
 func (c *chain) setMoves(length float64) {
 	previous := c.points[0].x
 	for i, p := range c.points {
-		c.moves[i] = newMove((p.x-previous)/length, p.y)
+		c.gaps[i] = newGap((p.x - previous) / length)
+		c.moves[i] = c.gaps[i].move(p.y)
 		previous = p.x
+	}
+}
+
+// halveMoves is setMoves for twice the last length.
+func (c *chain) halveMoves() {
+	for i, p := range c.points {
+		halved := c.gaps[i].halved()
+		c.gaps[i] = halved
+		c.moves[i] = halved.move(p.y)
 	}
 }

@@ -169,6 +169,26 @@ func TestTheKalmanFormEqualsCholesky(t *testing.T) {
 	})
 }
 
+func TestLengthsThatDoubleGiveTheEvidenceOfEachAlone(t *testing.T) {
+	Property(t, func(r *rapid.T) {
+		s := settings.Defaults[settings.GP]()
+		s.Lengths = []float64{rapid.SampledFrom([]float64{1e-6, 1e-3, 0.3}).Draw(r, "shortest")}
+		for range 20 {
+			s.Lengths = append(s.Lengths, 2*slices.Max(s.Lengths))
+		}
+		logs := walk(rapid.Uint64().Draw(r, "seed"), Span(s, 3))
+		rising := newChain(s, 3)
+		rising.Forecast(logs, nil)
+		s.Lengths = slices.Clone(s.Lengths)
+		slices.Reverse(s.Lengths)
+		falling := newChain(s, 3)
+		falling.Forecast(logs, nil)
+		if math.Abs(rising.evidence/falling.evidence-1) > 1e-12 {
+			r.Fatalf("the evidence is %v by halving, and %v without", rising.evidence, falling.evidence)
+		}
+	})
+}
+
 func TestTheDenseFormEqualsTheKalmanFormOnOneInput(t *testing.T) {
 	Property(t, func(r *rapid.T) {
 		s := settings.Defaults[settings.GP]()

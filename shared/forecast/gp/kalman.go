@@ -14,10 +14,26 @@ import (
 // A move is the transition [[a, b], [-b, d]] to the next input, and the target there.
 type move struct{ a, b, d, y float64 }
 
-func newMove(lengths, y float64) move {
-	r := math.Sqrt(3) * lengths
-	decay := math.Exp(-r)
-	return move{decay * (1 + r), decay * r, decay * (1 - r), y}
+// A gap lies between two inputs. Its reach is its width in length scales, times the root of 3, and its decay is the
+// exponential of minus that.
+type gap struct{ reach, decay float64 }
+
+func newGap(lengths float64) gap {
+	reach := math.Sqrt(3) * lengths
+	return gap{reach, math.Exp(-reach)}
+}
+
+// halved is the gap under twice the length scale. A root takes far less time than an exponential.
+func (g gap) halved() gap {
+	const leastDecay = 1e-300 // Below this it may have lost digits.
+	if g.decay < leastDecay {
+		return gap{g.reach / 2, math.Exp(-g.reach / 2)}
+	}
+	return gap{g.reach / 2, math.Sqrt(g.decay)}
+}
+
+func (g gap) move(y float64) move {
+	return move{g.decay * (1 + g.reach), g.decay * g.reach, g.decay * (1 - g.reach), y}
 }
 
 // A belief is the state's mean, and the three distinct entries of its deficit.
@@ -54,16 +70,16 @@ func posterior(points []point, x float64, fit market.Fit) (mean, variance float6
 	var s belief
 	at := min(points[0].x, x)
 	for _, p := range points[:split] {
-		s, _, _ = s.predict(newMove((p.x-at)/fit.LengthScale, 0)).observe(p.y, signal, noise)
+		s, _, _ = s.predict(newGap((p.x-at)/fit.LengthScale).move(0)).observe(p.y, signal, noise)
 		at = p.x
 	}
-	s = s.predict(newMove((x-at)/fit.LengthScale, 0))
+	s = s.predict(newGap((x - at) / fit.LengthScale).move(0))
 	at = x
 	mean = s.mean
 	variance = signal - s.d00
 	c0, c1 := variance, -s.d01
 	for _, p := range points[split:] {
-		m := newMove((p.x-at)/fit.LengthScale, 0)
+		m := newGap((p.x - at) / fit.LengthScale).move(0)
 		at = p.x
 		c0, c1 = m.apply(c0, c1)
 		s = s.predict(m)
