@@ -3,9 +3,11 @@ package forecast
 import (
 	"context"
 	"math"
+	"runtime"
 	"slices"
 
 	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/kernels/graph"
 	"github.com/barcast/barcast/kernels/plan"
 	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/market"
@@ -25,9 +27,7 @@ type loadedNetwork struct {
 	// coming forecasts the coming bars, unless the network is of the published recipe and does so itself.
 	coming  network.Coming
 	device  backend.Device
-	program backend.Program
-	// streams is how many bars it works on side by side. A network with a memory takes them one after another.
-	streams int
+	program *sharedProgram
 }
 
 func loadNetwork(ctx context.Context, setup Setup, id string) (*loadedNetwork, error) {
@@ -43,38 +43,53 @@ func loadNetwork(ctx context.Context, setup Setup, id string) (*loadedNetwork, e
 		spec = spec.Pruned(c.Weights)
 	}
 	source := spec.Inference(setup.Latent > 0)
-	n := &loadedNetwork{manifest: c.Manifest, coming: spec.Coming(c.Weights), streams: deviceRows}
-	if spec.Recurrent() {
-		n.streams = 1
+	key := programKey{checkpoint: id, latent: setup.Latent > 0, streams: deviceRows}
+	series := max(setup.Series, 1)
+	if spec.Joint() {
+		series = 1
 	}
-	samples := n.streams
-	if !spec.Joint() {
-		samples *= setup.Series
+	samples := series * deviceRows
+	if memories := source.Graph.Leaves(graph.Memory); len(memories) > 0 {
+		samples = series
+		key.streams = min(series, mostStreams(memories))
+		key.run = setup.Run.Name
 	}
 	if source.Graph.Weights() >= largeNetwork {
 		samples = math.MaxInt
 	}
+	n := &loadedNetwork{manifest: c.Manifest, coming: spec.Coming(c.Weights)}
 	n.device, err = setup.Device(samples)
 	if err != nil {
 		return nil, err
 	}
-	compile := func(stop <-chan struct{}) (backend.Program, error) { return n.compile(source, c, stop) }
-	if spec.Recurrent() {
-		n.program, err = compile(ctx.Done())
-	} else {
-		key := programKey{device: n.device.Name(), checkpoint: id, latent: setup.Latent > 0}
-		n.program, err = shareProgram(ctx, key, n.streams, compile)
-	}
+	key.device = n.device.Name()
+	n.program, err = shareProgram(ctx, key, func(stop <-chan struct{}) (backend.Program, error) {
+		return n.compile(source, c, backend.Config{Batch: key.streams, Stop: stop})
+	})
 	if err != nil {
 		return nil, err
 	}
 	return n, nil
 }
 
+// mostStreams is how many series a network with some memories takes side by side. A large memory is costly to move in
+// and out of the streams, and its network keeps a device busy with few.
+func mostStreams(memories []*graph.Tensor) int {
+	const largeMemory, manyStreams = 1 << 16, 256
+	size := 0
+	for _, memory := range memories {
+		size += memory.Size()
+	}
+	if size >= largeMemory {
+		return min(runtime.GOMAXPROCS(0), backend.FewStreams)
+	}
+	return manyStreams
+}
+
 func (n *loadedNetwork) compile(
-	source plan.Source, c *checkpoint.Checkpoint, stop <-chan struct{},
+	source plan.Source, c *checkpoint.Checkpoint, config backend.Config,
 ) (backend.Program, error) {
-	program, err := n.device.Compile(source, backend.Config{Batch: n.streams, Stop: stop})
+	program, err := n.device.Compile(source, config)
 	if err != nil {
 		return nil, explainShortage(err, "use a smaller network, or another --device")
 	}
@@ -88,7 +103,7 @@ func (n *loadedNetwork) compile(
 // close may be called on nil.
 func (n *loadedNetwork) close() {
 	if n != nil {
-		n.program.Close()
+		n.program.close()
 	}
 }
 
@@ -115,15 +130,8 @@ func (n *loadedNetwork) infer(table network.Table, bars int) (networkOutputs, er
 	before := spec.History() - 1
 	known := spec.Tail(table, before+bars)
 	rows := append(spec.Pad(nil, before+bars-spec.Rows(known)), known...)
-	data := backend.Data{Rows: rows, Positions: make([]int32, bars), Stride: 1, Streams: bars}
-	for i := range bars {
-		data.Positions[i] = int32(before + i)
-	}
-	if err := n.program.Load(data); err != nil {
-		return networkOutputs{}, err
-	}
-	values, err := n.program.Run(0, bars/data.Active(n.streams))
-	return networkOutputs{n.program.Plan().Outputs, spec.NodeCount(), values}, err
+	values, err := n.program.run(rows, bars)
+	return networkOutputs{n.program.plan().Outputs, spec.NodeCount(), values}, err
 }
 
 // fill turns a node's outputs into a forecast of log returns. It makes none in a market that has stood still.

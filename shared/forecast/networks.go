@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/barcast/barcast/kernels/backend"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/network"
@@ -60,7 +59,7 @@ type networkState struct {
 	Past  []pastRow
 	// Predictors has the state of each node.
 	Predictors []predictors.State
-	// Checkpoint is the one in use. It is Warm once it has run over the past rows, and then has Memory.
+	// Checkpoint is the one in use. It is Warm once it has run over the past rows. Only a saved state has its Memory.
 	Checkpoint string
 	Warm       bool
 	Memory     []float32
@@ -119,7 +118,9 @@ func (f *networkForecaster) start() error {
 	if !f.state.Warm {
 		return nil
 	}
-	return f.current.program.Write(backend.Memory, f.state.Memory)
+	memory := f.state.Memory
+	f.state.Memory = nil
+	return f.current.program.restoreMemory(memory)
 }
 
 func (f *networkForecaster) spec() network.Spec { return f.current.manifest.Network }
@@ -155,11 +156,12 @@ func (f *networkForecaster) Switch(ctx context.Context, id string) error {
 }
 
 func (f *networkForecaster) Save() (saved []byte, err error) {
-	f.state.Memory, err = f.current.program.Read(backend.Memory)
+	state := f.state
+	state.Memory, err = f.current.program.readMemory()
 	if err != nil {
 		return nil, err
 	}
-	return save(&f.state)
+	return save(&state)
 }
 
 func (f *networkForecaster) Close() {

@@ -67,6 +67,12 @@ func TestACheckpointThatDoesNotFitIsRefusedAndTheOneInUseGoesOn(t *testing.T) {
 	want := forecastAll(t, open(t, model, setup), rows)
 	f := open(t, model, setup).(Switcher)
 
+	// The same checkpoint would find its program compiled.
+	other := Must(checkpoint.Load(t.Context(), setup.Store, checkpoint.Folder(setup.Settings.Checkpoint)))(t)
+	other.ValidFrom++
+	Check(t, other.Seal())
+	Check(t, other.Save(t.Context(), setup.Store, checkpoint.Folder(other.ID)))
+	setup.Settings.Checkpoint = other.ID
 	device.full = true
 	_, err := model.Open(t.Context(), setup)
 	Fails(t, err, "forecasting refused: it needs at least")
