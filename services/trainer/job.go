@@ -79,7 +79,7 @@ func (j *trainingJob) train(ctx context.Context) error {
 		return err
 	}
 	if !spec.Published() {
-		j.data.coming = spec.NewComingFit(countBars(j.groups[0]))
+		j.data.coming = spec.NewComingFit()
 	}
 	// The features are read in the background, while the device opens and the encoder's step compiles.
 	j.data.wait = prefetch.Start(func() error {

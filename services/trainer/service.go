@@ -5,12 +5,13 @@
 // from them. The features end at the job's cut-off. The job then goes through the stages that its settings name, in
 // this order. Each starts from the checkpoint that the one before has stored.
 //
-//   - encoder (encoder.go): a network learns to forecast. What it makes of a bar, before its heads, is the "latent".
+//   - encoder (encoder.go): a network learns to forecast, one part after another (parts.go) unless its recipe is the
+//     published one. What it makes of a bar, before its heads, is the "latent".
 //   - offline (offline.go): a trading agent learns from that latent, on sampled accounts or on stored trajectories.
 //   - online (online.go): the agent trades the validated bars one by one, and learns from each.
 //   - collect (trajectories.go): the agent trades the fitted bars with noise, and its steps are stored.
 //
-// The first two share a loop (loop.go), which scores the weights up to ten times, keeps the best, and saves its
+// The first two share a loop (loop.go), which scores the weights as they learn, keeps the best, and saves its
 // progress. A job that was interrupted skips the stages that are done. It goes on from the last save of either of those
 // two, and does either of the others again. On the same kind of device it ends with the same bytes as one that was not.
 //

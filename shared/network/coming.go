@@ -27,7 +27,10 @@ func regressors(inputs *market.Inputs) (x [comingInputs]float32) {
 
 // A ComingFit gathers the sums of that regression.
 type ComingFit struct {
-	reach, every int
+	reach int
+	// offered counts the bars of all series whose coming bars are known. Only every so many of them are samples, and
+	// due is the number of the next.
+	offered, due int
 	// recent is a ring of the present series' last bars, indexed by bars.
 	recent [][comingInputs]float32
 	bars   int
@@ -35,12 +38,10 @@ type ComingFit struct {
 	squares, cross *mat.Dense
 }
 
-// NewComingFit learns from an even sample of about some number of bars.
-func (spec Spec) NewComingFit(bars int) *ComingFit {
-	const samples = 8192
+// NewComingFit has seen no bars.
+func (spec Spec) NewComingFit() *ComingFit {
 	return &ComingFit{
 		reach:   spec.Reach(),
-		every:   bars/samples | 1, // An odd step keeps to no hour of the day.
 		recent:  make([][comingInputs]float32, spec.Reach()+1),
 		squares: mat.NewDense(comingInputs, comingInputs, nil),
 		cross:   mat.NewDense(comingInputs, spec.Reach()*market.BarValues, nil),
@@ -50,22 +51,30 @@ func (spec Spec) NewComingFit(bars int) *ComingFit {
 // BeginSeries says that the next bar does not follow the last.
 func (f *ComingFit) BeginSeries() { f.bars = 0 }
 
-// Add takes the next bar.
+// Add takes the next bar. The samples thin out as the bars go on, and each counts for those that it stands for. So
+// they do not depend on how many bars are still to come.
 func (f *ComingFit) Add(inputs *market.Inputs) {
+	const thinning = 4096
 	f.recent[f.bars%len(f.recent)] = regressors(inputs)
 	from := f.bars - f.reach
 	f.bars++
-	if from < 0 || from%f.every != 0 {
+	if from < 0 {
 		return
 	}
+	f.offered++
+	if f.offered < f.due {
+		return
+	}
+	step := f.offered/thinning | 1 // An odd step keeps to no hour of the day.
+	f.due = f.offered + step
 	x := appendWide(nil, f.recent[from%len(f.recent)][:])
 	y := make([]float64, 0, f.reach*market.BarValues)
 	for ahead := 1; ahead <= f.reach; ahead++ {
 		y = appendWide(y, f.recent[(from+ahead)%len(f.recent)][:market.BarValues])
 	}
 	for i, value := range x {
-		floats.AddScaled(f.squares.RawRowView(i), value, x)
-		floats.AddScaled(f.cross.RawRowView(i), value, y)
+		floats.AddScaled(f.squares.RawRowView(i), float64(step)*value, x)
+		floats.AddScaled(f.cross.RawRowView(i), float64(step)*value, y)
 	}
 }
 
