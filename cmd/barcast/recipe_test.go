@@ -13,6 +13,15 @@ import (
 	"github.com/barcast/barcast/shared/simulate"
 )
 
+// moveTo makes a bar go straight from one price to the tick nearest another, and gives its close.
+func moveTo(bar *market.Bar, from, to float64) float64 {
+	bar.Open = from
+	bar.Close = math.Round(1e5*to) / 1e5
+	bar.High = max(from, bar.Close)
+	bar.Low = min(from, bar.Close)
+	return bar.Close
+}
+
 // follower makes some bars' moves again, some bars later, mixed with as much noise.
 func follower(leader []market.Bar, lag int) []market.Bar {
 	bars := simulate.Market{Bars: len(leader), Seed: 99}.Generate()
@@ -22,12 +31,7 @@ func follower(leader []market.Bar, lag int) []market.Bar {
 		if i >= lag {
 			move *= leader[i-lag].Close / leader[i-lag].Open
 		}
-		next := math.Round(1e5*price*move) / 1e5
-		bars[i].Open = price
-		bars[i].High = max(price, next)
-		bars[i].Low = min(price, next)
-		bars[i].Close = next
-		price = next
+		price = moveTo(&bars[i], price, price*move)
 	}
 	return bars
 }
@@ -109,4 +113,38 @@ func TestThePublishedPresetKeepsThePublishedRecipe(t *testing.T) {
 	Equal(t, manifest.StepsTaken(), 1000)
 	refused(t, "has the published recipe",
 		"run", file, "--out", t.TempDir(), "--checkpoint", string(out), "--recipe", "quantiles")
+}
+
+// byTheClock is a market whose moves go on in the first half of each day, and turn back in the second.
+func byTheClock(count int) []market.Bar {
+	bars := simulate.Market{Bars: count, Seed: 1}.Generate()
+	price := 1.1
+	move := 0.0
+	for i := range bars {
+		carried := 0.3 * move
+		if market.Phase(bars[i].Time, int64(market.Day)) >= 12*int64(market.Hour) {
+			carried = -carried
+		}
+		move = carried + math.Log(bars[i].Close/bars[i].Open)
+		price = moveTo(&bars[i], price, price*math.Exp(move))
+	}
+	return bars
+}
+
+func TestANetworkBeatsLinearWhereAnEdgeFollowsTheClock(t *testing.T) {
+	t.Parallel()
+	args := []string{save(t, "EURUSD", byTheClock(6000)), "--horizons", "1", "--steps", "150", "--device", "cpu"}
+	Near(t, "linear's correlation", correlationOf(t, run(t, with(args, "--model", "linear")...), "EURUSD"), 0, 0.08)
+	AtLeast(t, "the network's", correlationOf(t, run(t, with(args, "--model", "ginar-tiny")...), "EURUSD"), 0.2)
+}
+
+func TestTheBarsAfterTheCutOffChangeNoCheckpoint(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(17000, 1)
+	weightsFrom := func(bars []market.Bar) string {
+		out := run(t, save(t, "EURUSD", bars), "--model", "linear", "--horizons", "1", "--steps", "20",
+			"--policy", "none", "--device", "cpu", "--train-until", market.Stamp(bars[1000].Time))
+		return out.summary(t).Checkpoint.WeightsSHA256
+	}
+	Equal(t, weightsFrom(bars), weightsFrom(bars[:1100]))
 }

@@ -42,6 +42,11 @@ func (spec Spec) hasHiddenLayers() bool { return !spec.Published() && spec.hasEn
 // mixes counts the layers in which a joint network's nodes hear of each other.
 func (spec Spec) mixes() int { return max(spec.Sizes[directLayers], 1) }
 
+// edges is a layer's learned graph: the share of each node's attention that goes to each node.
+func (spec Spec) edges(layer scope) tensor {
+	return layer.weights("edges", graph.Init{}, len(spec.Nodes), len(spec.Nodes)).Scale(edgeGain).Softmax()
+}
+
 // direct maps each row of inputs to some outputs, which start at zero. It is a linear map beside a residual perceptron.
 // In a joint network the rows are the nodes, and each layer first mixes them over a learned graph.
 func (spec Spec) direct(s scope, inputs tensor, outputs int) tensor {
@@ -59,8 +64,7 @@ func (spec Spec) direct(s scope, inputs tensor, outputs int) tensor {
 	for i := range spec.mixes() {
 		layer := s.in("layers").at(i)
 		if spec.Joint() {
-			edges := layer.weights("edges", graph.Init{}, len(spec.Nodes), len(spec.Nodes)).Scale(edgeGain).Softmax()
-			h = h.Add(linear(layer.in("mix"), edges.Times(h), width))
+			h = h.Add(linear(layer.in("mix"), spec.edges(layer).Times(h), width))
 		}
 		if spec.hasHiddenLayers() {
 			h = h.Add(perceptron(layer.in("feed"), h, 2*width, width, gelu))

@@ -111,8 +111,12 @@ func (x sample) wholeLoss(c correction) tensor { return x.centreLoss(c.centre).A
 
 // direction is the direct path's correction of the centre. It is not told the date, which it could only memorise.
 func (x sample) direction(member scope, latest tensor) tensor {
-	inputs := x.inputs(latest, x.spec.predictorLayout().SeasonColumn())
-	return x.spec.direct(member.in(string(Direction)), inputs, len(x.spec.Horizons))
+	s := member.in(string(Direction))
+	outputs := x.spec.direct(s, x.inputs(latest, x.spec.predictorLayout().SeasonColumn()), len(x.spec.Horizons))
+	if !x.spec.hasHiddenLayers() {
+		return outputs
+	}
+	return outputs.Add(x.gated(s, latest))
 }
 
 // spread is the direct path's correction of the gaps.

@@ -72,9 +72,11 @@ func (x sample) inputs(latest tensor, end int) tensor {
 	for back := 1; back < directBars; back++ {
 		parts = append(parts, x.bars(back))
 	}
-	others := x.hideNodes(x.columns(0, predictors.StateColumn, end-predictors.StateColumn))
-	return graph.Join(1, append(parts, others)...)
+	return graph.Join(1, append(parts, x.between(predictors.StateColumn, end))...)
 }
+
+// between gives the latest bars' columns from the first to just before an end.
+func (x sample) between(first, end int) tensor { return x.hideNodes(x.columns(0, first, end-first)) }
 
 // encode runs the encoder. It needs a sample of one row.
 func (x sample) encode(s scope, latest tensor) tensor {

@@ -10,22 +10,25 @@ import "github.com/barcast/barcast/shared/market"
 // The channels of one bar, which networks also read for earlier bars. Moves are in the unit that was expected before
 // the bar opened. All are 0 where there is no bar.
 const (
-	// Return is the log return, and Sign and Size are its parts.
+	// Return is the log return, and Sign is its sign.
 	Return = iota
 	Sign
-	Size
 	// Position is how far above the middle of its range the bar closed.
 	Position
-	// Range is the log of the true range.
-	Range
 	// Gap is the move from the previous close to the open.
 	Gap
+	// Size is that of the return.
+	Size
+	// Range is the log of the true range.
+	Range
 	// Volume is the log of the volume, less its recent mean.
 	Volume
 	// Present is 1.
 	Present
 	// Channels counts them.
 	Channels
+	// SignedChannels counts those at the start, which tell up from down.
+	SignedChannels = Size
 )
 
 const (
@@ -43,6 +46,8 @@ const (
 const (
 	// StateColumn starts the summaries of the more distant past.
 	StateColumn = Channels
+	// ConditionColumn starts those of them that, unlike the trends, do not tell up from down.
+	ConditionColumn = StateColumn + len(trendMemories)
 	// ClockColumn starts the waves of the shorter period: the hour for bars under H1, and otherwise the day.
 	ClockColumn = StateColumn + stateValues
 	// ExtraColumn starts market.Features.Extra.
