@@ -62,7 +62,7 @@ func isInside(file, out string) bool {
 
 func readAccount(ctx context.Context, file string, s JudgeOptions) (*statement.Account, error) {
 	options := barfile.Options{Reading: s.Reading, S3: s.S3Settings}
-	bars, err := readAllBars(ctx, s.Bars, options)
+	bars, notes, err := readAllBars(ctx, s.Bars, options)
 	if err != nil {
 		return nil, err
 	}
@@ -75,27 +75,34 @@ func readAccount(ctx context.Context, file string, s JudgeOptions) (*statement.A
 	if err != nil {
 		return nil, err
 	}
-	return statement.NewAccount(read, bars, s.Account)
+	account, err := statement.NewAccount(read, bars, s.Account)
+	if err != nil {
+		return nil, err
+	}
+	account.Notes = append(account.Notes, notes...)
+	return account, nil
 }
 
-func readAllBars(ctx context.Context, files []string, options barfile.Options) (all []statement.Series, _ error) {
+func readAllBars(
+	ctx context.Context, files []string, options barfile.Options,
+) (all []statement.Series, notes []string, _ error) {
 	if len(files) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
 	set, err := barfile.Open(ctx, files, options)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer set.Close()
 	for _, read := range set.Series {
 		series := statement.Series{Listing: read.Listing}
 		for bars, err := range read.Batches() {
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			series.Bars = append(series.Bars, bars...)
 		}
 		all = append(all, series)
 	}
-	return all, nil
+	return all, set.Notes(), nil
 }

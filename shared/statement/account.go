@@ -2,7 +2,6 @@ package statement
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -24,32 +23,29 @@ type Account struct {
 	Notes   []string
 }
 
-// leastCovered is the share of the trades that the bars must show for a verdict of an edge.
-const leastCovered = 0.9
-
 // NewAccount plays a statement's trades over any bars. The settings give what the statement does not.
 func NewAccount(st *Statement, bars []Series, account settings.Account) (*Account, error) {
 	account.Deposit = cmp.Or(st.Deposit, account.Deposit)
 	account.Currency = cmp.Or(st.Currency, account.Currency)
-	symbols, trades, err := priceAll(st, bars, account)
+	p, err := priceAll(st, bars, account)
 	if err != nil {
 		return nil, err
 	}
-	if len(symbols) == 1 && math.IsNaN(st.Trades[0].Gross) {
-		account.Currency = symbols[0].books.Currency
+	if len(p.symbols) == 1 && math.IsNaN(st.Trades[0].Gross) {
+		account.Currency = p.symbols[0].books.Currency
 	}
-	first := slices.MinFunc(trades, func(a, b priced) int { return cmp.Compare(a.Opened, b.Opened) }).Opened
-	last := trades[len(trades)-1].Closed
+	first, last := p.span()
 	a := &Account{Terms: &trading.Terms{Account: account}}
-	for _, s := range symbols {
+	for _, s := range p.symbols {
 		a.Terms.Instruments = append(a.Terms.Instruments, s.books.Instruments[0])
 		during := slices.DeleteFunc(slices.Clone(s.Bars), func(bar market.Bar) bool {
 			return s.Closes(bar.Time) <= first || bar.Time > last
 		})
 		a.Series = append(a.Series, Series{Listing: s.Listing, Bars: during})
 	}
-	a.audit(st, trades, bars)
-	a.play(trades, first, last)
+	a.audit(st, &p, bars)
+	a.play(&p, first, last)
+	a.note(st, &p)
 	return a, nil
 }
 
@@ -65,11 +61,14 @@ type event struct {
 const (
 	barCloses = iota
 	tradeOpens
+	// tradeStaysOpen is the opening of one that never closes.
+	tradeStaysOpen
 	tradeCloses
 	dayEnds
 )
 
-func (a *Account) events(trades []priced, first, last int64) (events []event) {
+func (a *Account) events(p *pricing, first, last int64) (events []event) {
+	trades := p.closed
 	const day = int64(market.Day)
 	endOfDay := func(time int64) int64 { return time - market.Phase(time, day) + day }
 	ends := map[int64]bool{}
@@ -85,6 +84,9 @@ func (a *Account) events(trades []priced, first, last int64) (events []event) {
 		events = append(events, event{time: trades[i].Opened, kind: tradeOpens, index: i})
 		events = append(events, event{time: trades[i].Closed, kind: tradeCloses, index: i})
 		ends[endOfDay(trades[i].Closed)] = true
+	}
+	for i := range p.stillOpen {
+		events = append(events, event{time: p.stillOpen[i].Opened, kind: tradeStaysOpen, index: i})
 	}
 	if slices.ContainsFunc(trades, func(t priced) bool { return !t.spanned }) {
 		const firstSaturday = 2 * day // of 1970
@@ -115,7 +117,8 @@ func (x *exposure) add(t *priced, sign float64) {
 }
 
 // play writes the ledger. It marks the open trades at each bar's close, so a loss counts before it is taken.
-func (a *Account) play(trades []priced, first, last int64) {
+func (a *Account) play(p *pricing, first, last int64) {
+	trades := p.closed
 	deposit := trading.MoneyOf(a.Terms.Deposit)
 	balance := deposit
 	peak := deposit
@@ -128,11 +131,13 @@ func (a *Account) play(trades []priced, first, last int64) {
 		}
 		return trading.MoneyOf(total)
 	}
-	events := a.events(trades, first, last)
+	events := a.events(p, first, last)
 	for i, e := range events {
 		switch e.kind {
 		case barCloses:
 			exposures[e.index].price = e.price
+		case tradeStaysOpen:
+			exposures[p.stillOpen[e.index].series].add(&p.stillOpen[e.index], 1)
 		case tradeOpens, tradeCloses:
 			balance = a.book(&trades[e.index], e.kind, &exposures[trades[e.index].series], balance)
 		}
@@ -191,55 +196,4 @@ func (a *Account) book(t *priced, kind int, held *exposure, balance trading.Mone
 	}
 	a.Ledger = append(a.Ledger, entry)
 	return balance
-}
-
-func (a *Account) audit(st *Statement, trades []priced, bars []Series) {
-	a.Audit = external.Audit{File: st.Name, Rows: len(trades)}
-	spanned := 0
-	for i := range trades {
-		if trades[i].spanned {
-			spanned++
-		}
-		if !trades[i].covered {
-			a.Audit.Unmatched++
-		}
-	}
-	covered := len(trades) - a.Audit.Unmatched
-	const without = "a profit cannot be told from the market's drift, nor losses be seen while they were open"
-	switch {
-	case bars == nil:
-		a.Audit.Unproven = "without --bars, " + without
-	case float64(covered) < leastCovered*float64(spanned):
-		a.Audit.Unproven = fmt.Sprintf("%d of the trades opened at prices that their bars do not have, "+
-			"so the two files may be on different clocks: see --timezone and --trades-timezone", spanned-covered)
-		for i := range trades { // The rest fit their bars only by chance.
-			trades[i].covered = false
-		}
-	case float64(covered) < leastCovered*float64(len(trades)):
-		a.Audit.Unproven = fmt.Sprintf("the bars show only %d of the %d trades, and for the rest %s",
-			covered, len(trades), without)
-	}
-	a.note(st)
-}
-
-func (a *Account) note(st *Statement) {
-	if a.Audit.Unproven != "" {
-		a.Notes = append(a.Notes, "No edge can be shown: "+a.Audit.Unproven+".")
-	}
-	if st.Deposit == 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("No deposit is named, so returns are on --deposit %v.", a.Terms.Deposit))
-	}
-	if st.Transfers > 1 {
-		a.Notes = append(a.Notes, fmt.Sprintf("Money was paid in or out %d times. Returns are on the most that "+
-			"had been paid in, %v.", st.Transfers, a.Terms.Deposit))
-	}
-	if st.StillOpen > 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("Trades that were still open are left out: %d.", st.StillOpen))
-	}
-	if math.IsNaN(st.Trades[0].OpenPrice) {
-		a.Notes = append(a.Notes, "The file has no prices, so each is the next that the bars have.")
-	} else {
-		a.Notes = append(a.Notes, "The file's prices are taken to include the spread. Its size, which the test at "+
-			"1.5 times the costs needs, is an estimate.")
-	}
 }

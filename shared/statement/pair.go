@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"maps"
 	"math"
 	"slices"
 )
@@ -27,25 +28,27 @@ const (
 const dust = 1e-9
 
 // Pair makes a trade of each deal that closes something, as MetaTrader counts them. The deals are in order of time.
-func Pair(deals []Deal) (trades []Trade, stillOpen int) {
+func Pair(deals []Deal) (trades, stillOpen []Trade) {
 	// Where positions overlap, a deal's profit shows which it closed. A first pairing finds what a move is worth.
-	first := pairer{open: map[string][]Deal{}}
+	first := pairer{open: map[string][]*Deal{}}
 	for _, deal := range deals {
 		first.take(deal)
 	}
-	second := pairer{open: map[string][]Deal{}, pointValues: pointValues(first.trades)}
+	second := pairer{open: map[string][]*Deal{}, pointValues: pointValues(first.trades)}
 	for _, deal := range deals {
 		second.take(deal)
 	}
-	for _, held := range second.open {
-		stillOpen += len(held)
+	for _, symbol := range slices.Sorted(maps.Keys(second.open)) {
+		for _, deal := range second.open[symbol] {
+			stillOpen = append(stillOpen, deal.Trade)
+		}
 	}
 	return second.trades, stillOpen
 }
 
 type pairer struct {
 	// open has each symbol's deals that have not been closed, oldest first.
-	open        map[string][]Deal
+	open        map[string][]*Deal
 	pointValues map[string]float64
 	trades      []Trade
 }
@@ -61,7 +64,7 @@ func (p *pairer) take(deal Deal) {
 		if closed > 0 {
 			deal.Swap = 0
 		}
-		p.open[deal.Symbol] = append(p.open[deal.Symbol], deal)
+		p.open[deal.Symbol] = append(p.open[deal.Symbol], &deal)
 	}
 }
 
@@ -99,16 +102,19 @@ func (p *pairer) close(deal *Deal) (lots float64) {
 func (p *pairer) find(deal *Deal) int {
 	// mostError allows for a rate of exchange that has moved.
 	const mostError = 0.2
+	const cent = 0.01
 	held := p.open[deal.Symbol]
 	if deal.Position != "" {
-		return slices.IndexFunc(held, func(d Deal) bool { return d.Position == deal.Position })
+		return slices.IndexFunc(held, func(d *Deal) bool { return d.Position == deal.Position })
 	}
-	found := slices.IndexFunc(held, func(d Deal) bool { return d.Side != deal.Side })
-	least := mostError*math.Abs(deal.Gross) + 0.01
-	for i := range held {
-		move := float64(held[i].Side) * (deal.OpenPrice - held[i].OpenPrice)
-		miss := math.Abs(deal.Gross - move*deal.Lots*p.pointValues[deal.Symbol])
-		if held[i].Side != deal.Side && held[i].Lots >= deal.Lots*(1-dust) && miss < least {
+	found := slices.IndexFunc(held, func(d *Deal) bool { return d.Side != deal.Side })
+	perPoint := deal.Lots * p.pointValues[deal.Symbol]
+	least := mostError*math.Abs(deal.Gross) + cent
+	// A profit is rounded to a cent, so none can be explained better than to half of one.
+	for i := 0; i < len(held) && perPoint > 0 && least > cent/2; i++ {
+		open := held[i]
+		miss := math.Abs(deal.Gross - float64(open.Side)*(deal.OpenPrice-open.OpenPrice)*perPoint)
+		if miss < least && open.Side != deal.Side && open.Lots >= deal.Lots*(1-dust) {
 			found = i
 			least = miss
 		}
@@ -118,7 +124,7 @@ func (p *pairer) find(deal *Deal) int {
 
 // consume moves up to some lots from an open deal into a trade.
 func (p *pairer) consume(trade *Trade, at int, most float64) {
-	held := &p.open[trade.Symbol][at]
+	held := p.open[trade.Symbol][at]
 	lots := min(held.Lots, most)
 	share := lots / held.Lots
 	if trade.Lots == 0 {

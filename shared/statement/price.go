@@ -3,6 +3,7 @@ package statement
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"sort"
@@ -39,20 +40,23 @@ type symbol struct {
 	pointValue float64
 }
 
-// findSeries gives the finest bars of a symbol, which may carry a broker's suffix such as EURUSD.m.
-func findSeries(name string, all []Series) (found Series) {
-	plain := external.PlainSymbol(name)
-	for _, series := range all {
-		own := external.PlainSymbol(series.Symbol)
-		if own == plain {
-			return series
-		}
-		isPair := min(len(own), len(plain)) == len("EURUSD")
-		if found.Bars == nil && isPair && (strings.HasPrefix(plain, own) || strings.HasPrefix(own, plain)) {
-			found = series
+// findSeries gives the first bars that are a symbol's. It may carry a broker's suffix, as EURUSD.m and US500.cash do.
+func findSeries(name string, all []Series) Series {
+	isSame := func(s Series) bool { return external.PlainSymbol(s.Symbol) == external.PlainSymbol(name) }
+	isSamePair := func(s Series) bool { return trading.SamePair(s.Symbol, name) }
+	isSuffixed := func(s Series) bool { return hasSuffixAfter(name, s.Symbol) || hasSuffixAfter(s.Symbol, name) }
+	for _, matches := range []func(Series) bool{isSame, isSamePair, isSuffixed} {
+		if at := slices.IndexFunc(all, matches); at >= 0 {
+			return all[at]
 		}
 	}
-	return found
+	return Series{}
+}
+
+// hasSuffixAfter reports whether a name is a symbol and then a suffix, which only a pair needs no mark before.
+func hasSuffixAfter(name, symbol string) bool {
+	suffix, found := strings.CutPrefix(strings.ToUpper(name), strings.ToUpper(symbol))
+	return found && (len(symbol) == len("EURUSD") || strings.IndexAny(suffix, "._-#+") == 0)
 }
 
 func newSymbol(name string, trades []Trade, all []Series, account settings.Account) (*symbol, error) {
@@ -138,8 +142,11 @@ func (s *symbol) price(t Trade, inUnits bool) (priced, error) {
 
 // nextPrice is the first that the bars have at a time in one of them, or after it.
 func (s *symbol) nextPrice(bar int, time int64) float64 {
-	if s.Bars[bar].Time == time {
+	switch {
+	case s.Bars[bar].Time == time:
 		return s.Bars[bar].Open
+	case s.Closes(s.Bars[bar].Time) <= time && bar+1 < len(s.Bars): // The market is closed.
+		return s.Bars[bar+1].Open
 	}
 	return s.Bars[bar].Close
 }
@@ -151,47 +158,81 @@ func (s *symbol) shows(bar int, price, spread float64) bool {
 	return price >= b.Low-leeway && price <= b.High+leeway
 }
 
-// priceAll gives the statement's symbols in order of name, and its trades in order of closing.
-func priceAll(st *Statement, all []Series, account settings.Account) (symbols []*symbol, trades []priced, _ error) {
-	var names []string
-	for i := range st.Trades {
-		names = append(names, st.Trades[i].Symbol)
-	}
-	slices.Sort(names)
-	names = slices.Compact(names)
+// A pricing is a statement's symbols in order of name, and its trades.
+type pricing struct {
+	symbols []*symbol
+	// closed are in order of closing. stillOpen has only the open trades that the bars show.
+	closed, stillOpen []priced
+}
+
+func priceAll(st *Statement, all []Series, account settings.Account) (p pricing, err error) {
+	names := symbolsOf(st, all)
 	values := pointValues(st.Trades)
 	for _, name := range names {
-		s, err := newSymbol(name, st.Trades, all, termsFor(name, account))
+		s, err := newSymbol(name, st.Trades, all, account)
 		if err != nil {
-			return nil, nil, err
+			return p, err
 		}
 		s.pointValue = values[name]
-		symbols = append(symbols, s)
+		p.symbols = append(p.symbols, s)
 	}
 	for _, t := range st.Trades {
 		series, _ := slices.BinarySearch(names, t.Symbol)
-		s := symbols[series]
+		s := p.symbols[series]
 		if math.IsNaN(t.Gross) && len(names) > 1 && s.books.Currency != account.Currency {
-			return nil, nil, fmt.Errorf("%s gives no profits, and no rate from %s is known: set --rates %[2]s=VALUE",
+			return p, fmt.Errorf("%s gives no profits, and no rate from %s is known: set --rates %[2]s=VALUE",
 				st.Name, s.books.Currency)
 		}
-		p, err := s.price(t, st.InUnits)
+		closed, err := s.price(t, st.InUnits)
 		if err != nil {
-			return nil, nil, err
+			return p, err
 		}
-		p.series = series
-		trades = append(trades, p)
+		closed.series = series
+		closed.Commission += st.Charges / float64(len(st.Trades))
+		p.closed = append(p.closed, closed)
 	}
-	slices.SortStableFunc(trades, func(a, b priced) int { return cmp.Compare(a.Closed, b.Closed) })
-	return symbols, trades, nil
+	slices.SortStableFunc(p.closed, func(a, b priced) int { return cmp.Compare(a.Closed, b.Closed) })
+	p.priceStillOpen(st, names)
+	return p, nil
 }
 
-// termsFor leaves out the settings' terms for other symbols, which an account of one symbol would refuse.
-func termsFor(name string, account settings.Account) settings.Account {
-	own, given := account.Instruments[name]
-	account.Instruments = nil
-	if given {
-		account.Instruments = map[string]settings.Instrument{name: own}
+// symbolsOf lists those with a trade that has closed, and those with an open one that has bars to be marked by.
+func symbolsOf(st *Statement, all []Series) []string {
+	names := map[string]bool{}
+	for i := range st.Trades {
+		names[st.Trades[i].Symbol] = true
 	}
-	return account
+	for i := range st.StillOpen {
+		if name := st.StillOpen[i].Symbol; !names[name] && findSeries(name, all).Bars != nil {
+			names[name] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+func (p *pricing) priceStillOpen(st *Statement, names []string) {
+	for _, t := range st.StillOpen {
+		series, found := slices.BinarySearch(names, t.Symbol)
+		if !found {
+			continue
+		}
+		t.Closed = t.Opened
+		t.ClosePrice = t.OpenPrice
+		open, err := p.symbols[series].price(t, st.InUnits)
+		if err == nil && open.covered {
+			open.series = series
+			p.stillOpen = append(p.stillOpen, open)
+		}
+	}
+}
+
+// span is from the first opening to the last opening or closing.
+func (p *pricing) span() (first, last int64) {
+	first = math.MaxInt64
+	last = math.MinInt64
+	for _, t := range slices.Concat(p.closed, p.stillOpen) {
+		first = min(first, t.Opened)
+		last = max(last, t.Closed)
+	}
+	return first, last
 }

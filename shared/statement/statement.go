@@ -19,8 +19,10 @@ type Statement struct {
 	Transfers int
 	// Currency is the account's, if the file says.
 	Currency string
-	// StillOpen counts the trades that had not closed, which are left out.
-	StillOpen int
+	// StillOpen has the trades that had not closed. Only their openings count.
+	StillOpen []Trade
+	// Charges is the sum of the costs that belong to no trade, such as a monthly commission. It is negative.
+	Charges float64
 	// InUnits says that the sizes are shares, coins or units of currency, and not lots.
 	InUnits bool
 }

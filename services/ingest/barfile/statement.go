@@ -79,12 +79,12 @@ var (
 	// closingKinds are those of MetaTrader 4's tester.
 	closingKinds = []string{"close", "sl", "tp", "closeatstop", "closeby"}
 	otherKinds   = []string{
-		"credit", "modify", "delete", "expiration", "total",
+		"credit", "bonus", "modify", "delete", "expiration", "total",
 		"buylimit", "selllimit", "buystop", "sellstop", "buystoplimit", "sellstoplimit",
 	}
 )
 
-// keepTrades books the transfers, and drops them with the totals and the orders that were never filled.
+// keepTrades books the transfers and the charges, and drops them with the totals and the orders that were never filled.
 func (s *statementReader) keepTrades(rows []row) (kept []row, _ error) {
 	for _, r := range rows {
 		kind := plain(r.at(s.side))
@@ -95,7 +95,11 @@ func (s *statementReader) keepTrades(rows []row) (kept []row, _ error) {
 			}
 		case sides[kind] != 0 || slices.Contains(closingKinds, kind):
 			kept = append(kept, r)
-		case blank(r.at(s.size())) || !hasDigit(r.at(s.open)) || slices.Contains(otherKinds, kind):
+		case !hasDigit(r.at(s.open)) || slices.Contains(otherKinds, kind):
+		case !strings.ContainsAny(r.at(s.size()), "123456789"):
+			if err := s.charge(r); err != nil {
+				return nil, err
+			}
 		case s.side == absent:
 			kept = append(kept, r)
 		default:
@@ -113,6 +117,20 @@ func (s *statementReader) transfer(r row) error {
 	return err
 }
 
+// charge books a row that has a time and no size, such as a monthly commission, if it is a cost. Income such as a bonus
+// is no trade's doing.
+func (s *statementReader) charge(r row) error {
+	var t statement.Trade
+	if err := s.readNumbers(r, &t); err != nil {
+		return err
+	}
+	if math.IsNaN(t.Gross) {
+		t.Gross = 0
+	}
+	s.Charges += min(t.Gross+t.Commission+t.Swap, 0)
+	return nil
+}
+
 // number gives a cell's value, or a default for a blank.
 func (s *statementReader) number(r row, column int, otherwise float64) (float64, error) {
 	const largest = 1e12
@@ -120,7 +138,7 @@ func (s *statementReader) number(r row, column int, otherwise float64) (float64,
 	if blank(cell) {
 		return otherwise, nil
 	}
-	value, ok := parseNumber(cell, s.decimal)
+	value, ok := parseNumber(plainMinus(cell), s.decimal)
 	if !ok || !(math.Abs(value) <= largest) {
 		return 0, fmt.Errorf("line %d: %.40q is not a size, a price or an amount", r.line, cell)
 	}
@@ -145,7 +163,7 @@ func (s *statementReader) readTrades(rows []row, reading settings.Reading) error
 		case s.close == absent:
 			deals = append(deals, deal)
 		case deal.Closed == neverCloses:
-			s.StillOpen++
+			s.StillOpen = append(s.StillOpen, deal.Trade)
 		case deal.Closed < deal.Opened:
 			return fmt.Errorf("line %d closes before it opens", r.line)
 		default:

@@ -99,8 +99,8 @@ func (c *tradeColumns) rank() int {
 	return rank
 }
 
-// findTrades gives the best table among some rows. A table ends at the next header or title, unless that header is
-// its own again.
+// findTrades gives the best table among some rows. A table ends at the next header or title, unless that header
+// continues it.
 func findTrades(rows []row) (best tradeColumns, listed []row, found bool) {
 	var bestHeader []string
 	reading := false
@@ -114,7 +114,7 @@ func findTrades(rows []row) (best tradeColumns, listed []row, found bool) {
 			found = true
 			reading = true
 		case isHeader:
-			reading = slices.Equal(r.cells, bestHeader)
+			reading = continues(r, bestHeader)
 		case isTitle(r):
 			reading = false
 		case reading:
@@ -122,6 +122,12 @@ func findTrades(rows []row) (best tradeColumns, listed []row, found bool) {
 		}
 	}
 	return best, listed, found
+}
+
+// continues reports whether a header is an earlier one again. That of MetaTrader 4's open trades has a blank in place
+// of the closing time.
+func continues(header row, earlier []string) bool {
+	return slices.EqualFunc(header.cells, earlier, func(cell, was string) bool { return cell == was || cell == "" })
 }
 
 // isTitle reports whether a row has only a first cell, which is in words.
@@ -134,7 +140,10 @@ func isTitle(r row) bool {
 func labelled(rows []row, label string) string {
 	for _, r := range rows {
 		at := slices.IndexFunc(r.cells, func(cell string) bool { return !hasDigit(cell) && plain(cell) == label })
-		if _, isHeader := findTradeColumns(r.cells); at < 0 || isHeader {
+		if at < 0 {
+			continue
+		}
+		if _, isHeader := findTradeColumns(r.cells); isHeader {
 			continue
 		}
 		if value := slices.IndexFunc(r.cells[at+1:], func(cell string) bool { return cell != "" }); value >= 0 {

@@ -35,6 +35,8 @@ var statements = map[string]string{
 <td>0<td>0<td>-5.00
 <tr><td colspan=10>&nbsp;<td>-2<td>0<td>0<td>5.00
 <tr><td colspan=14>Open Trades:
+<tr><td>Ticket<td>Open Time<td>Type<td>Size<td>Item<td>Price<td>S / L<td>T / P<td>&nbsp;<td>Price<td>Commission
+<td>Taxes<td>Swap<td>Profit
 <tr><td>5<td>2024.03.05 14:00:00<td>sell<td>0.10<td>EURUSD<td>1.1<td>0<td>0<td>&nbsp;<td>1.1<td>0<td>0<td>0<td>0`,
 	"MetaTrader 4's tester": `<html><table>
 <tr><td colspan=2>Symbol<td>EURUSD (Euro vs US Dollar)
@@ -69,6 +71,23 @@ func TestNoTradeIsDroppedOrGuessed(t *testing.T) {
 	Fails(t, err, "line 2 lacks a size")
 	_, err = readStatement(t, "lots,open_time,close_time\n1,2024-03-05,2024-03-06")
 	Fails(t, err, "add a column side")
+}
+
+func TestOpenTradesAndChargesAreKept(t *testing.T) {
+	read := Must(readStatement(t, statements["MetaTrader 4's statement"]))(t)
+	Equal(t, len(read.StillOpen), 1)
+	Equal(t, market.Stamp(read.StillOpen[0].Opened), "2024-03-05T14:00:00Z")
+
+	read = Must(readStatement(t, `time,type,direction,volume,price,commission,profit
+2024-03-05 09:00,balance,,,,0,1000
+2024-03-05 10:00,buy,in,0.1,1.1,0,0
+2024-03-05 12:00,sell,out,0.1,1.099,0,(10.00)
+2024-03-05 23:59,daily commission,,,,-0.7,0
+2024-03-06 09:00,charge,,0.00,,0,−5
+2024-03-06 10:00,bonus,,,,0,50
+2024-03-06 11:00,interest,,,,0,2
+,,,,,-0.7,1037`))(t)
+	Equal(t, []float64{read.Deposit, read.Trades[0].Gross, read.Charges}, []float64{1000, -10, -5.7})
 }
 
 func TestEachKindOfStatementGivesTheSameTrades(t *testing.T) {

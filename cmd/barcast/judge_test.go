@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/report"
+	"github.com/barcast/barcast/shared/simulate"
+)
+
+func TestLossesThatAreLeftOpenCountInTheVerdict(t *testing.T) {
+	t.Parallel()
+	bars := simulate.Market{Bars: 4000, Seed: 1}.Generate()
+	// This trader goes both ways every day, closes the winner a day later, and never closes the loser.
+	const header = "side,lots,open_time,open_price,close_time,close_price\n"
+	var winners, losers string
+	for at := 0; at+24 < len(bars); at += 24 {
+		from := bars[at]
+		to := bars[at+24]
+		side := "buy"
+		if to.Open < from.Open {
+			side = "sell"
+		}
+		opening := fmt.Sprint(",0.01,", market.Stamp(from.Time), ",", from.Open, ",")
+		winners += fmt.Sprint(side, opening, market.Stamp(to.Time), ",", to.Open, "\n")
+		losers += strings.NewReplacer("buy", "sell", "sell", "buy").Replace(side) + opening + ",\n"
+	}
+	judge := func(trades string) report.Summary {
+		return judged(t, saveText(t, "trades.csv", header+trades), "--bars", save(t, "EURUSD", bars)).summary(t)
+	}
+	closed := judge(winners)
+	all := judge(winners + losers)
+	Equal(t, []string{closed.Verdict, all.Verdict}, []string{report.Edge, report.NoEvidence})
+	Equal(t, all.Trading.NetProfit, closed.Trading.NetProfit)
+	Contains(t, fmt.Sprint(all.Notes), "The open trades count in the equity")
+	Contains(t, judge(winners+"buy,1,1999-01-04T00:00:00Z,1.1,,\n").Evidence.Reason, "may hide a loss")
+}
+
+func TestJudgeFindsBarsPricesAndTermsAsATraderMeansThem(t *testing.T) {
+	t.Parallel()
+	bars := saveText(t, "US500.csv", `date,open,high,low,close
+2024-03-07,5000,5020,4990,5010
+2024-03-08,5010,5030,5000,5020
+2024-03-11,5100,5120,5090,5110
+2024-03-12,5110,5130,5100,5120
+`)
+	// It was opened on a Saturday, so not at Friday's close.
+	trades := saveText(t, "trades.csv", `symbol,side,lots,open_time,close_time
+us500.cash,buy,1,2024-03-09 12:00,2024-03-12 00:00
+`)
+	terms := "{index: {contract_size: 10, spread_floor: 0, spread_bps: 0}}"
+	Equal(t, judged(t, trades, "--bars", bars, "--instruments", terms).summary(t).Trading.NetProfit.String(), "100.00")
+}
