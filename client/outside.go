@@ -114,7 +114,7 @@ func (r *spec) resolveForecasts(ctx context.Context, reading barfile.Options) (e
 // readSignals reads the file that a setting names, as bars are read, and adds its hash to the setting.
 func readSignals(ctx context.Context, setting *string, reading barfile.Options) (*external.File, error) {
 	location, _ := settings.SplitHash(*setting)
-	file, _, err := readTable(ctx, location, reading)
+	file, err := readTable(ctx, location, reading)
 	if err != nil {
 		return nil, err
 	}
@@ -122,14 +122,14 @@ func readSignals(ctx context.Context, setting *string, reading barfile.Options) 
 	if reading.Timezone == "mt5" && !reading.Relabel || reading.Timezone != "" && file.IsOwn() {
 		reading.Timezone = ""
 		reading.Relabel = false
-		labelled, zone, err := readTable(ctx, location, reading)
+		labelled, err := readTable(ctx, location, reading)
 		if err != nil {
 			return nil, err
 		}
-		if zone != "" && !file.IsOwn() && !slices.Equal(file.Times, labelled.Times) {
+		if labelled.Zone != "" && !file.IsOwn() && !slices.Equal(file.Times, labelled.Times) {
 			labelled.Relabelled = file.Times
 		}
-		if zone != "" {
+		if labelled.Zone != "" {
 			file = labelled
 		}
 	}
@@ -138,15 +138,15 @@ func readSignals(ctx context.Context, setting *string, reading barfile.Options) 
 	return file, nil
 }
 
-// readTable also gives the zone that the file's times were on.
-func readTable(ctx context.Context, location string, reading barfile.Options) (*external.File, string, error) {
+func readTable(ctx context.Context, location string, reading barfile.Options) (*external.File, error) {
 	table, err := barfile.ReadTable(ctx, location, reading)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	file := &external.File{Name: location, Header: table.Columns, Times: table.Times, Lines: table.Lines, Cells: table}
 	file.DatesOnly = table.DatesOnly
-	return file, table.Zone, nil
+	file.Zone = table.Zone
+	return file, nil
 }
 
 // resolveOutside stores a run's file for the services, and fixes the cut-off of a plug-in that fits. An outside

@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -121,6 +122,7 @@ func TestABadFileIsRefusedByItsCause(t *testing.T) {
 		{"--positions", "time,position\nT,1\nT,-1\n", "line 3: it differs from line 2"},
 		{"--positions", "time,position\nT,10000\n", "no share of equity"},
 		{"--positions", "time,position,stop\nT,1,0.002\n", "not a distance"},
+		{"--forecasts", "time,q_0.1,q_0.9\nT,-0.1,0.1\nT,-0.1,0.2\n", "line 3: it differs from line 2"},
 		{"--forecasts", "time,mean\nT,1.08\n", "no log return"},
 		{"--forecasts", "time,mean,variance\nT,0.001,-1\n", "a variance must be above zero"},
 		{"--forecasts", "time,mean,horizon\nT,0.001,0.5\n", "a horizon is a whole number"},
@@ -164,6 +166,51 @@ func TestAFileThatLooksAheadGetsNoEdge(t *testing.T) {
 	centred := judge("--positions", "position", func(at int) float64 { return aroundIt(closes, at, 0) })
 	Equal(t, centred.Cause, report.LookAhead)
 	Contains(t, centred.Reason, "centred window")
+}
+
+func TestAFileOnAnotherClockGetsNoEdge(t *testing.T) {
+	t.Parallel()
+	isWeekend := func(bar market.Bar) bool { return time.Unix(bar.Time, 0).UTC().Weekday()%6 == 0 }
+	bars := slices.DeleteFunc(simulate.Market{Bars: 1000, Seed: 1}.Generate(), isWeekend)
+	file := save(t, "EURUSD", bars)
+	closes := closesOf(bars)
+	movedBy := func(hours int64) report.Summary {
+		moved := slices.Clone(bars)
+		for i := range moved {
+			moved[i].Time += hours * int64(market.Hour)
+		}
+		positions := saveColumn(t, "position", moved, func(at int) float64 { return crossover(closes, at-at%40, 0) })
+		return run(t, file, "--positions", positions).summary(t)
+	}
+	Equal(t, movedBy(0).Outside.LookAhead, "")
+	Contains(t, movedBy(-5).Evidence.Reason, "seems to look ahead", "only 5 h later")
+	Contains(t, fmt.Sprint(movedBy(2).Notes), "2 h earlier")
+}
+
+func TestLevelsOnTheWrongSideAreRefused(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(300, 1)
+	text := "time,position,stop\n"
+	for at := 100; at < 120; at++ { // These stops are of prices before they were adjusted for dividends.
+		side := float64(1 - 2*(at%2))
+		text += fmt.Sprintln(market.Stamp(bars[at].Time), ",", side, ",", 1.2*bars[at].Close*(1-side/100))
+	}
+	refused(t, "10 of 20 new positions in EURUSD:H1 have a stop or a target on the wrong side",
+		"run", save(t, "EURUSD", bars), "--positions", saveText(t, "mine.csv", text), "--out", t.TempDir())
+}
+
+func TestAHorizonWithNoQuantilesLeavesTheOthersTheirs(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(300, 1)
+	text := "time,horizon,q_0.1,q_0.5,q_0.9\n"
+	for at, bar := range bars[:200] {
+		text += market.Stamp(bar.Time) + ",1,-0.001,0,0.001\n"
+		if at%20 == 0 {
+			text += market.Stamp(bar.Time) + ",24,-0.005,0,0.005\n"
+		}
+	}
+	r := run(t, save(t, "EURUSD", bars), "--forecasts", saveText(t, "mine.csv", text))
+	Equal(t, len(r.rowsOf(t, report.ForecastsName)), 200+10)
 }
 
 func TestAVolatilityTargetIsMet(t *testing.T) {

@@ -39,6 +39,8 @@ type File struct {
 	Times []int64
 	Lines []int
 	Cells
+	// Zone is the clock that the times were on, as in a Listing.
+	Zone string
 	// DatesOnly says that no row has a time of day.
 	DatesOnly bool
 	// Relabelled is set where the file calls its times UTC, and the bars were read on a broker's clock. It has the

@@ -60,18 +60,19 @@ func (f *Forecasts) centres(h, horizons int, times []int64) []float64 {
 // Fill gives a row the forecasts of the bar at an index, if it has any.
 func (f *Forecasts) Fill(out *market.Forecast, bar int, horizons []int) {
 	first := bar * len(horizons)
-	quantiles := f.Quantiles[first*len(f.Levels):][:len(horizons)*len(f.Levels)]
-	isBlank := func(value float32) bool { return math.IsNaN(float64(value)) }
-	hasQuantiles := len(quantiles) > 0 && !slices.ContainsFunc(quantiles, isBlank)
-	if hasQuantiles {
-		out.SetQuantiles(f.Levels, slices.Clone(quantiles))
+	quantiles := f.quantilesFrom(first, len(horizons))
+	if quantiles != nil {
+		out.SetQuantiles(f.Levels, quantiles)
 	}
 	for h, horizon := range horizons {
 		mean := f.Means[first+h]
+		if quantiles == nil {
+			mean = f.centre(first + h)
+		}
 		variance := f.Variances[first+h]
 		switch {
 		case math.IsNaN(mean):
-		case hasQuantiles:
+		case quantiles != nil:
 			out.Raw[h].Mean = mean
 		case math.IsNaN(variance) || variance == 0:
 			out.SetMean(h, horizon, mean)
@@ -80,4 +81,25 @@ func (f *Forecasts) Fill(out *market.Forecast, bar int, horizons []int) {
 		}
 		out.Made = out.Made || out.Raw[h].Variance > 0
 	}
+}
+
+// quantilesFrom copies those of some horizons from a place in Means on. A horizon with no forecast gets zeros, which a
+// row takes for none. It is nil unless there is a forecast, and each has all its quantiles.
+func (f *Forecasts) quantilesFrom(first, horizons int) []float32 {
+	count := len(f.Levels)
+	isBlank := func(value float32) bool { return math.IsNaN(float64(value)) }
+	var quantiles []float32
+	for h := 0; h < horizons && count > 0; h++ {
+		own := f.Quantiles[(first+h)*count:][:count]
+		switch {
+		case math.IsNaN(f.centre(first + h)):
+			continue
+		case slices.ContainsFunc(own, isBlank):
+			return nil
+		case quantiles == nil:
+			quantiles = make([]float32, horizons*count)
+		}
+		copy(quantiles[h*count:], own)
+	}
+	return quantiles
 }

@@ -161,8 +161,8 @@ func (f *File) StoreForecasts(ctx context.Context, s store.Store, series []Bars,
 			return audit, err
 		}
 	}
-	for h := range fits {
-		audit.LookAhead = cmp.Or(audit.LookAhead, fits[h].suspicion("the forecast"))
+	for h := range slices.Backward(fits) {
+		audit.LookAhead = cmp.Or(fits[h].suspicion("the forecast"), audit.LookAhead)
 	}
 	return audit, store.PutSealed(ctx, s, forecastsKey(setting, "audit", histories(series)...), &audit)
 }
@@ -182,6 +182,7 @@ func (f *File) gather(c *forecastColumns, rows []match, bars *Bars, horizons []i
 	all := Forecasts{Levels: c.levels}
 	// given has, for each horizon of the latest bar, one more than the row that gave it.
 	given := make([]int, len(horizons))
+	values := append([][]float64{c.means, c.variances}, c.quantiles...)
 	for i, m := range rows {
 		if i == 0 || rows[i-1].bar != m.bar {
 			all.Grow(bars.times[m.bar], len(horizons))
@@ -194,15 +195,15 @@ func (f *File) gather(c *forecastColumns, rows []match, bars *Bars, horizons []i
 		if h < 0 {
 			continue
 		}
-		if given[h] > 0 && !sameCells(given[h]-1, m.row, c.means, c.variances) {
+		if given[h] > 0 && !sameCells(given[h]-1, m.row, values...) {
 			return all, f.contradiction(given[h]-1, m.row)
 		}
 		given[h] = m.row + 1
 		at := len(all.Means) - len(horizons) + h
 		all.Means[at] = c.means[m.row]
 		all.Variances[at] = c.variances[m.row]
-		for level, values := range c.quantiles {
-			all.Quantiles[at*len(c.levels)+level] = float32(values[m.row])
+		for level, column := range c.quantiles {
+			all.Quantiles[at*len(c.levels)+level] = float32(column[m.row])
 		}
 		if err := all.Check(at); err != nil {
 			return all, f.errorAt(m.row, "%v", err)

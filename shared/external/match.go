@@ -3,10 +3,12 @@ package external
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/trading"
 )
 
 // A match is a row of a file, and the bar of its series that it names.
@@ -14,16 +16,18 @@ type match struct{ row, bar int }
 
 // match gives each series its rows in order of time, and an audit that counts the rows that are left over.
 func (f *File) match(series []Bars) ([][]match, Audit, error) {
-	seriesOf, err := f.seriesFinder(series)
+	seriesOf, err := f.seriesOfRows(series)
 	if err != nil {
 		return nil, Audit{}, err
 	}
-	matches, audit := f.matchTimes(f.Times, series, seriesOf)
+	times := f.Times
+	matches, audit := f.matchTimes(times, series, seriesOf)
 	// A label of UTC is believed, which cannot bring a row earlier, unless the bars' gaps show it to be false.
 	if f.Relabelled != nil {
 		remark := " calls its times UTC, and that is believed. If they are on the broker's clock, leave the label out."
 		other, otherAudit := f.matchTimes(f.Relabelled, series, seriesOf)
 		if otherAudit.Unmatched == 0 && audit.Unmatched > otherAudit.Rows/200 {
+			times = f.Relabelled
 			matches = other
 			audit = otherAudit
 			remark = " calls its times UTC, but they fit the bars only on the broker's clock, and are read on that."
@@ -36,14 +40,16 @@ func (f *File) match(series []Bars) ([][]match, Audit, error) {
 	if remark := f.describeGrid(matches, series); remark != "" {
 		audit.Remarks = append(audit.Remarks, remark)
 	}
+	f.auditClock(&audit, times, series, seriesOf)
+	f.remarkOnZones(&audit, series)
 	return matches, audit, nil
 }
 
-func (f *File) matchTimes(times []int64, series []Bars, seriesOf func(row int) int) ([][]match, Audit) {
+func (f *File) matchTimes(times []int64, series []Bars, seriesOf []int) ([][]match, Audit) {
 	matches := make([][]match, len(series))
 	audit := Audit{File: f.Name, Rows: len(times)}
 	for row, time := range times {
-		at := seriesOf(row)
+		at := seriesOf[row]
 		bar := -1
 		if at >= 0 {
 			bar = series[at].find(time, f.DatesOnly)
@@ -95,43 +101,73 @@ func (f *File) describeGrid(matches [][]match, series []Bars) string {
 	return ""
 }
 
-// seriesFinder gives a function from a row to the place of its series, or to -1.
-func (f *File) seriesFinder(series []Bars) (func(row int) int, error) {
+// A seriesName is a symbol and a timeframe as a file spells them. Either is empty if the file has no column for it.
+type seriesName struct{ symbol, timeframe string }
+
+// seriesOfRows gives the place of each row's series, or -1.
+func (f *File) seriesOfRows(series []Bars) ([]int, error) {
 	symbols := f.Symbols()
 	var timeframes []string
 	if column := f.Find("timeframe"); column >= 0 {
 		timeframes = f.Text(column)
 	}
-	type name struct{ symbol, timeframe string }
-	places := map[name]int{}
+	spell := speller(symbols, series)
+	places := map[seriesName]int{}
 	for i := range series {
-		var key name
-		if symbols != nil {
-			key.symbol = PlainSymbol(series[i].history.Symbol)
-		}
+		name := seriesName{symbol: spell(series[i].history.Symbol)}
 		if timeframes != nil {
-			key.timeframe = series[i].history.Timeframe.String()
+			name.timeframe = series[i].history.Timeframe.String()
 		}
-		if other, taken := places[key]; taken {
+		if other, taken := places[name]; taken {
 			return nil, fmt.Errorf("%s does not say which rows are for %s and which for %s: "+
 				"give it a column symbol, and for one symbol's several timeframes a column timeframe",
 				f.Name, series[other].history.Series, series[i].history.Series)
 		}
-		places[key] = i
+		places[name] = i
 	}
-	return func(row int) int {
-		var key name
+	seriesOf := make([]int, len(f.Times))
+	for row := range seriesOf {
+		var name seriesName
 		if symbols != nil {
-			key.symbol = PlainSymbol(symbols[row])
+			name.symbol = PlainSymbol(symbols[row])
 		}
 		if timeframes != nil {
-			key.timeframe = strings.ToUpper(timeframes[row])
+			name.timeframe = strings.ToUpper(timeframes[row])
 		}
-		if place, found := places[key]; found {
-			return place
+		place, found := places[name]
+		if !found {
+			place = -1
 		}
-		return -1
-	}, nil
+		seriesOf[row] = place
+	}
+	return seriesOf, nil
+}
+
+// speller gives a function from a series' symbol to its plain spelling in a file's column. The bars of ETH-USD.csv are
+// called ETHUSD, so a symbol that the column lacks is looked for as a pair, among those that are no other series'.
+func speller(column []string, series []Bars) func(symbol string) string {
+	if column == nil {
+		return func(string) string { return "" }
+	}
+	written := map[string]string{}
+	for _, symbol := range slices.Compact(slices.Clone(column)) {
+		written[PlainSymbol(symbol)] = symbol
+	}
+	spare := maps.Clone(written)
+	for i := range series {
+		delete(spare, PlainSymbol(series[i].history.Symbol))
+	}
+	return func(symbol string) string {
+		if _, found := written[PlainSymbol(symbol)]; found {
+			return PlainSymbol(symbol)
+		}
+		for _, plain := range slices.Sorted(maps.Keys(spare)) {
+			if trading.SamePair(spare[plain], symbol) {
+				return plain
+			}
+		}
+		return PlainSymbol(symbol)
+	}
 }
 
 // separators may stand in a symbol or not. The apostrophe is the one that keeps a spreadsheet from seeing a formula.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
 )
@@ -82,11 +83,14 @@ func (f *File) positions(series []Bars, name string) (stored storedPositions, er
 		if err != nil {
 			return stored, err
 		}
+		if err := f.checkSides(track, &series[i]); err != nil {
+			return stored, err
+		}
 		stored.Tracks = append(stored.Tracks, track)
 		fitted.add(sharesByBar(track, series[i].times), &series[i])
 	}
 	audit.begin(matches, series)
-	audit.LookAhead = fitted.suspicion("the position")
+	audit.LookAhead = cmp.Or(fitted.suspicion("the position"), audit.LookAhead)
 	stored.Audit = audit
 	return stored, nil
 }
@@ -121,6 +125,31 @@ func (f *File) track(c positionColumns, rows []match, bars *Bars) (track Track, 
 		track.Add(bars.times[m.bar], c.shares[m.row], c.stops[m.row], c.targets[m.row])
 	}
 	return track, nil
+}
+
+// checkSides refuses a track whose new positions often have a stop or a target on the wrong side of the close. The broker
+// would refuse those orders, and the rest would trade at levels that were not meant.
+func (f *File) checkSides(track Track, bars *Bars) error {
+	const leastWrong = 5
+	var wrong []Aim
+	opened := 0
+	for _, aim := range track {
+		if aim.Time != aim.Since || aim.Stop+aim.Target == 0 {
+			continue
+		}
+		opened++
+		closed := bars.closes[bars.find(aim.Time, false)]
+		if aim.Stop > 0 && (aim.Stop-closed)*aim.Share > 0 || aim.Target > 0 && (aim.Target-closed)*aim.Share < 0 {
+			wrong = append(wrong, aim)
+		}
+	}
+	if len(wrong) < leastWrong || 3*len(wrong) < opened {
+		return nil
+	}
+	return fmt.Errorf("%s: %d of %d new positions in %s have a stop or a target on the wrong side of the close, first "+
+		"at %s: see that the two columns are not swapped, and if the bars have an adjusted close, "+
+		"take the levels from adjusted prices or give --adjust none",
+		f.Name, len(wrong), opened, bars.history.Series, market.Stamp(wrong[0].Time))
 }
 
 // CheckPosition refuses a position that is no share of equity, and a stop or a target that is too far from the close
