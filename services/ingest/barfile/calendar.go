@@ -36,7 +36,7 @@ func (t *Table) countBy(column int) {
 	t.Columns = nil
 	t.cells = nil
 	for i, word := range words {
-		name := strings.TrimSuffix("events_"+strings.ToLower(word), "_")
+		name := strings.TrimSuffix("events_"+strings.ToLower(plainSpelling(word)), "_")
 		if !slices.Contains(t.Columns, name) {
 			t.Columns = append(t.Columns, name)
 			t.cells = append(t.cells, make([]string, len(words)))

@@ -26,12 +26,15 @@ func (s *Set) Notes() (notes []string) {
 	return notes
 }
 
+// plainSpelling is the same for words that only look different in a file: by their Unicode forms, or a full stop.
+func plainSpelling(word string) string { return strings.TrimRight(norm.NFKC.String(word), ".") }
+
 // noteLookalikes points out symbols that are spelt almost alike. They stay apart, since on some exchanges a small
 // letter marks another share.
 func noteLookalikes(all []*Series) {
 	spelt := map[string]string{}
 	for _, series := range all {
-		key := strings.ToUpper(strings.TrimRight(norm.NFKC.String(series.Symbol), "."))
+		key := strings.ToUpper(plainSpelling(series.Symbol))
 		if other, seen := spelt[key]; seen && other != series.Symbol {
 			note := fmt.Sprintf("%q and %q were read as two symbols. If they are one, spell them alike.",
 				other, series.Symbol)
