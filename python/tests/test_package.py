@@ -77,6 +77,22 @@ class Frames(unittest.TestCase):
         judged = barcast.judge(result.trades, BARS, symbol="EURUSD")
         self.assertEqual(judged.summary["trading"]["net_profit"], result.summary["trading"]["net_profit"])
 
+    def test_several_symbols_are_mappings(self) -> None:
+        bars = {"EUR-USD": BARS[:600], "GBPUSD=X": BARS[:600]}
+        signs = np.sign(BARS.Close[:600].diff())
+        weights = pd.DataFrame({"EUR-USD": signs, "GBPUSD=X": -signs})
+        result = barcast.run(bars, positions=dict(weights), limits=False)
+        self.assertEqual(result.summary["outside"]["unmatched_rows"], 0)
+        self.assertEqual(set(result.trades.symbol), {"EURUSD", "GBPUSD"})
+        self.assertEqual(barcast.judge(result.trades, bars).summary["bars"], 2 * 598)
+
+    def test_outside_inputs_are_frames_and_a_period_a_timedelta(self) -> None:
+        inputs = {"range": (BARS.High - BARS.Low)[:900]}
+        every = pd.Timedelta(days=10)
+        result = barcast.run(BARS[:900], model="linear", steps=5, with_=inputs, retrain_every=every)
+        self.assertEqual([source["name"] for source in result.summary["settings"]["sources"]], ["range"])
+        self.assertEqual(result.summary["settings"]["retrain_every"], "10d")
+
     def test_a_forecast_has_a_row_for_each_horizon(self) -> None:
         forecast = barcast.forecast({"EUR/USD": BARS}, horizons=[1, 24], quantiles=[0.1, 0.9])
         self.assertEqual(forecast.horizon.to_list(), [1, 24])

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -37,6 +38,8 @@ def library_for(*values: object) -> Library:
 
 def to_arrow(frame: Frame, name: str) -> pa.Table:
     """A frame as a table. A series becomes a column of the given name, and pandas' index becomes columns too."""
+    if isinstance(frame, Mapping):
+        return _with_symbols(frame, name)
     library = library_of(frame)
     if library == "arrow":
         return pa.table(frame)
@@ -58,6 +61,15 @@ def to_arrow(frame: Frame, name: str) -> pa.Table:
     if kept:
         frame = frame.reset_index(kept)
     return pa.Table.from_pandas(frame.rename(columns=str), preserve_index=False)
+
+
+def _with_symbols(frames: Mapping[object, Frame], name: str) -> pa.Table:
+    """Puts the frames of several symbols one after another, with a column that names each row's."""
+    tables = []
+    for symbol, frame in frames.items():
+        table = to_arrow(frame, name)
+        tables.append(table.append_column("symbol", pa.repeat(str(symbol), table.num_rows)))
+    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def _stack_symbols(frame: Frame) -> Frame:

@@ -13,7 +13,14 @@ from typing import TypeAlias
 
 # A Setting is the value of any of barcast's flags. None leaves it at its default.
 Setting: TypeAlias = (
-    str | float | datetime.date | os.PathLike[str] | Iterable[float | str] | Mapping[str, object] | None
+    str
+    | float
+    | datetime.date
+    | datetime.timedelta
+    | os.PathLike[str]
+    | Iterable[float | str]
+    | Mapping[str, object]
+    | None
 )
 
 
@@ -38,6 +45,8 @@ def text_of(value: object) -> str:
         return value.isoformat() + "Z"
     if isinstance(value, datetime.date):
         return value.isoformat()
+    if isinstance(value, datetime.timedelta):
+        return f"{value / datetime.timedelta(hours=1):.15g}h"
     if isinstance(value, Mapping):
         return json.dumps(dict(value), default=float)
     if isinstance(value, Iterable):
@@ -54,11 +63,10 @@ def flags(settings: Mapping[str, Setting]) -> list[str]:
     ]
 
 
-def call(command: str, arguments: Iterable[str], settings: Mapping[str, Setting]) -> bytes:
+def call(command: str, arguments: Iterable[str], settings: Mapping[str, Setting], variables: Mapping[str, str]) -> bytes:
     """Runs a command, and gives what it printed. Its progress and its notes go to standard error as they come."""
     line = [find_program(), command, *flags(settings), "--", *arguments]
-    # A plug-in that this process hands over finds the same modules.
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in sys.path)}
+    environment = {**os.environ, **variables}
     with tempfile.TemporaryFile() as output:
         with subprocess.Popen(
             line, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, env=environment
