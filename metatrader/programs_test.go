@@ -178,8 +178,11 @@ func TestTheAdvisorPlaysARunsOrders(t *testing.T) {
 		Contains(t, string(text), ",open,", ",add,", ",reduce,", ",move,", ",close,")
 		save(text)
 		AtLeast(t, "the fills", len(want), 1000)
-		Equal(t, addUp(p.run(ticks, "hedging")), addUp(want))
-		Equal(t, addUp(p.run(ticks, "netting")), addUp(want))
+		for _, mode := range []string{"hedging", "netting"} {
+			deals := p.run(ticks, mode)
+			Equal(t, addUp(deals), addUp(want))
+			judgeReport(t, deals, ledger, "Asia/Tokyo")
+		}
 		Equal(t, p.run(ticks, "chart"), []string{"print BarcastOrders runs only in the Strategy Tester."})
 	})
 
@@ -190,8 +193,8 @@ func TestTheAdvisorPlaysARunsOrders(t *testing.T) {
 			"1970.01.01 00:00:40,open,sell,0.2,1.3,0,prices\r\n" +
 			"1970.01.01 00:00:50,add,sell,0.3,0,0,prices\r\n"))
 		Equal(t, p.run("10 1 1 1  20 1 1 0  30 1.1 1.1 1  40 1.2 1.2 1  50 1.4 1.4 1", "hedging"), []string{
-			"30 open buy 0.10 1.10000", "40 close buy 0.10 1.20000",
-			"40 open sell 0.20 1.20000", "50 close sell 0.20 1.30000",
+			"30 open buy 0.10 1.10000 0.00", "40 close buy 0.10 1.20000 1000.00",
+			"40 open sell 0.20 1.20000 0.00", "50 close sell 0.20 1.30000 -2000.00",
 		})
 	})
 }

@@ -1,5 +1,5 @@
 // A Strategy Tester for the Expert Advisor. It reads ticks from standard input, as time, bid, ask and whether the
-// market is open. Its argument is hedging, netting or chart. It prints each deal.
+// market is open. Its argument is hedging, netting or chart. It prints each deal, with its profit.
 #include "mql5.h"
 
 enum { MQL_TESTER, SYMBOL_BID, SYMBOL_ASK, POSITION_SL, POSITION_TP, POSITION_VOLUME, ACCOUNT_MARGIN_MODE };
@@ -9,7 +9,7 @@ enum { TRADE_RETCODE_DONE = 10009, TRADE_RETCODE_MARKET_CLOSED = 10018 };
 struct Position {
     ulong ticket;
     int sign;
-    double volume, stopLoss, takeProfit;
+    double volume, stopLoss, takeProfit, price;
 };
 
 string mode;
@@ -39,13 +39,15 @@ double PositionGetDouble(int property) {
     return property == POSITION_SL ? selected.stopLoss : selected.takeProfit;
 }
 
-void printDeal(const char *entry, int sign, double volume, double price) {
-    std::printf("%ld %s %s %.2f %.5f\n", now, entry, sign > 0 ? "buy" : "sell", volume, price);
+void printDeal(const char *entry, int sign, double volume, double price, double move) {
+    const double contract = 100000;
+    double profit = move * volume * contract;
+    std::printf("%ld %s %s %.2f %.5f %.2f\n", now, entry, sign > 0 ? "buy" : "sell", volume, price, profit);
 }
 
 void takeFrom(int index, double volume, double price) {
     Position &position = positions.at(index);
-    printDeal("close", position.sign, volume, price);
+    printDeal("close", position.sign, volume, price, position.sign * (price - position.price));
     position.volume = NormalizeDouble(position.volume - volume, 8);
     if (position.volume == 0) {
         positions.erase(positions.begin() + index);
@@ -101,11 +103,13 @@ class CTrade {
             takeFrom(0, volume, price);
             return true;
         }
-        printDeal("open", sign, volume, price);
+        printDeal("open", sign, volume, price, 0);
         if (merges) {
-            positions[0] = {positions[0].ticket, sign, NormalizeDouble(positions[0].volume + volume, 8), sl, tp};
+            double whole = NormalizeDouble(positions[0].volume + volume, 8);
+            double mean = positions[0].price + (price - positions[0].price) * volume / whole;
+            positions[0] = {positions[0].ticket, sign, whole, sl, tp, mean};
         } else {
-            positions.push_back({++lastTicket, sign, volume, sl, tp});
+            positions.push_back({++lastTicket, sign, volume, sl, tp, price});
         }
         return true;
     }
