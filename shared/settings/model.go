@@ -15,6 +15,8 @@ type Model struct {
 	Recipe     string         `json:"recipe,omitempty" published:"published" help:"a network's inputs, heads and loss: quantiles or published (default: quantiles, or the checkpoint's)"`
 	Joint      bool           `json:"joint,omitempty" help:"let one network see all the series at once: linear, ginar or timefound"`
 	Ensemble   int            `json:"ensemble,omitempty" range:"0 32" help:"networks to train from different seeds, whose forecasts are averaged (default 1)"`
+	// Levels counts the quantiles that a client has found in a file of forecasts. It is no setting.
+	Levels int `json:"levels,omitempty" resolved:"true"`
 }
 
 // Training is how a network is trained.
