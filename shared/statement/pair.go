@@ -27,30 +27,39 @@ const (
 // dust is a share of a size that is only rounding.
 const dust = 1e-9
 
-// Pair makes a trade of each deal that closes something, as MetaTrader counts them. The deals are in order of time.
-func Pair(deals []Deal) (trades, stillOpen []Trade) {
+// Paired is what some deals add up to.
+type Paired struct {
+	// Trades has one for each deal that closes something, as MetaTrader counts them.
+	Trades []Trade
+	// Parts has the same apart for each opening. Only their sizes, times and levels count.
+	Parts     []Trade
+	StillOpen []Trade
+}
+
+// Pair matches the deals that close with those that opened. They are in order of time.
+func Pair(deals []Deal) Paired {
 	// Where positions overlap, a deal's profit shows which it closed. A first pairing finds what a move is worth.
 	first := pairer{open: map[string][]*Deal{}}
 	for _, deal := range deals {
 		first.take(deal)
 	}
-	second := pairer{open: map[string][]*Deal{}, pointValues: pointValues(first.trades)}
+	second := pairer{open: map[string][]*Deal{}, pointValues: pointValues(first.Trades)}
 	for _, deal := range deals {
 		second.take(deal)
 	}
 	for _, symbol := range slices.Sorted(maps.Keys(second.open)) {
 		for _, deal := range second.open[symbol] {
-			stillOpen = append(stillOpen, deal.Trade)
+			second.StillOpen = append(second.StillOpen, deal.Trade)
 		}
 	}
-	return second.trades, stillOpen
+	return second.Paired
 }
 
 type pairer struct {
 	// open has each symbol's deals that have not been closed, oldest first.
 	open        map[string][]*Deal
 	pointValues map[string]float64
-	trades      []Trade
+	Paired
 }
 
 func (p *pairer) take(deal Deal) {
@@ -93,7 +102,7 @@ func (p *pairer) close(deal *Deal) (lots float64) {
 	} else {
 		trade.Commission += deal.Commission * trade.Lots / deal.Lots
 	}
-	p.trades = append(p.trades, trade)
+	p.Trades = append(p.Trades, trade)
 	return trade.Lots
 }
 
@@ -127,6 +136,10 @@ func (p *pairer) consume(trade *Trade, at int, most float64) {
 	held := p.open[trade.Symbol][at]
 	lots := min(held.Lots, most)
 	share := lots / held.Lots
+	part := held.Trade
+	part.Lots = lots
+	part.Closed = trade.Closed
+	p.Parts = append(p.Parts, part)
 	if trade.Lots == 0 {
 		trade.Side = held.Side
 		trade.Opened = held.Opened

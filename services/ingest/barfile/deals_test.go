@@ -28,6 +28,9 @@ func TestListsOfDeals(t *testing.T) {
 			"EURUSD,buy,0.5,2024-01-09T10:00:00Z,2024-01-09T11:00:00Z\nEURUSD,sell,0.25,2024-01-09T11:00:00Z,\n"},
 		"MetaTrader's positions, from a spreadsheet": {"\ufeffTime;Symbol;Type;Volume;S / L;T / P;Time\n" +
 			"09.01.2024 13:00;EURUSD;Sell;0,25;;;\n09.01.2024 12:00;EURUSD;Buy;0,5;;;09.01.2024 13:00\n", "mt5"},
+		"our trades.csv, which stays in UTC": {"symbol,side,lots,open_time,close_time,stop_loss,reason,profit\n" +
+			"EURUSD,buy,0.5,2024-01-09T10:00:00Z,2024-01-09T11:00:00Z,,signal,1\n" +
+			"EURUSD,sell,0.25,2024-01-09T11:00:00Z,,,,\n", "mt5"},
 		"MetaTrader's deals": {text: deals},
 		"the same in UTF-16": {text: Must(utf16.String(deals))(t)},
 	} {
@@ -38,7 +41,7 @@ func TestListsOfDeals(t *testing.T) {
 		})
 	}
 	for cause, text := range map[string]string{
-		"no line names the columns":           "a,b\n1,2\n",
+		"no row names the columns":            "a,b\n1,2\n",
 		"holds no deal":                       "time,side,lots\n",
 		`line 2: "hold" is neither`:           "time,side,lots,symbol\n2024-01-09,hold,1,X\n",
 		`line 2: "many" is not a size`:        "time,side,lots,symbol\n2024-01-09,buy,many,X\n",

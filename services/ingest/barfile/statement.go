@@ -27,7 +27,11 @@ func ReadStatement(ctx context.Context, location, symbol string, options Options
 	}
 	read := &statement.Statement{Name: location, Currency: findCurrency(raw.rows)}
 	r := statementReader{Statement: read, symbol: symbol}
-	return read, locate(location, r.read(raw, options.Reading))
+	deals, err := r.read(raw, options.Reading)
+	if err != nil {
+		return nil, locate(location, err)
+	}
+	return read, locate(location, r.collect(deals))
 }
 
 type statementReader struct {
@@ -39,10 +43,10 @@ type statementReader struct {
 	paidIn float64
 }
 
-func (s *statementReader) read(raw *rawRows, reading settings.Reading) (err error) {
+func (s *statementReader) read(raw *rawRows, reading settings.Reading) (_ []statement.Deal, err error) {
 	columns, rows, found := findTrades(raw.rows)
 	if !found {
-		return errors.New("no row names the columns of a list of trades: it needs time (or open_time and " +
+		return nil, errors.New("no row names the columns of a list of trades: it needs time (or open_time and " +
 			"close_time), side (or type) and lots (or volume, or quantity). " +
 			"Save a MetaTrader report in English")
 	}
@@ -54,15 +58,15 @@ func (s *statementReader) read(raw *rawRows, reading settings.Reading) (err erro
 	numeric := []int{s.size(), s.openPrice, s.closePrice, s.profit, s.net}
 	s.decimal, err = findDecimal(rows, numeric, reading.Decimal, raw.separator)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	rows, err = s.keepTrades(rows)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	isShort := func(r row) bool { return strings.HasPrefix(r.at(s.size()), "-") }
 	if s.side == absent && !s.signedSizes && !slices.ContainsFunc(rows, isShort) {
-		return errors.New("it does not say which trades are long and which short: add a column side")
+		return nil, errors.New("it does not say which trades are long and which short: add a column side")
 	}
 	if deposit, ok := parseNumber(labelled(raw.rows, "initialdeposit"), s.decimal); ok && s.Deposit == 0 {
 		s.Deposit = deposit
@@ -70,7 +74,7 @@ func (s *statementReader) read(raw *rawRows, reading settings.Reading) (err erro
 	if s.net == s.profit && s.net != absent && reading.Timezone != "" { // barcast's own times are in UTC.
 		reading = settings.Defaults[settings.Reading]()
 	}
-	return s.readTrades(rows, reading)
+	return s.readDeals(rows, reading)
 }
 
 // The kinds of row, by what the column of sides says.
@@ -145,42 +149,30 @@ func (s *statementReader) number(r row, column int, otherwise float64) (float64,
 	return value, nil
 }
 
-func (s *statementReader) readTrades(rows []row, reading settings.Reading) error {
-	list := dealList{dealColumns: dealColumns{open: s.open, close: s.close}, rows: rows}
-	timed, err := list.timedTrades(reading)
-	if err != nil {
-		return err
+// collect sorts some rows into the trades that have closed and those that have not.
+func (s *statementReader) collect(deals []statement.Deal) error {
+	if s.close == absent {
+		paired := statement.Pair(deals)
+		s.Trades = paired.Trades
+		s.StillOpen = paired.StillOpen
+		deals = nil
 	}
-	var deals []statement.Deal
-	for i, r := range rows {
-		deal, err := s.readDeal(r)
-		if err != nil {
-			return err
-		}
-		deal.Opened = timed[i].Open
-		deal.Closed = timed[i].Close
-		switch {
-		case s.close == absent:
-			deals = append(deals, deal)
-		case deal.Closed == neverCloses:
+	for _, deal := range deals {
+		if deal.Closed == neverCloses {
 			s.StillOpen = append(s.StillOpen, deal.Trade)
-		case deal.Closed < deal.Opened:
-			return fmt.Errorf("line %d closes before it opens", r.line)
-		default:
+		} else {
 			s.Trades = append(s.Trades, deal.Trade)
 		}
-	}
-	if len(deals) > 0 {
-		if deals[0].Opened > deals[len(deals)-1].Opened {
-			slices.Reverse(deals) // Deals of the same second must keep their order.
-		}
-		slices.SortStableFunc(deals, func(a, b statement.Deal) int { return cmp.Compare(a.Opened, b.Opened) })
-		s.Trades, s.StillOpen = statement.Pair(deals)
 	}
 	if s.Trades == nil {
 		return errors.New("it holds no trade that has closed")
 	}
 	return nil
+}
+
+var sides = map[string]trading.Side{
+	"buy": trading.Buy, "long": trading.Buy,
+	"sell": trading.Sell, "short": trading.Sell,
 }
 
 var directions = map[string]statement.Direction{"in": statement.In, "out": statement.Out, "outby": statement.Out}
