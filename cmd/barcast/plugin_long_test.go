@@ -18,7 +18,7 @@ func TestAPluginsLiveLedgerIsAReplaysOverManyBars(t *testing.T) {
 		coming  = 80
 		seconds = 3
 	)
-	for name, toy := range map[string]string{"policy": "crossover", "forecaster": "momentum"} {
+	for name, toy := range map[string]string{"policy": "flips", "forecaster": "momentum"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			in := startInstallation(t)
@@ -31,7 +31,7 @@ func TestAPluginsLiveLedgerIsAReplaysOverManyBars(t *testing.T) {
 			command, folder := toyPlugin(t, toy)
 			launch(t, "serve", "plugin", command, "--name", toy, "--nats", "nats://"+in.address)
 			awaitServed(t, in.bus, toy)
-			args := []string{"BTCUSD:S3", "--plugin", toy, "--max-spread", "1e6"}
+			args := []string{"BTCUSD:S3", "--plugin", toy, "--max-spread", "1e6", "--max-order-rate", "1000"}
 			args = with(args, "--train-until", market.Stamp(bars[2000].Time), "--instruments", "{coin: {fee_bps: 0}}")
 			in.do(with([]string{"trade"}, args...)...)
 			in.awaitBars("paper", past)
@@ -49,7 +49,13 @@ func TestAPluginsLiveLedgerIsAReplaysOverManyBars(t *testing.T) {
 			AtLeast(t, "entries", len(live), 20)
 			from := market.Stamp(live[0].Time - 1)
 			in.do(with([]string{"replay", "--name", "again", "--out", t.TempDir(), "--trade-from", from}, args...)...)
-			Equal(t, in.entries("again", kinds...)[:len(live)], live)
+			again := in.entries("again", kinds...)
+			for i := range live {
+				if again[i] != live[i] {
+					t.Fatalf("entry %d is %+v live, and %+v in the replay\n%s",
+						i, live[i], again[i], in.do("status", "paper"))
+				}
+			}
 			t.Logf("%d entries are equal, over %d live bars", len(live), len(bars)-first+1)
 		})
 	}
