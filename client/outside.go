@@ -92,6 +92,7 @@ func (r *spec) resolveForecasts(ctx context.Context, reading barfile.Options) (e
 	if r.signals.IsCalibrated() {
 		r.Calibrate = false
 	}
+	r.Levels = r.signals.LevelCount()
 	has, err := r.signals.Horizons()
 	switch {
 	case err != nil:

@@ -51,6 +51,16 @@ func (f *File) IsCalibrated() bool {
 	return f.IsOwn() && f.Find("checkpoint") >= 0 && f.Find("bands") >= 0
 }
 
+// LevelCount is the number of quantiles that each forecast has room for.
+func (f *File) LevelCount() (count int) {
+	for _, name := range f.Header {
+		if _, found := QuantileLevel(name); found && !f.IsOwn() {
+			count++
+		}
+	}
+	return count
+}
+
 // Horizons lists those that the file has, in order. It is empty if no column has them.
 func (f *File) Horizons() (horizons []int, _ error) {
 	if f.Find("horizon") < 0 {
