@@ -23,7 +23,7 @@ const (
 	// leastSplit is the share by which a split moves prices. Dividends move them less.
 	leastSplit = 0.2
 	// mostHeldBars bounds the bars that all the publishers of a run hold while they wait for room.
-	mostHeldBars = 1 << 22
+	mostHeldBars = 1 << 20
 	// readsAtOnce bounds the parts that a replica decodes at a time.
 	readsAtOnce = 16
 )

@@ -27,7 +27,7 @@ func (d *digest) add(bar market.Bar) {
 	for _, value := range &values {
 		d.encoded = binary.LittleEndian.AppendUint64(d.encoded, math.Float64bits(value))
 	}
-	if len(d.encoded) > 1<<14 {
+	if len(d.encoded) > 1<<10 {
 		d.flush()
 	}
 }

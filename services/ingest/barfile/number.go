@@ -136,6 +136,9 @@ func findDecimal(rows []row, columns []int, choice string, separator byte) (byte
 	case "comma":
 		return ',', nil
 	}
+	if hasOnlyPoints(rows, columns) {
+		return '.', nil
+	}
 	pointsLead := 0
 	example := ""
 	for _, r := range rows {
@@ -161,6 +164,21 @@ func findDecimal(rows []row, columns []int, choice string, separator byte) (byte
 			example)
 	}
 	return '.', nil
+}
+
+// hasOnlyPoints reports whether all of some cells are blank, or are numbers with no comma. Most files are such, and
+// this is far quicker to tell than which mark reads more.
+func hasOnlyPoints(rows []row, columns []int) bool {
+	for _, r := range rows {
+		for _, column := range columns {
+			cell := r.at(column)
+			_, point := parseNumber(cell, '.')
+			if strings.Contains(cell, ",") || !point && !blank(cell) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // parseValue reads a number of any sign, a percentage as it is written, or true or false. A blank is NaN.

@@ -100,7 +100,7 @@ func (l *recordList) finish() error {
 
 // batches visits the records in the order in which they were added.
 func (l *recordList) batches(visit func([]record) error) error {
-	buffer := make([]record, min(l.count, 1024))
+	buffer := make([]record, min(l.count, 256))
 	for _, e := range l.extents {
 		section := io.NewSectionReader(l.spool, e.first*recordSize, e.count*recordSize)
 		for left := e.count; left > 0; left -= int64(len(buffer)) {
