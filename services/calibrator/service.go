@@ -46,7 +46,7 @@ func newMachine(h *runner.Host, run bus.Run, series market.Series) machine {
 		In:       wire.Forecasts(model),
 		Out:      wire.Calibrated(model),
 		Archived: wire.Calibrated(forecast.Describe(run.Settings.Model, 0)),
-		Flow:     run.Flow(),
+		Flow:     run.MergedFlow(),
 		State:    &calibrator.State,
 		Step: runner.Each(func(in *market.Forecast, out *market.Calibrated) error {
 			calibrator.Next(in, out)

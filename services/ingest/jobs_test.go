@@ -70,7 +70,7 @@ func (s system) startRun(t *testing.T, name string, pinned archive.History, foll
 	run.Settings.Backlog = 100
 	run.Settings.Retention = 100
 	Check(t, s.Bus.Start(t.Context(), run))
-	reader := Must(bus.Follow(t.Context(), s.Bus, run.Topic(bus.Bars, share), wire.Bars, bus.Cursor{}))(t)
+	reader := Must(bus.Follow(t.Context(), s.Bus, run.Topic(bus.Bars, share), wire.Bars, bus.Cursor{}, bus.Ahead))(t)
 	return func(count int) []market.Bar {
 		var bars []market.Bar
 		for len(bars) < count {

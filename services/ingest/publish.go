@@ -66,7 +66,7 @@ func (p *publisher) publish(ctx context.Context) error {
 	if p.run.Follows {
 		return p.follow(ctx)
 	}
-	if err := p.sendRest(ctx, p.pinned); err != nil {
+	if err := p.sendRest(ctx, p.pinned); err != nil || p.writer.Tail.End {
 		return err
 	}
 	p.progress.Count(p.writer.Tail.Next())
@@ -213,7 +213,8 @@ func (p *publisher) batchRows() int {
 
 func (p *publisher) send(ctx context.Context, batch []market.Bar) error {
 	p.last = batch[len(batch)-1].Time
-	if err := p.writer.Append(ctx, batch, bus.Header{Inputs: []int64{p.last}}); err != nil {
+	end := !p.run.Follows && p.last == p.pinned.Last()
+	if err := p.writer.Append(ctx, batch, bus.Header{Inputs: []int64{p.last}, End: end}); err != nil {
 		return err
 	}
 	p.progress.Count(p.writer.Tail.Next())

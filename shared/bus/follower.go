@@ -12,6 +12,8 @@ type follower struct {
 	// latest is the last notice, and unsure says that the log may hold more than that announced.
 	latest notice
 	unsure bool
+	// turn, if set, is taken for each message.
+	turn *turn
 }
 
 func (b *Bus) follow(t Topic, from uint64) (*follower, error) {
@@ -45,20 +47,24 @@ func (f *follower) poll(ctx context.Context) (*message, error) {
 		f.latest = latest
 	}
 	announced := f.latest.sequence >= f.from
+	if !announced && !f.unsure {
+		return nil, nil
+	}
+	if err := f.turn.take(ctx); err != nil {
+		return nil, err
+	}
 	if announced && f.latest.copied != nil && f.latest.previous < f.from {
 		found := f.latest.copied
 		f.latest.copied = nil
 		f.from = found.Sequence + 1
 		return found, nil
 	}
-	if !announced && !f.unsure {
-		return nil, nil
-	}
 	found, err := f.bus.next(ctx, f.topic, f.from)
 	if err != nil {
 		return nil, err
 	}
 	if found == nil {
+		f.turn.end()
 		f.unsure = false
 		return nil, nil
 	}

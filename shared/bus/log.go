@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -27,6 +28,7 @@ type streamAccess struct {
 	name    string
 	reading *nats.Conn
 	slots   chan struct{}
+	turns   chan struct{}
 
 	mutex sync.Mutex
 	// opened is nil until the stream has been found.
@@ -36,7 +38,12 @@ type streamAccess struct {
 func (b *Bus) access(t Topic) *streamAccess {
 	access, known := b.streams.Load(t.Stream)
 	if !known {
-		fresh := &streamAccess{name: t.Stream, reading: b.reading, slots: make(chan struct{}, requestsInFlight)}
+		fresh := &streamAccess{
+			name:    t.Stream,
+			reading: b.reading,
+			slots:   make(chan struct{}, requestsInFlight),
+			turns:   make(chan struct{}, turnsAtOnce),
+		}
 		access, _ = b.streams.LoadOrStore(t.Stream, fresh)
 	}
 	return access.(*streamAccess)
@@ -172,6 +179,20 @@ func parseAnswer(data []byte) (*message, error) {
 	return found, err
 }
 
+// config gives the settings of a topic's stream. Only on a private bus are they not asked for again, since elsewhere
+// the stream may be that of a later run with the same name.
+func (b *Bus) config(ctx context.Context, t Topic) (jetstream.StreamConfig, error) {
+	open := b.stream
+	if b.isPrivate() {
+		open = func(ctx context.Context, t Topic) (jetstream.Stream, error) { return b.access(t).handle(ctx) }
+	}
+	stream, err := open(ctx, t)
+	if err != nil {
+		return jetstream.StreamConfig{}, err
+	}
+	return stream.CachedInfo().Config, nil
+}
+
 // onStream sends a request that needs the stream's handle.
 func (b *Bus) onStream(ctx context.Context, t Topic, send func(context.Context, jetstream.Stream) error) error {
 	access := b.access(t)
@@ -207,16 +228,18 @@ func (b *Bus) Release(ctx context.Context, t Topic, sequence uint64) error {
 	return nil
 }
 
-// full reports whether a topic holds as many messages as its stream allows it.
-func (b *Bus) full(ctx context.Context, t Topic) (bool, error) {
-	full := false
+// room is how many more messages a topic's stream allows it.
+func (b *Bus) room(ctx context.Context, t Topic) (int, error) {
+	room := math.MaxInt
 	err := b.onStream(ctx, t, func(ctx context.Context, stream jetstream.Stream) error {
 		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(t.Subject))
 		if err != nil {
 			return err
 		}
-		full = int64(info.State.Subjects[t.Subject]) >= info.Config.MaxMsgsPerSubject
+		if limit := info.Config.MaxMsgsPerSubject; limit > 0 {
+			room = int(limit) - int(info.State.Subjects[t.Subject])
+		}
 		return nil
 	})
-	return full, err
+	return room, err
 }

@@ -105,18 +105,6 @@ func republishing() *jetstream.RePublish {
 	return &jetstream.RePublish{Source: ">", Destination: storedPrefix + ">"}
 }
 
-// republishes reports whether a topic's stream has that setting.
-func (b *Bus) republishes(ctx context.Context, t Topic) (bool, error) {
-	if b.isPrivate() {
-		return false, nil // No run follows its bars there.
-	}
-	stream, err := b.stream(ctx, t)
-	if err != nil {
-		return false, err
-	}
-	return stream.CachedInfo().Config.RePublish != nil, nil
-}
-
 // notices hands a connection's notices to its listeners, with one goroutine for them all.
 type notices struct {
 	received chan *nats.Msg

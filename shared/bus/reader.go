@@ -16,7 +16,7 @@ var ErrGap = fault.Permanent(errors.New("the log has a gap"))
 
 // ReusedRows is the fewest rows for which a buffer is kept for the next message. Messages are smaller where the series
 // are many, and there a buffer for each series and stage would take gigabytes.
-const ReusedRows = 1024
+const ReusedRows = 2 * BurstRows
 
 // Cursor is a place in a log: the next row to read, and a sequence at or before its message.
 type Cursor struct {
@@ -38,24 +38,60 @@ type Batch[T any] struct {
 	Err    error
 }
 
+// Pace says when a reader fetches a message.
+type Pace int
+
+const (
+	// Ahead fetches the next message while the last is in use.
+	Ahead Pace = iota
+	// OnRequest fetches one only after Ask.
+	OnRequest
+	// InTurns is OnRequest that also waits for a turn among the stream's readers, and has it until EndTurn.
+	InTurns
+)
+
 // Reader follows one subject in order.
 type Reader[T any] struct {
 	// Batches ends with one that has End or Err set. Its rows are valid until the next is received.
 	Batches <-chan Batch[T]
+	// asks is nil for a reader that reads ahead.
+	asks chan struct{}
+	turn *turn
 }
 
-// Follow reads and decodes one message ahead from a cursor until the context ends. It moves malformed messages
-// to the dead letters, and stops at a gap in the row numbers.
-func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor) (*Reader[T], error) {
+// Ask lets the reader fetch one more batch. Call it once for each.
+func (r *Reader[T]) Ask() {
+	if r.asks != nil {
+		r.asks <- struct{}{}
+	}
+}
+
+// EndTurn lets another reader of the stream work. It is safe to repeat, and to call from any goroutine.
+func (r *Reader[T]) EndTurn() { r.turn.end() }
+
+// Follow reads and decodes messages from a cursor until the context ends. It moves malformed messages to the dead
+// letters, and stops at a gap in the row numbers.
+func Follow[T any](
+	ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], from Cursor, pace Pace,
+) (*Reader[T], error) {
 	messages, err := b.follow(t, from.Sequence)
 	if err != nil {
 		return nil, err
 	}
-	d := &decoder[T]{messages: messages, schema: schema, nextRow: from.Row}
 	batches := make(chan Batch[T])
+	r := &Reader[T]{Batches: batches}
+	if pace != Ahead {
+		r.asks = make(chan struct{}, 1)
+	}
+	if pace == InTurns {
+		r.turn = &turn{places: b.access(t).turns}
+		messages.turn = r.turn
+	}
+	d := &decoder[T]{messages: messages, schema: schema, nextRow: from.Row}
 	fault.Go(ctx, func() {
 		defer messages.close()
-		for {
+		defer context.AfterFunc(ctx, r.EndTurn) // The turn for the last batch lasts while that is worked on.
+		for r.awaitAsk(ctx) {
 			batch := d.nextBatch(ctx)
 			select {
 			case batches <- batch:
@@ -67,7 +103,20 @@ func Follow[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], 
 			}
 		}
 	})
-	return &Reader[T]{Batches: batches}, nil
+	return r, nil
+}
+
+// awaitAsk reports false if the context ends first.
+func (r *Reader[T]) awaitAsk(ctx context.Context) bool {
+	if r.asks == nil {
+		return true
+	}
+	select {
+	case <-r.asks:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // decoder turns a log's messages into batches.
@@ -168,7 +217,7 @@ func Batches[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T],
 	return func(yield func(Batch[T]) bool) {
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		r, err := Follow(ctx, b, t, schema, from)
+		r, err := Follow(ctx, b, t, schema, from, Ahead)
 		if err != nil {
 			yield(Batch[T]{Err: err})
 			return

@@ -21,7 +21,7 @@ func TestABusyReaderStillGetsTheLastMessage(t *testing.T) {
 	t.Parallel()
 	b := stockBus(t)
 	topic, w := newLog(t, b)
-	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}))(t)
+	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}, Ahead))(t)
 	time.Sleep(200 * time.Millisecond)
 	Check(t, w.Append(t.Context(), []int64{1}, Header{}))
 	time.Sleep(7 * time.Second)
@@ -42,7 +42,7 @@ func TestAReaderFindsWhatNoNoticeAnnounced(t *testing.T) {
 	t.Parallel()
 	b := stockBus(t)
 	topic, _ := newLog(t, b)
-	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}))(t)
+	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}, Ahead))(t)
 	Check(t, r.Next(t.Context()).Err)
 	time.Sleep(100 * time.Millisecond)
 
@@ -90,7 +90,7 @@ func TestMoreReadersThanAStreamAllowsConsumers(t *testing.T) {
 	var writers fault.Group
 	for i, history := range run.Series {
 		topic := run.Topic(Bars, history.Series)
-		readers = append(readers, Must(Follow(t.Context(), b, topic, numbers, Cursor{}))(t))
+		readers = append(readers, Must(Follow(t.Context(), b, topic, numbers, Cursor{}, Ahead))(t))
 		writers.Go(func() error {
 			w, err := Claim(t.Context(), b, topic, numbers)
 			if err != nil {
@@ -115,7 +115,7 @@ func TestAStreamThatAllowsNoDirectGetsIsRead(t *testing.T) {
 	w := Must(Claim(t.Context(), b, topic, numbers))(t)
 	Check(t, w.Append(t.Context(), []int64{1, 2}, Header{}))
 	Check(t, w.Append(t.Context(), []int64{3}, Header{End: true}))
-	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{Row: 1}))(t)
+	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{Row: 1}, Ahead))(t)
 	Equal(t, readToEnd(t, r), []int64{2, 3})
 }
 
@@ -138,7 +138,7 @@ func TestAReaderOfADeletedStreamEnds(t *testing.T) {
 	t.Parallel()
 	b := stockBus(t)
 	topic, _ := newLog(t, b)
-	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}))(t)
+	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}, Ahead))(t)
 	Check(t, r.Next(t.Context()).Err)
 	Check(t, b.js.DeleteStream(t.Context(), topic.Stream))
 	if err := r.Next(patient(t)).Err; !IsGone(err) {
@@ -151,7 +151,7 @@ func TestAMalformedMessageBecomesADeadLetter(t *testing.T) {
 	b := stockBus(t)
 	topic, w := newLog(t, b)
 	Must(b.js.Publish(t.Context(), topic.Subject, []byte("not Arrow")))(t)
-	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}))(t)
+	r := Must(Follow(t.Context(), b, topic, numbers, Cursor{}, Ahead))(t)
 	Check(t, w.Append(t.Context(), []int64{1}, Header{End: true}))
 	Equal(t, readToEnd(t, r), []int64{1})
 	servers.Eventually(t, "the dead letter", func() bool { return Must(b.DeadLetters(t.Context()))(t) == 1 })

@@ -2,7 +2,6 @@ package bus
 
 import (
 	"fmt"
-	"math"
 	"path"
 	"regexp"
 
@@ -112,15 +111,6 @@ func (r Run) Keys() []string {
 		keys = append(keys, r.Account(Retraining).Key())
 	}
 	return keys
-}
-
-// Flow gives the run's settings of flow, with smaller messages where the series are many. Large messages take memory,
-// and small ones take more syncs. This way both costs grow with the root of the count.
-func (r Run) Flow() settings.Flow {
-	const mostRows = 8192
-	flow := r.Settings.Flow
-	flow.BatchRows = min(flow.BatchRows, int(mostRows/math.Sqrt(float64(len(r.Series)))))
-	return flow
 }
 
 // Retrains reports whether the run trains its network again as its bars arrive.

@@ -30,6 +30,11 @@ type Writer[T any] struct {
 	sending fault.Group
 	// republished says that the server tells the readers of each message, so the writer need not.
 	republished bool
+	// room is how many more messages the subject is known to have room for.
+	room int
+
+	// OnFull, if set, is called before each wait for room, from any goroutine.
+	OnFull func()
 
 	// Tail is the subject's last message, and Sequence is its place in the stream. Neither may be used between Start
 	// and Flush.
@@ -39,16 +44,19 @@ type Writer[T any] struct {
 
 // Claim takes a subject over by writing an epoch record: a message with the tail's header, no rows and the next epoch.
 func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (*Writer[T], error) {
-	republished, err := b.republishes(ctx, t)
+	config, err := b.config(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer[T]{bus: b, topic: t, schema: schema, republished: republished}
+	w := &Writer[T]{bus: b, topic: t, schema: schema, republished: config.RePublish != nil}
 	// A claim in doubt may be a rival's with the same epoch, so only an acknowledged one counts.
 	for {
 		w.Tail, w.Sequence, err = Tail(ctx, b, t, schema)
 		if err != nil || w.Tail.End {
 			return w, err
+		}
+		if w.Sequence == 0 {
+			w.room = int(config.MaxMsgsPerSubject)
 		}
 		header := w.Tail
 		header.Epoch++
@@ -131,6 +139,12 @@ func (w *Writer[T]) prepare(rows []T, header *Header) error {
 // land sends the prepared message until it is in the log. After a try in doubt, the tail tells "mine landed" from
 // "try again" and from "I was replaced".
 func (w *Writer[T]) land(ctx context.Context, header Header) error {
+	// A refusal costs little for a small message, and less than a look at the room would cost a live bar.
+	if len(w.encoded) > mostCopied {
+		if err := w.AwaitRoom(ctx, 1); err != nil {
+			return err
+		}
+	}
 	for {
 		landed, err := w.send(ctx, header, w.encoded)
 		if landed || err != nil {
@@ -165,7 +179,8 @@ func (w *Writer[T]) send(ctx context.Context, header Header, data []byte) (lande
 		w.landed(header, data, ack.Sequence)
 		return true, nil
 	case subjectFull(err):
-		return false, w.awaitRoom(ctx)
+		w.room = 0
+		return false, w.AwaitRoom(ctx, 1)
 	case unanswered(err) || wrongSequence(err):
 		return false, retry.Sleep(ctx, doubtPause)
 	case errors.Is(err, nats.ErrMaxPayload):
@@ -180,6 +195,7 @@ func (w *Writer[T]) landed(header Header, data []byte, sequence uint64) {
 		stored := &nats.Msg{Subject: w.topic.Subject, Header: header.encode(), Data: data}
 		w.bus.notifyStored(stored, notice{sequence: sequence, previous: w.Sequence, nextRow: header.Next()})
 	}
+	w.room--
 	w.Tail = header
 	w.Sequence = sequence
 	if header.Rows < ReusedRows {
@@ -187,16 +203,23 @@ func (w *Writer[T]) landed(header Header, data []byte, sequence uint64) {
 	}
 }
 
-// awaitRoom looks at the subject's count, which is far cheaper than sending the message again.
-func (w *Writer[T]) awaitRoom(ctx context.Context) error {
+// AwaitRoom waits until the subject has room for some messages. It looks at the subject's count, which is far cheaper
+// than sending a message that is refused. It may not be called between Start and Flush.
+func (w *Writer[T]) AwaitRoom(ctx context.Context, messages int) error {
+	if w.room >= messages {
+		return nil
+	}
+	if w.OnFull != nil {
+		w.OnFull()
+	}
 	freed, err := w.bus.listen(freedPrefix + w.topic.Subject)
 	if err != nil {
 		return err
 	}
 	defer freed.close()
 	for {
-		full, err := w.bus.full(ctx, w.topic)
-		if err != nil || !full {
+		w.room, err = w.bus.room(ctx, w.topic)
+		if err != nil || w.room >= messages {
 			return err
 		}
 		if err := freed.wait(ctx); err != nil {

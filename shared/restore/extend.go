@@ -32,7 +32,7 @@ func Extend(ctx context.Context, b *bus.Bus, s store.Store, run bus.Run, shorter
 	if err != nil || !ended {
 		return err
 	}
-	rowsInMessage := min(bus.RowsInMessage(b, r.calibrated(run.Series[0].Series).Schema), run.Flow().BatchRows)
+	rowsInMessage := min(bus.RowsInMessage(b, r.calibrated(run.Series[0].Series).Schema), run.MergedFlow().BatchRows)
 	longest := slices.MaxFunc(shorter.Run.Series, func(a, b archive.History) int { return a.Count() - b.Count() })
 	for _, kind := range append([]bus.Kind{bus.Bars}, seriesStages...) {
 		reset := bus.StreamReset{After: highest}

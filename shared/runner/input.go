@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 )
 
@@ -25,16 +24,29 @@ type input[In any] struct {
 	place
 	// batch is what is left of the last message.
 	batch bus.Batch[In]
-	// held counts the messages read since the last snapshot, and lone says that the last had one row.
-	held int
-	lone bool
+	// held counts the messages read since the last snapshot, and size the rows of the last.
+	held, size int
+	// asked says that the reader has been asked for the next message.
+	asked bool
+}
+
+func (in *input[In]) ask() {
+	if !in.asked {
+		in.asked = true
+		in.Ask()
+	}
 }
 
 // fetch takes an input's next message, or does what falls due while it waits for that. It commits before it waits, so
 // a lone live bar goes out at once, and a backlog goes in large messages.
 func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error {
-	if r.snapshotDue || !r.dirty && r.pending >= archive.PartRows {
+	if r.snapshotDue || !r.dirty && r.pending >= r.Flow.PartRows {
 		return r.commitAndSnapshot(ctx)
+	}
+	if r.pace() == bus.InTurns && !in.asked {
+		if err := r.endTurn(ctx, in); err != nil {
+			return err
+		}
 	}
 	if r.receiveAtHand(in) {
 		return nil
@@ -82,6 +94,7 @@ func (r *runner[In, Out, State]) commitDelay(in *input[In]) time.Duration {
 
 // receiveAtHand takes an input's next message if that needs no wait.
 func (r *runner[In, Out, State]) receiveAtHand(in *input[In]) bool {
+	in.ask()
 	select {
 	case batch := <-in.Batches:
 		r.accept(in, batch)
@@ -93,6 +106,7 @@ func (r *runner[In, Out, State]) receiveAtHand(in *input[In]) bool {
 
 func (r *runner[In, Out, State]) accept(in *input[In], batch bus.Batch[In]) {
 	in.batch = batch
+	in.asked = false
 	if batch.Err != nil {
 		return
 	}
@@ -105,8 +119,8 @@ func (r *runner[In, Out, State]) accept(in *input[In], batch bus.Batch[In]) {
 	if in.held >= r.snapshotPeriod() {
 		r.snapshotDue = true
 	}
-	in.lone = len(batch.Rows) == 1
-	if in.lone && batch.Behind == 0 {
+	in.size = len(batch.Rows)
+	if in.size == 1 && batch.Behind == 0 {
 		r.arrived = batch.Stored
 		liveRows.Pass()
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/wire"
 )
 
@@ -15,7 +14,7 @@ type Machine[In, Out, State any] struct {
 	In     wire.Schema[In]
 	Output bus.Topic
 	Out    wire.Schema[Out]
-	Flow   settings.Flow
+	Flow   bus.Flow
 	// Archived, if set, is the columns of the output that are also kept in the store, as Parquet.
 	Archived wire.Schema[Out]
 	// Shared inputs have other readers, so they are not purged.

@@ -11,7 +11,6 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
-	"github.com/barcast/barcast/shared/settings"
 )
 
 // takingTurns is a machine that copies one row of each input in turn. Its state counts the turns.
@@ -21,7 +20,7 @@ func takingTurns(inputs []bus.Topic) Machine[int64, int64, int] {
 		Inputs: inputs,
 		In:     numbers,
 		Out:    numbers,
-		Flow:   settings.Flow{BatchRows: 100, Backlog: 32},
+		Flow:   flowOf(100, 32),
 		State:  turns,
 		Step: func(_ context.Context, _ int, rows, out []int64) (int, []int64, error) {
 			*turns++

@@ -24,12 +24,14 @@ func (r *runner[In, Out, State]) recover(ctx context.Context) (err error) {
 		return err
 	}
 	for i, topic := range r.Inputs {
-		reader, err := bus.Follow(ctx, r.host.Bus, topic, r.In, loaded.Inputs[i].Cursor)
+		reader, err := bus.Follow(ctx, r.host.Bus, topic, r.In, loaded.Inputs[i].Cursor, r.pace())
 		if err != nil {
 			return err
 		}
 		r.inputs = append(r.inputs, input[In]{Reader: reader, place: loaded.Inputs[i]})
 	}
+	// A machine that held its turn while it waited for room could keep the account from a series that it needs first.
+	r.writer.OnFull = r.inputs[0].EndTurn
 	if err := r.finishLastSave(ctx); err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/metrics"
@@ -88,6 +87,7 @@ func (r *runner[In, Out, State]) run(ctx context.Context) error {
 		r.stepsBehind += r.committed[i] - r.inputs[i].position()
 		if !r.inputs[i].Ended {
 			r.open++
+			r.inputs[i].ask()
 		}
 	}
 	ctx, r.stop = context.WithCancel(ctx)
@@ -202,7 +202,7 @@ func (r *runner[In, Out, State]) step(ctx context.Context, wanted int) error {
 	if err := r.sendFull(ctx); err != nil {
 		return err
 	}
-	if r.pending >= archive.PartRows {
+	if r.pending >= r.Flow.PartRows {
 		return r.commitAndSnapshot(ctx)
 	}
 	return nil
@@ -224,6 +224,9 @@ func (r *runner[In, Out, State]) feed(ctx context.Context, wanted int) error {
 	if count == 0 {
 		return r.endInput(wanted)
 	}
+	if r.pace() == bus.InTurns {
+		r.rows = slices.Grow(r.rows, len(in.batch.Rows))
+	}
 	taken, rows, err := r.Step(ctx, wanted, in.batch.Rows[:count], r.rows)
 	if err != nil {
 		return err
@@ -232,6 +235,9 @@ func (r *runner[In, Out, State]) feed(ctx context.Context, wanted int) error {
 	in.batch.Rows = in.batch.Rows[taken:]
 	if len(in.batch.Rows) == 0 {
 		in.batch.Rows = nil // An empty slice would keep the message's rows in memory.
+		if r.pace() == bus.OnRequest && !in.batch.End {
+			in.ask()
+		}
 	}
 	in.Row += int64(taken)
 	r.stepsBehind -= int64(taken)

@@ -34,11 +34,12 @@ type rig struct {
 	*Host
 	nats    *servers.NATS
 	in, out bus.Topic
+	flow    bus.Flow
 }
 
 func newRig(t *testing.T, replicas int) rig {
 	nats := servers.StartNATS(t, replicas)
-	r := rig{Host: newHost(t, nats, store.Directory(t.TempDir())), nats: nats}
+	r := rig{Host: newHost(t, nats, store.Directory(t.TempDir())), nats: nats, flow: flowOf(5, backlog)}
 	run := runOf("test", 1)
 	Check(t, r.Bus.Start(t.Context(), run))
 	r.in = run.Topic(bus.Bars, run.Series[0].Series)
@@ -81,7 +82,7 @@ func (r rig) sums(before func(n int64) error) Work {
 			Inputs:   []bus.Topic{r.in},
 			In:       numbers,
 			Out:      numbers,
-			Flow:     settings.Flow{BatchRows: 5, Backlog: backlog},
+			Flow:     r.flow,
 			Archived: numbers,
 			State:    sum,
 			Step: Each(func(n, out *int64) error {
@@ -91,6 +92,10 @@ func (r rig) sums(before func(n int64) error) Work {
 			}),
 		}, nil
 	})
+}
+
+func flowOf(batchRows, backlog int) bus.Flow {
+	return bus.Flow{Flow: settings.Flow{BatchRows: batchRows, Backlog: backlog}, PartRows: archive.PartRows}
 }
 
 func never(int64) error { return nil }

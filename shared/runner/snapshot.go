@@ -51,7 +51,7 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 		in := &r.inputs[i]
 		header.Inputs = append(header.Inputs, in.place)
 		in.held = 0
-		lone = lone && in.lone
+		lone = lone && in.size == 1
 	}
 	if len(r.inputs) == 1 && r.Merge.End == nil {
 		// The end of its input does nothing to such a machine, so its last snapshot also serves a run with more rows.

@@ -48,7 +48,7 @@ func (s summer) start(change func(*summing)) (stop func() error) {
 	work := Run(s.host, s.out, func(context.Context) (summing, error) {
 		sum := new(int64)
 		m := summing{Inputs: []bus.Topic{s.in}, In: counts, Out: counts, Archived: counts, State: sum}
-		m.Flow = settings.Flow{BatchRows: 5, Backlog: 4}
+		m.Flow = flowOf(5, 4)
 		m.Step = Each(func(n, out *int64) error {
 			*sum += *n
 			*out = *sum

@@ -1,0 +1,49 @@
+package bus
+
+import (
+	"math"
+
+	"github.com/barcast/barcast/shared/archive"
+	"github.com/barcast/barcast/shared/settings"
+)
+
+const (
+	// BurstRows is the size of the messages between a series' own stages, where the series are many. Each message has a
+	// fixed cost of about as much as 100 rows.
+	BurstRows = 1024
+	// mergedRows, over the root of the number of series, is the size of the messages that one reader takes from all the
+	// series. It holds one of each, so its memory and the number of messages both grow with that root.
+	mergedRows = 8192
+	// heldRows bounds the rows that one stage of a replay has yet to archive, over all its series.
+	heldRows = 1 << 18
+)
+
+// Flow is how a stage cuts its output into messages and parts.
+type Flow struct {
+	settings.Flow
+	// PartRows is how many rows the stage lets gather before it archives them.
+	PartRows int
+	// Frugal is set for a replay of many series. Most of those wait at any moment, and must hold no rows meanwhile.
+	Frugal bool
+}
+
+// MergedFlow is the flow of a stage whose reader merges all the series.
+func (r Run) MergedFlow() Flow {
+	flow := Flow{Flow: r.Settings.Flow, PartRows: archive.PartRows}
+	rows := int(mergedRows / math.Sqrt(float64(len(r.Series))))
+	flow.BatchRows = min(flow.BatchRows, rows)
+	if rows < ReusedRows && !r.Follows {
+		flow.Frugal = true
+		flow.PartRows = min(flow.PartRows, max(heldRows/len(r.Series), BurstRows))
+	}
+	return flow
+}
+
+// Flow is the flow of any other stage. In a joint run there is none, since the inferencer merges the series too.
+func (r Run) Flow() Flow {
+	flow := r.MergedFlow()
+	if flow.Frugal && !r.Settings.Joint {
+		flow.BatchRows = min(r.Settings.BatchRows, max(flow.BatchRows, BurstRows))
+	}
+	return flow
+}
