@@ -64,9 +64,12 @@ func (w *workspace) claim(ctx context.Context, id identity, files *barfile.Set, 
 		return err
 	}
 	sameBars := slices.Equal(id.Bars, earlier.Bars)
+	isSame := sameBars && otherSettings == ""
 	isFinished := exists(filepath.Join(w.out, report.SummaryName))
+	// A plug-in may have changed in files that its command does not name, so its finished run is made again.
+	force = force || isSame && id.Settings.Plugin != ""
 	switch {
-	case sameBars && otherSettings == "" && (!force || !isFinished):
+	case isSame && (!force || !isFinished):
 		w.grown = earlier.Grown
 		return nil
 	case force:
