@@ -62,9 +62,10 @@ var grouping = strings.NewReplacer(",", " ", ".", " ", "'", " ", "’", " ", "\u
 
 // parseFormatted reads a number that is long, or has a sign, an exponent, a currency or groups of digits.
 func parseFormatted(cell string, decimal byte) (float64, bool) {
-	if decimal == '.' && strings.Trim(cell, "0123456789") == "." {
-		value, err := strconv.ParseFloat(cell, 64)
-		return value, err == nil
+	if decimal == '.' && strings.Trim(cell, "0123456789-eE") == "." {
+		if value, err := strconv.ParseFloat(cell, 64); err == nil {
+			return value, true
+		}
 	}
 	whole, fraction, hasFraction := strings.Cut(strings.Trim(cell, "$€£¥₹ \u00a0"), string(decimal))
 	groups := strings.Split(grouping.Replace(whole), " ")
