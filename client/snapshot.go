@@ -177,6 +177,8 @@ type RunView struct {
 	RunSummary
 	Series   []SeriesView `json:"series"`
 	Horizons []int        `json:"horizons"`
+	// TradedHorizon is the one whose forecasts the policy acts on.
+	TradedHorizon int `json:"traded_horizon"`
 	// HasAccount says that it has bars, forecasts and a ledger. TakesCommands says that it can be halted.
 	HasAccount    bool      `json:"has_account"`
 	TakesCommands bool      `json:"takes_commands"`
@@ -208,6 +210,9 @@ func (s Snapshot) Run(name string) (RunView, error) {
 		HasAccount:    hasAccount(run),
 		TakesCommands: run.Follows && !run.Cancelled,
 		Attention:     byUrgency(s.troublesOf(run)),
+	}
+	if len(view.Horizons) > 0 {
+		view.TradedHorizon = view.Horizons[run.Settings.TradedIndex()]
 	}
 	for _, history := range run.Series {
 		view.Series = append(view.Series, SeriesView{history.String(), history.Digits, int64(history.Timeframe)})
