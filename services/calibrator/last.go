@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/calibration"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/wire"
@@ -14,7 +15,7 @@ import (
 // service's work.
 func LastRow(ctx context.Context, b *bus.Bus, run bus.Run, series market.Series) (last market.Calibrated, _ error) {
 	model := forecast.Describe(run.Settings.Model, run.Latent)
-	calibrator := newCalibrator(run, model, series)
+	calibrator := calibration.ForModel(series, model, run.Settings.Calibration)
 	calibrator.Unscored = true
 	topic := run.Topic(bus.Forecasts, series)
 	unreleased := 0

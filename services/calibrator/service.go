@@ -28,15 +28,9 @@ func Serve(ctx context.Context, h *runner.Host) error {
 	})
 }
 
-func newCalibrator(run bus.Run, model market.Model, series market.Series) *calibration.Calibrator {
-	calibrator := calibration.New(series, model.Horizons, run.Settings.Calibration)
-	calibrator.Relearns = model.Trained
-	return calibrator
-}
-
 func newMachine(h *runner.Host, run bus.Run, series market.Series) machine {
 	model := forecast.Describe(run.Settings.Model, run.Latent)
-	calibrator := newCalibrator(run, model, series)
+	calibrator := calibration.ForModel(series, model, run.Settings.Calibration)
 	calibrator.OnAlarm = func(horizon int, bar int64) {
 		h.Log.Warn("coverage is drifting",
 			"run", run.Name, "series", series.String(), "horizon", horizon, "bar", market.Stamp(bar))
