@@ -17,6 +17,9 @@ import (
 // Serve runs the service until the context ends.
 func Serve(ctx context.Context, h *runner.Host) error {
 	return h.ServeSeries(ctx, "features", func(run bus.Run, series market.Series) []runner.Work {
+		if run.FeaturesFrom != "" {
+			return nil
+		}
 		if len(run.Settings.Sources) > 0 {
 			return []runner.Work{observedWork(h, run, series)}
 		}

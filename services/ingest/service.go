@@ -45,6 +45,9 @@ func (s *Service) Serve(ctx context.Context) error {
 
 // runWork is the work of publishing each of a run's series.
 func (s *Service) runWork(run bus.Run) []runner.Work {
+	if run.FeaturesFrom != "" {
+		return nil
+	}
 	var work []runner.Work
 	sources := extra.NewSources(s.Store, run.Settings.Run)
 	for _, pinned := range run.Series {

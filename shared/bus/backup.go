@@ -31,9 +31,9 @@ func (r Run) IsFinished(statuses map[string]Status) bool {
 }
 
 // backsUp reports whether a run gets a Backup. A training does not, since its result is its checkpoint. Nor does a run
-// on a bus that only this process can reach, which lives and dies with its store.
+// on a bus that only this process can reach, which lives and dies with its store, or one that its sweep starts again.
 func (b *Bus) backsUp(run Run) bool {
-	return b.Store != nil && !b.isPrivate() && !run.Trains
+	return b.Store != nil && !b.isPrivate() && !run.Trains && run.PartOf == ""
 }
 
 // SaveBackup brings a run's Backup up to date. It leaves alone that of a run which the bus has lost.

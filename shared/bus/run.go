@@ -29,7 +29,7 @@ type Run struct {
 	Rollouts string `json:"rollouts,omitempty"`
 	// Trains is set for a run that feeds the bars before TrainUntil to a trainer, and ends there.
 	Trains bool `json:"trains"`
-	// FeaturesFrom names the run whose features a training reads, if it shares them. It then has no streams.
+	// FeaturesFrom names the run whose features this one reads, if it shares them. It then has no bars of its own.
 	FeaturesFrom string `json:"features_from,omitempty"`
 	// Sweep is set on the entry of a sweep, which stays Planned, and PartOf names the sweep that a run works for.
 	Sweep  *Sweep `json:"sweep,omitempty"`

@@ -83,13 +83,14 @@ func (r Run) accountTopics() []Topic {
 }
 
 func (r Run) seriesKinds() []Kind {
-	if r.FeaturesFrom != "" {
-		return nil
+	var kinds []Kind
+	if r.FeaturesFrom == "" {
+		kinds = append(kinds, Bars, Features)
 	}
-	if r.Trains {
-		return []Kind{Bars, Features}
+	if !r.Trains {
+		kinds = append(kinds, Forecasts, Calibrated)
 	}
-	return []Kind{Bars, Features, Forecasts, Calibrated}
+	return kinds
 }
 
 func (r Run) streams() (configs []jetstream.StreamConfig) {

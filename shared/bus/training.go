@@ -69,7 +69,7 @@ func Training(series []archive.History, s settings.Run) Run {
 	return Run{Series: series, Settings: settings.Spec{Run: kept}, Trains: true}
 }
 
-// Feeder is the run whose features a training reads. That is the training itself, unless it shares another's.
+// Feeder is the run whose features this one reads. That is the run itself, unless it shares another's.
 func (r Run) Feeder() Run {
 	if r.FeaturesFrom != "" {
 		r.Name = r.FeaturesFrom

@@ -22,11 +22,10 @@ const (
 )
 
 // Serve does this replica's share of a service's work for every run, present and future, until the context ends.
-// Standing work belongs to no run. A run that is only planned has no work yet, and a training that reads another
-// run's features has none but its job.
+// Standing work belongs to no run. A run that is only planned has no work yet.
 func (h *Host) Serve(ctx context.Context, service string, workOf func(bus.Run) []Work, standing ...Work) error {
 	unlessPlanned := func(run bus.Run) []Work {
-		if run.Planned || run.FeaturesFrom != "" {
+		if run.Planned {
 			return nil
 		}
 		return workOf(run)
