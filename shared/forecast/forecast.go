@@ -5,6 +5,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -136,7 +137,7 @@ func Describe(s settings.Model, latent int) market.Model {
 		described.ReadsInputs = model.ReadsInputs
 		described.ReportsFit = model.ReportsFit
 		described.Trained = model.Trained
-		described.Levels = model.Levels
+		described.Levels = cmp.Or(model.Levels, s.Levels)
 	}
 	return described
 }

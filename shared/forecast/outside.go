@@ -24,7 +24,7 @@ const (
 // outsideModels are chosen by --forecasts and --plugin, so --model does not list them.
 var outsideModels = map[string]Model{
 	FromFile: {
-		Name: FromFile, Levels: external.MostLevels, Stateless: true,
+		Name: FromFile, Stateless: true,
 		Resolve: nextBar, WarmUp: noWarmUp, Open: openFile,
 	},
 	FromPlugin: {
