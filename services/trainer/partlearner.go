@@ -12,8 +12,6 @@ import (
 const (
 	// memoryRun is how many consecutive bars a stream takes before it jumps, where the network has a memory.
 	memoryRun = 32
-	// partDecay is AdamW's weight decay.
-	partDecay = 0.1
 	// mostDirectBatch bounds the batch of the parts before the encoder, each of whose samples has many bars.
 	mostDirectBatch = 256
 )
@@ -88,7 +86,7 @@ func (p *partLearner) window() int { return min(p.pace.interval, groupSteps) }
 
 func (p *partLearner) compile() (err error) {
 	config := stepConfig(p.training, p.training.LearningRate)
-	config.Optimiser.Decay = partDecay
+	config.Optimiser.Decay = p.groups.first.spec.WeightDecay(p.part)
 	config.Optimiser.Averaging = 1 / float32(2*p.window())
 	p.step, err = p.set.compileTraining(p.groups.first.spec.PartTraining(p.part, p.training.DropInputs), config, nil)
 	return err

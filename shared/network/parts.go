@@ -56,6 +56,15 @@ func (spec Spec) RowsPerSample(part Part) int {
 	return MostRowsPerSample
 }
 
+// WeightDecay is AdamW's, for a part. What direction there is in real bars is faint, and fades within months. So a
+// network that could fit much of it is held back far more than in its other parts.
+func (spec Spec) WeightDecay(part Part) float32 {
+	if part == Direction && spec.hasHiddenLayers() {
+		return 2
+	}
+	return 0.1
+}
+
 // PartTraining is the program of a step that trains one part of one member.
 func (spec Spec) PartTraining(part Part, dropInputs float64) plan.Source {
 	x := sample{spec: spec, Graph: graph.New(spec.RowWidth()), rows: spec.RowsPerSample(part)}
