@@ -94,8 +94,9 @@ func (w *jointWork) machine(ctx context.Context) (jointMachine, error) {
 	m.Merge.Next = func() int { return w.joiner.order.Awaited() }
 	m.Merge.End = func(series int, out entries) (entries, error) { return w.joiner.end(series, out), nil }
 	for _, history := range w.run.Series {
-		m.Inputs = append(m.Inputs, w.run.Topic(bus.Features, history.Series))
+		m.Inputs = append(m.Inputs, w.run.Feeder().Topic(bus.Features, history.Series))
 	}
+	m.Shared = w.run.FeaturesFrom != ""
 	if w.run.Live {
 		m.Events = w.watchClock(ctx)
 	}
