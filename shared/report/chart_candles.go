@@ -13,6 +13,17 @@ type drawnForecast struct {
 	calibrated, raw market.Distribution
 }
 
+// BandPrices are the lower ends of a forecast's 95% and 68% bands, and their upper ends, from the price it was made at.
+func BandPrices(price float64, d *market.Distribution) [4]float64 {
+	lower68, upper68 := d.Band(1)
+	lower95, upper95 := d.Band(2)
+	ends := [...]float64{lower95, lower68, upper68, upper95}
+	for i, move := range ends {
+		ends[i] = price * math.Exp(move)
+	}
+	return ends
+}
+
 // points is the number of points in a unit of price.
 type points float64
 
@@ -79,11 +90,9 @@ func (c *candlePacker) pack() {
 		0, -1, -1, -1,
 	}
 	if then := &c.forecast; then.close != 0 {
-		lower68, upper68 := then.calibrated.Band(1)
-		lower95, upper95 := then.calibrated.Band(2)
 		below := last
-		for i, end := range [...]float64{lower95, lower68, upper68, upper95} {
-			price := in(then.close * math.Exp(end))
+		for i, end := range BandPrices(then.close, &then.calibrated) {
+			price := in(end)
 			row[5+i] = price - below
 			below = price
 		}

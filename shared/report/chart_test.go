@@ -106,11 +106,12 @@ func TestTheTopSaysWhetherTheBandsHeld(t *testing.T) {
 	}
 	good := row("A", 1, math.MaxInt32, 0.68, 0.95)
 	for headline, rows := range map[string][]scores.Horizon{
-		"The bands held":                                {good, row("A", 7, 200, 0.6, 0.9)},
-		"The bands were too narrow":                     {good, row("A", 7, 20000, 0.68, 0.9)},
-		"The bands were too wide":                       {row("A", 1, 5000, 0.8, 0.99)},
-		"The bands held, but not for B:H1 at horizon 1": {good, row("B", 1, 5000, 0.5, 0.8)},
-		"It is too early to judge the bands":            {row("A", 1, 20, 0.1, 0.2)},
+		"The bands held":                                         {good, row("A", 7, 200, 0.6, 0.9)},
+		"The bands were too narrow":                              {good, row("A", 7, 20000, 0.68, 0.9)},
+		"The bands were too wide":                                {row("A", 1, 5000, 0.8, 0.99)},
+		"The bands held, but not for B:H1 at horizon 1":          {good, row("B", 1, 5000, 0.5, 0.8)},
+		"The 95% band was too narrow, and the 68% band too wide": {row("A", 1, 70000, 0.71, 0.936)},
+		"It is too early to judge the bands":                     {row("A", 1, 20, 0.1, 0.2)},
 	} {
 		s := Summary{Calibration: rows}
 		Equal(t, s.bandsFinding().Headline, headline)

@@ -60,11 +60,10 @@ func (c *chartBuilder) noteCause(causes []int64, row *market.Calibrated, traded 
 		return causes
 	}
 	d := &row.Horizons[traded]
-	lower68, upper68 := d.Band(1)
-	lower95, upper95 := d.Band(2)
+	ends := BandPrices(row.Close, d)
 	forecast := tradedForecast{checkpoint: row.Checkpoint}
-	for i, move := range [...]float64{0, lower95, lower68, d.Mean, upper68, upper95} {
-		forecast.prices[i] = c.candles.points.of(row.Close * math.Exp(move))
+	for i, price := range [...]float64{row.Close, ends[0], ends[1], row.Close * math.Exp(d.Mean), ends[2], ends[3]} {
+		forecast.prices[i] = c.candles.points.of(price)
 	}
 	c.behind[row.Time] = forecast
 	return causes

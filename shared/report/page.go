@@ -38,8 +38,8 @@ func WritePageAt(path string, trials int, runs ...Data) error {
 	}
 	for i := range runs {
 		if runs[i].Summary.Evidence.Trials < trials {
-			runs[i].judge(trials)
 			runs[i].judgeSymbolsAgain(trials)
+			runs[i].judge(trials) // This comes last, since an audit may withhold the symbols' verdicts too.
 		}
 	}
 	folder := filepath.Dir(path)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // comparisonPage is what page/comparison.html reads. It escapes all of it.
@@ -104,11 +105,13 @@ func differences(runs []Data) (warnings []string) {
 	differ := func(of func(*Data) string) bool {
 		return slices.ContainsFunc(runs, func(run Data) bool { return of(&run) != of(&runs[0]) })
 	}
-	markets := func(d *Data) (names string) {
+	markets := func(d *Data) string {
+		var names []string
 		for _, in := range d.Summary.Series {
-			names += in.String() + "\n"
+			names = append(names, in.String())
 		}
-		return names
+		slices.Sort(names)
+		return strings.Join(names, "\n")
 	}
 	if differ(markets) {
 		warnings = append(warnings, "The runs are on different markets, so their ranks say little about their models.")
@@ -149,7 +152,12 @@ func (d *Data) ranked(from string) rankedRun {
 		{"Skill against calibrated naive", s.Label()},
 		{"Days of the account", d.Curve.span()},
 		{"Currency", s.Trading.Currency},
+		{"Trades", english.Sprint(s.Trading.Trades)},
 	}}
+	figures := slices.Concat([]group{s.evidence()}, s.Trading.figures(), []group{s.Trading.costs()})
+	if s.Trading.Trades == 0 {
+		blank(figures)
+	}
 	return rankedRun{
 		Name:     d.Name,
 		Link:     linkTo(filepath.Join(d.Folder, PageName), from),
@@ -161,7 +169,16 @@ func (d *Data) ranked(from string) rankedRun {
 		Ratio:    s.Ratio,
 		Deposit:  s.Trading.Deposit.Float(),
 		Curve:    d.Curve,
-		groups:   slices.Concat([]group{itself, s.evidence()}, s.Trading.figures(), []group{s.Trading.costs()}),
+		groups:   slices.Insert(figures, 0, itself),
+	}
+}
+
+// blank takes away the figures of a run that made no trade, whose zeros would read as measurements.
+func blank(groups []group) {
+	for _, g := range groups {
+		for i := range g.Lines {
+			g.Lines[i].Value = none
+		}
 	}
 }
 

@@ -20,12 +20,12 @@ type finding struct {
 
 func date(seconds int64) string { return time.Unix(seconds, 0).UTC().Format(time.DateOnly) }
 
-// span is the dates of the first statement and the last.
+// span is the first day of the account and its last. A statement at midnight ends the day before.
 func (c *Curve) span() string {
 	if len(c.Times) == 0 {
 		return none
 	}
-	return date(c.Times[0]) + " to " + date(c.Times[len(c.Times)-1])
+	return date(c.Times[0]-1) + " to " + date(c.Times[len(c.Times)-1]-1)
 }
 
 // growth is the net profit as a share of the deposit.
@@ -103,18 +103,37 @@ func pooledCoverage(rows []scores.Horizon) scores.Horizon {
 	return pooled
 }
 
-// missOf is how far the interval of either band's coverage lies from its claim. It is negative if that is too narrow.
-func missOf(h scores.Horizon) float64 {
+// missesOf is how far the intervals of the two bands' coverage lie from their claims. A band that is too narrow has a
+// negative one.
+func missesOf(h scores.Horizon) (of68, of95 float64) {
 	if h.Forecasts < leastJudged {
-		return 0
+		return 0, 0
 	}
 	beyond := func(in scores.Interval, claim float64) float64 { return min(max(claim, in[0]), in[1]) - claim }
-	narrow := beyond(h.Calibrated.Coverage68Interval, scores.Narrow)
-	wide := beyond(h.Calibrated.Coverage95Interval, scores.Wide)
-	if math.Abs(wide) > math.Abs(narrow) {
-		return wide
+	return beyond(h.Calibrated.Coverage68Interval, scores.Narrow), beyond(h.Calibrated.Coverage95Interval, scores.Wide)
+}
+
+// largerMiss is the size of the larger of those.
+func largerMiss(h scores.Horizon) float64 {
+	of68, of95 := missesOf(h)
+	return max(math.Abs(of68), math.Abs(of95))
+}
+
+// judgeBands gives the headline on a coverage. A band that is too narrow hides risk, so it is never left unsaid.
+func judgeBands(h scores.Horizon) finding {
+	of68, of95 := missesOf(h)
+	switch {
+	case of95 < -tolerable && of68 > tolerable:
+		return finding{Tone: "bad", Headline: "The 95% band was too narrow, and the 68% band too wide"}
+	case of68 < -tolerable && of95 > tolerable:
+		return finding{Tone: "bad", Headline: "The 68% band was too narrow, and the 95% band too wide"}
+	case min(of68, of95) < -tolerable:
+		return finding{Tone: "bad", Headline: "The bands were too narrow"}
+	case max(of68, of95) > tolerable:
+		return finding{Tone: "warn", Headline: "The bands were too wide"}
+	default:
+		return finding{Tone: "good", Headline: "The bands held"}
 	}
-	return narrow
 }
 
 // bandsFinding says whether the bands held what they claim. It quotes the shortest horizon, or one where they failed.
@@ -125,14 +144,14 @@ func (s *Summary) bandsFinding() finding {
 	for _, h := range s.Calibration {
 		byHorizon[h.Horizon] = append(byHorizon[h.Horizon], h)
 		alarms += h.Alarms
-		if math.Abs(missOf(h)) > 2*tolerable {
+		if largerMiss(h) > 2*tolerable {
 			missed = append(missed, fmt.Sprint(h.Series, " at horizon ", h.Horizon))
 		}
 	}
 	var quoted scores.Horizon
 	for _, horizon := range slices.Sorted(maps.Keys(byHorizon)) {
 		pooled := pooledCoverage(byHorizon[horizon])
-		if quoted.Horizon == 0 || math.Abs(missOf(pooled)) > max(math.Abs(missOf(quoted)), tolerable) {
+		if quoted.Horizon == 0 || largerMiss(pooled) > max(largerMiss(quoted), tolerable) {
 			quoted = pooled
 		}
 	}
@@ -142,13 +161,8 @@ func (s *Summary) bandsFinding() finding {
 		return finding{"", "It is too early to judge the bands", []string{sentence}}
 	}
 
-	f := finding{Tone: "good", Headline: "The bands held"}
-	switch miss := missOf(quoted); {
-	case miss < -tolerable:
-		f = finding{Tone: "bad", Headline: "The bands were too narrow"}
-	case miss > tolerable:
-		f = finding{Tone: "warn", Headline: "The bands were too wide"}
-	case missed != nil:
+	f := judgeBands(quoted)
+	if largerMiss(quoted) <= tolerable && missed != nil {
 		f = finding{Tone: "warn", Headline: "The bands held, but not for " + list(missed)}
 	}
 	const held = "Of %d outcomes at horizon %d, %.1f%% fell in the band that claims 68.3%%, " +

@@ -122,7 +122,7 @@ export function listFolds(folds, { curve, currency, deposit }) {
       tone: (fold) => gainOrLoss(fold.profit),
     },
     { title: `Profit, ${currency}`, value: (fold) => fold.profit, text: (fold) => amount(fold.profit) },
-    { title: "Trades", value: (fold) => fold.trades },
+    { title: "Trades", value: (fold) => fold.trades, text: (fold) => fixed(fold.trades, 0) },
     share("Won", "wins", "trades"),
     { title: "Forecasts", value: (fold) => fold.forecasts, text: (fold) => fixed(fold.forecasts, 0) },
     share("Right direction", "right", "directed"),

@@ -130,6 +130,7 @@ export async function loadPrices(chart, trades, chosen, horizon) {
     element("thinned").textContent = note;
     element("thinned").dataset.trades = "";
     element("coming-choice").hidden = coming.length === 0;
+    element("coming-note").hidden = coming.length === 0;
     showsComing.onchange = () => timeline.pan(0);
     priceChart(element("price"), timeline, { name: chart.name, digits: chart.digits, height: 380, layers });
     if (!chosen) return;
