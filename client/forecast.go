@@ -178,11 +178,7 @@ func (c *Client) startForecast(ctx context.Context, series []market.Series, r sp
 	if err != nil {
 		return run, err
 	}
-	run, err = c.submit(ctx, run, r)
-	if err != nil {
-		return run, err
-	}
-	return c.awaitStart(ctx, run)
+	return c.startPrepared(ctx, run, r)
 }
 
 // awaitLastRows gives the last calibrated row of each series.
@@ -207,12 +203,9 @@ func (c *Client) Forecast(
 	if err != nil {
 		return report.Outlook{}, err
 	}
-	run, err := c.bus.Find(ctx, runName)
+	run, err := c.findWithAccount(ctx, runName)
 	if err != nil {
 		return report.Outlook{}, err
-	}
-	if run.Trains || run.Planned {
-		return report.Outlook{}, fmt.Errorf("run %s is training, and has no forecasts", runName)
 	}
 	chosen, err := chooseSeries(run, series)
 	if err := errors.Join(err, checkHorizons(horizons, run.Settings.Horizons)); err != nil {

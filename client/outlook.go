@@ -9,13 +9,10 @@ import (
 
 	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
-	"github.com/barcast/barcast/shared/runner"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
-	"github.com/barcast/barcast/shared/wire"
 )
 
 const (
@@ -66,12 +63,15 @@ func chooseSeries(run bus.Run, names []string) ([]archive.History, error) {
 }
 
 func (c *Client) latestRow(ctx context.Context, run bus.Run, series market.Series) (market.Calibrated, error) {
-	schema := wire.Calibrated(forecast.Describe(run.Settings.Model, 0))
-	row, found, err := runner.Latest(ctx, c.store, c.bus, run.Topic(bus.Calibrated, series), schema)
-	if err == nil && !found {
-		err = fmt.Errorf("run %s has no forecast of %s yet: see `barcast status %[1]s`", run.Name, series)
+	var last market.Calibrated
+	rows, err := c.readCalibrated(ctx, run, series, RowQuery{Most: 1}, func(row *market.Calibrated) { last = *row })
+	if err != nil {
+		return last, err
 	}
-	return row, err
+	if rows.Next == rows.First {
+		return last, fmt.Errorf("run %s has no forecast of %s yet: see `barcast status %[1]s`", run.Name, series)
+	}
+	return last, nil
 }
 
 // outlook answers a question from the latest row of each of some series, at the wanted horizons or else at all.

@@ -10,6 +10,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
 	"github.com/barcast/barcast/shared/wire"
@@ -19,37 +20,6 @@ import (
 type RecentBars struct {
 	RowRange
 	Bars []BandedBar `json:"bars"`
-	// Fan is the forecast from the last of them, at each horizon that has one.
-	Fan []FanStep `json:"fan"`
-}
-
-// A FanStep is the forecast at one horizon. Its prices are the quantiles at the FanLevels.
-type FanStep struct {
-	Horizon int       `json:"horizon"`
-	Prices  []float64 `json:"prices"`
-}
-
-// FanLevels are those of a FanStep.
-var FanLevels = [...]float64{0.025, 0.16, 0.5, 0.84, 0.975}
-
-// priceAfter is finite, so that JSON can hold it.
-func priceAfter(row *market.Calibrated, move float64) float64 {
-	return min(row.Close*math.Exp(move), math.MaxFloat64)
-}
-
-func fanOf(row *market.Calibrated, horizons []int) []FanStep {
-	fan := []FanStep{}
-	for h, horizon := range horizons {
-		if !row.Usable() || row.Horizons[h].Variance == 0 {
-			continue
-		}
-		step := FanStep{Horizon: horizon}
-		for _, level := range FanLevels {
-			step.Prices = append(step.Prices, priceAfter(row, row.Horizons[h].Quantile(level)))
-		}
-		fan = append(fan, step)
-	}
-	return fan
 }
 
 // A BandedBar is a closed bar, with the forecast that was made at its close.
@@ -68,10 +38,8 @@ func bandedBar(row *market.Calibrated) BandedBar {
 	if !row.Usable() || row.Horizons[0].Variance == 0 {
 		return bar
 	}
-	lower68, upper68 := row.Horizons[0].Band(1)
-	lower95, upper95 := row.Horizons[0].Band(2)
-	for _, move := range [...]float64{lower95, lower68, upper68, upper95} {
-		bar.Bands = append(bar.Bands, priceAfter(row, move))
+	for _, price := range report.BandPrices(row.Close, &row.Horizons[0]) {
+		bar.Bands = append(bar.Bands, min(price, math.MaxFloat64)) // JSON has no infinity.
 	}
 	return bar
 }
@@ -99,18 +67,23 @@ func (c *Client) RecentBars(ctx context.Context, runName, series string, q RowQu
 		return RecentBars{}, fmt.Errorf("run %s has no series %q", runName, series)
 	}
 	bars := []BandedBar{}
-	var last market.Calibrated
+	see := func(row *market.Calibrated) { bars = append(bars, bandedBar(row)) }
+	rows, err := c.readCalibrated(ctx, run, run.Series[at].Series, q, see)
+	return RecentBars{rows, bars}, err
+}
+
+// readCalibrated shows the latest rows of a series to see, which must not keep them.
+func (c *Client) readCalibrated(
+	ctx context.Context, run bus.Run, series market.Series, q RowQuery, see func(*market.Calibrated),
+) (RowRange, error) {
 	reader := rowReader[market.Calibrated]{
 		Client: c,
-		topic:  run.Topic(bus.Calibrated, run.Series[at].Series),
+		topic:  run.Topic(bus.Calibrated, series),
 		schema: wire.Calibrated(forecast.Describe(run.Settings.Model, 0)),
-		see: func(row *market.Calibrated) {
-			bars = append(bars, bandedBar(row))
-			last = *row
-		},
+		see:    see,
 	}
-	err = reader.read(ctx, q)
-	return RecentBars{reader.RowRange, bars, fanOf(&last, run.Settings.Horizons)}, err
+	err := reader.read(ctx, q)
+	return reader.RowRange, err
 }
 
 // RecentEntries are the latest of a run's ledger.

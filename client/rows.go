@@ -76,19 +76,13 @@ func (r *rowReader[T]) readUntil(ctx context.Context, sequence uint64, end int64
 	if err := r.fromBus(ctx, sequence, end); !leftTheBus(err) {
 		return err
 	}
-	for rows, err := range runner.Archive(r.store, r.topic, r.schema).From(ctx, r.Next) {
+	for rows, err := range runner.OutputFrom(ctx, r.store, r.bus, r.topic, r.schema, r.Next) {
 		if err != nil {
 			return err
 		}
 		r.take(rows)
 	}
-	if r.Next >= end {
-		return nil
-	}
-	if err := r.fromBus(ctx, 0, end); !leftTheBus(err) {
-		return err
-	}
-	r.Ended = false
+	r.Ended = r.Ended && r.Next >= end
 	return nil
 }
 

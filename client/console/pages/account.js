@@ -103,7 +103,7 @@ export function showAccount(account, { deposit, currency }) {
   showOrders(orders);
   element("orders").hidden = Boolean(unknown);
   element("positions").hidden = Boolean(unknown) && positions.length === 0;
-  const why = unknown ? "It is not known." : "It is shown for a live run whose limits are on.";
+  const why = unknown ? "It is not known." : "Only a live run whose limits are on shows it.";
   const noRisk = create("p", { className: "small" }, why);
   refresh(element("risk"), ...(risk.length > 0 ? risk.flatMap(gauge) : [noRisk]));
   if (unknown) {

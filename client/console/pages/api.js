@@ -8,6 +8,18 @@ const failures = new Map();
 /** In milliseconds. It is longer than any wait that a page asks for. */
 const patience = 20_000;
 
+/** A request has failed. Any other error is a fault of the page. */
+export class Failure extends Error {
+  /**
+   * @param {string} message
+   * @param {number} [status]
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
 /**
  * @param {string} path
  * @param {RequestInit} init
@@ -15,10 +27,10 @@ const patience = 20_000;
 async function request(path, init) {
   // The origin leaves out any password that was typed into the address, with which a browser would refuse to fetch.
   const response = await fetch(`${location.origin}/api/${path}`, init).catch(() => {
-    throw new Error("The console does not answer");
+    throw new Failure("The console does not answer");
   });
   const body = await response.json().catch(() => ({ error: `The console answered with status ${response.status}` }));
-  if (body.error) throw new Error(body.error);
+  if (body.error) throw new Failure(body.error, response.status);
   return body;
 }
 
@@ -73,6 +85,7 @@ export async function repeat(milliseconds, task, signal) {
       failures.delete(task);
     } catch (error) {
       if (signal?.aborted) break;
+      if (!(error instanceof Failure)) reportError(error);
       failures.set(task, /** @type {Error} */ (error).message);
     }
     showLink();

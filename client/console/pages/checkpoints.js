@@ -45,8 +45,9 @@ export function showTraining(title, stage, curve) {
   drawn = key;
   element("training-section").hidden = curve.length === 0;
   element("training-title").textContent = title;
-  const part = stage === "encoder" ? "Network" : `Agent, ${stage}`;
-  trainingCharts(element("training"), [{ title: part, score: "validation loss", curve }]);
+  const network = { title: "Network", score: "validation loss", curve };
+  const agent = { title: `Agent, ${stage}`, score: "minus the Sharpe ratio of a bar", curve };
+  trainingCharts(element("training"), [stage === "encoder" ? network : agent]);
 }
 
 /**

@@ -42,6 +42,9 @@ export const showTrades = (entries) => listTrades(entries.filter(({ kind }) => k
 const seenEquity = new Map();
 const mostSeen = 5000;
 
+/** @type {import("uplot").Series.Points} A line of one point would not show. */
+const lastPoint = { show: true, size: 6, filter: (u, line) => [u.data[line].length - 1] };
+
 /** @type {{timeline: Timeline, plot: import("uplot")} | undefined} */
 let drawn;
 
@@ -92,7 +95,7 @@ export function showEquity(entries, account, market) {
       columns: [along, ...lines],
       lines: [
         { label: "balance", tint: "faint", style: stepped() },
-        { label: "equity", tint: "blue", style: { spanGaps: true, width: 2 } },
+        { label: "equity", tint: "blue", style: { spanGaps: true, width: 2, points: lastPoint } },
       ].map((line) => ({ ...line, format: amount })),
       y: { range: steppedRange },
     }),

@@ -11,25 +11,26 @@ import { Timeline } from "./timeline.js";
 /**
  * @typedef {{name: string, digits: number, bar_seconds: number}} Series
  * @typedef {{time: string, open: number, high: number, low: number, close: number, bands?: number[]}} Bar
- * @typedef {import("./forecasts.js").Target} Target
+ * @typedef {{bar_time: string, horizon: number, target_time: string, quantiles: Record<string, number>}} Prediction
  * @typedef {import("./candles.js").Layer} Layer
  */
 
 /** How long the console may keep a request for bars, in seconds, while it waits for one to close. */
 const wait = 10;
-/** Those of a fan's prices. */
+/** Those of a forecast's quantiles. */
 const levels = [0.025, 0.16, 0.5, 0.84, 0.975];
 
 export class Market {
   /** @type {Rows<Bar>} */
   bars = new Rows(1500);
-  /** @type {Target[]} The forecast from the last bar. */
-  fan = [];
-  /** Says that the times of a fan are being asked for. */
-  asking = false;
+  /** @type {Prediction[]} The latest forecast, at each horizon. It comes a moment after its bar. */
+  predictions = [];
+  /** @type {import("./forecasts.js").Fan | undefined} */
+  fan;
   /** @type {{forecasts: Layer[], fan: Layer[], candles: Layer[], account: Layer[]}} In the order of painting. */
   layers = { forecasts: [], fan: [], candles: [], account: [] };
   stopped = new AbortController();
+  ended = new AbortController();
 
   /**
    * @param {string} path of the run in the API
@@ -43,7 +44,8 @@ export class Market {
     this.timeline = new Timeline([], series.bar_seconds);
     const layers = () => Object.values(this.layers).flat();
     priceChart(element("price"), this.timeline, { name: series.name, digits: series.digits, height: 400, layers });
-    repeat(50, () => this.follow(), this.stopped.signal);
+    repeat(50, () => this.followBars(), AbortSignal.any([this.stopped.signal, this.ended.signal]));
+    repeat(100, () => this.followForecast(), this.stopped.signal);
   }
 
   stop() {
@@ -56,17 +58,21 @@ export class Market {
     return last && seconds(last.time) + this.series.bar_seconds;
   }
 
-  async follow() {
+  async followBars() {
     const { bars, series, stopped } = this;
     const query = { series: series.name, from: bars.next, most: bars.most, wait };
     const answer = await get(`${this.path}/bars`, query, stopped.signal);
-    if (bars.take(answer, answer.bars)) {
-      this.fan = answer.fan;
-      this.drawBars();
-      if (this.fan.length > 0 && !this.asking) this.timeFan();
-    } else if (bars.ended) {
-      this.stop();
-    }
+    if (bars.take(answer, answer.bars)) this.drawBars();
+    else if (bars.ended) this.ended.abort();
+  }
+
+  /** A forecast's times go by the market's hours. Those take longer to find, so no bar waits for its forecast. */
+  async followForecast() {
+    const last = this.bars.all.at(-1);
+    if (!last?.bands || last.time <= (this.predictions[0]?.bar_time ?? "")) return;
+    this.predictions = await get(`${this.path}/forecast`, { series: this.series.name }, this.stopped.signal);
+    this.placeFan();
+    this.timeline.pan(0);
   }
 
   /** A view that reaches the last bar moves on with the new ones. Any other stays on its own bars. */
@@ -96,29 +102,24 @@ export class Market {
     element("price").dataset.lastBar = bars.all.at(-1)?.time ?? "";
   }
 
-  /** Asks when the bars ahead will close, by the market's hours. That is slower, so no bar waits for it. */
-  async timeFan() {
-    this.asking = true;
-    /** @type {{bar_time: string, horizon: number, target_time: string}[]} A failure leaves the fan without times. */
-    const forecasts = await get(`${this.path}/forecast`, { series: this.series.name }).catch(() => []);
-    this.asking = false;
-    if (forecasts[0]?.bar_time !== this.bars.all.at(-1)?.time) return;
-    const opens = new Map(forecasts.map(({ horizon, target_time }) => [horizon, seconds(target_time)]));
-    for (const target of this.fan) {
-      const time = opens.get(target.horizon);
-      if (time !== undefined) target.time = time + this.series.bar_seconds;
-    }
-    this.placeFan();
-    this.timeline.pan(0);
+  placeFan() {
+    this.fan = this.latestFan();
+    this.layers.fan = this.fan ? [fanLayer(this.fan)] : [];
+    if (this.fan) makeRoom(this.timeline, this.fan);
+    element("price").dataset.fanFrom = this.fan ? this.bars.all[this.fan.bar].time : "";
   }
 
-  placeFan() {
-    const { fan: targets, bars } = this;
-    const bar = bars.all.length - 1;
-    this.layers.fan = targets.length > 0 ? [fanLayer({ bar, close: bars.all[bar].close, levels, targets })] : [];
-    if (targets.length > 0) makeRoom(this.timeline, targets);
-    const timed = targets.filter(({ time }) => time !== undefined);
-    element("price").dataset.fan = `${timed.length} of ${targets.length} timed`;
+  /** There is none if the last bar has no forecast. */
+  latestFan() {
+    const { bars, predictions, series } = this;
+    const bar = bars.all.findLastIndex(({ time }) => time === predictions[0]?.bar_time);
+    if (bar < 0 || !bars.all.at(-1)?.bands) return undefined;
+    const targets = predictions.map(({ horizon, target_time, quantiles }) => ({
+      horizon,
+      time: seconds(target_time) + series.bar_seconds,
+      prices: levels.map((level) => quantiles[level]),
+    }));
+    return { bar, close: bars.all[bar].close, levels, targets };
   }
 
   /**

@@ -2,7 +2,7 @@
 // The page of a run, a training or a sweep. The address's fragment names the series that is chosen.
 import "./theme.js";
 import { digits, showAccount } from "./account.js";
-import { Rows, get, repeat } from "./api.js";
+import { Failure, Rows, get, repeat } from "./api.js";
 import { showCheckpoints, showTraining } from "./checkpoints.js";
 import { commands, offerCommands, showLog } from "./commands.js";
 import { badge, progressOf, refresh, seriesOf, showAttention, stageColumns, stateOf } from "./common.js";
@@ -18,6 +18,7 @@ import { table } from "./table.js";
  * @typedef {object} More
  * @property {import("./market.js").Series[]} series
  * @property {number[]} horizons
+ * @property {number} traded_horizon
  * @property {boolean} has_account
  * @property {boolean} takes_commands
  * @property {boolean} read_only
@@ -40,6 +41,8 @@ let market;
 const ledger = new Rows(5000);
 /** The account as it was last drawn. */
 let drawn = "";
+/** A run that takes the name of a deleted one shares nothing with it, so the page then starts again. */
+let wasDeleted = false;
 
 function chooseSeries() {
   const wanted = new URLSearchParams(location.hash.slice(1)).get("series");
@@ -60,7 +63,7 @@ async function followAccount() {
   if (!market) return;
   const { name: chosen } = market.series;
   const signal = account.signals?.find(({ series }) => series === chosen);
-  showSignal(signal, market);
+  showSignal(signal, market, view);
   const state = JSON.stringify([account, ledger.next, market.lastClose()]);
   if (state === drawn) return;
   drawn = state;
@@ -118,7 +121,11 @@ function showView() {
 element("name").textContent = name;
 repeat(700, async () => {
   const isFirst = view === undefined;
-  view = await get(run.path);
+  view = await get(run.path).catch((/** @type {Failure} */ failure) => {
+    wasDeleted ||= !isFirst && failure.status === 404;
+    throw failure;
+  });
+  if (wasDeleted) location.reload();
   showView();
   if (view.has_account && !market) openAccount();
   if (!isFirst) return;

@@ -43,8 +43,9 @@ function describe({ side, lots = 0, refusal, cut }) {
 /**
  * @param {Signal | undefined} signal
  * @param {import("./market.js").Market} market
+ * @param {{takes_commands: boolean, traded_horizon: number}} run
  */
-export function showSignal(signal, { fan: [nearest], bars, series }) {
+export function showSignal(signal, { fan, series }, { takes_commands, traded_horizon }) {
   const lines = [];
   if (signal) {
     const [verdict, reason] = describe(signal);
@@ -53,14 +54,14 @@ export function showSignal(signal, { fan: [nearest], bars, series }) {
       create("p", { className: "small" }, `From the bar of ${stamp(seconds(signal.bar_time))}.`),
     );
   } else {
-    lines.push(create("p", { className: "small" }, "It is shown for a live run, from its next bar."));
+    const why = takes_commands ? "None is known yet. The next bar will show one." : "Only a live run shows it.";
+    lines.push(create("p", { className: "small" }, why));
   }
-  if (nearest) {
-    const [close, lower, , median, , upper] = [bars.all[bars.all.length - 1].close, ...nearest.prices].map((price) =>
-      fixed(price, series.digits),
-    );
+  const traded = fan?.targets.find(({ horizon }) => horizon === traded_horizon);
+  if (fan && traded) {
+    const [close, lower, , median, , upper] = [fan.close, ...traded.prices].map((price) => fixed(price, series.digits));
     const forecast =
-      `From the last close of ${close}, the median at horizon ${nearest.horizon} is ${median}, ` +
+      `From the last close of ${close}, the median at the traded horizon of ${traded_horizon} is ${median}, ` +
       `with 95% from ${lower} to ${upper}.`;
     lines.push(create("p", { className: "small" }, forecast));
   }

@@ -29,8 +29,9 @@ function drawFan({ name, digits, bar_seconds, candles, levels, targets }) {
 
   const timeline = new Timeline(candles.time, bar_seconds);
   const bar = candles.time.length - 1;
-  const layers = [fanLayer({ bar, close: candles.close[bar], levels, targets }), candleLayer(candles)];
-  makeRoom(timeline, targets);
+  const fan = { bar, close: candles.close[bar], levels, targets };
+  const layers = [fanLayer(fan), candleLayer(candles)];
+  makeRoom(timeline, fan);
   timeline.show(bar - Math.max(chart.clientWidth / 12, 2 * (timeline.last - bar)), timeline.last);
   priceChart(chart, timeline, { name, digits, height: 380, layers: () => layers });
   zoomButtons(buttons, () => timeline);

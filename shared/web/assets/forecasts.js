@@ -97,13 +97,12 @@ export const fanLayer = (fan) => ({
 /**
  * Makes room on a timeline for a fan from its last bar, and marks the times that it forecasts.
  * @param {import("./timeline.js").Timeline} timeline
- * @param {Target[]} targets
+ * @param {Fan} fan
  */
-export function makeRoom(timeline, targets) {
-  const bars = timeline.times.length;
-  timeline.last = bars + (targets.at(-1)?.horizon ?? 0) + 2;
+export function makeRoom(timeline, { bar, targets }) {
+  timeline.last = timeline.times.length + targets[targets.length - 1].horizon + 2;
   timeline.ahead = targets.flatMap(({ horizon, time }) =>
-    time === undefined ? [] : [{ position: bars - 0.5 + horizon, time: time - timeline.barSeconds }],
+    time === undefined ? [] : [{ position: bar + 0.5 + horizon, time: time - timeline.barSeconds }],
   );
   timeline.endsUnknown = true;
 }

@@ -9,13 +9,16 @@ import { erase, plot } from "./plot.js";
  * @typedef {{title: string, score: string, curve: Score[]}} Stage Its score names what was measured on held-out bars.
  */
 
+const wholeSteps = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
+
 /**
  * @param {HTMLElement} into
  * @param {Stage} stage
  */
 function drawCurve(into, { title, score, curve }) {
   const first = curve[0].step;
-  const width = Math.max(curve[curve.length - 1].step - first, 1);
+  const last = curve[curve.length - 1].step;
+  const margin = 0.04 * (last - first) || 5;
   plot(into, {
     name: `Training: ${title}`,
     height: 200,
@@ -28,7 +31,8 @@ function drawCurve(into, { title, score, curve }) {
       { label: score, tint: "blue", style: { width: 2, points: { show: true, size: 5 } } },
       { label: "training loss, on its own scale", tint: "faint", style: { scale: "training", width: 1 } },
     ],
-    x: { range: [first - 0.02 * width, first + 1.04 * width] },
+    x: { range: [first - margin, last + margin] },
+    xAxis: { incrs: wholeSteps },
     where: (step) => `step ${fixed(step, 0)}`,
   });
 }
