@@ -79,8 +79,8 @@ func demoRequest(name, model string, all ...*demoSeries) Request {
 }
 
 // Demo feeds a system simulated markets for a day, or until the context ends, and gives it something of each kind to
-// show: paper accounts, trainings, a checkpoint to promote, a feed that has died, a replay and a sweep. The system
-// should be empty. The sweep's results go into a folder.
+// show: paper accounts, trainings, a checkpoint to promote, a feed that has died, bands that drift, a replay and a
+// sweep. The system should be empty. The sweep's results go into a folder.
 func (c *Client) Demo(ctx context.Context, folder string) error {
 	now := time.Now().Unix()
 	first := newDemoSeries("A", 1, now)
@@ -96,7 +96,11 @@ func (c *Client) Demo(ctx context.Context, folder string) error {
 	process.Settings.MinZ = 0.1
 	network := demoRequest("ginar", "ginar", &first, &second)
 	network.Settings.MinZ = 0.1
-	requests := []Request{process, demoRequest("dead-feed", market.Naive, &dead), network}
+	// This one takes the market's noise for signal, and nothing corrects its bands. So they drift.
+	overconfident := demoRequest("overconfident", "gp", &first)
+	overconfident.Settings.Noises = []float64{0.01}
+	overconfident.Settings.Calibrate = false
+	requests := []Request{process, demoRequest("dead-feed", market.Naive, &dead), overconfident, network}
 
 	group, ctx := fault.WithContext(ctx)
 	group.Go(func() error { return first.follow(ctx, c.ingest()) })

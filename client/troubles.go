@@ -45,6 +45,27 @@ type Trouble struct {
 	Text    string `json:"text"`
 }
 
+// These are the subjects of a run that cannot be read, and of an account that is not known.
+const (
+	wholeRun     = "run"
+	wholeAccount = "account"
+)
+
+// Hides reports whether another trouble may only seem to have ended, since this one keeps it from being known.
+func (t Trouble) Hides(other Trouble) bool {
+	if t.Run != other.Run {
+		return false
+	}
+	switch t.Subject {
+	case wholeRun:
+		return true
+	case wholeAccount, string(bus.Ledger):
+		return slices.Contains([]TroubleKind{Halted, Mismatch, DeadFeed}, other.Kind)
+	default:
+		return false
+	}
+}
+
 func byUrgency(troubles []Trouble) []Trouble {
 	slices.SortStableFunc(troubles, func(a, b Trouble) int {
 		return cmp.Compare(slices.Index(urgency, a.Kind), slices.Index(urgency, b.Kind))
@@ -59,7 +80,7 @@ func (s Snapshot) Troubles() []Trouble {
 		all = append(all, s.troublesOf(run)...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.unreadable)) {
-		all = append(all, Trouble{Failed, name, "run", "The run cannot be read: " + s.unreadable[name].Error()})
+		all = append(all, Trouble{Failed, name, wholeRun, "The run cannot be read: " + s.unreadable[name].Error()})
 	}
 	for _, feed := range s.feeds() {
 		if feed.Error != "" {
@@ -115,7 +136,8 @@ func (s Snapshot) stageTroubles(run bus.Run) (all []Trouble) {
 func accountTroubles(run bus.Run, ledger bus.Status) (all []Trouble) {
 	account := executor.AccountOf(ledger)
 	if account.Unknown != "" && ledger.Key != "" && ledger.Error == "" && !ledger.Stale {
-		all = append(all, Trouble{Stopped, run.Name, "account", "The account is not known: " + account.Unknown + "."})
+		text := "The account is not known: " + account.Unknown + "."
+		all = append(all, Trouble{Stopped, run.Name, wholeAccount, text})
 	}
 	for _, halt := range account.Halts {
 		isNamed := func(h archive.History) bool { return strings.HasPrefix(halt, h.String()+": ") }
@@ -127,6 +149,9 @@ func accountTroubles(run bus.Run, ledger bus.Status) (all []Trouble) {
 		all = append(all, Trouble{Halted, run.Name, halt, text})
 	}
 	for _, stale := range account.Stale {
+		if isInHistory(run, stale) {
+			continue
+		}
 		text := fmt.Sprintf("%s has had no bar since %s UTC, though its market is open.",
 			stale.Series, time.Unix(int64(stale.LastBar), 0).UTC().Format(time.DateTime))
 		all = append(all, Trouble{DeadFeed, run.Name, stale.Series, text})
@@ -137,11 +162,21 @@ func accountTroubles(run bus.Run, ledger bus.Status) (all []Trouble) {
 	return all
 }
 
+// isInHistory reports whether a series only seems late, since the run has yet to play the bars that it started with.
+func isInHistory(run bus.Run, stale executor.StaleSeries) bool {
+	return slices.ContainsFunc(run.Series, func(h archive.History) bool {
+		return len(h.Parts) > 0 && int64(stale.LastBar) < h.Closes(h.Last()) && h.String() == stale.Series
+	})
+}
+
 func (s Snapshot) forecastTroubles(run bus.Run) (all []Trouble) {
 	for _, history := range run.Series {
 		name := history.String()
-		horizons := detailOf[[]scores.Horizon](s.statuses[run.Topic(bus.Calibrated, history.Series).Key()])
-		if at := slices.IndexFunc(horizons, func(h scores.Horizon) bool { return h.Drifting }); at >= 0 {
+		calibrated := s.statuses[run.Topic(bus.Calibrated, history.Series).Key()]
+		horizons := detailOf[[]scores.Horizon](calibrated)
+		at := slices.IndexFunc(horizons, func(h scores.Horizon) bool { return h.Drifting })
+		// Drift in the midst of the bars that a run started with is long past.
+		if at >= 0 && calibrated.Count >= int64(history.Count()) {
 			text := fmt.Sprintf("The bands of %s at horizon %d no longer hold what they claim.",
 				name, horizons[at].Horizon)
 			all = append(all, Trouble{Drift, run.Name, name, text})

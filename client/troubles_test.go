@@ -11,6 +11,7 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/scores"
+	"github.com/barcast/barcast/shared/settings"
 )
 
 func TestTheMostUrgentTroubleComesFirst(t *testing.T) {
@@ -53,4 +54,28 @@ func TestTheMostUrgentTroubleComesFirst(t *testing.T) {
 		"warning of live: late",
 	})
 	Equal(t, overview.Runs[0].Name, "live")
+}
+
+func TestTheBarsThatARunStartsWithRaiseNoTrouble(t *testing.T) {
+	const bars, last = 5000, 5000 * 3600
+	series := market.Series{Symbol: "A", Timeframe: market.Hour}
+	history := archive.History{Listing: market.Listing{Series: series}, Parts: []archive.Part{{Last: last, Bars: bars}}}
+	run := bus.Run{Name: "live", Follows: true, Series: []archive.History{history}}
+	ledger := run.Account(bus.Ledger).Key()
+	calibrated := run.Topic(bus.Calibrated, series).Key()
+	drifting := Must(json.Marshal([]scores.Horizon{{Drifting: true}}))(t)
+	kindsAfter := func(played int64) (kinds []TroubleKind) {
+		stale := executor.StaleSeries{Series: "A:H1", LastBar: settings.Time(3600 * (played + 1))}
+		account := Must(json.Marshal(executor.Detail{Stale: []executor.StaleSeries{stale}}))(t)
+		s := Snapshot{runs: []bus.Run{run}, statuses: map[string]bus.Status{
+			ledger:     {Key: ledger, Count: played, Detail: account},
+			calibrated: {Key: calibrated, Count: played, Detail: drifting},
+		}}
+		for _, trouble := range s.Troubles() {
+			kinds = append(kinds, trouble.Kind)
+		}
+		return kinds
+	}
+	Equal(t, kindsAfter(bars-1), nil)
+	Equal(t, kindsAfter(bars), []TroubleKind{DeadFeed, Drift})
 }

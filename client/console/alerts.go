@@ -1,25 +1,21 @@
 package console
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/barcast/barcast/client"
-	"github.com/barcast/barcast/shared/retry"
-	"github.com/barcast/barcast/shared/store"
 )
 
 const (
-	alertPeriod = time.Second
 	// settleTime is how long trouble that often passes by itself must last, or stay away, before it is told.
 	settleTime = 10 * time.Second
-	// mostLines bounds a message. Hundreds of series may lose their feed at once.
+	// A message takes no more changes once it has mostLines. The rest follow in the next.
 	mostLines = 20
-	// toldKey holds the troubles that have been told, so that a console that restarts does not tell them again.
-	toldKey = "console/alerts.json"
+	// mostAlike is how many changes of one kind in one run are spelt out. Hundreds of series may lose their feed at once.
+	mostAlike = 10
 )
 
 // unreachable is the console's own trouble.
@@ -55,6 +51,8 @@ type alerts struct {
 	unsettled map[client.Trouble]time.Time
 	// queue has the changes that the webhook has yet to take, in order.
 	queue []change
+	// unstored says that told differs from what the store has.
+	unstored bool
 }
 
 // observe queues the differences between the troubles that are there now and those that were.
@@ -90,13 +88,10 @@ func (a *alerts) observe(now time.Time, current []client.Trouble) {
 	a.unsettled = unsettled
 }
 
-// isHidden reports whether a trouble may only seem to have ended, since nobody can say how its account stands.
+// isHidden reports whether a trouble may only seem to have ended.
 func isHidden(t client.Trouble, current []client.Trouble) bool {
-	ofAccount := slices.Contains([]client.TroubleKind{client.Halted, client.Mismatch, client.DeadFeed}, t.Kind)
-	return slices.ContainsFunc(current, func(other client.Trouble) bool {
-		hidesAccount := other.Run == t.Run && (other.Subject == "ledger" || other.Subject == "account")
-		return other.Kind == unreachable || ofAccount && hidesAccount
-	})
+	hides := func(other client.Trouble) bool { return other.Kind == unreachable || other.Hides(t) }
+	return slices.ContainsFunc(current, hides)
 }
 
 func (c change) applyTo(troubles []client.Trouble) []client.Trouble {
@@ -118,74 +113,39 @@ func (c change) String() string {
 	return fmt.Sprintf("%s, %s: %.500s", state, where, strings.Join(strings.Fields(c.Text), " "))
 }
 
-// message tells the whole queue.
-func (a *alerts) message() string {
+// message tells the changes at the head of the queue, and says how many.
+func (a *alerts) message() (text string, count int) {
 	var lines []string
-	for _, c := range a.queue[:min(len(a.queue), mostLines)] {
-		lines = append(lines, c.String())
+	for count < len(a.queue) && len(lines) < mostLines {
+		alike := leadingAlike(a.queue[count:])
+		for _, c := range alike[:min(len(alike), mostAlike)] {
+			lines = append(lines, c.String())
+		}
+		if more := len(alike) - mostAlike; more > 0 {
+			rest := alike[0]
+			rest.Text = fmt.Sprintf("There are %d more of the kind %s.", more, rest.Kind)
+			lines = append(lines, rest.String())
+		}
+		count += len(alike)
 	}
-	if more := len(a.queue) - mostLines; more > 0 {
-		lines = append(lines, fmt.Sprintf("The console has %d more changes.", more))
-	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lines, "\n"), count
 }
 
-func (a *alerts) delivered() {
-	for _, c := range a.queue {
+// leadingAlike gives the first change, and those after it that differ only in their subjects.
+func leadingAlike(changes []change) []change {
+	first := changes[0]
+	for i, c := range changes {
+		if c.Kind != first.Kind || c.Run != first.Run || c.ended != first.ended {
+			return changes[:i]
+		}
+	}
+	return changes
+}
+
+// delivered takes some changes off the queue.
+func (a *alerts) delivered(count int) {
+	for _, c := range a.queue[:count] {
 		a.told = c.applyTo(a.told)
 	}
-	a.queue = nil
-}
-
-// storedAlerts is what toldKey holds.
-type storedAlerts struct {
-	Format int              `json:"format"`
-	Told   []client.Trouble `json:"told"`
-}
-
-// sendAlerts posts each change once, until the context ends. One that the webhook does not take is posted again.
-func (c *Console) sendAlerts(ctx context.Context) {
-	stored, err := store.GetJSON[storedAlerts](ctx, c.store, toldKey)
-	if store.UnlessMissing(err) != nil {
-		c.log.Warn("alerts that were sent before may be sent again", "error", err)
-	}
-	a := alerts{seen: slices.Clone(stored.Told), told: stored.Told}
-	pauses := retry.Policy{First: alertPeriod, Longest: time.Minute}.Pauses()
-	var nextTry time.Time
-	for retry.Sleep(ctx, alertPeriod) == nil {
-		a.observe(time.Now(), c.troubles(ctx))
-		if len(a.queue) == 0 || time.Now().Before(nextTry) {
-			continue
-		}
-		if err := c.webhook.post(ctx, a.message()); err != nil {
-			c.log.Warn("an alert was not taken, and will be sent again", "error", err)
-			nextTry = time.Now().Add(pauses.Next())
-			continue
-		}
-		pauses.Reset()
-		a.delivered()
-		c.keepTold(ctx, a.told)
-	}
-}
-
-func (c *Console) keepTold(ctx context.Context, told []client.Trouble) {
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), logTimeout)
-	defer stop()
-	if err := store.PutJSON(ctx, c.store, toldKey, storedAlerts{store.Format, told}); err != nil {
-		c.log.Warn("alerts may be sent again after a restart", "error", err)
-	}
-}
-
-func (c *Console) troubles(ctx context.Context) []client.Trouble {
-	blind := func(err error) []client.Trouble {
-		return []client.Trouble{{Kind: unreachable, Text: "The console cannot see the system: " + err.Error()}}
-	}
-	if err := reach(ctx, c.system); err != nil {
-		return blind(err)
-	}
-	snapshot, err := c.latest.get(ctx)
-	if err != nil {
-		return blind(err)
-	}
-	return snapshot.Troubles()
+	a.queue = a.queue[count:]
 }

@@ -22,8 +22,9 @@ var (
 // after shows the troubles at some second, and gives the message that is then sent.
 func (a *alerts) after(second int, troubles ...client.Trouble) string {
 	a.observe(anyStart.Add(time.Duration(second)*time.Second), troubles)
-	defer a.delivered()
-	return a.message()
+	text, count := a.message()
+	a.delivered(count)
+	return text
 }
 
 func TestAChangeIsToldOnce(t *testing.T) {
@@ -56,9 +57,28 @@ func TestManyChangesMakeOneShortMessage(t *testing.T) {
 	}
 	var a alerts
 	message := a.after(0, many...)
-	Equal(t, strings.Count(message, "\n"), mostLines)
-	Contains(t, message, "180 more changes")
+	Equal(t, strings.Count(message, "\n"), mostAlike)
+	Contains(t, message, "190 more of the kind dead_feed")
 	Equal(t, a.after(1, many...), "")
+}
+
+func TestNoRunsTroubleIsCrowdedOut(t *testing.T) {
+	var halts []client.Trouble
+	for i := range mostLines + 1 {
+		halts = append(halts, client.Trouble{Kind: client.Halted, Run: fmt.Sprint(i), Text: "halted"})
+	}
+	var a alerts
+	Equal(t, strings.Count(a.after(0, halts...), "ALERT"), mostLines)
+	Equal(t, a.after(1, halts...), fmt.Sprintf("ALERT, barcast run %d: halted", mostLines))
+	Equal(t, a.after(2, halts...), "")
+}
+
+func TestARunThatCannotBeReadIsStillHalted(t *testing.T) {
+	var a alerts
+	a.after(0, halt)
+	unreadable := client.Trouble{Kind: client.Failed, Run: "a", Subject: "run", Text: "unreadable"}
+	Equal(t, a.after(1, unreadable), "ALERT, barcast run a: unreadable")
+	Equal(t, a.after(2, halt), "Ended, barcast run a: unreadable")
 }
 
 // However often the webhook fails, it hears of a trouble's beginnings and ends in turn, and of every one.
@@ -83,7 +103,7 @@ func TestNoChangeIsLostOrDoubled(t *testing.T) {
 			for _, c := range a.queue {
 				heard = append(heard, !c.ended)
 			}
-			a.delivered()
+			a.delivered(len(a.queue))
 			if fmt.Sprint(heard) != fmt.Sprint(happened) || len(a.told) != len(troubles) {
 				t.Fatalf("heard %v and holds %v, after %v", heard, a.told, happened)
 			}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -89,7 +90,11 @@ type overview struct {
 
 func (c *Console) overview(r *http.Request) (overview, error) {
 	snapshot, err := c.latest.get(r.Context())
-	return overview{snapshot.Overview(), c.options.ReadOnly}, err
+	all := snapshot.Overview()
+	if trouble := c.alertTrouble.Load(); trouble != nil {
+		all.Attention = slices.Insert(all.Attention, 0, *trouble)
+	}
+	return overview{all, c.options.ReadOnly}, err
 }
 
 type runView struct {

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/barcast/barcast/client"
@@ -41,6 +42,8 @@ type Console struct {
 	listener net.Listener
 	guard    guard
 	webhook  *webhook
+	// alertTrouble is set while the webhook takes no message, which only the first page can then say.
+	alertTrouble atomic.Pointer[client.Trouble]
 
 	system   *client.Client
 	operator *client.Operator
@@ -157,6 +160,10 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 
 // serveReport writes a run's report as far as it has come.
 func (c *Console) serveReport(w http.ResponseWriter, r *http.Request) {
+	if err := reach(r.Context(), c.system); err != nil {
+		http.Error(w, err.Error(), statusOf(err))
+		return
+	}
 	data, err := c.system.ReportData(r.Context(), r.PathValue("run"))
 	if err != nil {
 		http.Error(w, err.Error(), statusOf(err))

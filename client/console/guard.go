@@ -20,17 +20,18 @@ const leastToken = 16
 const tokenSources = "BARCAST_CONSOLE_TOKEN or --console-token-file"
 
 // readSecret takes a file's content if one is named, and else a variable's. It is empty only where neither is set.
+// Its errors do not name the file, since the secret itself may have been given in place of that.
 func readSecret(variable, file string) (string, error) {
 	if file == "" {
 		return strings.TrimSpace(os.Getenv(variable)), nil
 	}
 	data, err := os.ReadFile(file)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("it must name a file that can be read: %w", errors.Unwrap(err))
 	}
 	secret := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
 	if secret == "" {
-		return "", fmt.Errorf("%s is empty", file)
+		return "", errors.New("the file is empty")
 	}
 	return secret, nil
 }
@@ -41,7 +42,7 @@ type guard struct{ token string }
 func newGuard(tokenFile string) (guard, error) {
 	token, err := readSecret("BARCAST_CONSOLE_TOKEN", tokenFile)
 	if err != nil {
-		return guard{}, fmt.Errorf("the console's token: %w", err)
+		return guard{}, fmt.Errorf("--console-token-file: %w", err)
 	}
 	if token != "" && len(token) < leastToken {
 		const advice = "`openssl rand -hex 16` makes one"

@@ -23,8 +23,7 @@ type webhook struct {
 func newWebhook(file string) (*webhook, error) {
 	address, err := readSecret("BARCAST_ALERT_WEBHOOK", file)
 	if err != nil {
-		// The URL itself may have been given in place of a file's name.
-		return nil, errors.New("--alert-webhook-file must name a file that can be read, and that holds the URL")
+		return nil, fmt.Errorf("--alert-webhook-file: %w", err)
 	}
 	if address == "" {
 		return nil, nil
