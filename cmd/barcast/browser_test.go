@@ -88,6 +88,8 @@ func newTab(t *testing.T, allowed string) tab {
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
 			t.Errorf("the page's script failed: %.500v", e.ExceptionDetails)
+		case *runtime.EventConsoleAPICalled:
+			t.Errorf("the page wrote to the browser's console: %s", e.Type)
 		case *browserlog.EventEntryAdded:
 			if e.Entry.Level == "error" && !page.outage.Load() {
 				t.Errorf("the browser's console has an error: %.500s at %.100s", e.Entry.Text, e.Entry.URL)
@@ -99,7 +101,7 @@ func newTab(t *testing.T, allowed string) tab {
 		}
 	}))
 	call(page, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	page.resize(1280)
+	page.resize(desk.width)
 	return page
 }
 
@@ -226,6 +228,7 @@ func (p tab) labels(id string) []string {
 			CanvasRenderingContext2D.prototype.fillText.call(context, text, x, y);
 		};
 		document.getElementById("theme").click();
+		document.getElementById("theme").click();
 	})()`, find("#"+id+" canvas")))
 	p.settle()
 	written := p.text(`written.join("|")`)
@@ -269,15 +272,40 @@ func (p tab) pinch(id string) {
 	p.settle()
 }
 
-// fitsInBothThemes wants the page to change its colours with the theme, and to fit a desk's screen and a phone's.
+// A screen is a width and a theme.
+type screen struct {
+	width int64
+	theme string
+}
+
+var (
+	desk  = screen{1280, "light"}
+	phone = screen{390, "dark"}
+)
+
+// use puts the page on a screen, which it must fit.
+func (p tab) use(s screen) {
+	p.Helper()
+	p.resize(s.width)
+	p.await("document.documentElement.scrollWidth <= innerWidth", "true")
+	const theme = "document.documentElement.style.colorScheme"
+	for range 2 { // The first press only leaves the system's theme.
+		if p.text(theme) != s.theme {
+			p.click("#theme")
+		}
+	}
+	Equal(p, p.text(theme), s.theme)
+	p.settle()
+}
+
+// fitsInBothThemes wants the page to change its colours with the theme, and to fit a phone's screen and a desk's.
 func (p tab) fitsInBothThemes() {
 	p.Helper()
 	const paper = "getComputedStyle(document.body).backgroundColor"
-	for _, width := range []int64{390, 1280} {
-		p.resize(width)
-		p.await("document.documentElement.scrollWidth <= innerWidth", "true")
-		before := p.text(paper)
-		p.click("#theme")
-		Omits(p, p.text(paper), before)
+	for _, width := range []int64{phone.width, desk.width} {
+		p.use(screen{width, "dark"})
+		dark := p.text(paper)
+		p.use(screen{width, "light"})
+		Omits(p, p.text(paper), dark)
 	}
 }

@@ -10,16 +10,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
-	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/report"
 )
 
 // A consoleProcess is `barcast console` on an installation.
@@ -43,14 +43,14 @@ func (c *consoleProcess) launch() {
 	c.awaitListening()
 }
 
-func (c *consoleProcess) awaitListening() {
-	servers.Eventually(c.T, "the console", func() bool {
-		response, err := http.Get(c.url() + "/livez")
-		if err != nil {
-			return false
-		}
-		return response.Body.Close() == nil
-	})
+func (c *consoleProcess) awaitListening() { servers.Eventually(c.T, "the console", c.isListening) }
+
+func (c *consoleProcess) isListening() bool {
+	response, err := http.Get(c.url() + "/livez")
+	if err != nil {
+		return false
+	}
+	return response.Body.Close() == nil
 }
 
 // ask gives an answer's status and body as one text. A request with a body is a POST. Headers are names and values.
@@ -75,31 +75,6 @@ func secretFile(t *testing.T, secret string) string {
 	return path
 }
 
-// slack stands in for a webhook. It refuses its first message.
-type slack struct {
-	sync.Mutex
-	tries int
-	taken string
-}
-
-func (s *slack) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.Lock()
-	defer s.Unlock()
-	s.tries++
-	var message struct{ Text string }
-	if err := json.NewDecoder(r.Body).Decode(&message); err != nil || s.tries == 1 {
-		w.WriteHeader(http.StatusInternalServerError)
-		return
-	}
-	s.taken += message.Text + "\n"
-}
-
-func (s *slack) count(text string) int {
-	s.Lock()
-	defer s.Unlock()
-	return strings.Count(s.taken, text)
-}
-
 // confirm gives a command in the page's dialogue, and waits for its outcome.
 func (p tab) confirm(selector, outcome string) {
 	p.Helper()
@@ -112,10 +87,7 @@ func (p tab) confirm(selector, outcome string) {
 func TestTheConsoleFollowsAndCommandsARun(t *testing.T) {
 	t.Parallel()
 	in := startInstallation(t)
-	var hook slack
-	server := httptest.NewServer(&hook)
-	defer server.Close()
-	c := startConsole(in, "--alert-webhook-file", secretFile(t, server.URL+"/T0/hush"))
+	c, hook := startAlertingConsole(in)
 	page := newTab(t, c.url())
 	page.open(c.url())
 	page.shows("#attention", "Nothing needs attention")
@@ -138,7 +110,7 @@ func TestTheConsoleFollowsAndCommandsARun(t *testing.T) {
 	feed(1)
 	showsLastBar()
 	page.shows("#price .legend", fmt.Sprintf("close %.5f", bars[count-1].Close))
-	page.await(find("#price")+".dataset.fan", "2 of 2 timed")
+	checkTheFan(page, in, bars[count-1])
 	page.shows("#signal", "Not traded. A position is already open.")
 	page.shows("#risk", "Loss if every stop is met")
 	held := in.account("live").Positions[0]
@@ -148,14 +120,22 @@ func TestTheConsoleFollowsAndCommandsARun(t *testing.T) {
 	page.drew("equity", 2000)
 	page.fitsInBothThemes()
 
-	page.resize(390)
+	page.use(phone)
 	page.click("[data-action=halt]")
 	page.click("#cancel")
 	Equal(t, c.ask("/api/runs/live/commands", ""), "200 OK []\n")
+	hook.refuses.Store(true)
 	page.confirm("[data-action=halt]", "HALTED: operator")
 	page.shows("#attention", "Trading is halted (operator)")
 	const halted = "ALERT, barcast run live: Trading is halted"
-	servers.Eventually(t, "the alert", func() bool { return hook.count(halted) > 0 })
+	page.click("h1 a")
+	page.shows("#attention", "Alerts are held up, and will be tried again: the webhook answered with status 500")
+	Omits(t, c.ask("/api/overview", ""), "hush")
+	hook.refuses.Store(false)
+	hook.hearsOnce(halted)
+	page.shows("#attention", "Needs attention: 1")
+	page.click("#attention a")
+	showsLastBar()
 	servers.Eventually(t, "its record", func() bool { return len(Must(in.store.List(t.Context(), "console"))(t)) == 2 })
 
 	// The page gets over a restart of the console, and one of NATS.
@@ -181,10 +161,12 @@ func TestTheConsoleFollowsAndCommandsARun(t *testing.T) {
 	page.confirm("[data-action=resume]", "Done")
 	Equal(t, in.account("live").Halts, nil)
 	page.shows("#log", "close all")
-	const ended = "Ended, barcast run live: Trading is halted"
-	servers.Eventually(t, "the end of the alert", func() bool { return hook.count(ended) > 0 })
-	Equal(t, hook.count(halted), 1)
-	checkRetry(page, in, &hook)
+	hook.hearsOnce("Ended, barcast run live: Trading is halted")
+	hook.hearsOnce(halted)
+	page.use(desk)
+	feed(1)
+	page.shows("#signal", "Traded. The policy ordered to")
+	page.shows("#orders tbody", "openits fill")
 	Equal(t, page.text("document.images.length"), "0")
 
 	page.click("#report")
@@ -197,15 +179,42 @@ func TestTheConsoleFollowsAndCommandsARun(t *testing.T) {
 	Equal(t, page.text("document.images.length"), "0")
 }
 
-func checkRetry(page tab, in *installation, hook *slack) {
-	key := in.find("live").Account(bus.Fills).Key()
-	Check(in, in.bus.Statuses.Put(in.Context(), key, bus.Status{Key: key, Failed: true, Error: "<!channel> broke"}))
-	page.shows("#attention", "The stage fills has failed: <!channel> broke")
-	servers.Eventually(in, "the alert", func() bool { return hook.count("has failed: &lt;!channel&gt; broke") == 1 })
-	page.confirm("[data-action=retry]", "failures cleared: 1")
+// checkTheFan wants the chart to show, ahead of the last bar, what `barcast forecast` says.
+func checkTheFan(page tab, in *installation, last market.Bar) {
+	var forecasts []report.Prediction
+	Check(page, json.Unmarshal([]byte(in.do("forecast", "--run", "live", "--json")), &forecasts))
+	furthest := forecasts[len(forecasts)-1]
+	closes := Must(time.Parse(time.RFC3339, furthest.TargetTime))(page).Add(time.Hour)
+	page.await(find("#price")+".dataset.fanFrom", market.Stamp(last.Time))
+	page.mouse("price", chromedp.MouseMoved, 0.9, 0)
+	page.shows("#price .legend", "close at horizon 50, at "+onPage(market.Stamp(closes.Unix())))
+	page.shows("#price .legend", fmt.Sprintf("97.5%% %.5f", furthest.Quantiles["0.975"]))
+	page.shows("#signal", fmt.Sprintf("the traded horizon of 50 is %.5f", furthest.Quantiles["0.5"]))
 }
 
-func TestTheConsoleShowsTrainingsAndPromotes(t *testing.T) {
+func TestATrainingsCurveGrowsOnItsPage(t *testing.T) {
+	t.Parallel()
+	in := startInstallation(t)
+	c := startConsole(in)
+	page := newTab(t, c.url())
+	page.open(c.url())
+	page.use(phone)
+	// The training is scored at every tenth of its steps, and the test ends it after the first or so.
+	file := save(t, "EURUSD", edgeBars(1500, 1))
+	launch(t, in.connected("train", file, "--model", "ginar-tiny", "--batch", "16", "--steps", "100000")...)
+	page.shows("#trainings", "running")
+	page.click("#trainings a")
+	scores := find("#training") + "?.dataset.scores"
+	page.await(scores+" > 0", "true")
+	page.await(scores+" > "+page.text(scores), "true")
+	page.shows("#about", "running")
+	in.do("runs", "cancel", page.text(find("#name")+".textContent"))
+	page.shows("#about", "cancelled")
+	page.drew("training", 2000)
+	page.fitsInBothThemes()
+}
+
+func TestTheConsolePromotesAndRollsBack(t *testing.T) {
 	t.Parallel()
 	in := startInstallation(t)
 	c := startConsole(in)
@@ -216,21 +225,29 @@ func TestTheConsoleShowsTrainingsAndPromotes(t *testing.T) {
 	in.do("replay", "EURUSD:H1", "--name", "live", "--follow", "--checkpoint", first)
 
 	page := newTab(t, c.url())
-	page.open(c.url())
-	page.click("#trainings a")
-	page.await(find("#training")+"?.dataset.scores > 1", "true")
-	page.drew("training", 2000)
-
 	page.open(c.url() + "/runs/live")
 	page.shows("#checkpoints tbody tr", first+"in use")
-	page.confirm("[data-action=promote]", second+" is used from the next bar")
-	page.shows("#checkpoints tbody tr", second+"in use")
-	page.confirm("[data-action=roll_back]", first+" is used from the next bar")
-	page.shows("#checkpoints tbody tr", first+"in use")
+	for _, s := range []screen{desk, phone} {
+		page.use(s)
+		page.confirm("[data-action=promote]", second+" is used from the next bar")
+		page.shows("#checkpoints tbody tr", second+"in use")
+		page.confirm("[data-action=roll_back]", first+" is used from the next bar")
+		page.shows("#checkpoints tbody tr", first+"in use")
+	}
 	page.shows("#log", "promote")
+	page.shows("#log", "roll back")
+	page.drew("training", 2000)
 	folder := filepath.Join(string(in.store), "checkpoints", second)
 	byFolder := fmt.Sprintf(`{"action": "promote", "confirm": "live", "checkpoint": %q}`, folder)
 	Contains(t, c.ask("/api/runs/live/commands", byFolder), "422", "the store has no checkpoint")
+
+	// A page that is left open shows the next run of that name, and nothing of this one.
+	page.outage.Store(true)
+	in.do("runs", "cancel", "live")
+	in.do("runs", "delete", "live", "--yes")
+	page.shows("#lost", "there is no run")
+	in.do("replay", save(t, "GBPUSD", edgeBars(300, 2)), "--name", "live", "--follow", "--model", "naive")
+	page.shows("#price .legend", "GBPUSD:H1 2021")
 }
 
 func TestTheConsolesGuards(t *testing.T) {
@@ -279,6 +296,13 @@ func TestTheConsolesGuards(t *testing.T) {
 	in.refuses("is not on loopback", "console", "--http", "0.0.0.0:0")
 	in.refuses("at least 16 characters", "console", "--console-token-file", secretFile(t, "short"))
 	in.refuses("is empty", "console", "--console-token-file", secretFile(t, ""))
+	for _, flag := range []string{"--console-token-file", "--alert-webhook-file"} {
+		mistaken := launch(t, in.connected("console", flag, "hush-0123456789abcdef")...)
+		Fails(t, mistaken.Wait(), "exit status 1")
+		Contains(t, mistaken.stderr.String(), flag+": it must name a file")
+		Omits(t, mistaken.stderr.String(), "hush")
+	}
+	in.refuses("must be at most 64 letters", "replay", "EURUSD:H1", "--name", markup)
 	in.refuses("must be a URL", "console", "--alert-webhook-file", secretFile(t, "hooks/hush"))
 	in.refuses("choose another --http", "console", "--http", open.port)
 }
@@ -312,6 +336,7 @@ func TestTheLiveDemo(t *testing.T) {
 	page := newTab(t, c.url())
 	page.open(c.url())
 	page.shows("#attention", "SIMULATED-DEAD:S2 has had no bar")
+	page.shows("#attention", "driftoverconfident")
 	page.click(`#runs a[href="/runs/gp"]`)
 	page.await(find("#simulated")+"?.checkVisibility()", "true")
 	page.shows("#signal", "raded. ")
@@ -319,6 +344,12 @@ func TestTheLiveDemo(t *testing.T) {
 	page.await(find("#price")+".dataset.lastBar > '"+shown+"'", "true")
 	page.click("h1 a")
 	page.shows("#sweeps", "sweepdone30")
+	page.shows("#trainings", "done")
+	page.fitsInBothThemes()
+	page.click("#sweeps a")
+	page.shows("#figures", "Trials30")
+	page.fitsInBothThemes()
+	page.click("h1 a")
 	page.click(`#runs a[href="/runs/replay"]`)
 	page.shows("#price .legend", "SIMULATED:H1 2023-05-26 23:00")
 	page.shows("#trades", "horizon")

@@ -69,10 +69,15 @@ func TestThePageOfARun(t *testing.T) {
 	page.shows("#risk", s.Risk.PositionSentence())
 	page.shows("#backtests", fmt.Sprintf("%.2f%%", 100*s.Risk.Positions[0].Long[0].Share))
 	checkMonths(page, s.Evidence.Return)
-	checkZoom(page, bars)
-	checkTheWorstTrade(page, out, bars)
+	for _, s := range []screen{desk, phone} {
+		page.open(fileURL(out.path(report.PageName)))
+		page.use(s)
+		checkZoom(page, bars)
+		checkTheWorstTrade(page, out, bars)
+	}
+	checkZoomByTouchAndKeys(page)
+	page.use(desk)
 	checkThemeAndPrint(page)
-	checkOnAPhone(page)
 	page.fitsInBothThemes()
 	Equal(t, page.text("document.images.length"), "0")
 
@@ -191,8 +196,7 @@ func hoursInView(page tab) float64 {
 	return hour(until).Sub(hour(from)).Hours()
 }
 
-func checkOnAPhone(page tab) {
-	page.resize(390)
+func checkZoomByTouchAndKeys(page tab) {
 	page.click("#zoom button:last-child")
 	whole := hoursInView(page)
 	page.pinch("price")
@@ -213,6 +217,7 @@ func TestTheTopOfAPageSaysWhatHappened(t *testing.T) {
 	page.shows("#skill", "The model shows no skill")
 	page.shows("#bands", "fell in the band that claims 68.3%")
 	Omits(t, page.text("document.body.innerText"), "0.00 (0.00%)", "Gross Profit", "simulated")
+	page.fitsInBothThemes()
 
 	ruined := run(t, noise, "--model", "drift", "--calibrate=false", "--min-z", "0", "--hurdle", "spread",
 		"--limits=false", "--risk", "0.1", "--horizons", "1", "--instruments", "{EURUSD: {commission: 60}}")
@@ -221,6 +226,9 @@ func TestTheTopOfAPageSaysWhatHappened(t *testing.T) {
 	page.open(fileURL(ruined.path(report.PageName)))
 	page.shows("#verdict", fmt.Sprintf("The account lost %.2f%%", lost))
 	page.shows("#verdict", "because the account was ruined")
+	page.shows("#skill", "calibrated naive's")
+	page.shows("#bands", "fell in the band that claims 68.3%")
+	page.fitsInBothThemes()
 }
 
 func TestLabelsAreWholeForTinyPricesAndLargeAccounts(t *testing.T) {
@@ -235,8 +243,8 @@ func TestLabelsAreWholeForTinyPricesAndLargeAccounts(t *testing.T) {
 	out := run(t, with(models["gp"], save(t, "PEPEUSD", bars), "--currency", "JPY", "--deposit", "1500000000",
 		"--rates", "USD=150", "--instruments", "{PEPEUSD: {fee_bps: 0, spread_bps: 0, max_lots: 1e15}}")...)
 	page := openPage(t, string(out))
-	for _, width := range []int64{1280, 390} {
-		page.resize(width)
+	for _, s := range []screen{desk, phone} {
+		page.use(s)
 		for id, pattern := range map[string]string{"price": `^0\.0000[01]\d+$`, "equity": `^\d+(,\d{3}){3}$`} {
 			labels := page.labels(id)
 			whole := slices.DeleteFunc(slices.Clone(labels), func(label string) bool {
@@ -250,7 +258,9 @@ func TestLabelsAreWholeForTinyPricesAndLargeAccounts(t *testing.T) {
 func TestTheDemosFileIsKnownUnderAnyName(t *testing.T) {
 	t.Parallel()
 	out := run(t, save(t, "EURUSD", report.DemoMarket.Generate()), "--model", "naive", "--horizons", "1")
-	Contains(t, out.text(t, report.PageName), report.SimulatedWarning)
+	page := openPage(t, string(out))
+	page.shows("#verdict .warning", report.SimulatedWarning)
+	page.fitsInBothThemes()
 	Contains(t, out.text(t, report.SummaryName), `"simulated": true`)
 }
 
@@ -278,4 +288,6 @@ func TestThePageHasFoldsAndComingBars(t *testing.T) {
 	if page.picture("price") == drawn {
 		t.Error("the forecast bars are not drawn")
 	}
+	Contains(t, page.text("document.body.innerText"), "a hollow purple candle")
+	page.fitsInBothThemes()
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -27,12 +28,15 @@ func TestSeedsAndRunsGoSideBySide(t *testing.T) {
 	page.shows("#symbols", "GBPUSD")
 	page.do(chromedp.WaitReady("body[data-drawn]"))
 	page.drew("training", 2000)
+	page.use(phone)
 	checkBackKeepsTheSeries(page, fileURL(seeds.path(report.PageName)))
-	checkMoreTrialsKeepTheSymbols(t, first)
+	checkMoreTrialsKeepTheSymbols(page, first)
 	Contains(t, seeds.text(t, report.PageName), "2 of 2 show evidence of an edge", "CRPS over that of seed-1")
 
 	// Naive has one of the two series, one of the three horizons, and many more bars.
-	naive := run(t, files[0], "--model", "naive")
+	const name = `<img src=x onerror="alert(1)"> #1? 100%`
+	naive := results(filepath.Join(t.TempDir(), name))
+	barcast(t, "run", files[0], "--model", "naive", "--out", string(naive))
 	Contains(t, naive.text(t, report.PageName), "no proven direction")
 	all := t.TempDir()
 	barcast(t, "report", string(seeds), string(naive), "--trials", "5", "--out", all)
@@ -47,11 +51,21 @@ func TestSeedsAndRunsGoSideBySide(t *testing.T) {
 	page.drew("equity", 5000)
 	page.shows("#verdict", "The runs are on different markets")
 	checkTheRanking(page, seeds)
+	Omits(t, page.text(find("#comparison")+".textContent"), "0.00 (0.00%)", "no losses")
+	page.shows("#ranking", name)
+	page.shows("#comparison", name)
+	page.shows("#equity .legend", name)
+	Equal(t, page.text("document.images.length"), "0")
+	page.click("#ranking tbody tr:last-child a")
+	page.shows("#verdict", "No trade was made")
 
 	own := naive.text(t, report.PageName)
 	path := barcast(t, "report", string(naive), string(first), "--out", string(naive))
 	Equal(t, path, naive.path("comparison.html")+"\n")
-	Contains(t, naive.text(t, "comparison.html"), "2 runs side by side", `href="./report.html"`)
+	page.open(fileURL(naive.path("comparison.html")))
+	page.shows("h1", "2 runs side by side")
+	page.click(`#ranking a[href="./report.html"]`)
+	page.shows("#verdict", "No trade was made")
 	refused(t, "holds other results", "report", string(first), "--out", string(naive))
 	Equal(t, naive.text(t, report.PageName), own)
 }
@@ -71,10 +85,13 @@ func checkBackKeepsTheSeries(page tab, elsewhere string) {
 	}
 }
 
-func checkMoreTrialsKeepTheSymbols(t *testing.T, folder results) {
-	again := results(t.TempDir())
-	barcast(t, "report", string(folder), "--trials", "7", "--out", string(again))
-	Contains(t, again.text(t, report.PageName), `<th scope="row">GBPUSD</th>`, "<td>14</td>")
+func checkMoreTrialsKeepTheSymbols(page tab, folder results) {
+	again := results(page.TempDir())
+	barcast(page, "report", string(folder), "--trials", "7", "--out", string(again))
+	page.open(fileURL(again.path(report.PageName)))
+	page.shows("#symbols tbody tr:last-child th", "GBPUSD")
+	page.shows("#symbols tbody tr:last-child td:last-child", "14")
+	page.fitsInBothThemes()
 }
 
 // checkTheRanking wants the better seed first and naive last, with returns that a phone shows whole.
@@ -89,7 +106,7 @@ func checkTheRanking(page tab, seeds results) {
 	Near(page, "the first return, in percent", number(page, first), profit(best)/100, 0.051)
 	page.shows("#ranking tbody tr:last-child", "0.0%no evidence")
 	Contains(page, strings.Join(page.labels("equity"), "|"), "0%|")
-	page.resize(390)
+	page.use(phone)
 	for _, cell := range []string{"#ranking tbody td:nth-child(2)", "#comparison tbody td"} {
 		right := number(page, page.text(find(cell)+".getBoundingClientRect().right"))
 		AtMost(page, "the right edge of "+cell, right, 390)
