@@ -14,7 +14,7 @@ const (
 	settleTime = 10 * time.Second
 	// A message takes no more changes once it has mostLines. The rest follow in the next.
 	mostLines = 20
-	// mostAlike is how many changes of one kind in one run are spelt out. Hundreds of series may lose their feed at once.
+	// mostAlike is how many changes of one kind in one run are spelt out. Hundreds of feeds may die at once.
 	mostAlike = 10
 )
 
