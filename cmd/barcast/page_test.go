@@ -117,6 +117,10 @@ func checkZoom(page tab, bars []market.Bar) {
 	whole := page.view("price")
 	page.drag("equity", 0.5, 0.55)
 	Omits(page, page.view("price"), whole)
+	scale := page.labels("equity") // It must be that of this view, and not of the one before.
+	page.text(`["Earlier", "Later"].map(way => document.querySelector("#zoom [title=" + way + "]").click())`)
+	page.settle()
+	Equal(page, page.labels("equity"), scale)
 	for _, chart := range []string{"equity", "drawdown", "coverage", "fit"} {
 		Equal(page, page.view(chart), page.view("price"))
 	}

@@ -135,7 +135,7 @@ func (t *Tables) newForecastLines(series int) *forecastLines {
 		prefix:        newPrefix(t.run, in.Series),
 		series:        series,
 		points:        math.Pow10(in.Digits),
-		tradedHorizon: max(slices.Index(s.Horizons, s.TradeHorizon), 0),
+		tradedHorizon: s.TradedIndex(),
 		traded:        t.ledger.traded,
 	}
 	for _, level := range t.quantiles {

@@ -30,3 +30,11 @@ func TestAStatementAtMidnightBelongsToTheDayBefore(t *testing.T) {
 	curve := Curve{Times: []int64{day, 2 * day, 2*day + 3600}}
 	Equal(t, curve.span(), "1970-01-01 to 1970-01-03")
 }
+
+func TestForecastsThatLookAheadAreNotCalledSkill(t *testing.T) {
+	s := Summary{Skill: Skill{Class: Better}, Outside: &external.Audit{}}
+	s.Settings.Forecasts = "forecasts.csv"
+	Equal(t, s.skillFinding().Headline, "The model has skill")
+	s.Outside.LookAhead = "it fits the next bar"
+	Equal(t, s.skillFinding().Headline, "The forecasts seem to know the future")
+}

@@ -67,6 +67,9 @@ func (s *Summary) skillFinding() finding {
 	case s.Settings.HasOwnSignals() && isBaseline(&s.Settings):
 		f.Headline = "The strategy gives no forecasts"
 		f.Sentences = []string{"Only its trades are judged. The bands on this page are those of calibrated naive."}
+	case s.forecastsLookAhead():
+		f.Tone = "bad"
+		f.Headline = "The forecasts seem to know the future"
 	case s.Class == Better:
 		f.Tone = "good"
 		f.Headline = "The model has skill"

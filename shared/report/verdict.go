@@ -91,9 +91,14 @@ func (s *Summary) heedAudit(audit *external.Audit) {
 	for i := range s.Symbols {
 		withhold(&s.Symbols[i].Verdict, &s.Symbols[i].Evidence)
 	}
-	if audit.LookAhead != "" && s.Settings.Forecasts != "" {
+	if s.forecastsLookAhead() {
 		s.Sentence = "These scores mean nothing, since the file seems to look ahead. " + s.Sentence
 	}
+}
+
+// forecastsLookAhead reports whether the run's forecasts came from a file that seems to.
+func (s *Summary) forecastsLookAhead() bool {
+	return s.Outside != nil && s.Outside.LookAhead != "" && s.Settings.Forecasts != ""
 }
 
 // Evidence is what a verdict rests on.

@@ -97,7 +97,7 @@ export function showEquity(entries, account, market) {
         { label: "balance", tint: "faint", style: stepped() },
         { label: "equity", tint: "blue", style: { spanGaps: true, width: 2, points: lastPoint } },
       ].map((line) => ({ ...line, format: amount })),
-      y: { range: steppedRange },
+      y: { range: (u) => steppedRange(u, timeline) },
     }),
   };
   drawn.plot.setData([along, ...lines], false);

@@ -105,6 +105,8 @@ export class Market {
   placeFan() {
     this.fan = this.latestFan();
     this.layers.fan = this.fan ? [fanLayer(this.fan)] : [];
+    // The fan of the bar before stays until the next has come. Its prices would make the legend jump meanwhile.
+    if (this.fan && this.fan.bar < this.bars.all.length - 1) delete this.layers.fan[0].read;
     if (this.fan) makeRoom(this.timeline, this.fan);
     element("price").dataset.fanFrom = this.fan ? this.bars.all[this.fan.bar].time : "";
   }

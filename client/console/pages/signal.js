@@ -13,6 +13,7 @@ const reasons = {
   weak_signal: "The expected move is too small beside its uncertainty.",
   below_cost: "The expected move would not pay for the trade.",
   calibrating: "The bands are still being calibrated, which takes 100 outcomes.",
+  not_finite: "The forecast is not a number.",
   position_open: "A position is already open.",
   halted: "Trading is halted.",
   late_bar: "The bar came too late to act on.",
@@ -33,7 +34,7 @@ const reasons = {
 /** @param {Signal} signal */
 function describe({ side, lots = 0, refusal, cut }) {
   if (side) {
-    const smaller = cut ? ` The limit ${words(cut)} made it smaller.` : "";
+    const smaller = cut ? ` A limit (${words(cut)}) made it smaller.` : "";
     return ["Traded", `The policy ordered to ${side} ${size(lots)} lots.${smaller}`];
   }
   if (refusal) return ["Not traded", reasons[refusal] ?? `It was refused for this reason: ${words(refusal)}.`];

@@ -53,9 +53,10 @@ export function drawAccount(timeline, { curve, currency, deposit }, trades) {
       { label: `balance in ${currency}`, tint: "blue", format: amount, style: stepped() },
       { label: "equity at the day's end", tint: "faint", format: amount, style: { ...stepped(), width: 1 } },
     ],
-    y: { range: steppedRange },
+    y: { range: (u) => steppedRange(u, timeline) },
   });
 
+  if (days.length === 0) return; // A live run has no statement before its first day ends.
   let peak = deposit;
   const drawdowns = equity.map((value) => {
     peak = Math.max(peak, value);
@@ -68,7 +69,7 @@ export function drawAccount(timeline, { curve, currency, deposit }, trades) {
     columns: [positions(timeline, days), drawdowns],
     lines: [{ label: "drawdown at the day's end", tint: "red", format: percent, style }],
     tick: percentTick,
-    y: { range: (...given) => [Math.min(Number(steppedRange(...given)[0]), -0.01), 0] },
+    y: { range: (u) => [Math.min(steppedRange(u, timeline)[0], -0.01), 0] },
   });
 }
 

@@ -58,6 +58,15 @@ export function listTrades(trades, currency, choose) {
   element("extremes").append(shortcut("Worst", worst), shortcut("Best", best));
 }
 
+/** @type {Record<string, string>} */
+const endings = {
+  stop: ", by its stop",
+  target: ", by its target",
+  horizon: ", when its forecast's horizon had passed",
+  end: ", when the bars ended",
+  stop_out: ", when the margin ran out",
+};
+
 /**
  * @param {Trade} trade
  * @param {string} currency
@@ -67,7 +76,7 @@ export function describeTrade(trade, currency, horizon) {
   /** @param {number} value */
   const price = (value) => fixed(value, trade.chart.digits);
   const lots = trade.lots ? `${size(trade.lots)} lots of ` : "";
-  const reason = trade.reason ? ` (${words(trade.reason)})` : "";
+  const reason = trade.reason && (endings[trade.reason] ?? ` (${words(trade.reason)})`);
   const result = `${trade.profit < 0 ? "Lost" : "Won"} ${amount(Math.abs(trade.profit))} ${currency}. `;
   const course =
     `${trade.side > 0 ? "Bought" : "Sold"} ${lots}${trade.chart.name} at ${price(trade.openPrice)} on ` +

@@ -77,6 +77,7 @@ export const candleLayer = (candles) => ({
 export function priceChart(into, timeline, { name, digits, height, layers }) {
   /** @param {number} value */
   const price = (value) => fixed(value, digits);
+  const isEmpty = () => timeline.times.length === 0;
   const firstInView = () => Math.max(Math.floor(timeline.from), 0);
   const endOfView = () => Math.max(Math.min(Math.ceil(timeline.until), timeline.times.length), 0);
 
@@ -113,6 +114,7 @@ export function priceChart(into, timeline, { name, digits, height, layers }) {
 
   /** @param {number | null} pointed */
   function read(pointed) {
+    if (isEmpty()) return [{ label: `There is no bar of ${name} to show yet.` }];
     const bar = Math.max(pointed === null ? endOfView() - 1 : Math.floor(pointed), 0);
     const readings = layers().toReversed().flatMap((layer) => layer.read?.(bar, price) ?? []);
     const opened = timeline.times[bar];
@@ -128,7 +130,7 @@ export function priceChart(into, timeline, { name, digits, height, layers }) {
     ],
     lines: [{ label: "", tint: "ink", style: { paths: () => null } }],
     y: { range },
-    tick: (value, step) => (value < 0 ? "" : fixed(value, decimalsOf(step))),
+    tick: (value, step) => (value < 0 || isEmpty() ? "" : fixed(value, decimalsOf(step))),
     paint,
     read,
   });

@@ -59,16 +59,18 @@ export const stepped = () => ({ spanGaps: true, paths: uPlot.paths.stepped?.({ a
 
 /**
  * The range of stepped lines, which is that of their points in view and of the values that they come into view with.
- * @type {import("uplot").Range.Function}
+ * The view is the timeline's, since uPlot asks for this while its own is still the one before.
+ * @param {import("uplot")} u
+ * @param {Timeline} timeline
+ * @returns {[number, number]}
  */
-export function steppedRange(u) {
+export function steppedRange(u, { from, until }) {
   const [along, ...lines] = u.data;
-  const { min = 0, max = 0 } = u.scales.x;
   const values = [];
   for (const line of lines) {
     let entering = NaN;
-    for (let i = 0; i < along.length && along[i] <= max; i++) {
-      if (along[i] <= min) entering = line[i] ?? entering;
+    for (let i = 0; i < along.length && along[i] <= until; i++) {
+      if (along[i] <= from) entering = line[i] ?? entering;
       else values.push(line[i] ?? NaN);
     }
     values.push(entering);
