@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	"github.com/barcast/barcast/services/ingest"
@@ -63,17 +62,7 @@ func (c *Client) histories(ctx context.Context, all []market.Series, span settin
 func (c *Client) gather(
 	ctx context.Context, args []string, r spec, reading settings.Reading,
 ) ([]archive.History, error) {
-	var files []string
-	var stored []market.Series
-	for _, arg := range args {
-		series, notSeries := market.ParseSeries(arg)
-		_, notFile := os.Stat(arg)
-		if notSeries == nil && notFile != nil {
-			stored = append(stored, series)
-		} else {
-			files = append(files, arg)
-		}
-	}
+	files, stored := splitSources(args)
 	options := barfile.Options{Reading: reading, Span: r.Span, S3: c.s3, Inputs: r.Columns}
 	set, err := barfile.OpenNamed(ctx, files, options)
 	if err != nil {
@@ -87,10 +76,13 @@ func (c *Client) gather(
 	if err := refusals(results); err != nil {
 		return nil, err
 	}
-	for _, series := range set.Series {
-		stored = append(stored, series.Series)
-	}
-	return c.histories(ctx, stored, r.Span)
+	return c.histories(ctx, append(stored, seriesOf(set)...), r.Span)
+}
+
+// NamesStoredSeries reports whether any of some arguments is a stored series such as EURUSD:H1, and no file.
+func NamesStoredSeries(args []string) bool {
+	_, stored := splitSources(args)
+	return len(stored) > 0
 }
 
 // StoredSeries is a series in the store, in short.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/barcast/barcast/services/ingest/barfile"
+	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/store"
@@ -53,6 +53,10 @@ func (c *Client) Sweep(
 	if len(series) == 0 {
 		return SweepResults{}, errors.New("sweep needs a series, or a file of bars")
 	}
+	if key := s.rereadingKey(); key != "" {
+		return SweepResults{}, fmt.Errorf("a system keeps one history of each series, so %s can be swept only "+
+			"over files in this process: add --local", key)
+	}
 	if name != "" {
 		if err := bus.CheckName(name); err != nil {
 			return SweepResults{}, err
@@ -79,7 +83,7 @@ func (c *Client) Sweep(
 			return findings.Summary{}, err
 		}
 		started(run.Name)
-		return p.collect(ctx, run, nil)
+		return p.collect(ctx, run)
 	})
 }
 
@@ -122,26 +126,19 @@ func (c *Client) planOrResume(ctx context.Context, s *search, name string, serie
 
 // gatherOnce ingests any files among some arguments once for each way of reading them.
 func (c *Client) gatherOnce(args []string) seriesFinder {
-	gathered := map[string][]market.Series{}
-	return func(ctx context.Context, r *resolution) ([]market.Series, error) {
+	gathered := map[string][]archive.History{}
+	return func(ctx context.Context, r *resolution) ([]archive.History, error) {
 		key := fmt.Sprint(r.readingKey(), r.spec.Columns)
-		if series, found := gathered[key]; found {
-			return series, nil
+		if histories, found := gathered[key]; found {
+			return slices.Clone(histories), nil
 		}
 		histories, err := c.gather(ctx, args, r.spec, r.reading)
 		if err != nil {
 			return nil, err
 		}
-		for _, history := range histories {
-			gathered[key] = append(gathered[key], history.Series)
-		}
-		return gathered[key], nil
+		gathered[key] = histories
+		return slices.Clone(histories), nil
 	}
-}
-
-// readingKey is equal for trials that take the same series from the files.
-func (r *resolution) readingKey() string {
-	return fmt.Sprint(r.reading.Timeframe, " ", r.reading.Symbol)
 }
 
 // identity is that of the sweep's folder, given what stands for its bars.

@@ -35,8 +35,8 @@ func (p *planner) submit(ctx context.Context, run bus.Run) error {
 	return err
 }
 
-// collect waits for the sweep, has the winner run in full, and writes the results. The notes are about the bars.
-func (p *planner) collect(ctx context.Context, run bus.Run, notes []string) (findings.Summary, error) {
+// collect waits for the sweep, has the winner run in full, and writes the results.
+func (p *planner) collect(ctx context.Context, run bus.Run) (findings.Summary, error) {
 	if err := p.client.awaitSweep(ctx, run); err != nil {
 		return findings.Summary{}, err
 	}
@@ -49,7 +49,7 @@ func (p *planner) collect(ctx context.Context, run bus.Run, notes []string) (fin
 		return findings.Summary{}, fault.Permanent(err)
 	}
 	tests := found.Test(p.options.Trials)
-	winner, err := p.runWinner(ctx, found.Winner().Trial-1, tests.WinnerTrials, notes)
+	winner, err := p.runWinner(ctx, found.Winner().Trial-1, tests.WinnerTrials)
 	if err != nil {
 		return findings.Summary{}, fmt.Errorf("the winner, %s: %w", found.Describe(found.Winner()), err)
 	}
@@ -81,7 +81,7 @@ func (s *search) winnerOutput(trials int) settings.Output {
 }
 
 // runWinner replays a trial as any run, which is judged as one of some trials, and writes its settings beside it.
-func (p *planner) runWinner(ctx context.Context, trial, trials int, notes []string) (report.Summary, error) {
+func (p *planner) runWinner(ctx context.Context, trial, trials int) (report.Summary, error) {
 	if err := p.writeSettings(ctx, trial, trials); err != nil {
 		return report.Summary{}, err
 	}
@@ -100,7 +100,7 @@ func (p *planner) runWinner(ctx context.Context, trial, trials int, notes []stri
 	if err != nil {
 		return report.Summary{}, err
 	}
-	result.summary.Notes = notes
+	result.summary.Notes = p.resolutions[trial].notes
 	output := p.winnerOutput(trials)
 	if err := os.RemoveAll(output.Out); err != nil { // An earlier attempt may have been interrupted.
 		return report.Summary{}, err

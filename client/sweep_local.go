@@ -2,13 +2,15 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 
 	"github.com/barcast/barcast/services"
 	"github.com/barcast/barcast/services/ingest/barfile"
-	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/sweep/findings"
 )
 
@@ -27,7 +29,7 @@ func Sweep(ctx context.Context, files []string, options LocalSweepOptions) (Swee
 	if err != nil {
 		return SweepResults{}, err
 	}
-	l := &localSweep{search: s, progress: options.Progress, sets: map[string]*barfile.Set{}}
+	l := &localSweep{search: s, progress: options.Progress, readings: map[string]*sweptReading{}}
 	if l.progress == nil {
 		l.progress = io.Discard
 	}
@@ -51,14 +53,23 @@ type localSweep struct {
 	*search
 	services services.Local
 	progress io.Writer
-	// sets has the files as each trial reads them, and bars and notes describe them all.
-	sets        map[string]*barfile.Set
-	bars, notes []string
+	// readings has the files as each trial reads them, by its readingKey, and bars describes them all.
+	readings map[string]*sweptReading
+	bars     []string
 	// trains says that some trial has a network.
 	trains bool
 }
 
-// read opens the files once for each timeframe and symbol that is swept.
+// A sweptReading is the files as some trials read them, unless err is set.
+type sweptReading struct {
+	set *barfile.Set
+	err error
+	// name keeps its bars apart from those of the others, once they are stored.
+	name   string
+	stored bool
+}
+
+// read opens the files once for each way of reading them. A way that is refused fails its trials.
 func (l *localSweep) read(ctx context.Context, files []string) error {
 	var resolutions []*resolution
 	var columns []string
@@ -70,37 +81,57 @@ func (l *localSweep) read(ctx context.Context, files []string) error {
 		}
 	}
 	columns = slices.Compact(slices.Sorted(slices.Values(columns)))
+	if key := l.rereadingKey(); key != "" && len(columns) > 0 {
+		return fmt.Errorf("the columns of --inputs are stored once for each series, so %s cannot be swept with them: "+
+			"give it as a flag", key)
+	}
 	for _, r := range resolutions {
-		if l.sets[r.readingKey()] != nil {
-			continue
+		reading := l.readings[r.readingKey()]
+		if reading == nil {
+			reading = l.open(ctx, files, barfile.Options{Reading: r.reading, Span: r.spec.Span, S3: l.s3, Inputs: columns})
+			l.readings[r.readingKey()] = reading
 		}
-		options := barfile.Options{Reading: r.reading, Span: l.options.Span, S3: l.s3, Inputs: columns}
-		set, err := barfile.Open(ctx, files, options)
-		if err != nil {
-			return err
-		}
-		l.sets[r.readingKey()] = set
-		for _, series := range set.Series {
-			l.bars = append(l.bars, describeBars(series, series.SHA256))
-		}
-		for _, note := range set.Notes() {
-			if !slices.Contains(l.notes, note) {
-				l.notes = append(l.notes, note)
-			}
+		r.err = reading.err
+		if reading.err == nil {
+			r.notes = reading.set.Notes()
 		}
 	}
-	return nil
+	return l.checkResolutions(ctx)
+}
+
+func (l *localSweep) open(ctx context.Context, files []string, options barfile.Options) *sweptReading {
+	set, err := barfile.Open(ctx, files, options)
+	if err != nil {
+		return &sweptReading{err: err}
+	}
+	for _, series := range set.Series {
+		l.bars = append(l.bars, describeBars(series, series.SHA256))
+	}
+	return &sweptReading{set: set, name: fmt.Sprint("reading-", len(l.readings)+1)}
 }
 
 func (l *localSweep) close() {
 	l.search.close()
-	for _, set := range l.sets {
-		set.Close()
+	for _, reading := range l.readings {
+		if reading.err == nil {
+			reading.set.Close()
+		}
 	}
 }
 
-func (l *localSweep) find(_ context.Context, r *resolution) ([]market.Series, error) {
-	return seriesOf(l.sets[r.readingKey()]), nil
+// finder stores the bars of each reading when a trial first needs them.
+func (l *localSweep) finder(s store.Store) seriesFinder {
+	return func(ctx context.Context, r *resolution) ([]archive.History, error) {
+		reading := l.readings[r.readingKey()]
+		own := &Client{store: archive.Apart(s, reading.name)}
+		if !reading.stored {
+			if err := (localRun{files: reading.set}).storeBars(ctx, own.store); err != nil {
+				return nil, err
+			}
+			reading.stored = true
+		}
+		return own.histories(ctx, seriesOf(reading.set), r.spec.Span)
+	}
 }
 
 func (l *localSweep) runIn(ctx context.Context, w *workspace) (summary findings.Summary, err error) {
@@ -108,9 +139,6 @@ func (l *localSweep) runIn(ctx context.Context, w *workspace) (summary findings.
 		return summary, err
 	}
 	host := localRun{services: l.services, files: &barfile.Set{}}
-	for _, set := range l.sets {
-		host.files.Series = append(host.files.Series, set.Series...)
-	}
 	c := &Client{store: w.store(), Progress: l.progress}
 	if err := host.prepare(ctx, c, w); err != nil {
 		return summary, err
@@ -128,7 +156,7 @@ func (l *localSweep) sweep(ctx context.Context, c *Client) (findings.Summary, er
 	if err := l.servePlugins(ctx, c.bus); err != nil {
 		return findings.Summary{}, err
 	}
-	p, err := c.planSweep(ctx, l.search, l.find)
+	p, err := c.planSweep(ctx, l.search, l.finder(c.store))
 	if err != nil {
 		return findings.Summary{}, err
 	}
@@ -139,5 +167,5 @@ func (l *localSweep) sweep(ctx context.Context, c *Client) (findings.Summary, er
 	if err := p.submit(ctx, run); err != nil {
 		return findings.Summary{}, err
 	}
-	return p.collect(ctx, run, l.notes)
+	return p.collect(ctx, run)
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/barcast/barcast/shared/sweep/findings"
 )
 
-// seriesFinder names the series that some settings read, and stores their bars if need be.
-type seriesFinder func(context.Context, *resolution) ([]market.Series, error)
+// A seriesFinder pins the bars that some settings read, and stores them if need be. The caller may change the result.
+type seriesFinder func(context.Context, *resolution) ([]archive.History, error)
 
 // A planner makes a plan of a search that has been resolved.
 type planner struct {
@@ -28,6 +28,8 @@ type planner struct {
 	plan   sweep.Plan
 	// sources has what came of each that has been prepared, by its key.
 	sources map[string]plannedSource
+	// forecasters has the place of the first source that makes each kind of forecast, by its key.
+	forecasters map[string]int
 	// begins is when the last of the sources may begin to trade.
 	begins settings.Time
 }
@@ -41,6 +43,7 @@ type plannedSource struct {
 // planSweep prepares each source. One that is refused fails its trials, and the sweep only if that leaves it none.
 func (c *Client) planSweep(ctx context.Context, s *search, find seriesFinder) (*planner, error) {
 	p := &planner{search: s, client: c, find: find, sources: map[string]plannedSource{}}
+	p.forecasters = map[string]int{}
 	p.plan.Keys = s.keys
 	for trial, values := range s.values {
 		source := p.sourceOf(ctx, trial)
@@ -103,12 +106,8 @@ func (p *planner) addSource(ctx context.Context, trial int) error {
 	if err := r.Check(); err != nil {
 		return err
 	}
-	series, err := p.find(ctx, p.resolutions[trial])
-	if err != nil {
-		return err
-	}
 	var run bus.Run
-	run.Series, err = p.client.histories(ctx, slices.Clone(series), r.Span)
+	run.Series, err = p.find(ctx, p.resolutions[trial])
 	if err != nil {
 		return err
 	}
@@ -116,7 +115,11 @@ func (p *planner) addSource(ctx context.Context, trial int) error {
 	if err != nil {
 		return err
 	}
-	p.plan.Sources = append(p.plan.Sources, sweep.Source{Run: r.specify(run), Trades: tradesItself(r)})
+	source := sweep.Source{Run: r.specify(run), Trades: tradesItself(r), Forecaster: len(p.plan.Sources)}
+	if !source.Trades {
+		source.Forecaster = p.forecasterOf(trial, source.Forecaster)
+	}
+	p.plan.Sources = append(p.plan.Sources, source)
 	if r.trains() || r.plugin.fits {
 		p.begins = max(p.begins, r.TrainUntil)
 	}
@@ -124,6 +127,15 @@ func (p *planner) addSource(ctx context.Context, trial int) error {
 		p.begins = max(p.begins, r.given.SeenUntil)
 	}
 	return nil
+}
+
+// forecasterOf is the first source that differs from a trial's only in calibration. That may be its own.
+func (p *planner) forecasterOf(trial, own int) int {
+	key := p.sourceKey(trial, decidesForecasts)
+	if _, found := p.forecasters[key]; !found {
+		p.forecasters[key] = own
+	}
+	return p.forecasters[key]
 }
 
 // split fixes the end of the selection span. By default that has two thirds of the bars that all trials may trade.
@@ -137,12 +149,12 @@ func (p *planner) split(ctx context.Context) error {
 		if history.Last() < int64(p.begins) {
 			continue
 		}
-		history, err := p.client.histories(ctx, []market.Series{history.Series}, p.tradedSpan())
+		history, err := history.Within(ctx, p.client.store, int64(p.begins), 0)
 		if err != nil {
 			return err
 		}
-		traded = append(traded, history[0])
-		ends = max(ends, settings.Time(history[0].Last()))
+		traded = append(traded, history)
+		ends = max(ends, settings.Time(history.Last()))
 	}
 	if len(traded) == 0 {
 		return fault.Permanent(fmt.Errorf("no bars are left to trade after %s", market.Stamp(int64(p.begins))))
@@ -159,10 +171,4 @@ func (p *planner) split(ctx context.Context) error {
 			"to %s; a network trades only after --train-until", market.Stamp(first.First()), market.Stamp(int64(ends))))
 	}
 	return nil
-}
-
-func (p *planner) tradedSpan() settings.Span {
-	span := p.plan.Sources[0].Run.Settings.Span
-	span.From = max(span.From, p.begins)
-	return span
 }

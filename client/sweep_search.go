@@ -90,6 +90,9 @@ func (s *search) settingsOf(trial int, wanted func(settings.Target) bool) (setti
 // decidesSource picks the settings that a source is made with.
 func decidesSource(t settings.Target) bool { return !sweep.OfAccount(t) }
 
+// decidesForecasts picks those that its forecasts are made with, before they are calibrated.
+func decidesForecasts(t settings.Target) bool { return decidesSource(t) && t.Group != "Calibration" }
+
 // sourceKey is equal for trials that have the same values of some settings.
 func (s *search) sourceKey(trial int, wanted func(settings.Target) bool) (key string) {
 	for i, target := range s.varier.Targets {
@@ -104,7 +107,22 @@ func (s *search) sourceKey(trial int, wanted func(settings.Target) bool) (key st
 type resolution struct {
 	spec    spec
 	reading settings.Reading
-	err     error
+	// notes are about the bars, if they were read in this process.
+	notes []string
+	err   error
+}
+
+// readingKey is equal for trials that read the same bars from the files.
+func (r *resolution) readingKey() string { return fmt.Sprintf("%#v %#v", r.reading, r.spec.Span) }
+
+// rereadingKey names a swept setting that gives one series other bars, or is empty.
+func (s *search) rereadingKey() string {
+	for _, target := range s.varier.Targets {
+		if target.Group == "Reading" && target.Key != "symbol" && target.Key != "timeframe" {
+			return target.Key
+		}
+	}
+	return ""
 }
 
 // resolve fills in the trials' resolutions. The bus and the store are a running system's, or nil. Settings that are
@@ -119,6 +137,10 @@ func (s *search) resolve(ctx context.Context, b *bus.Bus, from store.Store, log 
 		}
 		s.resolutions = append(s.resolutions, byKey[key])
 	}
+	return s.checkResolutions(ctx)
+}
+
+func (s *search) checkResolutions(ctx context.Context) error {
 	succeeded := func(r *resolution) bool { return r.err == nil }
 	trains := func(r *resolution) bool { return succeeded(r) && r.spec.trains() }
 	switch {

@@ -3,13 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/barcast/barcast/client"
-	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/settings"
 )
 
@@ -40,7 +37,7 @@ func sweepCommand() *cobra.Command {
 			"  barcast sweep EURUSD_H1.csv --grid min_z=0:0.5 --grid risk=0.001:0.01:log --random 200 --out out/draws",
 		Args: needs("a file of bars, or a series such as EURUSD:H1"),
 		RunE: func(c *cobra.Command, args []string) error {
-			needsSystem := name != "" || slices.ContainsFunc(args, isStoredSeries)
+			needsSystem := name != "" || client.NamesStoredSeries(args)
 			if local && needsSystem {
 				return errors.New("--local takes files, and no --name or stored series")
 			}
@@ -61,12 +58,6 @@ func sweepCommand() *cobra.Command {
 	c.Flags().StringVar(&name, "name", "", "name of the sweep on a system (default: from its bars and settings)")
 	c.Flags().BoolVar(&local, "local", false, "work in this process, even where a variable or --config names a system")
 	return c
-}
-
-func isStoredSeries(arg string) bool {
-	_, notSeries := market.ParseSeries(arg)
-	_, notFile := os.Stat(arg)
-	return notSeries == nil && notFile != nil
 }
 
 func printSweep(c *cobra.Command, out string, results client.SweepResults) error {

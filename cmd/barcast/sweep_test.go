@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
@@ -159,7 +161,29 @@ func TestASweepOfNetworksIsTheSameAfterKillsAndOnACluster(t *testing.T) {
 	Equal(t, sweepOnTwoTrainers(t, file).text(t, findings.TableName), local.text(t, findings.TableName))
 }
 
-// sweepOnTwoTrainers kills the client, a trainer and the executor while both trainers have a job.
+// freezeWithinAJob stops the only trainer while it has a job in hand, and gives that job's status.
+func freezeWithinAJob(t *testing.T, b *bus.Bus, trainer *process) (held bus.Status) {
+	unfinished := func() bool {
+		for _, held = range Must(b.Latest(t.Context(), "*.checkpoint"))(t) {
+			if !held.Ended() {
+				return true
+			}
+		}
+		return false
+	}
+	servers.Eventually(t, "a trainer stopped within a job", func() bool {
+		Check(t, trainer.Process.Signal(syscall.SIGCONT))
+		if !unfinished() {
+			return false
+		}
+		Check(t, trainer.Process.Signal(syscall.SIGSTOP))
+		time.Sleep(200 * time.Millisecond) // Whatever it has sent reaches the server.
+		return unfinished()
+	})
+	return held
+}
+
+// sweepOnTwoTrainers kills the client, the executor, and a trainer that holds one job while another trainer does more.
 func sweepOnTwoTrainers(t *testing.T, file string) results {
 	nats := servers.StartNATS(t, 1).URLs
 	system := []string{"--nats", nats, "--store", t.TempDir()}
@@ -168,25 +192,32 @@ func sweepOnTwoTrainers(t *testing.T, file string) results {
 	for _, name := range services.Names() {
 		processes[name] = serve(name)
 	}
-	serve("trainer")
 	b := Must(bus.Connect(t.Context(), settings.Bus{NATS: nats}))(t)
 	defer b.Close()
 
 	out := t.TempDir()
-	args := slices.Concat([]string{"sweep", file, "--name", "search", "--out", out}, system, networkSweep)
+	// The pace keeps the first job waiting for its features.
+	args := with([]string{"sweep", file, "--name", "search", "--out", out, "--pace", "1000"}, system...)
+	args = with(args, networkSweep...)
 	client := launch(t, args...)
-	servers.Eventually(t, "two trainers at work", func() bool {
-		trainers := map[string]bool{}
+	held := freezeWithinAJob(t, b, processes["trainer"])
+	serve("trainer")
+	servers.Eventually(t, "a job done by the second trainer", func() bool {
 		for _, status := range Must(b.Latest(t.Context(), "*.checkpoint"))(t) {
-			trainers[status.Owner] = true
+			if status.Done && status.Owner != held.Owner {
+				return true
+			}
 		}
-		return len(trainers) == 2
+		return false
 	})
 	client.kill()
 	processes["trainer"].kill()
 	processes["executor"].kill()
 	serve("executor")
 	Must(b.Await(t.Context(), "search", []string{"search.sweep"}, func(bus.Status) {}))(t)
+	if taken := Must(b.Status(t.Context(), held.Key))(t); !taken.Ended() || taken.Owner == held.Owner {
+		t.Errorf("the killed trainer's job was %+v, and is %+v", held, taken)
+	}
 	listed := barcast(t, with(system, "runs")...)
 	Contains(t, listed, "done (6 of 6 trials, 2 failed)")
 	Equal(t, strings.Count(listed, "training"), 4)

@@ -44,7 +44,8 @@ func newWork[State any](s *Service, run bus.Run, series market.Listing, stored f
 		w := &seriesWork{service: s, run: run, series: series, model: model}
 		described := forecast.Describe(run.Settings.Model, run.Latent)
 		m := machine{
-			Inputs:         []bus.Topic{run.Topic(bus.Features, series.Series)},
+			Inputs:         []bus.Topic{run.Feeder().Topic(bus.Features, series.Series)},
+			Shared:         run.FeaturesFrom != "",
 			In:             forecast.FeatureSchema(run.Settings.Run),
 			Out:            wire.Forecasts(described),
 			Flow:           run.Flow(),

@@ -165,7 +165,9 @@ func (f *networkForecaster) forecastBar(bar arrivingBar, outputs networkOutputs,
 	if !out.Usable() {
 		return
 	}
-	out.Bars = comingBars(bar.features, f.current.standardisedBars(outputs, row, bar.features))
+	if f.setup.Run.PartOf == "" { // Only a report shows these, and the runs of a sweep's trials have none.
+		out.Bars = comingBars(bar.features, f.current.standardisedBars(outputs, row, bar.features))
+	}
 	if f.setup.Latent > 0 {
 		out.Latent = outputs.of(row, node, network.LatentOutput)
 	}

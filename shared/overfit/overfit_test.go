@@ -47,6 +47,15 @@ func TestTheBestOfManyTrialsWithNoEdgeIsSeldomSignificant(t *testing.T) {
 	AtMost(t, "searches that are significant", together, 10)
 }
 
+func TestGainsThatCancelWithinBlocksAreNotSignificantForThat(t *testing.T) {
+	var gains []float32
+	for _, jitter := range noise(5, 1, 21, 0)[0] {
+		gains = append(gains, []float32{1, -1, 0}[len(gains)%3]+0.15+0.05*jitter)
+	}
+	AtMost(t, "the t statistic", Sharpe(gains)*math.Sqrt(21), 1)
+	AtLeast(t, "the p-value", TestSearch([][]float32{gains}).PValue, 0.1)
+}
+
 func TestCopiesCountAsOneTrialAndIndependentOnesAsMany(t *testing.T) {
 	one := plus(noise(1, 1, 300, 0)[0], 0.1)
 	copies := TestSearch(slices.Repeat([][]float32{one}, 200))

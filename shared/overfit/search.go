@@ -121,6 +121,9 @@ func (m *maxima) add(gains [][]float32) {
 	clearLoser := -math.Sqrt(2 * math.Log(math.Log(float64(m.days))))
 	keptMeans := make([]float64, len(gains))
 	scales := make([]float64, len(gains))
+	// Among few days, gains may cancel within the blocks by chance. Luck would then seem to do very little, so the
+	// resamples are widened to vary at least as much as those of independent days would.
+	widenings := make([]float64, len(gains))
 	for trial := range gains {
 		t := Sharpe(gains[trial]) * math.Sqrt(float64(m.days))
 		m.observed = max(m.observed, t)
@@ -129,6 +132,7 @@ func (m *maxima) add(gains [][]float32) {
 		}
 		if variance := m.sumBlocks(gains[trial], trial, width); variance > 0 {
 			scales[trial] = 1 / math.Sqrt(variance*float64(len(m.starts[0])))
+			widenings[trial] = math.Sqrt(max(float64(m.block)/variance, 1))
 		}
 	}
 	sums := make([]float64, width)
@@ -141,7 +145,7 @@ func (m *maxima) add(gains [][]float32) {
 		scaled := m.scaled[resample]
 		hansen := m.hansen[resample]
 		for trial, kept := range keptMeans {
-			t := tStatistic(sums[trial]*perDay, sums[len(gains)+trial]*perDay, perDay)
+			t := widenings[trial] * tStatistic(sums[trial]*perDay, sums[len(gains)+trial]*perDay, perDay)
 			if z := sums[trial] * scales[trial]; z > scaled {
 				scaled = z
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
@@ -23,7 +24,7 @@ const defaultSourcesAtOnce = 2 * bus.MostSideBySide
 // Sweeping is what a sweep's status says beside its count of the trials that have ended.
 type Sweeping struct {
 	Failed int `json:"failed"`
-	// Training counts the sources that wait for a trainer, and Trained those that have had their network.
+	// Training counts the forecasters that wait for a trainer, and Trained those that have had their network.
 	Training int `json:"training"`
 	Trained  int `json:"trained"`
 	// Trouble is the latest error that one of its runs will try to get over.
@@ -60,6 +61,9 @@ func SweepWork(h *runner.Host, run bus.Run, backtest Backtest) runner.Work {
 			replays:  semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0), 2))),
 			progress: progress,
 		}
+		if err := s.countReaders(); err != nil {
+			return err
+		}
 		return s.sweep(ctx)
 	}}
 }
@@ -69,10 +73,12 @@ type sweeper struct {
 	run      bus.Run
 	plan     *sweep.Plan
 	backtest Backtest
-	// replays bounds the sources that forecast or are played at once. Any number may wait for a trainer.
+	// replays bounds the forecasters that run or are played at once. Any number may wait for a trainer.
 	replays *semaphore.Weighted
-	// feeders is held while a run of features is started, since several sources may need the same.
+	// feeders is held while a run of features is started, since several forecasters may need the same.
 	feeders sync.Mutex
+	// readers counts the forecasters that could read each feeder, by its name.
+	readers map[string]int
 
 	// mutex guards the status.
 	mutex    sync.Mutex
@@ -94,22 +100,23 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A source's run is removed once it has been used. Whatever this leaves is found at the end.
+	// A forecaster's run is removed once it has been used. Whatever this leaves is found at the end.
 	var removals fault.Group
 	removing, stopRemoving := context.WithCancel(ctx)
 	defer stopRemoving()
 
 	group, working := fault.WithContext(ctx)
 	group.SetLimit(cmp.Or(s.run.Sweep.Jobs, defaultSourcesAtOnce))
-	for source, batches := range pending {
-		if len(batches) == 0 || working.Err() != nil {
+	for forecaster, sources := range pending {
+		if len(sources) == 0 || working.Err() != nil {
 			continue
 		}
 		group.Go(func() error {
-			if err := s.doSource(working, batches); err != nil {
+			run := s.sourceRun(forecaster)
+			if err := s.doForecaster(working, run, sources); err != nil {
 				return err
 			}
-			removals.Go(func() error { return remove(removing, s.Bus, s.Store, s.sourceRun(source)) })
+			removals.Go(func() error { return remove(removing, s.Bus, s.Store, run) })
 			return nil
 		})
 	}
@@ -127,16 +134,23 @@ func (s *sweeper) sweep(ctx context.Context) error {
 	return RemoveHelpers(ctx, s.Bus, s.Store, s.run)
 }
 
-// pendingBatches lists, for each source, those that the store lacks. It counts the other trials as ended.
-func (s *sweeper) pendingBatches(ctx context.Context) ([][]sweep.Batch, error) {
+// batchesBySource has some batches of each of some sources, by its place.
+type batchesBySource map[int][]sweep.Batch
+
+// pendingBatches lists, for each forecaster, those that the store lacks. It counts the other trials as ended.
+func (s *sweeper) pendingBatches(ctx context.Context) ([]batchesBySource, error) {
 	stored, err := s.Store.List(ctx, sweep.Folder(s.run))
 	if err != nil {
 		return nil, err
 	}
-	pending := make([][]sweep.Batch, len(s.plan.Sources))
+	pending := make([]batchesBySource, len(s.plan.Sources))
+	for i := range pending {
+		pending[i] = batchesBySource{}
+	}
 	for _, batch := range slices.Concat(s.plan.Batches()...) {
 		if _, isStored := slices.BinarySearch(stored, batch.Key(s.run)); !isStored {
-			pending[batch.Source] = append(pending[batch.Source], batch)
+			sources := pending[s.plan.Sources[batch.Source].Forecaster]
+			sources[batch.Source] = append(sources[batch.Source], batch)
 			continue
 		}
 		played, err := store.GetSealed[sweep.Played](ctx, s.Store, batch.Key(s.run))
@@ -168,14 +182,43 @@ func (s *sweeper) count(played sweep.Played, counted int) {
 	})
 }
 
-// doSource stores some batches of one source. If that can never be done, it stores the trials as failed.
-func (s *sweeper) doSource(ctx context.Context, batches []sweep.Batch) error {
-	left, err := s.playSource(ctx, batches)
-	if !fault.IsPermanent(err) || ctx.Err() != nil {
+// doForecaster carries out a run, and stores the batches of the sources that share its forecasts.
+func (s *sweeper) doForecaster(ctx context.Context, run bus.Run, sources batchesBySource) error {
+	all := slices.Concat(slices.Collect(maps.Values(sources))...)
+	if err := s.train(ctx, run); err != nil {
+		return s.failOn(ctx, err, all)
+	}
+	if err := s.replays.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	failure := sweep.Outcome{Error: err.Error()}
-	for _, batch := range left {
+	defer s.replays.Release(1)
+	if err := s.replay(ctx, run); err != nil {
+		return s.failOn(ctx, err, all)
+	}
+	group, ctx := fault.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, batches := range sources {
+		group.Go(func() error { return s.playSource(ctx, run, batches) })
+	}
+	return group.Wait()
+}
+
+func (s *sweeper) playSource(ctx context.Context, run bus.Run, batches []sweep.Batch) error {
+	for i, batch := range batches {
+		if err := s.playBatch(ctx, run, batch); err != nil {
+			return s.failOn(ctx, err, batches[i:])
+		}
+	}
+	return nil
+}
+
+// failOn stores the trials of some batches as failed, at an error that would come again. It passes on any other.
+func (s *sweeper) failOn(ctx context.Context, cause error, batches []sweep.Batch) error {
+	if !fault.IsPermanent(cause) || ctx.Err() != nil {
+		return cause
+	}
+	failure := sweep.Outcome{Error: cause.Error()}
+	for _, batch := range batches {
 		played := sweep.Played{Outcomes: slices.Repeat([]sweep.Outcome{failure}, len(batch.Trials))}
 		if err := store.PutSealed(ctx, s.Store, batch.Key(s.run), &played); err != nil {
 			return err
@@ -183,25 +226,4 @@ func (s *sweeper) doSource(ctx context.Context, batches []sweep.Batch) error {
 		s.count(played, 0)
 	}
 	return nil
-}
-
-// playSource gives the batches that are left beside any error.
-func (s *sweeper) playSource(ctx context.Context, batches []sweep.Batch) (left []sweep.Batch, _ error) {
-	run := s.sourceRun(batches[0].Source)
-	if err := s.train(ctx, run); err != nil {
-		return batches, err
-	}
-	if err := s.replays.Acquire(ctx, 1); err != nil {
-		return batches, err
-	}
-	defer s.replays.Release(1)
-	if err := s.replay(ctx, run); err != nil {
-		return batches, err
-	}
-	for i, batch := range batches {
-		if err := s.playBatch(ctx, run, batch); err != nil {
-			return batches[i:], err
-		}
-	}
-	return nil, nil
 }

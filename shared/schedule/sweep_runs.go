@@ -11,8 +11,9 @@ import (
 	"github.com/barcast/barcast/shared/store"
 )
 
-// A sweep has "helpers", which are ordinary runs: one for each source, and a feeder for each set of features that its
-// trainings read. The trainings are named by their content like any other, so they outlive the sweep.
+// A sweep has "helpers", which are ordinary runs: one for each forecaster, and a feeder for each set of features that
+// its trainings or its forecasters share (sweep_feeders.go). The trainings are named by their content like any
+// other, so they outlive the sweep.
 
 // LastWrites is how long to wait for the snapshot or the status that a service may be writing as it lets go of a run.
 const LastWrites = 1500 * time.Millisecond
@@ -63,7 +64,7 @@ func (s *sweeper) submit(ctx context.Context, job bus.Run) (bus.Run, error) {
 		return earlier, err
 	}
 	if revision == 0 {
-		job.FeaturesFrom, err = s.startFeeder(ctx, job)
+		job.FeaturesFrom, err = s.feedTraining(ctx, job)
 		if err != nil {
 			return job, err
 		}
@@ -71,31 +72,7 @@ func (s *sweeper) submit(ctx context.Context, job bus.Run) (bus.Run, error) {
 	return s.Bus.Submit(ctx, job)
 }
 
-// startFeeder names the helper that makes a training's features. It is a training whose job is never queued.
-func (s *sweeper) startFeeder(ctx context.Context, job bus.Run) (name string, _ error) {
-	common := bus.Run{Series: job.Series, Settings: job.Settings}
-	common.Settings.Seed = 0
-	common.Settings.LearningRate = 0
-	common.Settings.Steps = 0
-	common.Settings.Batch = 0
-	common.Settings.DropInputs = 0
-	common.Settings.Size = nil
-	common, err := common.Named(s.helperPrefix())
-	if err != nil {
-		return "", err
-	}
-	s.feeders.Lock()
-	defer s.feeders.Unlock()
-	_, revision, err := s.Bus.Runs.Get(ctx, common.Name)
-	if err != nil || revision != 0 {
-		return common.Name, err
-	}
-	job.Name = common.Name
-	job.PartOf = s.run.Name
-	return job.Name, s.Bus.Start(ctx, job)
-}
-
-// replay starts a source's run, unless it is there already, and waits for its end.
+// replay starts a forecaster's run, unless it is there already, and waits for its end.
 func (s *sweeper) replay(ctx context.Context, run bus.Run) error {
 	_, revision, err := s.Bus.Runs.Get(ctx, run.Name)
 	if err != nil {
@@ -106,6 +83,10 @@ func (s *sweeper) replay(ctx context.Context, run bus.Run) error {
 			return err
 		}
 	}
+	run, err = s.Bus.Find(ctx, run.Name) // Its entry says whether it makes its own features.
+	if err != nil {
+		return err
+	}
 	_, err = s.Bus.Await(ctx, run.Name, bus.Keys(run.Topics()), s.noteTrouble)
 	return err
 }
@@ -113,6 +94,11 @@ func (s *sweeper) replay(ctx context.Context, run bus.Run) error {
 // start first drops whatever the store has of the helper, which it may if NATS has lost its data.
 func (s *sweeper) start(ctx context.Context, run bus.Run) error {
 	if err := store.DeleteAll(ctx, s.Store, run.Folder()); err != nil {
+		return err
+	}
+	var err error
+	run.FeaturesFrom, err = s.feedReplay(ctx, run)
+	if err != nil {
 		return err
 	}
 	if len(run.Settings.Stages) > 0 {
@@ -139,7 +125,7 @@ func RemoveHelpers(ctx context.Context, b *bus.Bus, s store.Store, sweep bus.Run
 			helpers = append(helpers, run)
 			isHelper[run.Name] = true
 		}
-		if run.FeaturesFrom != "" {
+		if run.Trains && run.FeaturesFrom != "" {
 			trainings = append(trainings, run)
 		}
 	}

@@ -40,9 +40,6 @@ func ParseAxis(text string) (Axis, error) {
 }
 
 func (a *Axis) parse(text string) error {
-	if a.Group == "Reading" && a.Key != "symbol" && a.Key != "timeframe" {
-		return errors.New("it says what the file means, so only one value can be right: give that as a flag")
-	}
 	items := splitList(text)
 	seen := map[string]bool{}
 	for _, item := range items {

@@ -1,7 +1,8 @@
 // Package sweep describes a search through settings: which trials it has, and what became of each.
 //
 // A "trial" is one combination of settings. Trials that differ only in the account's settings share a "source", which
-// is the run that makes their forecasts. They are then played in "batches", each in one pass over those forecasts.
+// is their calibrated forecasts. They are then played in "batches", each in one pass over those. Sources that differ
+// only in calibration share a "forecaster", which is the run that makes the raw forecasts.
 // Days up to a split are the "selection" span, on which the winner is chosen, and the rest are the "later" span.
 //
 // Package schedule carries a sweep out, and package findings judges it.

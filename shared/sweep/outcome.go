@@ -112,7 +112,8 @@ func (a *Account) addStatement(e *trading.Entry) {
 // A Pass is some accounts that are played together through the forecasts of a run that has ended.
 type Pass struct {
 	Source bus.Run
-	// Forecasts gives the rows of one of its series, in parts that are valid until the next is asked for.
+	// Forecasts gives the rows of one of its series, in parts that are valid until the next is asked for. Each
+	// series must be read once, to its end.
 	Forecasts func(series int) iter.Seq2[[]market.Calibrated, error]
 	Accounts  []*Account
 	// Played is told from time to time how many rows the accounts have had.

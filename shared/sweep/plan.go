@@ -37,10 +37,13 @@ type Trial struct {
 	Suspect string `json:"suspect,omitempty"`
 }
 
-// A Source is a run whose forecasts some trials share.
+// A Source is the calibrated forecasts that some trials share.
 type Source struct {
 	// Run is resolved, and has no name.
 	Run bus.Run `json:"run"`
+	// Forecaster is the place of the source whose run is carried out for this one: its own, or an earlier one that
+	// differs only in calibration.
+	Forecaster int `json:"forecaster"`
 	// Trades is set where the policy needs more than the archive of forecasts keeps, as an agent does. The run then
 	// trades itself, and is the source of one trial.
 	Trades bool `json:"trades,omitempty"`

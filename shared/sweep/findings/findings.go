@@ -4,6 +4,7 @@ package findings
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/barcast/barcast/shared/settings"
@@ -152,7 +153,7 @@ func (f *Findings) merit(figures *Figures) float64 {
 	case f.Rank == ByProfit:
 		return figures.Return
 	case figures.Score == nil:
-		return -1
+		return math.Inf(-1)
 	default:
 		return -*figures.Score
 	}

@@ -139,6 +139,10 @@ func (f *Findings) notes(run *report.Summary) (notes []string) {
 		notes = append(notes, fmt.Sprintf("Trials that seem to see the future are ranked last. The first is %s: %s",
 			f.Describe(&f.Rows[at]), f.Rows[at].Note))
 	}
+	if f.needsAnotherForecaster(run) {
+		notes = append(notes, "No trial traded enough, and all had the same forecasts, which show no skill. "+
+			"Sweep the forecaster too, as with --grid horizons=1,3 or --grid model=gp,linear.")
+	}
 	if f.days.leavesOut {
 		from := int64(f.Plan.SelectUntil) + int64(f.days.days[0])*int64(market.Day)
 		notes = append(notes, "The trials begin at different times, so they are compared from "+market.Stamp(from)+".")
@@ -153,6 +157,13 @@ func (f *Findings) notes(run *report.Summary) (notes []string) {
 			"Its policy or its model does not repeat itself.", whole, f.Winner().NetProfit))
 	}
 	return notes
+}
+
+// needsAnotherForecaster reports whether all the trials had the same forecasts, and hardly traded for want of skill.
+func (f *Findings) needsAnotherForecaster(run *report.Summary) bool {
+	sources := f.Plan.Sources
+	oneForecaster := len(sources) == 1 && !sources[0].Trades && !sources[0].Run.Settings.HasOwnSignals()
+	return oneForecaster && run.Class != report.Better && !slices.ContainsFunc(f.ranked, trades)
 }
 
 // makesNoDifference reports whether some trials differ in one setting alone, and all such have the same figures.

@@ -69,9 +69,13 @@ type Measure struct{ Name, Value, Meaning string }
 
 // Measures lists the figures.
 func (e *Evidence) Measures() []Measure {
+	independent := none
+	if e.PValue != nil {
+		independent = fmt.Sprintf("%.0f of %d", e.EffectiveTrials, e.Trials)
+	}
 	return []Measure{
 		{
-			"Independent trials", fmt.Sprintf("%.0f of %d", e.EffectiveTrials, e.Trials),
+			"Independent trials", independent,
 			"Trials that move together count as one.",
 		},
 		{
