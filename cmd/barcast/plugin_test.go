@@ -99,6 +99,37 @@ func TestABrokenPluginShowsItsErrorAndTheRunCanGoOn(t *testing.T) {
 	refused(t, "not found", "run", file, "--plugin", "no-such-program", "--out", t.TempDir())
 }
 
+func TestAFinishedRunAsksItsPluginAgain(t *testing.T) {
+	t.Parallel()
+	command, folder := toyPlugin(t, "crashes")
+	out := t.TempDir()
+	args := []string{"run", save(t, "EURUSD", edgeBars(500, 1)), "--plugin", command, "--out", out}
+	barcast(t, args...)
+	want := results(out).text(t, report.TradesName)
+	Check(t, os.WriteFile(filepath.Join(folder, "broken"), nil, 0o600))
+	refused(t, "the toy has broken", args...)
+	Equal(t, results(out).text(t, report.TradesName), want)
+}
+
+func TestRetryGoesOnAfterAPluginsFailure(t *testing.T) {
+	t.Parallel()
+	in := startInstallation(t)
+	file := save(t, "EURUSD", edgeBars(1000, 1))
+	command, folder := toyPlugin(t, "crashes")
+	want := run(t, file, "--plugin", command)
+	broken := filepath.Join(folder, "broken")
+	Check(t, os.WriteFile(broken, nil, 0o600))
+	launch(t, "serve", "plugin", command, "--name", "mine", "--nats", "nats://"+in.address)
+	awaitServed(t, in.bus, "mine")
+	out := t.TempDir()
+	args := []string{"replay", file, "--plugin", "mine", "--name", "tried", "--out", out}
+	refused(t, "the toy has broken", in.connected(args...)...)
+	Check(t, os.Remove(broken))
+	in.do("runs", "retry", "tried")
+	in.do(args...)
+	same(t, results(out), want)
+}
+
 func killToy(folder string) {
 	text, _ := os.ReadFile(filepath.Join(folder, "id")) // It may be between two lives.
 	if id, err := strconv.Atoi(string(text)); err == nil {
