@@ -21,13 +21,6 @@ import (
 // rows arrive, and even a rolling sum's rounding is the same in a replay and live.
 const blockBars = 4096
 
-// Tape is what a session remembers. Snapshots store its fields by name.
-type Tape struct {
-	// Rows are the series' latest, and First is the number of the first of them.
-	Rows  []Row
-	First int
-}
-
 // Session asks a plug-in about one series.
 type Session struct {
 	Tape
