@@ -127,8 +127,8 @@ func (f *File) track(c positionColumns, rows []match, bars *Bars) (track Track, 
 	return track, nil
 }
 
-// checkSides refuses a track whose new positions often have a stop or a target on the wrong side of the close. The broker
-// would refuse those orders, and the rest would trade at levels that were not meant.
+// checkSides refuses a track whose new positions often have a stop or a target on the wrong side of the close. The
+// broker would refuse those orders, and the rest would trade at levels that were not meant.
 func (f *File) checkSides(track Track, bars *Bars) error {
 	const leastWrong = 5
 	var wrong []Aim

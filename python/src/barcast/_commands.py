@@ -94,8 +94,8 @@ def run(
     """Forecasts and trades some bars, and passes a verdict.
 
     bars is a frame or a path, a list of those, or a mapping from symbols to frames. Give one frame its symbol=, which
-    decides its costs. positions and forecasts are frames, pandas series, mappings from symbols to those, or paths. plugin
-    is a Forecaster, a Policy or a command. Without out, the results' folder lasts for as long as the Result does.
+    decides its costs. positions and forecasts are frames, pandas series, mappings from symbols to those, or paths.
+    plugin is a Forecaster, a Policy or a command. Without out, the results' folder lasts as long as the Result.
     """
     folder = _Folder()
     settings = {**settings, **folder.outside(positions, forecasts, plugin)}

@@ -63,7 +63,9 @@ def flags(settings: Mapping[str, Setting]) -> list[str]:
     ]
 
 
-def call(command: str, arguments: Iterable[str], settings: Mapping[str, Setting], variables: Mapping[str, str]) -> bytes:
+def call(
+    command: str, arguments: Iterable[str], settings: Mapping[str, Setting], variables: Mapping[str, str]
+) -> bytes:
     """Runs a command, and gives what it printed. Its progress and its notes go to standard error as they come."""
     line = [find_program(), command, *flags(settings), "--", *arguments]
     environment = {**os.environ, **variables}

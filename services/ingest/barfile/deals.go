@@ -31,7 +31,7 @@ func ReadDeals(text io.Reader, reading settings.Reading) ([]agent.Trade, error) 
 	var held []statement.Trade
 	if r.close == absent {
 		paired := statement.Pair(deals)
-		held = append(paired.Parts, paired.StillOpen...)
+		held = slices.Concat(paired.Parts, paired.StillOpen)
 	} else {
 		sortByOpening(deals)
 		for _, deal := range deals {
@@ -41,7 +41,8 @@ func ReadDeals(text io.Reader, reading settings.Reading) ([]agent.Trade, error) 
 	trades := make([]agent.Trade, len(held))
 	for i, t := range held {
 		trades[i] = agent.Trade{
-			Symbol: t.Symbol, Side: t.Side, Lots: t.Lots, Open: t.Opened, Close: t.Closed, Stop: t.Stop, Target: t.Target,
+			Symbol: t.Symbol, Side: t.Side, Lots: t.Lots,
+			Open: t.Opened, Close: t.Closed, Stop: t.Stop, Target: t.Target,
 		}
 	}
 	return trades, nil

@@ -41,7 +41,7 @@ func TestListsOfDeals(t *testing.T) {
 		})
 	}
 	for cause, text := range map[string]string{
-		"no row names the columns":            "a,b\n1,2\n",
+		"no line names the columns":           "a,b\n1,2\n",
 		"holds no deal":                       "time,side,lots\n",
 		`line 2: "hold" is neither`:           "time,side,lots,symbol\n2024-01-09,hold,1,X\n",
 		`line 2: "many" is not a size`:        "time,side,lots,symbol\n2024-01-09,buy,many,X\n",

@@ -46,7 +46,7 @@ type statementReader struct {
 func (s *statementReader) read(raw *rawRows, reading settings.Reading) (_ []statement.Deal, err error) {
 	columns, rows, found := findTrades(raw.rows)
 	if !found {
-		return nil, errors.New("no row names the columns of a list of trades: it needs time (or open_time and " +
+		return nil, errors.New("no line names the columns of a list of trades: it needs time (or open_time and " +
 			"close_time), side (or type) and lots (or volume, or quantity). " +
 			"Save a MetaTrader report in English")
 	}
