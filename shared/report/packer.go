@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -23,20 +24,25 @@ func (p *packer) add(row ...int64) {
 	}
 }
 
+// zippers are used again, since each takes more memory than a short series' rows.
+var zippers = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.HuffmanOnly) // The level is valid.
+	return w
+}}
+
 // packed is nil with no rows.
 func (p *packer) packed() ([]byte, error) {
 	if len(p.data) == 0 {
 		return nil, nil
 	}
 	var out bytes.Buffer
-	w, err := gzip.NewWriterLevel(&out, gzip.HuffmanOnly)
-	if err != nil {
-		return nil, err
-	}
+	w := zippers.Get().(*gzip.Writer)
+	defer zippers.Put(w)
+	w.Reset(&out)
 	if _, err := w.Write(p.data); err != nil {
 		return nil, err
 	}
-	err = w.Close()
+	err := w.Close()
 	return out.Bytes(), err
 }
 
