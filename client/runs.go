@@ -147,10 +147,7 @@ func (c *Client) Delete(ctx context.Context, name string, o DeleteOptions) error
 		}
 	}
 	if !lost {
-		if err := c.bus.Cancel(ctx, run); err != nil {
-			return err
-		}
-		if err := retry.Sleep(ctx, lastWrites); err != nil {
+		if err := c.stop(ctx, run); err != nil {
 			return err
 		}
 	}
@@ -166,6 +163,22 @@ func (c *Client) Delete(ctx context.Context, name string, o DeleteOptions) error
 		return err
 	}
 	return c.bus.Forget(ctx, run)
+}
+
+// stop cancels a run, and waits until no service writes to it.
+func (c *Client) stop(ctx context.Context, run bus.Run) error {
+	statuses, err := c.bus.Latest(ctx, run.Name+".>")
+	if err != nil {
+		return err
+	}
+	if err := c.bus.Cancel(ctx, run); err != nil {
+		return err
+	}
+	// The keeper is the last to end, some time after the run has finished.
+	if statuses[run.Account(bus.Keeper).Key()].Done {
+		return nil
+	}
+	return retry.Sleep(ctx, lastWrites)
 }
 
 // findLost gives a run that only the store has. One with no backup that can be read is taken for a live one.

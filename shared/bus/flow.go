@@ -14,6 +14,8 @@ const (
 	// mergedRows, over the root of the number of series, is the size of the messages that one reader takes from all the
 	// series. It holds one of each, so its memory and the number of messages both grow with that root.
 	mergedRows = 8192
+	// leastMergedRows keeps a replay's time in proportion to its series, beyond about a thousand of them.
+	leastMergedRows = 256
 	// heldRows bounds the rows that one stage of a replay has yet to archive, over all its series.
 	heldRows = 1 << 18
 )
@@ -34,6 +36,7 @@ func (r Run) MergedFlow() Flow {
 	flow.BatchRows = min(flow.BatchRows, rows)
 	if rows < ReusedRows && !r.Follows {
 		flow.Frugal = true
+		flow.BatchRows = min(r.Settings.BatchRows, max(rows, leastMergedRows))
 		flow.PartRows = min(flow.PartRows, max(heldRows/len(r.Series), BurstRows))
 	}
 	return flow

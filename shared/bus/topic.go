@@ -24,8 +24,9 @@ const (
 	Fills      Kind = "fills"
 	// Frames is the log of a joint run's closing times. It has one subject, as the account's kinds have.
 	Frames Kind = "frames"
-	// Checkpoint is what a training run ends in, and Retraining the schedule of a run that follows. They
-	// have a status and no stream.
+	// Checkpoint is what a training run ends in, Retraining the schedule of a run that follows, and Keeper the work of
+	// backing a run up and freeing its streams. They have a status and no stream.
+	Keeper     Kind = "keeper"
 	Checkpoint Kind = "checkpoint"
 	Retraining Kind = "retraining"
 )

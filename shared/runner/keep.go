@@ -16,7 +16,7 @@ var keeperPolls = retry.Policy{First: 250 * time.Millisecond, Longest: 2 * time.
 
 // Keep is the work of keeping a run's backup in the store up to date, and of freeing its streams once it has finished.
 func Keep(h *Host, run bus.Run) Work {
-	return Work{Key: run.Account("keeper").Key(), Do: func(ctx context.Context, progress *Progress) error {
+	return Work{Key: run.Account(bus.Keeper).Key(), Do: func(ctx context.Context, progress *Progress) error {
 		if h.Strict {
 			return nil // Such a host has a bus to itself, and drops all of it at the end.
 		}
