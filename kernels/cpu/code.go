@@ -132,6 +132,9 @@ func (b block) rowAxis() int {
 	return row
 }
 
+// adjacentAxis is the one along which a view's elements are adjacent, or -1.
+func (b block) adjacentAxis(view int) int { return slices.Index(b.views[view].strides, 1) }
+
 // step is how far a view moves along a row.
 func (b block) step(view int) int { return b.views[view].strides[len(b.sizes)-1] }
 
@@ -145,14 +148,19 @@ type assembler struct {
 
 // call covers a block with calls of one kernel. The first view is the destination.
 func (a *assembler) call(kernel simd.Kernel, b block, shape simd.Shape) {
-	row := b.rowAxis()
-	shape[simd.Rows], shape[simd.Columns] = b.sizes[row], b.columns()
+	a.callAlong(kernel, b, b.rowAxis(), len(b.sizes)-1, shape)
+}
+
+// callAlong is call with any two of the block's axes as its rows and columns.
+func (a *assembler) callAlong(kernel simd.Kernel, b block, row, column int, shape simd.Shape) {
+	shape[simd.Rows] = b.sizes[row]
+	shape[simd.Columns] = b.sizes[column]
 	for i, v := range b.views {
 		shape[simd.DstStride+i] = 4 * v.strides[row]
 	}
 	var outer []int
-	for axis := range len(b.sizes) - 1 {
-		if axis != row {
+	for axis := range b.sizes {
+		if axis != row && axis != column {
 			outer = append(outer, axis)
 		}
 	}
@@ -181,11 +189,21 @@ func (a *assembler) allocate(sizes []int) view {
 
 func (a *assembler) copy(sizes []int, dst, source view) {
 	b := newBlock(sizes, dst, source)
-	if b.step(0) != 1 || b.step(1) > 1 {
-		a.call(simd.Gather, b, simd.Shape{simd.BStride: 4 * b.step(0), simd.ADepthStride: 4 * b.step(1)})
+	if b.step(0) == 1 && b.step(1) <= 1 {
+		a.call(a.set.Map(graph.Copy, formLetter(b.step(1)), b.columns()), b, simd.Shape{})
 		return
 	}
-	a.call(a.set.Map(graph.Copy, formLetter(b.step(1)), b.columns()), b, simd.Shape{})
+	row := b.adjacentAxis(1)
+	column := b.adjacentAxis(0)
+	kernel := simd.Gather
+	if row >= 0 && column >= 0 && row != column {
+		kernel = a.set.Transpose(b.sizes[row], b.sizes[column])
+	} else {
+		row = b.rowAxis()
+		column = len(b.sizes) - 1
+	}
+	shape := simd.Shape{simd.BStride: 4 * b.views[0].strides[column], simd.ADepthStride: 4 * b.views[1].strides[column]}
+	a.callAlong(kernel, b, row, column, shape)
 }
 
 func (a *assembler) densify(sizes []int, source view) view {

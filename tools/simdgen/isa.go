@@ -30,26 +30,26 @@ var (
 	}()
 )
 
-// constant is a vector in memory with the value in every lane.
+// constant is a value in memory.
 func constant(value float32) Mem {
 	if _, ok := constants[value]; !ok {
-		bits := uint64(math.Float32bits(value))
-		constants[value] = GLOBL(fmt.Sprintf("splat%08x", bits), RODATA|NOPTR)
-		for i := range 8 {
-			DATA(8*i, U64(bits<<32|bits))
-		}
+		bits := math.Float32bits(value)
+		constants[value] = GLOBL(fmt.Sprintf("value%08x", bits), RODATA|NOPTR)
+		DATA(0, U32(bits))
 	}
 	return constants[value]
 }
 
-func (s isa) vector() reg.VecVirtual {
+type vector = reg.VecVirtual
+
+func (s isa) vector() vector {
 	if s == avx512 {
 		return ZMM()
 	}
 	return YMM()
 }
 
-func (s isa) zero() reg.VecVirtual { return s.load(constant(0), nil) }
+func (s isa) zero() vector { return s.broadcast(constant(0)) }
 
 // tailMask selects the first columns%lanes lanes.
 func (s isa) tailMask(columns Mem) reg.Register {
@@ -72,7 +72,7 @@ func (s isa) tailMask(columns Mem) reg.Register {
 }
 
 // load reads a vector; with a mask, the other lanes are zero and their memory is not touched.
-func (s isa) load(from Mem, mask reg.Register) reg.VecVirtual {
+func (s isa) load(from Mem, mask reg.Register) vector {
 	v := s.vector()
 	switch {
 	case mask == nil:
@@ -85,7 +85,7 @@ func (s isa) load(from Mem, mask reg.Register) reg.VecVirtual {
 	return v
 }
 
-func (s isa) store(v reg.VecVirtual, to Mem, mask reg.Register) {
+func (s isa) store(v vector, to Mem, mask reg.Register) {
 	switch {
 	case mask == nil:
 		VMOVUPS(v, to)
@@ -96,15 +96,8 @@ func (s isa) store(v reg.VecVirtual, to Mem, mask reg.Register) {
 	}
 }
 
-func (s isa) broadcast(from Mem) reg.VecVirtual {
+func (s isa) broadcast(from Mem) vector {
 	v := s.vector()
 	VBROADCASTSS(from, v)
-	return v
-}
-
-// apply computes instruction(a, b) into a new register.
-func (s isa) apply(instruction func(...Op), a reg.VecVirtual, b Op) reg.VecVirtual {
-	v := s.vector()
-	instruction(b, a, v)
 	return v
 }

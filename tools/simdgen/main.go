@@ -63,6 +63,7 @@ func main() {
 		products(set)
 	}
 	reductions(avx2)
+	kernel(avx2, "transpose", call.transpose)
 	Generate()
 
 	source, err := format.Source(fmt.Appendf(nil,

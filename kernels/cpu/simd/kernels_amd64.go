@@ -39,10 +39,10 @@ func mulSVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 func gateSVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
-func copyVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
+func copySAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
-func copySAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
+func copyVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
 func expVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
@@ -132,10 +132,10 @@ func mulSVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
 func gateSVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
-func copyVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
+func copySAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
-func copySAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
+func copyVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
 func expVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
@@ -199,3 +199,6 @@ func sumAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 
 //go:noescape
 func maxAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
+
+//go:noescape
+func transposeAVX2(dst *float32, a *float32, b *float32, shape *[8]int)

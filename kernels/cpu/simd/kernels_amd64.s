@@ -27,43 +27,45 @@ TEXT ·addVVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-8, R8
-	JZ   tail
-	MOVQ R8, R9
-	ANDQ $-16, R9
-	JZ   vector
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
 
-pair:
+by2:
 	VMOVUPS (CX)(DI*4), Y1
-	VMOVUPS (DX)(DI*4), Y2
-	VADDPS  Y2, Y1, Y1
+	VMOVUPS 32(CX)(DI*4), Y2
+	VMOVUPS (DX)(DI*4), Y3
+	VMOVUPS 32(DX)(DI*4), Y4
+	VADDPS  Y3, Y1, Y1
+	VADDPS  Y4, Y2, Y2
 	VMOVUPS Y1, (AX)(DI*4)
-	VMOVUPS 32(CX)(DI*4), Y1
-	VMOVUPS 32(DX)(DI*4), Y2
-	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, 32(AX)(DI*4)
+	VMOVUPS Y2, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Y1
 	VMOVUPS (DX)(DI*4), Y2
 	VADDPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (CX)(DI*4), Y0, Y1
 	VMASKMOVPS (DX)(DI*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
@@ -93,43 +95,45 @@ TEXT ·subVVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-8, R8
-	JZ   tail
-	MOVQ R8, R9
-	ANDQ $-16, R9
-	JZ   vector
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
 
-pair:
+by2:
 	VMOVUPS (CX)(DI*4), Y1
-	VMOVUPS (DX)(DI*4), Y2
-	VSUBPS  Y2, Y1, Y1
+	VMOVUPS 32(CX)(DI*4), Y2
+	VMOVUPS (DX)(DI*4), Y3
+	VMOVUPS 32(DX)(DI*4), Y4
+	VSUBPS  Y3, Y1, Y1
+	VSUBPS  Y4, Y2, Y2
 	VMOVUPS Y1, (AX)(DI*4)
-	VMOVUPS 32(CX)(DI*4), Y1
-	VMOVUPS 32(DX)(DI*4), Y2
-	VSUBPS  Y2, Y1, Y1
-	VMOVUPS Y1, 32(AX)(DI*4)
+	VMOVUPS Y2, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Y1
 	VMOVUPS (DX)(DI*4), Y2
 	VSUBPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (CX)(DI*4), Y0, Y1
 	VMASKMOVPS (DX)(DI*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
@@ -159,43 +163,45 @@ TEXT ·mulVVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-8, R8
-	JZ   tail
-	MOVQ R8, R9
-	ANDQ $-16, R9
-	JZ   vector
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
 
-pair:
+by2:
 	VMOVUPS (CX)(DI*4), Y1
-	VMOVUPS (DX)(DI*4), Y2
-	VMULPS  Y2, Y1, Y1
+	VMOVUPS 32(CX)(DI*4), Y2
+	VMOVUPS (DX)(DI*4), Y3
+	VMOVUPS 32(DX)(DI*4), Y4
+	VMULPS  Y3, Y1, Y1
+	VMULPS  Y4, Y2, Y2
 	VMOVUPS Y1, (AX)(DI*4)
-	VMOVUPS 32(CX)(DI*4), Y1
-	VMOVUPS 32(DX)(DI*4), Y2
-	VMULPS  Y2, Y1, Y1
-	VMOVUPS Y1, 32(AX)(DI*4)
+	VMOVUPS Y2, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Y1
 	VMOVUPS (DX)(DI*4), Y2
 	VMULPS  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (CX)(DI*4), Y0, Y1
 	VMASKMOVPS (DX)(DI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
@@ -225,51 +231,56 @@ TEXT ·gateVVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
+
+by2:
+	VMOVUPS      (CX)(DI*4), Y1
+	VMOVUPS      32(CX)(DI*4), Y2
+	VMOVUPS      (DX)(DI*4), Y3
+	VMOVUPS      32(DX)(DI*4), Y4
+	VBROADCASTSS value00000000<>+0(SB), Y5
+	VCMPPS       $0x0e, Y5, Y3, Y3
+	VANDPS       Y1, Y3, Y3
+	VCMPPS       $0x0e, Y5, Y4, Y1
+	VANDPS       Y2, Y1, Y1
+	VMOVUPS      Y3, (AX)(DI*4)
+	VMOVUPS      Y1, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by2done:
+	MOVQ 8(BX), R8
 	ANDQ $-8, R8
-	JZ   tail
-	MOVQ R8, R9
-	ANDQ $-16, R9
-	JZ   vector
+	CMPQ DI, R8
+	JE   by1done
 
-pair:
-	VMOVUPS (CX)(DI*4), Y1
-	VMOVUPS (DX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
-	VANDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)(DI*4)
-	VMOVUPS 32(CX)(DI*4), Y1
-	VMOVUPS 32(DX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
-	VANDPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
-	CMPQ    DI, 8(BX)
-	JE      done
-	CMPQ    DI, R8
-	JE      tail
+by1:
+	VMOVUPS      (CX)(DI*4), Y1
+	VMOVUPS      (DX)(DI*4), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VCMPPS       $0x0e, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      Y2, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-vector:
-	VMOVUPS (CX)(DI*4), Y1
-	VMOVUPS (DX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
-	VANDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)(DI*4)
-	ADDQ    $0x08, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
-
-tail:
-	VMASKMOVPS (CX)(DI*4), Y0, Y1
-	VMASKMOVPS (DX)(DI*4), Y0, Y2
-	VCMPPS     $0x0e, splat00000000<>+0(SB), Y2, Y2
-	VANDPS     Y1, Y2, Y2
-	VMASKMOVPS Y2, Y0, (AX)(DI*4)
+by1done:
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VCMPPS       $0x0e, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -280,15 +291,8 @@ done:
 	VZEROUPPER
 	RET
 
-DATA splat00000000<>+0(SB)/8, $0x0000000000000000
-DATA splat00000000<>+8(SB)/8, $0x0000000000000000
-DATA splat00000000<>+16(SB)/8, $0x0000000000000000
-DATA splat00000000<>+24(SB)/8, $0x0000000000000000
-DATA splat00000000<>+32(SB)/8, $0x0000000000000000
-DATA splat00000000<>+40(SB)/8, $0x0000000000000000
-DATA splat00000000<>+48(SB)/8, $0x0000000000000000
-DATA splat00000000<>+56(SB)/8, $0x0000000000000000
-GLOBL splat00000000<>(SB), RODATA|NOPTR, $64
+DATA value00000000<>+0(SB)/4, $0x00000000
+GLOBL value00000000<>(SB), RODATA|NOPTR, $4
 
 // func addVSAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 // Requires: AVX
@@ -306,40 +310,42 @@ TEXT ·addVSAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (DX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-16, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-pair:
+by2:
 	VMOVUPS (CX)(DI*4), Y2
+	VMOVUPS 32(CX)(DI*4), Y3
 	VADDPS  Y1, Y2, Y2
+	VADDPS  Y1, Y3, Y3
 	VMOVUPS Y2, (AX)(DI*4)
-	VMOVUPS 32(CX)(DI*4), Y2
-	VADDPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*4)
+	VMOVUPS Y3, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Y2
 	VADDPS  Y1, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (CX)(DI*4), Y0, Y2
 	VADDPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
@@ -369,40 +375,42 @@ TEXT ·subVSAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (DX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-16, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-pair:
+by2:
 	VMOVUPS (CX)(DI*4), Y2
+	VMOVUPS 32(CX)(DI*4), Y3
 	VSUBPS  Y1, Y2, Y2
+	VSUBPS  Y1, Y3, Y3
 	VMOVUPS Y2, (AX)(DI*4)
-	VMOVUPS 32(CX)(DI*4), Y2
-	VSUBPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*4)
+	VMOVUPS Y3, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Y2
 	VSUBPS  Y1, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (CX)(DI*4), Y0, Y2
 	VSUBPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
@@ -432,40 +440,42 @@ TEXT ·mulVSAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (DX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-16, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-pair:
+by2:
 	VMOVUPS (CX)(DI*4), Y2
+	VMOVUPS 32(CX)(DI*4), Y3
 	VMULPS  Y1, Y2, Y2
+	VMULPS  Y1, Y3, Y3
 	VMOVUPS Y2, (AX)(DI*4)
-	VMOVUPS 32(CX)(DI*4), Y2
-	VMULPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*4)
+	VMOVUPS Y3, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Y2
 	VMULPS  Y1, Y2, Y2
 	VMOVUPS Y2, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (CX)(DI*4), Y0, Y2
 	VMULPS     Y1, Y2, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
@@ -495,47 +505,52 @@ TEXT ·gateVSAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (DX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-16, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-pair:
-	VMOVUPS (CX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y1, Y3
-	VANDPS  Y2, Y3, Y3
-	VMOVUPS Y3, (AX)(DI*4)
-	VMOVUPS 32(CX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y1, Y3
-	VANDPS  Y2, Y3, Y3
-	VMOVUPS Y3, 32(AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
-	CMPQ    DI, 8(BX)
-	JE      done
-	CMPQ    DI, R8
-	JE      tail
+by2:
+	VMOVUPS      (CX)(DI*4), Y2
+	VMOVUPS      32(CX)(DI*4), Y3
+	VBROADCASTSS value00000000<>+0(SB), Y4
+	VCMPPS       $0x0e, Y4, Y1, Y5
+	VANDPS       Y2, Y5, Y5
+	VCMPPS       $0x0e, Y4, Y1, Y2
+	VANDPS       Y3, Y2, Y2
+	VMOVUPS      Y5, (AX)(DI*4)
+	VMOVUPS      Y2, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
 
-vector:
-	VMOVUPS (CX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y1, Y3
-	VANDPS  Y2, Y3, Y3
-	VMOVUPS Y3, (AX)(DI*4)
-	ADDQ    $0x08, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
 
-tail:
-	VMASKMOVPS (CX)(DI*4), Y0, Y2
-	VCMPPS     $0x0e, splat00000000<>+0(SB), Y1, Y1
-	VANDPS     Y2, Y1, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+by1:
+	VMOVUPS      (CX)(DI*4), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VCMPPS       $0x0e, Y3, Y1, Y3
+	VANDPS       Y2, Y3, Y3
+	VMOVUPS      Y3, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by1done:
+	VMASKMOVPS   (CX)(DI*4), Y0, Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VCMPPS       $0x0e, Y3, Y1, Y1
+	VANDPS       Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -562,40 +577,42 @@ TEXT ·addSVAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-16, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-pair:
+by2:
 	VMOVUPS (DX)(DI*4), Y2
+	VMOVUPS 32(DX)(DI*4), Y3
 	VADDPS  Y2, Y1, Y2
+	VADDPS  Y3, Y1, Y3
 	VMOVUPS Y2, (AX)(DI*4)
-	VMOVUPS 32(DX)(DI*4), Y2
-	VADDPS  Y2, Y1, Y2
-	VMOVUPS Y2, 32(AX)(DI*4)
+	VMOVUPS Y3, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (DX)(DI*4), Y2
 	VADDPS  Y2, Y1, Y2
 	VMOVUPS Y2, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (DX)(DI*4), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
@@ -625,40 +642,42 @@ TEXT ·subSVAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-16, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-pair:
+by2:
 	VMOVUPS (DX)(DI*4), Y2
+	VMOVUPS 32(DX)(DI*4), Y3
 	VSUBPS  Y2, Y1, Y2
+	VSUBPS  Y3, Y1, Y3
 	VMOVUPS Y2, (AX)(DI*4)
-	VMOVUPS 32(DX)(DI*4), Y2
-	VSUBPS  Y2, Y1, Y2
-	VMOVUPS Y2, 32(AX)(DI*4)
+	VMOVUPS Y3, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (DX)(DI*4), Y2
 	VSUBPS  Y2, Y1, Y2
 	VMOVUPS Y2, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (DX)(DI*4), Y0, Y2
 	VSUBPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
@@ -688,40 +707,42 @@ TEXT ·mulSVAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-16, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-pair:
+by2:
 	VMOVUPS (DX)(DI*4), Y2
+	VMOVUPS 32(DX)(DI*4), Y3
 	VMULPS  Y2, Y1, Y2
+	VMULPS  Y3, Y1, Y3
 	VMOVUPS Y2, (AX)(DI*4)
-	VMOVUPS 32(DX)(DI*4), Y2
-	VMULPS  Y2, Y1, Y2
-	VMOVUPS Y2, 32(AX)(DI*4)
+	VMOVUPS Y3, 32(AX)(DI*4)
 	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
+	CMPQ    DI, R8
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (DX)(DI*4), Y2
 	VMULPS  Y2, Y1, Y2
 	VMOVUPS Y2, (AX)(DI*4)
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (DX)(DI*4), Y0, Y2
 	VMULPS     Y2, Y1, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
@@ -751,89 +772,52 @@ TEXT ·gateSVAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-16, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-pair:
-	VMOVUPS (DX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
-	VANDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)(DI*4)
-	VMOVUPS 32(DX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
-	VANDPS  Y1, Y2, Y2
-	VMOVUPS Y2, 32(AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, R9
-	JB      pair
-	CMPQ    DI, 8(BX)
-	JE      done
-	CMPQ    DI, R8
-	JE      tail
+by2:
+	VMOVUPS      (DX)(DI*4), Y2
+	VMOVUPS      32(DX)(DI*4), Y3
+	VBROADCASTSS value00000000<>+0(SB), Y4
+	VCMPPS       $0x0e, Y4, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VCMPPS       $0x0e, Y4, Y3, Y3
+	VANDPS       Y1, Y3, Y3
+	VMOVUPS      Y2, (AX)(DI*4)
+	VMOVUPS      Y3, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
 
-vector:
-	VMOVUPS (DX)(DI*4), Y2
-	VCMPPS  $0x0e, splat00000000<>+0(SB), Y2, Y2
-	VANDPS  Y1, Y2, Y2
-	VMOVUPS Y2, (AX)(DI*4)
-	ADDQ    $0x08, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
-
-tail:
-	VMASKMOVPS (DX)(DI*4), Y0, Y2
-	VCMPPS     $0x0e, splat00000000<>+0(SB), Y2, Y2
-	VANDPS     Y1, Y2, Y2
-	VMASKMOVPS Y2, Y0, (AX)(DI*4)
-
-done:
-	ADDQ 16(BX), AX
-	ADDQ 24(BX), CX
-	ADDQ 32(BX), DX
-	DECQ SI
-	JNZ  row
-	VZEROUPPER
-	RET
-
-// func copyVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX
-TEXT ·copyVAVX2(SB), NOSPLIT, $0-32
-	MOVQ    dst+0(FP), AX
-	MOVQ    a+8(FP), CX
-	MOVQ    b+16(FP), DX
-	MOVQ    shape+24(FP), BX
-	MOVQ    8(BX), SI
-	ANDQ    $0x07, SI
-	LEAQ    ramp<>+0(SB), DI
-	NEGQ    SI
-	VMOVUPS 32(DI)(SI*4), Y0
-	MOVQ    (BX), SI
-
-row:
+by2done:
 	MOVQ 8(BX), R8
-	XORQ DI, DI
 	ANDQ $-8, R8
-	JZ   tail
+	CMPQ DI, R8
+	JE   by1done
 
-vector:
-	VMOVUPS (CX)(DI*4), Y1
-	VMOVUPS Y1, (AX)(DI*4)
-	ADDQ    $0x08, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
+by1:
+	VMOVUPS      (DX)(DI*4), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VCMPPS       $0x0e, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMOVUPS      Y2, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-tail:
-	VMASKMOVPS (CX)(DI*4), Y0, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+by1done:
+	VMASKMOVPS   (DX)(DI*4), Y0, Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VCMPPS       $0x0e, Y3, Y2, Y2
+	VANDPS       Y1, Y2, Y2
+	VMASKMOVPS   Y2, Y0, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -860,20 +844,96 @@ TEXT ·copySAVX2(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Y1
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-8, R8
-	JZ           tail
+	MOVQ         8(BX), R8
+	ANDQ         $-16, R8
+	CMPQ         DI, R8
+	JE           by2done
 
-vector:
+by2:
 	VMOVUPS Y1, (AX)(DI*4)
-	ADDQ    $0x08, DI
+	VMOVUPS Y1, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by2
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS Y1, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, R8
+	JB      by1
+	CMPQ    DI, 8(BX)
+	JE      done
+
+by1done:
+	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+
+done:
+	ADDQ 16(BX), AX
+	ADDQ 24(BX), CX
+	ADDQ 32(BX), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func copyVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
+// Requires: AVX
+TEXT ·copyVAVX2(SB), NOSPLIT, $0-32
+	MOVQ    dst+0(FP), AX
+	MOVQ    a+8(FP), CX
+	MOVQ    b+16(FP), DX
+	MOVQ    shape+24(FP), BX
+	MOVQ    8(BX), SI
+	ANDQ    $0x07, SI
+	LEAQ    ramp<>+0(SB), DI
+	NEGQ    SI
+	VMOVUPS 32(DI)(SI*4), Y0
+	MOVQ    (BX), SI
+
+row:
+	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
+
+by2:
+	VMOVUPS (CX)(DI*4), Y1
+	VMOVUPS 32(CX)(DI*4), Y2
+	VMOVUPS Y1, (AX)(DI*4)
+	VMOVUPS Y2, 32(AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R8
+	JB      by2
+	CMPQ    DI, 8(BX)
+	JE      done
+
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS (CX)(DI*4), Y1
+	VMOVUPS Y1, (AX)(DI*4)
+	ADDQ    $0x08, DI
+	CMPQ    DI, R8
+	JB      by1
+	CMPQ    DI, 8(BX)
+	JE      done
+
+by1done:
+	VMASKMOVPS (CX)(DI*4), Y0, Y1
 	VMASKMOVPS Y1, Y0, (AX)(DI*4)
 
 done:
@@ -900,61 +960,150 @@ TEXT ·expVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-8, R8
-	JZ   tail
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
 
-vector:
+by2:
 	VMOVUPS      (CX)(DI*4), Y1
-	VMOVUPS      splat42b00000<>+0(SB), Y2
+	VMOVUPS      32(CX)(DI*4), Y2
+	VBROADCASTSS value42b00000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS valuec2a00000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y4
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y4, Y4
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y4, Y5
+	VCVTDQ2PS    Y3, Y6
+	VBROADCASTSS value3f318000<>+0(SB), Y7
+	VFNMADD231PS Y7, Y5, Y1
+	VFNMADD231PS Y7, Y6, Y2
+	VBROADCASTSS valueb95e8083<>+0(SB), Y7
+	VFNMADD231PS Y7, Y5, Y1
+	VFNMADD231PS Y7, Y6, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS value39500d01<>+0(SB), Y5
+	VBROADCASTSS value39500d01<>+0(SB), Y6
+	VBROADCASTSS value3ab60b61<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3c088889<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VMULPS       Y4, Y5, Y1
+	VMULPS       Y3, Y6, Y2
+	VMOVUPS      Y1, (AX)(DI*4)
+	VMOVUPS      Y2, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS      (CX)(DI*4), Y1
+	VBROADCASTSS value42b00000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMOVUPS      splatc2a00000<>+0(SB), Y2
+	VBROADCASTSS valuec2a00000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMULPS       splat3fb8aa3b<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y3, Y2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
 	VCVTDQ2PS    Y2, Y3
-	VFNMADD231PS splat3f318000<>+0(SB), Y3, Y1
-	VFNMADD231PS splatb95e8083<>+0(SB), Y3, Y1
+	VBROADCASTSS value3f318000<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
+	VBROADCASTSS valueb95e8083<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VPADDD       splat3f800000<>+0(SB), Y2, Y2
-	VMOVUPS      splat39500d01<>+0(SB), Y3
-	VFMADD213PS  splat3ab60b61<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3c088889<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f000000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS value39500d01<>+0(SB), Y3
+	VBROADCASTSS value3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
 	VMULPS       Y2, Y3, Y1
 	VMOVUPS      Y1, (AX)(DI*4)
 	ADDQ         $0x08, DI
 	CMPQ         DI, R8
-	JB           vector
+	JB           by1
 	CMPQ         DI, 8(BX)
 	JE           done
 
-tail:
+by1done:
 	VMASKMOVPS   (CX)(DI*4), Y0, Y1
-	VMOVUPS      splat42b00000<>+0(SB), Y2
+	VBROADCASTSS value42b00000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMOVUPS      splatc2a00000<>+0(SB), Y2
+	VBROADCASTSS valuec2a00000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMULPS       splat3fb8aa3b<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y3, Y2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
 	VCVTDQ2PS    Y2, Y3
-	VFNMADD231PS splat3f318000<>+0(SB), Y3, Y1
-	VFNMADD231PS splatb95e8083<>+0(SB), Y3, Y1
+	VBROADCASTSS value3f318000<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
+	VBROADCASTSS valueb95e8083<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VPADDD       splat3f800000<>+0(SB), Y2, Y2
-	VMOVUPS      splat39500d01<>+0(SB), Y3
-	VFMADD213PS  splat3ab60b61<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3c088889<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f000000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS value39500d01<>+0(SB), Y3
+	VBROADCASTSS value3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
 	VMULPS       Y2, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
@@ -967,125 +1116,41 @@ done:
 	VZEROUPPER
 	RET
 
-DATA splat42b00000<>+0(SB)/8, $0x42b0000042b00000
-DATA splat42b00000<>+8(SB)/8, $0x42b0000042b00000
-DATA splat42b00000<>+16(SB)/8, $0x42b0000042b00000
-DATA splat42b00000<>+24(SB)/8, $0x42b0000042b00000
-DATA splat42b00000<>+32(SB)/8, $0x42b0000042b00000
-DATA splat42b00000<>+40(SB)/8, $0x42b0000042b00000
-DATA splat42b00000<>+48(SB)/8, $0x42b0000042b00000
-DATA splat42b00000<>+56(SB)/8, $0x42b0000042b00000
-GLOBL splat42b00000<>(SB), RODATA|NOPTR, $64
+DATA value42b00000<>+0(SB)/4, $0x42b00000
+GLOBL value42b00000<>(SB), RODATA|NOPTR, $4
 
-DATA splatc2a00000<>+0(SB)/8, $0xc2a00000c2a00000
-DATA splatc2a00000<>+8(SB)/8, $0xc2a00000c2a00000
-DATA splatc2a00000<>+16(SB)/8, $0xc2a00000c2a00000
-DATA splatc2a00000<>+24(SB)/8, $0xc2a00000c2a00000
-DATA splatc2a00000<>+32(SB)/8, $0xc2a00000c2a00000
-DATA splatc2a00000<>+40(SB)/8, $0xc2a00000c2a00000
-DATA splatc2a00000<>+48(SB)/8, $0xc2a00000c2a00000
-DATA splatc2a00000<>+56(SB)/8, $0xc2a00000c2a00000
-GLOBL splatc2a00000<>(SB), RODATA|NOPTR, $64
+DATA valuec2a00000<>+0(SB)/4, $0xc2a00000
+GLOBL valuec2a00000<>(SB), RODATA|NOPTR, $4
 
-DATA splat3fb8aa3b<>+0(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA splat3fb8aa3b<>+8(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA splat3fb8aa3b<>+16(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA splat3fb8aa3b<>+24(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA splat3fb8aa3b<>+32(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA splat3fb8aa3b<>+40(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA splat3fb8aa3b<>+48(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA splat3fb8aa3b<>+56(SB)/8, $0x3fb8aa3b3fb8aa3b
-GLOBL splat3fb8aa3b<>(SB), RODATA|NOPTR, $64
+DATA value3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+GLOBL value3fb8aa3b<>(SB), RODATA|NOPTR, $4
 
-DATA splat3f318000<>+0(SB)/8, $0x3f3180003f318000
-DATA splat3f318000<>+8(SB)/8, $0x3f3180003f318000
-DATA splat3f318000<>+16(SB)/8, $0x3f3180003f318000
-DATA splat3f318000<>+24(SB)/8, $0x3f3180003f318000
-DATA splat3f318000<>+32(SB)/8, $0x3f3180003f318000
-DATA splat3f318000<>+40(SB)/8, $0x3f3180003f318000
-DATA splat3f318000<>+48(SB)/8, $0x3f3180003f318000
-DATA splat3f318000<>+56(SB)/8, $0x3f3180003f318000
-GLOBL splat3f318000<>(SB), RODATA|NOPTR, $64
+DATA value3f318000<>+0(SB)/4, $0x3f318000
+GLOBL value3f318000<>(SB), RODATA|NOPTR, $4
 
-DATA splatb95e8083<>+0(SB)/8, $0xb95e8083b95e8083
-DATA splatb95e8083<>+8(SB)/8, $0xb95e8083b95e8083
-DATA splatb95e8083<>+16(SB)/8, $0xb95e8083b95e8083
-DATA splatb95e8083<>+24(SB)/8, $0xb95e8083b95e8083
-DATA splatb95e8083<>+32(SB)/8, $0xb95e8083b95e8083
-DATA splatb95e8083<>+40(SB)/8, $0xb95e8083b95e8083
-DATA splatb95e8083<>+48(SB)/8, $0xb95e8083b95e8083
-DATA splatb95e8083<>+56(SB)/8, $0xb95e8083b95e8083
-GLOBL splatb95e8083<>(SB), RODATA|NOPTR, $64
+DATA valueb95e8083<>+0(SB)/4, $0xb95e8083
+GLOBL valueb95e8083<>(SB), RODATA|NOPTR, $4
 
-DATA splat3f800000<>+0(SB)/8, $0x3f8000003f800000
-DATA splat3f800000<>+8(SB)/8, $0x3f8000003f800000
-DATA splat3f800000<>+16(SB)/8, $0x3f8000003f800000
-DATA splat3f800000<>+24(SB)/8, $0x3f8000003f800000
-DATA splat3f800000<>+32(SB)/8, $0x3f8000003f800000
-DATA splat3f800000<>+40(SB)/8, $0x3f8000003f800000
-DATA splat3f800000<>+48(SB)/8, $0x3f8000003f800000
-DATA splat3f800000<>+56(SB)/8, $0x3f8000003f800000
-GLOBL splat3f800000<>(SB), RODATA|NOPTR, $64
+DATA value3f800000<>+0(SB)/4, $0x3f800000
+GLOBL value3f800000<>(SB), RODATA|NOPTR, $4
 
-DATA splat39500d01<>+0(SB)/8, $0x39500d0139500d01
-DATA splat39500d01<>+8(SB)/8, $0x39500d0139500d01
-DATA splat39500d01<>+16(SB)/8, $0x39500d0139500d01
-DATA splat39500d01<>+24(SB)/8, $0x39500d0139500d01
-DATA splat39500d01<>+32(SB)/8, $0x39500d0139500d01
-DATA splat39500d01<>+40(SB)/8, $0x39500d0139500d01
-DATA splat39500d01<>+48(SB)/8, $0x39500d0139500d01
-DATA splat39500d01<>+56(SB)/8, $0x39500d0139500d01
-GLOBL splat39500d01<>(SB), RODATA|NOPTR, $64
+DATA value39500d01<>+0(SB)/4, $0x39500d01
+GLOBL value39500d01<>(SB), RODATA|NOPTR, $4
 
-DATA splat3ab60b61<>+0(SB)/8, $0x3ab60b613ab60b61
-DATA splat3ab60b61<>+8(SB)/8, $0x3ab60b613ab60b61
-DATA splat3ab60b61<>+16(SB)/8, $0x3ab60b613ab60b61
-DATA splat3ab60b61<>+24(SB)/8, $0x3ab60b613ab60b61
-DATA splat3ab60b61<>+32(SB)/8, $0x3ab60b613ab60b61
-DATA splat3ab60b61<>+40(SB)/8, $0x3ab60b613ab60b61
-DATA splat3ab60b61<>+48(SB)/8, $0x3ab60b613ab60b61
-DATA splat3ab60b61<>+56(SB)/8, $0x3ab60b613ab60b61
-GLOBL splat3ab60b61<>(SB), RODATA|NOPTR, $64
+DATA value3ab60b61<>+0(SB)/4, $0x3ab60b61
+GLOBL value3ab60b61<>(SB), RODATA|NOPTR, $4
 
-DATA splat3c088889<>+0(SB)/8, $0x3c0888893c088889
-DATA splat3c088889<>+8(SB)/8, $0x3c0888893c088889
-DATA splat3c088889<>+16(SB)/8, $0x3c0888893c088889
-DATA splat3c088889<>+24(SB)/8, $0x3c0888893c088889
-DATA splat3c088889<>+32(SB)/8, $0x3c0888893c088889
-DATA splat3c088889<>+40(SB)/8, $0x3c0888893c088889
-DATA splat3c088889<>+48(SB)/8, $0x3c0888893c088889
-DATA splat3c088889<>+56(SB)/8, $0x3c0888893c088889
-GLOBL splat3c088889<>(SB), RODATA|NOPTR, $64
+DATA value3c088889<>+0(SB)/4, $0x3c088889
+GLOBL value3c088889<>(SB), RODATA|NOPTR, $4
 
-DATA splat3d2aaaab<>+0(SB)/8, $0x3d2aaaab3d2aaaab
-DATA splat3d2aaaab<>+8(SB)/8, $0x3d2aaaab3d2aaaab
-DATA splat3d2aaaab<>+16(SB)/8, $0x3d2aaaab3d2aaaab
-DATA splat3d2aaaab<>+24(SB)/8, $0x3d2aaaab3d2aaaab
-DATA splat3d2aaaab<>+32(SB)/8, $0x3d2aaaab3d2aaaab
-DATA splat3d2aaaab<>+40(SB)/8, $0x3d2aaaab3d2aaaab
-DATA splat3d2aaaab<>+48(SB)/8, $0x3d2aaaab3d2aaaab
-DATA splat3d2aaaab<>+56(SB)/8, $0x3d2aaaab3d2aaaab
-GLOBL splat3d2aaaab<>(SB), RODATA|NOPTR, $64
+DATA value3d2aaaab<>+0(SB)/4, $0x3d2aaaab
+GLOBL value3d2aaaab<>(SB), RODATA|NOPTR, $4
 
-DATA splat3e2aaaab<>+0(SB)/8, $0x3e2aaaab3e2aaaab
-DATA splat3e2aaaab<>+8(SB)/8, $0x3e2aaaab3e2aaaab
-DATA splat3e2aaaab<>+16(SB)/8, $0x3e2aaaab3e2aaaab
-DATA splat3e2aaaab<>+24(SB)/8, $0x3e2aaaab3e2aaaab
-DATA splat3e2aaaab<>+32(SB)/8, $0x3e2aaaab3e2aaaab
-DATA splat3e2aaaab<>+40(SB)/8, $0x3e2aaaab3e2aaaab
-DATA splat3e2aaaab<>+48(SB)/8, $0x3e2aaaab3e2aaaab
-DATA splat3e2aaaab<>+56(SB)/8, $0x3e2aaaab3e2aaaab
-GLOBL splat3e2aaaab<>(SB), RODATA|NOPTR, $64
+DATA value3e2aaaab<>+0(SB)/4, $0x3e2aaaab
+GLOBL value3e2aaaab<>(SB), RODATA|NOPTR, $4
 
-DATA splat3f000000<>+0(SB)/8, $0x3f0000003f000000
-DATA splat3f000000<>+8(SB)/8, $0x3f0000003f000000
-DATA splat3f000000<>+16(SB)/8, $0x3f0000003f000000
-DATA splat3f000000<>+24(SB)/8, $0x3f0000003f000000
-DATA splat3f000000<>+32(SB)/8, $0x3f0000003f000000
-DATA splat3f000000<>+40(SB)/8, $0x3f0000003f000000
-DATA splat3f000000<>+48(SB)/8, $0x3f0000003f000000
-DATA splat3f000000<>+56(SB)/8, $0x3f0000003f000000
-GLOBL splat3f000000<>(SB), RODATA|NOPTR, $64
+DATA value3f000000<>+0(SB)/4, $0x3f000000
+GLOBL value3f000000<>(SB), RODATA|NOPTR, $4
 
 // func reciprocalVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 // Requires: AVX
@@ -1102,27 +1167,48 @@ TEXT ·reciprocalVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
+
+by2:
+	VMOVUPS      (CX)(DI*4), Y1
+	VMOVUPS      32(CX)(DI*4), Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VDIVPS       Y1, Y3, Y1
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y1, (AX)(DI*4)
+	VMOVUPS      Y2, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by2done:
+	MOVQ 8(BX), R8
 	ANDQ $-8, R8
-	JZ   tail
+	CMPQ DI, R8
+	JE   by1done
 
-vector:
-	VMOVUPS (CX)(DI*4), Y1
-	VMOVUPS splat3f800000<>+0(SB), Y2
-	VDIVPS  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(DI*4)
-	ADDQ    $0x08, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
+by1:
+	VMOVUPS      (CX)(DI*4), Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-tail:
-	VMASKMOVPS (CX)(DI*4), Y0, Y1
-	VMOVUPS    splat3f800000<>+0(SB), Y2
-	VDIVPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+by1done:
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -1148,29 +1234,52 @@ TEXT ·rsqrtVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
+
+by2:
+	VMOVUPS      (CX)(DI*4), Y1
+	VMOVUPS      32(CX)(DI*4), Y2
+	VSQRTPS      Y1, Y1
+	VSQRTPS      Y2, Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VDIVPS       Y1, Y3, Y1
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y1, (AX)(DI*4)
+	VMOVUPS      Y2, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by2done:
+	MOVQ 8(BX), R8
 	ANDQ $-8, R8
-	JZ   tail
+	CMPQ DI, R8
+	JE   by1done
 
-vector:
-	VMOVUPS (CX)(DI*4), Y1
-	VSQRTPS Y1, Y1
-	VMOVUPS splat3f800000<>+0(SB), Y2
-	VDIVPS  Y1, Y2, Y1
-	VMOVUPS Y1, (AX)(DI*4)
-	ADDQ    $0x08, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
+by1:
+	VMOVUPS      (CX)(DI*4), Y1
+	VSQRTPS      Y1, Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VMOVUPS      Y1, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-tail:
-	VMASKMOVPS (CX)(DI*4), Y0, Y1
-	VSQRTPS    Y1, Y1
-	VMOVUPS    splat3f800000<>+0(SB), Y2
-	VDIVPS     Y1, Y2, Y1
-	VMASKMOVPS Y1, Y0, (AX)(DI*4)
+by1done:
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VSQRTPS      Y1, Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -1196,69 +1305,171 @@ TEXT ·sigmoidVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-8, R8
-	JZ   tail
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
 
-vector:
+by2:
 	VMOVUPS      (CX)(DI*4), Y1
-	VMULPS       splatbf800000<>+0(SB), Y1, Y1
-	VMOVUPS      splat42b00000<>+0(SB), Y2
+	VMOVUPS      32(CX)(DI*4), Y2
+	VBROADCASTSS valuebf800000<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS value42b00000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS valuec2a00000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y4
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y4, Y4
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y4, Y5
+	VCVTDQ2PS    Y3, Y6
+	VBROADCASTSS value3f318000<>+0(SB), Y7
+	VFNMADD231PS Y7, Y5, Y1
+	VFNMADD231PS Y7, Y6, Y2
+	VBROADCASTSS valueb95e8083<>+0(SB), Y7
+	VFNMADD231PS Y7, Y5, Y1
+	VFNMADD231PS Y7, Y6, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS value39500d01<>+0(SB), Y5
+	VBROADCASTSS value39500d01<>+0(SB), Y6
+	VBROADCASTSS value3ab60b61<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3c088889<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VMULPS       Y4, Y5, Y1
+	VMULPS       Y3, Y6, Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VDIVPS       Y1, Y3, Y1
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y1, (AX)(DI*4)
+	VMOVUPS      Y2, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS      (CX)(DI*4), Y1
+	VBROADCASTSS valuebf800000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS value42b00000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMOVUPS      splatc2a00000<>+0(SB), Y2
+	VBROADCASTSS valuec2a00000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMULPS       splat3fb8aa3b<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y3, Y2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
 	VCVTDQ2PS    Y2, Y3
-	VFNMADD231PS splat3f318000<>+0(SB), Y3, Y1
-	VFNMADD231PS splatb95e8083<>+0(SB), Y3, Y1
+	VBROADCASTSS value3f318000<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
+	VBROADCASTSS valueb95e8083<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VPADDD       splat3f800000<>+0(SB), Y2, Y2
-	VMOVUPS      splat39500d01<>+0(SB), Y3
-	VFMADD213PS  splat3ab60b61<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3c088889<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f000000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS value39500d01<>+0(SB), Y3
+	VBROADCASTSS value3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
 	VMULPS       Y2, Y3, Y1
-	VADDPS       splat3f800000<>+0(SB), Y1, Y1
-	VMOVUPS      splat3f800000<>+0(SB), Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
 	VDIVPS       Y1, Y2, Y1
 	VMOVUPS      Y1, (AX)(DI*4)
 	ADDQ         $0x08, DI
 	CMPQ         DI, R8
-	JB           vector
+	JB           by1
 	CMPQ         DI, 8(BX)
 	JE           done
 
-tail:
+by1done:
 	VMASKMOVPS   (CX)(DI*4), Y0, Y1
-	VMULPS       splatbf800000<>+0(SB), Y1, Y1
-	VMOVUPS      splat42b00000<>+0(SB), Y2
+	VBROADCASTSS valuebf800000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS value42b00000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMOVUPS      splatc2a00000<>+0(SB), Y2
+	VBROADCASTSS valuec2a00000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMULPS       splat3fb8aa3b<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y3, Y2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
 	VCVTDQ2PS    Y2, Y3
-	VFNMADD231PS splat3f318000<>+0(SB), Y3, Y1
-	VFNMADD231PS splatb95e8083<>+0(SB), Y3, Y1
+	VBROADCASTSS value3f318000<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
+	VBROADCASTSS valueb95e8083<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VPADDD       splat3f800000<>+0(SB), Y2, Y2
-	VMOVUPS      splat39500d01<>+0(SB), Y3
-	VFMADD213PS  splat3ab60b61<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3c088889<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f000000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS value39500d01<>+0(SB), Y3
+	VBROADCASTSS value3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
 	VMULPS       Y2, Y3, Y1
-	VADDPS       splat3f800000<>+0(SB), Y1, Y1
-	VMOVUPS      splat3f800000<>+0(SB), Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
 	VDIVPS       Y1, Y2, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
@@ -1271,15 +1482,8 @@ done:
 	VZEROUPPER
 	RET
 
-DATA splatbf800000<>+0(SB)/8, $0xbf800000bf800000
-DATA splatbf800000<>+8(SB)/8, $0xbf800000bf800000
-DATA splatbf800000<>+16(SB)/8, $0xbf800000bf800000
-DATA splatbf800000<>+24(SB)/8, $0xbf800000bf800000
-DATA splatbf800000<>+32(SB)/8, $0xbf800000bf800000
-DATA splatbf800000<>+40(SB)/8, $0xbf800000bf800000
-DATA splatbf800000<>+48(SB)/8, $0xbf800000bf800000
-DATA splatbf800000<>+56(SB)/8, $0xbf800000bf800000
-GLOBL splatbf800000<>(SB), RODATA|NOPTR, $64
+DATA valuebf800000<>+0(SB)/4, $0xbf800000
+GLOBL valuebf800000<>(SB), RODATA|NOPTR, $4
 
 // func tanhVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 // Requires: AVX, AVX2, FMA3
@@ -1296,72 +1500,179 @@ TEXT ·tanhVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-8, R8
-	JZ   tail
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
 
-vector:
+by2:
 	VMOVUPS      (CX)(DI*4), Y1
-	VMULPS       splatc0000000<>+0(SB), Y1, Y1
-	VMOVUPS      splat42b00000<>+0(SB), Y2
-	VMINPS       Y1, Y2, Y1
-	VMOVUPS      splatc2a00000<>+0(SB), Y2
-	VMAXPS       Y1, Y2, Y1
-	VMULPS       splat3fb8aa3b<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y3, Y2
-	VCVTDQ2PS    Y2, Y3
-	VFNMADD231PS splat3f318000<>+0(SB), Y3, Y1
-	VFNMADD231PS splatb95e8083<>+0(SB), Y3, Y1
-	VPSLLD       $0x17, Y2, Y2
-	VPADDD       splat3f800000<>+0(SB), Y2, Y2
-	VMOVUPS      splat39500d01<>+0(SB), Y3
-	VFMADD213PS  splat3ab60b61<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3c088889<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f000000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
-	VMULPS       Y2, Y3, Y1
-	VADDPS       splat3f800000<>+0(SB), Y1, Y1
-	VMOVUPS      splat40000000<>+0(SB), Y2
-	VDIVPS       Y1, Y2, Y1
-	VSUBPS       splat3f800000<>+0(SB), Y1, Y1
+	VMOVUPS      32(CX)(DI*4), Y2
+	VBROADCASTSS valuec0000000<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y1
+	VMULPS       Y3, Y2, Y2
+	VBROADCASTSS value42b00000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMINPS       Y2, Y3, Y2
+	VBROADCASTSS valuec2a00000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VMAXPS       Y2, Y3, Y2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y1, Y4
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y4, Y4
+	VCVTPS2DQ    Y3, Y3
+	VCVTDQ2PS    Y4, Y5
+	VCVTDQ2PS    Y3, Y6
+	VBROADCASTSS value3f318000<>+0(SB), Y7
+	VFNMADD231PS Y7, Y5, Y1
+	VFNMADD231PS Y7, Y6, Y2
+	VBROADCASTSS valueb95e8083<>+0(SB), Y7
+	VFNMADD231PS Y7, Y5, Y1
+	VFNMADD231PS Y7, Y6, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VPADDD       Y5, Y4, Y4
+	VPADDD       Y5, Y3, Y3
+	VBROADCASTSS value39500d01<>+0(SB), Y5
+	VBROADCASTSS value39500d01<>+0(SB), Y6
+	VBROADCASTSS value3ab60b61<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3c088889<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f000000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VBROADCASTSS value3f800000<>+0(SB), Y7
+	VFMADD213PS  Y7, Y1, Y5
+	VFMADD213PS  Y7, Y2, Y6
+	VMULPS       Y4, Y5, Y1
+	VMULPS       Y3, Y6, Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y3, Y2, Y2
+	VBROADCASTSS value40000000<>+0(SB), Y3
+	VDIVPS       Y1, Y3, Y1
+	VDIVPS       Y2, Y3, Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VSUBPS       Y3, Y1, Y1
+	VSUBPS       Y3, Y2, Y2
 	VMOVUPS      Y1, (AX)(DI*4)
-	ADDQ         $0x08, DI
+	VMOVUPS      Y2, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
 	CMPQ         DI, R8
-	JB           vector
+	JB           by2
 	CMPQ         DI, 8(BX)
 	JE           done
 
-tail:
-	VMASKMOVPS   (CX)(DI*4), Y0, Y1
-	VMULPS       splatc0000000<>+0(SB), Y1, Y1
-	VMOVUPS      splat42b00000<>+0(SB), Y2
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS      (CX)(DI*4), Y1
+	VBROADCASTSS valuec0000000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS value42b00000<>+0(SB), Y2
 	VMINPS       Y1, Y2, Y1
-	VMOVUPS      splatc2a00000<>+0(SB), Y2
+	VBROADCASTSS valuec2a00000<>+0(SB), Y2
 	VMAXPS       Y1, Y2, Y1
-	VMULPS       splat3fb8aa3b<>+0(SB), Y1, Y3
-	VCVTPS2DQ    Y3, Y2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
 	VCVTDQ2PS    Y2, Y3
-	VFNMADD231PS splat3f318000<>+0(SB), Y3, Y1
-	VFNMADD231PS splatb95e8083<>+0(SB), Y3, Y1
+	VBROADCASTSS value3f318000<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
+	VBROADCASTSS valueb95e8083<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
 	VPSLLD       $0x17, Y2, Y2
-	VPADDD       splat3f800000<>+0(SB), Y2, Y2
-	VMOVUPS      splat39500d01<>+0(SB), Y3
-	VFMADD213PS  splat3ab60b61<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3c088889<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f000000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
-	VFMADD213PS  splat3f800000<>+0(SB), Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS value39500d01<>+0(SB), Y3
+	VBROADCASTSS value3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
 	VMULPS       Y2, Y3, Y1
-	VADDPS       splat3f800000<>+0(SB), Y1, Y1
-	VMOVUPS      splat40000000<>+0(SB), Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS value40000000<>+0(SB), Y2
 	VDIVPS       Y1, Y2, Y1
-	VSUBPS       splat3f800000<>+0(SB), Y1, Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VMOVUPS      Y1, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by1done:
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VBROADCASTSS valuec0000000<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y1
+	VBROADCASTSS value42b00000<>+0(SB), Y2
+	VMINPS       Y1, Y2, Y1
+	VBROADCASTSS valuec2a00000<>+0(SB), Y2
+	VMAXPS       Y1, Y2, Y1
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y2
+	VMULPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VBROADCASTSS value3f318000<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
+	VBROADCASTSS valueb95e8083<>+0(SB), Y4
+	VFNMADD231PS Y4, Y3, Y1
+	VPSLLD       $0x17, Y2, Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y3
+	VPADDD       Y3, Y2, Y2
+	VBROADCASTSS value39500d01<>+0(SB), Y3
+	VBROADCASTSS value3ab60b61<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3c088889<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f000000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VFMADD213PS  Y4, Y1, Y3
+	VMULPS       Y2, Y3, Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VADDPS       Y2, Y1, Y1
+	VBROADCASTSS value40000000<>+0(SB), Y2
+	VDIVPS       Y1, Y2, Y1
+	VBROADCASTSS value3f800000<>+0(SB), Y2
+	VSUBPS       Y2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DI*4)
 
 done:
@@ -1373,25 +1684,11 @@ done:
 	VZEROUPPER
 	RET
 
-DATA splatc0000000<>+0(SB)/8, $0xc0000000c0000000
-DATA splatc0000000<>+8(SB)/8, $0xc0000000c0000000
-DATA splatc0000000<>+16(SB)/8, $0xc0000000c0000000
-DATA splatc0000000<>+24(SB)/8, $0xc0000000c0000000
-DATA splatc0000000<>+32(SB)/8, $0xc0000000c0000000
-DATA splatc0000000<>+40(SB)/8, $0xc0000000c0000000
-DATA splatc0000000<>+48(SB)/8, $0xc0000000c0000000
-DATA splatc0000000<>+56(SB)/8, $0xc0000000c0000000
-GLOBL splatc0000000<>(SB), RODATA|NOPTR, $64
+DATA valuec0000000<>+0(SB)/4, $0xc0000000
+GLOBL valuec0000000<>(SB), RODATA|NOPTR, $4
 
-DATA splat40000000<>+0(SB)/8, $0x4000000040000000
-DATA splat40000000<>+8(SB)/8, $0x4000000040000000
-DATA splat40000000<>+16(SB)/8, $0x4000000040000000
-DATA splat40000000<>+24(SB)/8, $0x4000000040000000
-DATA splat40000000<>+32(SB)/8, $0x4000000040000000
-DATA splat40000000<>+40(SB)/8, $0x4000000040000000
-DATA splat40000000<>+48(SB)/8, $0x4000000040000000
-DATA splat40000000<>+56(SB)/8, $0x4000000040000000
-GLOBL splat40000000<>(SB), RODATA|NOPTR, $64
+DATA value40000000<>+0(SB)/4, $0x40000000
+GLOBL value40000000<>(SB), RODATA|NOPTR, $4
 
 // func softplusVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 // Requires: AVX, AVX2, FMA3
@@ -1408,92 +1705,232 @@ TEXT ·softplusVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-8, R8
-	JZ   tail
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
 
-vector:
+by2:
 	VMOVUPS      (CX)(DI*4), Y1
-	VMOVUPS      splat00000000<>+0(SB), Y2
+	VMOVUPS      32(CX)(DI*4), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VSUBPS       Y1, Y3, Y4
+	VSUBPS       Y2, Y3, Y3
+	VMINPS       Y1, Y4, Y4
+	VMINPS       Y2, Y3, Y3
+	VBROADCASTSS value42b00000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMINPS       Y3, Y5, Y3
+	VBROADCASTSS valuec2a00000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VMAXPS       Y3, Y5, Y3
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y5
+	VMULPS       Y5, Y4, Y6
+	VMULPS       Y5, Y3, Y5
+	VCVTPS2DQ    Y6, Y6
+	VCVTPS2DQ    Y5, Y5
+	VCVTDQ2PS    Y6, Y7
+	VCVTDQ2PS    Y5, Y8
+	VBROADCASTSS value3f318000<>+0(SB), Y9
+	VFNMADD231PS Y9, Y7, Y4
+	VFNMADD231PS Y9, Y8, Y3
+	VBROADCASTSS valueb95e8083<>+0(SB), Y9
+	VFNMADD231PS Y9, Y7, Y4
+	VFNMADD231PS Y9, Y8, Y3
+	VPSLLD       $0x17, Y6, Y6
+	VPSLLD       $0x17, Y5, Y5
+	VBROADCASTSS value3f800000<>+0(SB), Y7
+	VPADDD       Y7, Y6, Y6
+	VPADDD       Y7, Y5, Y5
+	VBROADCASTSS value39500d01<>+0(SB), Y7
+	VBROADCASTSS value39500d01<>+0(SB), Y8
+	VBROADCASTSS value3ab60b61<>+0(SB), Y9
+	VFMADD213PS  Y9, Y4, Y7
+	VFMADD213PS  Y9, Y3, Y8
+	VBROADCASTSS value3c088889<>+0(SB), Y9
+	VFMADD213PS  Y9, Y4, Y7
+	VFMADD213PS  Y9, Y3, Y8
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y9
+	VFMADD213PS  Y9, Y4, Y7
+	VFMADD213PS  Y9, Y3, Y8
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y9
+	VFMADD213PS  Y9, Y4, Y7
+	VFMADD213PS  Y9, Y3, Y8
+	VBROADCASTSS value3f000000<>+0(SB), Y9
+	VFMADD213PS  Y9, Y4, Y7
+	VFMADD213PS  Y9, Y3, Y8
+	VBROADCASTSS value3f800000<>+0(SB), Y9
+	VFMADD213PS  Y9, Y4, Y7
+	VFMADD213PS  Y9, Y3, Y8
+	VBROADCASTSS value3f800000<>+0(SB), Y9
+	VFMADD213PS  Y9, Y4, Y7
+	VFMADD213PS  Y9, Y3, Y8
+	VMULPS       Y6, Y7, Y3
+	VMULPS       Y5, Y8, Y4
+	VBROADCASTSS value40000000<>+0(SB), Y5
+	VADDPS       Y5, Y3, Y6
+	VADDPS       Y5, Y4, Y5
+	VDIVPS       Y6, Y3, Y3
+	VDIVPS       Y5, Y4, Y4
+	VMULPS       Y3, Y3, Y5
+	VMULPS       Y4, Y4, Y6
+	VBROADCASTSS value3e1d89d9<>+0(SB), Y7
+	VBROADCASTSS value3e1d89d9<>+0(SB), Y8
+	VBROADCASTSS value3e3a2e8c<>+0(SB), Y9
+	VFMADD213PS  Y9, Y5, Y7
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS value3e638e39<>+0(SB), Y9
+	VFMADD213PS  Y9, Y5, Y7
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS value3e924925<>+0(SB), Y9
+	VFMADD213PS  Y9, Y5, Y7
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS value3ecccccd<>+0(SB), Y9
+	VFMADD213PS  Y9, Y5, Y7
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS value3f2aaaab<>+0(SB), Y9
+	VFMADD213PS  Y9, Y5, Y7
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS value40000000<>+0(SB), Y9
+	VFMADD213PS  Y9, Y5, Y7
+	VFMADD213PS  Y9, Y6, Y8
+	VBROADCASTSS value00000000<>+0(SB), Y5
+	VMAXPS       Y1, Y5, Y1
+	VMAXPS       Y2, Y5, Y2
+	VFMADD213PS  Y1, Y3, Y7
+	VFMADD213PS  Y2, Y4, Y8
+	VMOVUPS      Y7, (AX)(DI*4)
+	VMOVUPS      Y8, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by2done:
+	MOVQ 8(BX), R8
+	ANDQ $-8, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS      (CX)(DI*4), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
 	VSUBPS       Y1, Y2, Y2
 	VMINPS       Y1, Y2, Y2
-	VMOVUPS      splat42b00000<>+0(SB), Y3
+	VBROADCASTSS value42b00000<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VMOVUPS      splatc2a00000<>+0(SB), Y3
+	VBROADCASTSS valuec2a00000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VMULPS       splat3fb8aa3b<>+0(SB), Y2, Y4
-	VCVTPS2DQ    Y4, Y3
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
 	VCVTDQ2PS    Y3, Y4
-	VFNMADD231PS splat3f318000<>+0(SB), Y4, Y2
-	VFNMADD231PS splatb95e8083<>+0(SB), Y4, Y2
+	VBROADCASTSS value3f318000<>+0(SB), Y5
+	VFNMADD231PS Y5, Y4, Y2
+	VBROADCASTSS valueb95e8083<>+0(SB), Y5
+	VFNMADD231PS Y5, Y4, Y2
 	VPSLLD       $0x17, Y3, Y3
-	VPADDD       splat3f800000<>+0(SB), Y3, Y3
-	VMOVUPS      splat39500d01<>+0(SB), Y4
-	VFMADD213PS  splat3ab60b61<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3c088889<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3f000000<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3f800000<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3f800000<>+0(SB), Y2, Y4
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS value39500d01<>+0(SB), Y4
+	VBROADCASTSS value3ab60b61<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3c088889<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
 	VMULPS       Y3, Y4, Y2
-	VADDPS       splat40000000<>+0(SB), Y2, Y3
+	VBROADCASTSS value40000000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VMOVUPS      splat3e1d89d9<>+0(SB), Y4
-	VFMADD213PS  splat3e3a2e8c<>+0(SB), Y3, Y4
-	VFMADD213PS  splat3e638e39<>+0(SB), Y3, Y4
-	VFMADD213PS  splat3e924925<>+0(SB), Y3, Y4
-	VFMADD213PS  splat3ecccccd<>+0(SB), Y3, Y4
-	VFMADD213PS  splat3f2aaaab<>+0(SB), Y3, Y4
-	VFMADD213PS  splat40000000<>+0(SB), Y3, Y4
-	VMOVUPS      splat00000000<>+0(SB), Y3
+	VBROADCASTSS value3e1d89d9<>+0(SB), Y4
+	VBROADCASTSS value3e3a2e8c<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value3e638e39<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value3e924925<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value3ecccccd<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value3f2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value40000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value00000000<>+0(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VFMADD213PS  Y1, Y2, Y4
 	VMOVUPS      Y4, (AX)(DI*4)
 	ADDQ         $0x08, DI
 	CMPQ         DI, R8
-	JB           vector
+	JB           by1
 	CMPQ         DI, 8(BX)
 	JE           done
 
-tail:
+by1done:
 	VMASKMOVPS   (CX)(DI*4), Y0, Y1
-	VMOVUPS      splat00000000<>+0(SB), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y2
 	VSUBPS       Y1, Y2, Y2
 	VMINPS       Y1, Y2, Y2
-	VMOVUPS      splat42b00000<>+0(SB), Y3
+	VBROADCASTSS value42b00000<>+0(SB), Y3
 	VMINPS       Y2, Y3, Y2
-	VMOVUPS      splatc2a00000<>+0(SB), Y3
+	VBROADCASTSS valuec2a00000<>+0(SB), Y3
 	VMAXPS       Y2, Y3, Y2
-	VMULPS       splat3fb8aa3b<>+0(SB), Y2, Y4
-	VCVTPS2DQ    Y4, Y3
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Y3
+	VMULPS       Y3, Y2, Y3
+	VCVTPS2DQ    Y3, Y3
 	VCVTDQ2PS    Y3, Y4
-	VFNMADD231PS splat3f318000<>+0(SB), Y4, Y2
-	VFNMADD231PS splatb95e8083<>+0(SB), Y4, Y2
+	VBROADCASTSS value3f318000<>+0(SB), Y5
+	VFNMADD231PS Y5, Y4, Y2
+	VBROADCASTSS valueb95e8083<>+0(SB), Y5
+	VFNMADD231PS Y5, Y4, Y2
 	VPSLLD       $0x17, Y3, Y3
-	VPADDD       splat3f800000<>+0(SB), Y3, Y3
-	VMOVUPS      splat39500d01<>+0(SB), Y4
-	VFMADD213PS  splat3ab60b61<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3c088889<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3f000000<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3f800000<>+0(SB), Y2, Y4
-	VFMADD213PS  splat3f800000<>+0(SB), Y2, Y4
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VPADDD       Y4, Y3, Y3
+	VBROADCASTSS value39500d01<>+0(SB), Y4
+	VBROADCASTSS value3ab60b61<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3c088889<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3d2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3e2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3f000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y2, Y4
 	VMULPS       Y3, Y4, Y2
-	VADDPS       splat40000000<>+0(SB), Y2, Y3
+	VBROADCASTSS value40000000<>+0(SB), Y3
+	VADDPS       Y3, Y2, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y2, Y2, Y3
-	VMOVUPS      splat3e1d89d9<>+0(SB), Y4
-	VFMADD213PS  splat3e3a2e8c<>+0(SB), Y3, Y4
-	VFMADD213PS  splat3e638e39<>+0(SB), Y3, Y4
-	VFMADD213PS  splat3e924925<>+0(SB), Y3, Y4
-	VFMADD213PS  splat3ecccccd<>+0(SB), Y3, Y4
-	VFMADD213PS  splat3f2aaaab<>+0(SB), Y3, Y4
-	VFMADD213PS  splat40000000<>+0(SB), Y3, Y4
-	VMOVUPS      splat00000000<>+0(SB), Y3
+	VBROADCASTSS value3e1d89d9<>+0(SB), Y4
+	VBROADCASTSS value3e3a2e8c<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value3e638e39<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value3e924925<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value3ecccccd<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value3f2aaaab<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value40000000<>+0(SB), Y5
+	VFMADD213PS  Y5, Y3, Y4
+	VBROADCASTSS value00000000<>+0(SB), Y3
 	VMAXPS       Y1, Y3, Y1
 	VFMADD213PS  Y1, Y2, Y4
 	VMASKMOVPS   Y4, Y0, (AX)(DI*4)
@@ -1507,65 +1944,23 @@ done:
 	VZEROUPPER
 	RET
 
-DATA splat3e1d89d9<>+0(SB)/8, $0x3e1d89d93e1d89d9
-DATA splat3e1d89d9<>+8(SB)/8, $0x3e1d89d93e1d89d9
-DATA splat3e1d89d9<>+16(SB)/8, $0x3e1d89d93e1d89d9
-DATA splat3e1d89d9<>+24(SB)/8, $0x3e1d89d93e1d89d9
-DATA splat3e1d89d9<>+32(SB)/8, $0x3e1d89d93e1d89d9
-DATA splat3e1d89d9<>+40(SB)/8, $0x3e1d89d93e1d89d9
-DATA splat3e1d89d9<>+48(SB)/8, $0x3e1d89d93e1d89d9
-DATA splat3e1d89d9<>+56(SB)/8, $0x3e1d89d93e1d89d9
-GLOBL splat3e1d89d9<>(SB), RODATA|NOPTR, $64
+DATA value3e1d89d9<>+0(SB)/4, $0x3e1d89d9
+GLOBL value3e1d89d9<>(SB), RODATA|NOPTR, $4
 
-DATA splat3e3a2e8c<>+0(SB)/8, $0x3e3a2e8c3e3a2e8c
-DATA splat3e3a2e8c<>+8(SB)/8, $0x3e3a2e8c3e3a2e8c
-DATA splat3e3a2e8c<>+16(SB)/8, $0x3e3a2e8c3e3a2e8c
-DATA splat3e3a2e8c<>+24(SB)/8, $0x3e3a2e8c3e3a2e8c
-DATA splat3e3a2e8c<>+32(SB)/8, $0x3e3a2e8c3e3a2e8c
-DATA splat3e3a2e8c<>+40(SB)/8, $0x3e3a2e8c3e3a2e8c
-DATA splat3e3a2e8c<>+48(SB)/8, $0x3e3a2e8c3e3a2e8c
-DATA splat3e3a2e8c<>+56(SB)/8, $0x3e3a2e8c3e3a2e8c
-GLOBL splat3e3a2e8c<>(SB), RODATA|NOPTR, $64
+DATA value3e3a2e8c<>+0(SB)/4, $0x3e3a2e8c
+GLOBL value3e3a2e8c<>(SB), RODATA|NOPTR, $4
 
-DATA splat3e638e39<>+0(SB)/8, $0x3e638e393e638e39
-DATA splat3e638e39<>+8(SB)/8, $0x3e638e393e638e39
-DATA splat3e638e39<>+16(SB)/8, $0x3e638e393e638e39
-DATA splat3e638e39<>+24(SB)/8, $0x3e638e393e638e39
-DATA splat3e638e39<>+32(SB)/8, $0x3e638e393e638e39
-DATA splat3e638e39<>+40(SB)/8, $0x3e638e393e638e39
-DATA splat3e638e39<>+48(SB)/8, $0x3e638e393e638e39
-DATA splat3e638e39<>+56(SB)/8, $0x3e638e393e638e39
-GLOBL splat3e638e39<>(SB), RODATA|NOPTR, $64
+DATA value3e638e39<>+0(SB)/4, $0x3e638e39
+GLOBL value3e638e39<>(SB), RODATA|NOPTR, $4
 
-DATA splat3e924925<>+0(SB)/8, $0x3e9249253e924925
-DATA splat3e924925<>+8(SB)/8, $0x3e9249253e924925
-DATA splat3e924925<>+16(SB)/8, $0x3e9249253e924925
-DATA splat3e924925<>+24(SB)/8, $0x3e9249253e924925
-DATA splat3e924925<>+32(SB)/8, $0x3e9249253e924925
-DATA splat3e924925<>+40(SB)/8, $0x3e9249253e924925
-DATA splat3e924925<>+48(SB)/8, $0x3e9249253e924925
-DATA splat3e924925<>+56(SB)/8, $0x3e9249253e924925
-GLOBL splat3e924925<>(SB), RODATA|NOPTR, $64
+DATA value3e924925<>+0(SB)/4, $0x3e924925
+GLOBL value3e924925<>(SB), RODATA|NOPTR, $4
 
-DATA splat3ecccccd<>+0(SB)/8, $0x3ecccccd3ecccccd
-DATA splat3ecccccd<>+8(SB)/8, $0x3ecccccd3ecccccd
-DATA splat3ecccccd<>+16(SB)/8, $0x3ecccccd3ecccccd
-DATA splat3ecccccd<>+24(SB)/8, $0x3ecccccd3ecccccd
-DATA splat3ecccccd<>+32(SB)/8, $0x3ecccccd3ecccccd
-DATA splat3ecccccd<>+40(SB)/8, $0x3ecccccd3ecccccd
-DATA splat3ecccccd<>+48(SB)/8, $0x3ecccccd3ecccccd
-DATA splat3ecccccd<>+56(SB)/8, $0x3ecccccd3ecccccd
-GLOBL splat3ecccccd<>(SB), RODATA|NOPTR, $64
+DATA value3ecccccd<>+0(SB)/4, $0x3ecccccd
+GLOBL value3ecccccd<>(SB), RODATA|NOPTR, $4
 
-DATA splat3f2aaaab<>+0(SB)/8, $0x3f2aaaab3f2aaaab
-DATA splat3f2aaaab<>+8(SB)/8, $0x3f2aaaab3f2aaaab
-DATA splat3f2aaaab<>+16(SB)/8, $0x3f2aaaab3f2aaaab
-DATA splat3f2aaaab<>+24(SB)/8, $0x3f2aaaab3f2aaaab
-DATA splat3f2aaaab<>+32(SB)/8, $0x3f2aaaab3f2aaaab
-DATA splat3f2aaaab<>+40(SB)/8, $0x3f2aaaab3f2aaaab
-DATA splat3f2aaaab<>+48(SB)/8, $0x3f2aaaab3f2aaaab
-DATA splat3f2aaaab<>+56(SB)/8, $0x3f2aaaab3f2aaaab
-GLOBL splat3f2aaaab<>(SB), RODATA|NOPTR, $64
+DATA value3f2aaaab<>+0(SB)/4, $0x3f2aaaab
+GLOBL value3f2aaaab<>(SB), RODATA|NOPTR, $4
 
 // func logVAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 // Requires: AVX, AVX2, FMA3
@@ -1582,59 +1977,140 @@ TEXT ·logVAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by2done
+
+by2:
+	VMOVUPS      (CX)(DI*4), Y1
+	VMOVUPS      32(CX)(DI*4), Y2
+	VBROADCASTSS value3f3504f3<>+0(SB), Y3
+	VPSUBD       Y3, Y1, Y4
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y4, Y4
+	VPSRAD       $0x17, Y3, Y3
+	VCVTDQ2PS    Y4, Y5
+	VCVTDQ2PS    Y3, Y6
+	VPSLLD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y3, Y3
+	VPSUBD       Y4, Y1, Y4
+	VPSUBD       Y3, Y2, Y3
+	VBROADCASTSS value3f800000<>+0(SB), Y7
+	VSUBPS       Y7, Y4, Y8
+	VSUBPS       Y7, Y3, Y7
+	VBROADCASTSS value3f800000<>+0(SB), Y9
+	VADDPS       Y9, Y4, Y4
+	VADDPS       Y9, Y3, Y3
+	VDIVPS       Y4, Y8, Y4
+	VDIVPS       Y3, Y7, Y3
+	VMULPS       Y4, Y4, Y7
+	VMULPS       Y3, Y3, Y8
+	VBROADCASTSS value3e638e39<>+0(SB), Y9
+	VBROADCASTSS value3e638e39<>+0(SB), Y10
+	VBROADCASTSS value3e924925<>+0(SB), Y11
+	VFMADD213PS  Y11, Y7, Y9
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS value3ecccccd<>+0(SB), Y11
+	VFMADD213PS  Y11, Y7, Y9
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS value3f2aaaab<>+0(SB), Y11
+	VFMADD213PS  Y11, Y7, Y9
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS value40000000<>+0(SB), Y11
+	VFMADD213PS  Y11, Y7, Y9
+	VFMADD213PS  Y11, Y8, Y10
+	VBROADCASTSS value3f317218<>+0(SB), Y7
+	VMULPS       Y7, Y5, Y5
+	VMULPS       Y7, Y6, Y6
+	VFMADD213PS  Y5, Y4, Y9
+	VFMADD213PS  Y6, Y3, Y10
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VSQRTPS      Y1, Y1
+	VSQRTPS      Y2, Y2
+	VFMADD231PS  Y3, Y1, Y9
+	VFMADD231PS  Y3, Y2, Y10
+	VMOVUPS      Y9, (AX)(DI*4)
+	VMOVUPS      Y10, 32(AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by2
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by2done:
+	MOVQ 8(BX), R8
 	ANDQ $-8, R8
-	JZ   tail
+	CMPQ DI, R8
+	JE   by1done
 
-vector:
-	VMOVUPS     (CX)(DI*4), Y1
-	VPSUBD      splat3f3504f3<>+0(SB), Y1, Y2
-	VPSRAD      $0x17, Y2, Y2
-	VCVTDQ2PS   Y2, Y3
-	VPSLLD      $0x17, Y2, Y2
-	VPSUBD      Y2, Y1, Y2
-	VSUBPS      splat3f800000<>+0(SB), Y2, Y4
-	VADDPS      splat3f800000<>+0(SB), Y2, Y2
-	VDIVPS      Y2, Y4, Y2
-	VMULPS      Y2, Y2, Y4
-	VMOVUPS     splat3e638e39<>+0(SB), Y5
-	VFMADD213PS splat3e924925<>+0(SB), Y4, Y5
-	VFMADD213PS splat3ecccccd<>+0(SB), Y4, Y5
-	VFMADD213PS splat3f2aaaab<>+0(SB), Y4, Y5
-	VFMADD213PS splat40000000<>+0(SB), Y4, Y5
-	VMULPS      splat3f317218<>+0(SB), Y3, Y3
-	VFMADD213PS Y3, Y2, Y5
-	VSQRTPS     Y1, Y1
-	VFMADD231PS splat00000000<>+0(SB), Y1, Y5
-	VMOVUPS     Y5, (AX)(DI*4)
-	ADDQ        $0x08, DI
-	CMPQ        DI, R8
-	JB          vector
-	CMPQ        DI, 8(BX)
-	JE          done
+by1:
+	VMOVUPS      (CX)(DI*4), Y1
+	VBROADCASTSS value3f3504f3<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y2, Y1, Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y2, Y2
+	VDIVPS       Y2, Y4, Y2
+	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS value3e638e39<>+0(SB), Y5
+	VBROADCASTSS value3e924925<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS value3ecccccd<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS value3f2aaaab<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS value40000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS value3f317218<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	VSQRTPS      Y1, Y1
+	VFMADD231PS  Y2, Y1, Y5
+	VMOVUPS      Y5, (AX)(DI*4)
+	ADDQ         $0x08, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-tail:
-	VMASKMOVPS  (CX)(DI*4), Y0, Y1
-	VPSUBD      splat3f3504f3<>+0(SB), Y1, Y2
-	VPSRAD      $0x17, Y2, Y2
-	VCVTDQ2PS   Y2, Y3
-	VPSLLD      $0x17, Y2, Y2
-	VPSUBD      Y2, Y1, Y2
-	VSUBPS      splat3f800000<>+0(SB), Y2, Y4
-	VADDPS      splat3f800000<>+0(SB), Y2, Y2
-	VDIVPS      Y2, Y4, Y2
-	VMULPS      Y2, Y2, Y4
-	VMOVUPS     splat3e638e39<>+0(SB), Y5
-	VFMADD213PS splat3e924925<>+0(SB), Y4, Y5
-	VFMADD213PS splat3ecccccd<>+0(SB), Y4, Y5
-	VFMADD213PS splat3f2aaaab<>+0(SB), Y4, Y5
-	VFMADD213PS splat40000000<>+0(SB), Y4, Y5
-	VMULPS      splat3f317218<>+0(SB), Y3, Y3
-	VFMADD213PS Y3, Y2, Y5
-	VSQRTPS     Y1, Y1
-	VFMADD231PS splat00000000<>+0(SB), Y1, Y5
-	VMASKMOVPS  Y5, Y0, (AX)(DI*4)
+by1done:
+	VMASKMOVPS   (CX)(DI*4), Y0, Y1
+	VBROADCASTSS value3f3504f3<>+0(SB), Y2
+	VPSUBD       Y2, Y1, Y2
+	VPSRAD       $0x17, Y2, Y2
+	VCVTDQ2PS    Y2, Y3
+	VPSLLD       $0x17, Y2, Y2
+	VPSUBD       Y2, Y1, Y2
+	VBROADCASTSS value3f800000<>+0(SB), Y4
+	VSUBPS       Y4, Y2, Y4
+	VBROADCASTSS value3f800000<>+0(SB), Y5
+	VADDPS       Y5, Y2, Y2
+	VDIVPS       Y2, Y4, Y2
+	VMULPS       Y2, Y2, Y4
+	VBROADCASTSS value3e638e39<>+0(SB), Y5
+	VBROADCASTSS value3e924925<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS value3ecccccd<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS value3f2aaaab<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS value40000000<>+0(SB), Y6
+	VFMADD213PS  Y6, Y4, Y5
+	VBROADCASTSS value3f317218<>+0(SB), Y4
+	VMULPS       Y4, Y3, Y3
+	VFMADD213PS  Y3, Y2, Y5
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	VSQRTPS      Y1, Y1
+	VFMADD231PS  Y2, Y1, Y5
+	VMASKMOVPS   Y5, Y0, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -1645,25 +2121,11 @@ done:
 	VZEROUPPER
 	RET
 
-DATA splat3f3504f3<>+0(SB)/8, $0x3f3504f33f3504f3
-DATA splat3f3504f3<>+8(SB)/8, $0x3f3504f33f3504f3
-DATA splat3f3504f3<>+16(SB)/8, $0x3f3504f33f3504f3
-DATA splat3f3504f3<>+24(SB)/8, $0x3f3504f33f3504f3
-DATA splat3f3504f3<>+32(SB)/8, $0x3f3504f33f3504f3
-DATA splat3f3504f3<>+40(SB)/8, $0x3f3504f33f3504f3
-DATA splat3f3504f3<>+48(SB)/8, $0x3f3504f33f3504f3
-DATA splat3f3504f3<>+56(SB)/8, $0x3f3504f33f3504f3
-GLOBL splat3f3504f3<>(SB), RODATA|NOPTR, $64
+DATA value3f3504f3<>+0(SB)/4, $0x3f3504f3
+GLOBL value3f3504f3<>(SB), RODATA|NOPTR, $4
 
-DATA splat3f317218<>+0(SB)/8, $0x3f3172183f317218
-DATA splat3f317218<>+8(SB)/8, $0x3f3172183f317218
-DATA splat3f317218<>+16(SB)/8, $0x3f3172183f317218
-DATA splat3f317218<>+24(SB)/8, $0x3f3172183f317218
-DATA splat3f317218<>+32(SB)/8, $0x3f3172183f317218
-DATA splat3f317218<>+40(SB)/8, $0x3f3172183f317218
-DATA splat3f317218<>+48(SB)/8, $0x3f3172183f317218
-DATA splat3f317218<>+56(SB)/8, $0x3f3172183f317218
-GLOBL splat3f317218<>(SB), RODATA|NOPTR, $64
+DATA value3f317218<>+0(SB)/4, $0x3f317218
+GLOBL value3f317218<>(SB), RODATA|NOPTR, $4
 
 // func product1x1AVX2(dst *float32, a *float32, b *float32, shape *[8]int)
 // Requires: AVX, FMA3, MMX+
@@ -1677,13 +2139,13 @@ TEXT ·product1x1AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y0
-	MOVQ       40(BX), R10
-	MOVQ       CX, R8
-	MOVQ       DX, R9
-	MOVQ       AX, R11
-	PREFETCHT0 (R11)
-	ADDQ       16(BX), R11
+	VBROADCASTSS value00000000<>+0(SB), Y0
+	MOVQ         40(BX), R10
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         AX, R11
+	PREFETCHT0   (R11)
+	ADDQ         16(BX), R11
 
 step:
 	VMOVUPS      (R9), Y1
@@ -1726,13 +2188,13 @@ TEXT ·product1x1MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	MOVQ       40(BX), R10
-	MOVQ       CX, R8
-	MOVQ       DX, R9
-	MOVQ       AX, R11
-	PREFETCHT0 (R11)
-	ADDQ       16(BX), R11
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	MOVQ         40(BX), R10
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         AX, R11
+	PREFETCHT0   (R11)
+	ADDQ         16(BX), R11
 
 step:
 	VMASKMOVPS   (R9), Y0, Y2
@@ -1770,14 +2232,14 @@ TEXT ·product1x2AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y0
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	MOVQ       40(BX), R10
-	MOVQ       CX, R8
-	MOVQ       DX, R9
-	MOVQ       AX, R11
-	PREFETCHT0 (R11)
-	ADDQ       16(BX), R11
+	VBROADCASTSS value00000000<>+0(SB), Y0
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	MOVQ         40(BX), R10
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         AX, R11
+	PREFETCHT0   (R11)
+	ADDQ         16(BX), R11
 
 step:
 	VMOVUPS      (R9), Y2
@@ -1825,14 +2287,14 @@ TEXT ·product1x2MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	VMOVUPS    splat00000000<>+0(SB), Y2
-	MOVQ       40(BX), R10
-	MOVQ       CX, R8
-	MOVQ       DX, R9
-	MOVQ       AX, R11
-	PREFETCHT0 (R11)
-	ADDQ       16(BX), R11
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	MOVQ         40(BX), R10
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         AX, R11
+	PREFETCHT0   (R11)
+	ADDQ         16(BX), R11
 
 step:
 	VMOVUPS      (R9), Y3
@@ -1875,22 +2337,22 @@ TEXT ·product4x1AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y0
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	VMOVUPS    splat00000000<>+0(SB), Y2
-	VMOVUPS    splat00000000<>+0(SB), Y3
-	MOVQ       40(BX), R11
-	MOVQ       CX, R9
-	MOVQ       DX, R10
-	MOVQ       AX, R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
+	VBROADCASTSS value00000000<>+0(SB), Y0
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	MOVQ         40(BX), R11
+	MOVQ         CX, R9
+	MOVQ         DX, R10
+	MOVQ         AX, R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
 
 step:
 	VMOVUPS      (R10), Y4
@@ -1954,22 +2416,22 @@ TEXT ·product4x1MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	VMOVUPS    splat00000000<>+0(SB), Y2
-	VMOVUPS    splat00000000<>+0(SB), Y3
-	VMOVUPS    splat00000000<>+0(SB), Y4
-	MOVQ       40(BX), R11
-	MOVQ       CX, R9
-	MOVQ       DX, R10
-	MOVQ       AX, R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VBROADCASTSS value00000000<>+0(SB), Y4
+	MOVQ         40(BX), R11
+	MOVQ         CX, R9
+	MOVQ         DX, R10
+	MOVQ         AX, R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
 
 step:
 	VMASKMOVPS   (R10), Y0, Y5
@@ -2028,26 +2490,26 @@ TEXT ·product4x2AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y0
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	VMOVUPS    splat00000000<>+0(SB), Y2
-	VMOVUPS    splat00000000<>+0(SB), Y3
-	VMOVUPS    splat00000000<>+0(SB), Y4
-	VMOVUPS    splat00000000<>+0(SB), Y5
-	VMOVUPS    splat00000000<>+0(SB), Y6
-	VMOVUPS    splat00000000<>+0(SB), Y7
-	MOVQ       40(BX), R11
-	MOVQ       CX, R9
-	MOVQ       DX, R10
-	MOVQ       AX, R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
+	VBROADCASTSS value00000000<>+0(SB), Y0
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VBROADCASTSS value00000000<>+0(SB), Y4
+	VBROADCASTSS value00000000<>+0(SB), Y5
+	VBROADCASTSS value00000000<>+0(SB), Y6
+	VBROADCASTSS value00000000<>+0(SB), Y7
+	MOVQ         40(BX), R11
+	MOVQ         CX, R9
+	MOVQ         DX, R10
+	MOVQ         AX, R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
 
 step:
 	PREFETCHT1   64(R10)
@@ -2129,26 +2591,26 @@ TEXT ·product4x2MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	VMOVUPS    splat00000000<>+0(SB), Y2
-	VMOVUPS    splat00000000<>+0(SB), Y3
-	VMOVUPS    splat00000000<>+0(SB), Y4
-	VMOVUPS    splat00000000<>+0(SB), Y5
-	VMOVUPS    splat00000000<>+0(SB), Y6
-	VMOVUPS    splat00000000<>+0(SB), Y7
-	VMOVUPS    splat00000000<>+0(SB), Y8
-	MOVQ       40(BX), R11
-	MOVQ       CX, R9
-	MOVQ       DX, R10
-	MOVQ       AX, R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VBROADCASTSS value00000000<>+0(SB), Y4
+	VBROADCASTSS value00000000<>+0(SB), Y5
+	VBROADCASTSS value00000000<>+0(SB), Y6
+	VBROADCASTSS value00000000<>+0(SB), Y7
+	VBROADCASTSS value00000000<>+0(SB), Y8
+	MOVQ         40(BX), R11
+	MOVQ         CX, R9
+	MOVQ         DX, R10
+	MOVQ         AX, R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
 
 step:
 	PREFETCHT1   64(R10)
@@ -2225,35 +2687,35 @@ TEXT ·product8x1AVX2(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y0
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	VMOVUPS    splat00000000<>+0(SB), Y2
-	VMOVUPS    splat00000000<>+0(SB), Y3
-	VMOVUPS    splat00000000<>+0(SB), Y4
-	VMOVUPS    splat00000000<>+0(SB), Y5
-	VMOVUPS    splat00000000<>+0(SB), Y6
-	VMOVUPS    splat00000000<>+0(SB), Y7
-	MOVQ       40(BX), R12
-	MOVQ       CX, R9
-	LEAQ       (CX)(DI*4), R10
-	MOVQ       DX, R11
-	MOVQ       AX, R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
+	VBROADCASTSS value00000000<>+0(SB), Y0
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VBROADCASTSS value00000000<>+0(SB), Y4
+	VBROADCASTSS value00000000<>+0(SB), Y5
+	VBROADCASTSS value00000000<>+0(SB), Y6
+	VBROADCASTSS value00000000<>+0(SB), Y7
+	MOVQ         40(BX), R12
+	MOVQ         CX, R9
+	LEAQ         (CX)(DI*4), R10
+	MOVQ         DX, R11
+	MOVQ         AX, R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
 
 step:
 	VMOVUPS      (R11), Y8
@@ -2346,35 +2808,35 @@ TEXT ·product8x1MaskedAVX2(SB), NOSPLIT, $0-32
 	LEAQ    (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Y1
-	VMOVUPS    splat00000000<>+0(SB), Y2
-	VMOVUPS    splat00000000<>+0(SB), Y3
-	VMOVUPS    splat00000000<>+0(SB), Y4
-	VMOVUPS    splat00000000<>+0(SB), Y5
-	VMOVUPS    splat00000000<>+0(SB), Y6
-	VMOVUPS    splat00000000<>+0(SB), Y7
-	VMOVUPS    splat00000000<>+0(SB), Y8
-	MOVQ       40(BX), R12
-	MOVQ       CX, R9
-	LEAQ       (CX)(DI*4), R10
-	MOVQ       DX, R11
-	MOVQ       AX, R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	VBROADCASTSS value00000000<>+0(SB), Y3
+	VBROADCASTSS value00000000<>+0(SB), Y4
+	VBROADCASTSS value00000000<>+0(SB), Y5
+	VBROADCASTSS value00000000<>+0(SB), Y6
+	VBROADCASTSS value00000000<>+0(SB), Y7
+	VBROADCASTSS value00000000<>+0(SB), Y8
+	MOVQ         40(BX), R12
+	MOVQ         CX, R9
+	LEAQ         (CX)(DI*4), R10
+	MOVQ         DX, R11
+	MOVQ         AX, R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
 
 step:
 	VMASKMOVPS   (R11), Y0, Y9
@@ -2465,43 +2927,53 @@ TEXT ·addVVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-16, R8
-	JZ   tail
-	MOVQ R8, R9
-	ANDQ $-32, R9
-	JZ   vector
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
 
-pair:
+by4:
 	VMOVUPS (CX)(DI*4), Z0
-	VMOVUPS (DX)(DI*4), Z1
-	VADDPS  Z1, Z0, Z0
+	VMOVUPS 64(CX)(DI*4), Z1
+	VMOVUPS 128(CX)(DI*4), Z2
+	VMOVUPS 192(CX)(DI*4), Z3
+	VMOVUPS (DX)(DI*4), Z4
+	VMOVUPS 64(DX)(DI*4), Z5
+	VMOVUPS 128(DX)(DI*4), Z6
+	VMOVUPS 192(DX)(DI*4), Z7
+	VADDPS  Z4, Z0, Z0
+	VADDPS  Z5, Z1, Z1
+	VADDPS  Z6, Z2, Z2
+	VADDPS  Z7, Z3, Z3
 	VMOVUPS Z0, (AX)(DI*4)
-	VMOVUPS 64(CX)(DI*4), Z0
-	VMOVUPS 64(DX)(DI*4), Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z1, 64(AX)(DI*4)
+	VMOVUPS Z2, 128(AX)(DI*4)
+	VMOVUPS Z3, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Z0
 	VMOVUPS (DX)(DI*4), Z1
 	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (CX)(DI*4), K1, Z0
 	VMOVUPS.Z (DX)(DI*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
@@ -2531,43 +3003,53 @@ TEXT ·subVVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-16, R8
-	JZ   tail
-	MOVQ R8, R9
-	ANDQ $-32, R9
-	JZ   vector
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
 
-pair:
+by4:
 	VMOVUPS (CX)(DI*4), Z0
-	VMOVUPS (DX)(DI*4), Z1
-	VSUBPS  Z1, Z0, Z0
+	VMOVUPS 64(CX)(DI*4), Z1
+	VMOVUPS 128(CX)(DI*4), Z2
+	VMOVUPS 192(CX)(DI*4), Z3
+	VMOVUPS (DX)(DI*4), Z4
+	VMOVUPS 64(DX)(DI*4), Z5
+	VMOVUPS 128(DX)(DI*4), Z6
+	VMOVUPS 192(DX)(DI*4), Z7
+	VSUBPS  Z4, Z0, Z0
+	VSUBPS  Z5, Z1, Z1
+	VSUBPS  Z6, Z2, Z2
+	VSUBPS  Z7, Z3, Z3
 	VMOVUPS Z0, (AX)(DI*4)
-	VMOVUPS 64(CX)(DI*4), Z0
-	VMOVUPS 64(DX)(DI*4), Z1
-	VSUBPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z1, 64(AX)(DI*4)
+	VMOVUPS Z2, 128(AX)(DI*4)
+	VMOVUPS Z3, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Z0
 	VMOVUPS (DX)(DI*4), Z1
 	VSUBPS  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (CX)(DI*4), K1, Z0
 	VMOVUPS.Z (DX)(DI*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
@@ -2597,43 +3079,53 @@ TEXT ·mulVVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-16, R8
-	JZ   tail
-	MOVQ R8, R9
-	ANDQ $-32, R9
-	JZ   vector
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
 
-pair:
+by4:
 	VMOVUPS (CX)(DI*4), Z0
-	VMOVUPS (DX)(DI*4), Z1
-	VMULPS  Z1, Z0, Z0
+	VMOVUPS 64(CX)(DI*4), Z1
+	VMOVUPS 128(CX)(DI*4), Z2
+	VMOVUPS 192(CX)(DI*4), Z3
+	VMOVUPS (DX)(DI*4), Z4
+	VMOVUPS 64(DX)(DI*4), Z5
+	VMOVUPS 128(DX)(DI*4), Z6
+	VMOVUPS 192(DX)(DI*4), Z7
+	VMULPS  Z4, Z0, Z0
+	VMULPS  Z5, Z1, Z1
+	VMULPS  Z6, Z2, Z2
+	VMULPS  Z7, Z3, Z3
 	VMOVUPS Z0, (AX)(DI*4)
-	VMOVUPS 64(CX)(DI*4), Z0
-	VMOVUPS 64(DX)(DI*4), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z0, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z1, 64(AX)(DI*4)
+	VMOVUPS Z2, 128(AX)(DI*4)
+	VMOVUPS Z3, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Z0
 	VMOVUPS (DX)(DI*4), Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (CX)(DI*4), K1, Z0
 	VMOVUPS.Z (DX)(DI*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
@@ -2663,51 +3155,66 @@ TEXT ·gateVVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
+
+by4:
+	VMOVUPS      (CX)(DI*4), Z0
+	VMOVUPS      64(CX)(DI*4), Z1
+	VMOVUPS      128(CX)(DI*4), Z2
+	VMOVUPS      192(CX)(DI*4), Z3
+	VMOVUPS      (DX)(DI*4), Z4
+	VMOVUPS      64(DX)(DI*4), Z5
+	VMOVUPS      128(DX)(DI*4), Z6
+	VMOVUPS      192(DX)(DI*4), Z7
+	VBROADCASTSS value00000000<>+0(SB), Z8
+	VCMPPS       $0x0e, Z8, Z4, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VCMPPS       $0x0e, Z8, Z5, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VCMPPS       $0x0e, Z8, Z6, K2
+	VMOVAPS.Z    Z2, K2, Z2
+	VCMPPS       $0x0e, Z8, Z7, K2
+	VMOVAPS.Z    Z3, K2, Z3
+	VMOVUPS      Z0, (AX)(DI*4)
+	VMOVUPS      Z1, 64(AX)(DI*4)
+	VMOVUPS      Z2, 128(AX)(DI*4)
+	VMOVUPS      Z3, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by4done:
+	MOVQ 8(BX), R8
 	ANDQ $-16, R8
-	JZ   tail
-	MOVQ R8, R9
-	ANDQ $-32, R9
-	JZ   vector
+	CMPQ DI, R8
+	JE   by1done
 
-pair:
-	VMOVUPS   (CX)(DI*4), Z0
-	VMOVUPS   (DX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
-	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS   Z0, (AX)(DI*4)
-	VMOVUPS   64(CX)(DI*4), Z0
-	VMOVUPS   64(DX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
-	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS   Z0, 64(AX)(DI*4)
-	ADDQ      $0x20, DI
-	CMPQ      DI, R9
-	JB        pair
-	CMPQ      DI, 8(BX)
-	JE        done
-	CMPQ      DI, R8
-	JE        tail
+by1:
+	VMOVUPS      (CX)(DI*4), Z0
+	VMOVUPS      (DX)(DI*4), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VCMPPS       $0x0e, Z2, Z1, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-vector:
-	VMOVUPS   (CX)(DI*4), Z0
-	VMOVUPS   (DX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
-	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS   Z0, (AX)(DI*4)
-	ADDQ      $0x10, DI
-	CMPQ      DI, R8
-	JB        vector
-	CMPQ      DI, 8(BX)
-	JE        done
-
-tail:
-	VMOVUPS.Z (CX)(DI*4), K1, Z0
-	VMOVUPS.Z (DX)(DI*4), K1, Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
-	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS   Z0, K1, (AX)(DI*4)
+by1done:
+	VMOVUPS.Z    (CX)(DI*4), K1, Z0
+	VMOVUPS.Z    (DX)(DI*4), K1, Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VCMPPS       $0x0e, Z2, Z1, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -2734,40 +3241,48 @@ TEXT ·addVSAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (DX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-pair:
+by4:
 	VMOVUPS (CX)(DI*4), Z1
+	VMOVUPS 64(CX)(DI*4), Z2
+	VMOVUPS 128(CX)(DI*4), Z3
+	VMOVUPS 192(CX)(DI*4), Z4
 	VADDPS  Z0, Z1, Z1
+	VADDPS  Z0, Z2, Z2
+	VADDPS  Z0, Z3, Z3
+	VADDPS  Z0, Z4, Z4
 	VMOVUPS Z1, (AX)(DI*4)
-	VMOVUPS 64(CX)(DI*4), Z1
-	VADDPS  Z0, Z1, Z1
-	VMOVUPS Z1, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z2, 64(AX)(DI*4)
+	VMOVUPS Z3, 128(AX)(DI*4)
+	VMOVUPS Z4, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Z1
 	VADDPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (CX)(DI*4), K1, Z1
 	VADDPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
@@ -2797,40 +3312,48 @@ TEXT ·subVSAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (DX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-pair:
+by4:
 	VMOVUPS (CX)(DI*4), Z1
+	VMOVUPS 64(CX)(DI*4), Z2
+	VMOVUPS 128(CX)(DI*4), Z3
+	VMOVUPS 192(CX)(DI*4), Z4
 	VSUBPS  Z0, Z1, Z1
+	VSUBPS  Z0, Z2, Z2
+	VSUBPS  Z0, Z3, Z3
+	VSUBPS  Z0, Z4, Z4
 	VMOVUPS Z1, (AX)(DI*4)
-	VMOVUPS 64(CX)(DI*4), Z1
-	VSUBPS  Z0, Z1, Z1
-	VMOVUPS Z1, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z2, 64(AX)(DI*4)
+	VMOVUPS Z3, 128(AX)(DI*4)
+	VMOVUPS Z4, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Z1
 	VSUBPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (CX)(DI*4), K1, Z1
 	VSUBPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
@@ -2860,40 +3383,48 @@ TEXT ·mulVSAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (DX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-pair:
+by4:
 	VMOVUPS (CX)(DI*4), Z1
+	VMOVUPS 64(CX)(DI*4), Z2
+	VMOVUPS 128(CX)(DI*4), Z3
+	VMOVUPS 192(CX)(DI*4), Z4
 	VMULPS  Z0, Z1, Z1
+	VMULPS  Z0, Z2, Z2
+	VMULPS  Z0, Z3, Z3
+	VMULPS  Z0, Z4, Z4
 	VMOVUPS Z1, (AX)(DI*4)
-	VMOVUPS 64(CX)(DI*4), Z1
-	VMULPS  Z0, Z1, Z1
-	VMOVUPS Z1, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z2, 64(AX)(DI*4)
+	VMOVUPS Z3, 128(AX)(DI*4)
+	VMOVUPS Z4, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (CX)(DI*4), Z1
 	VMULPS  Z0, Z1, Z1
 	VMOVUPS Z1, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (CX)(DI*4), K1, Z1
 	VMULPS    Z0, Z1, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
@@ -2923,47 +3454,60 @@ TEXT ·gateVSAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (DX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-pair:
-	VMOVUPS   (CX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z0, K2
-	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS   Z1, (AX)(DI*4)
-	VMOVUPS   64(CX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z0, K2
-	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS   Z1, 64(AX)(DI*4)
-	ADDQ      $0x20, DI
-	CMPQ      DI, R9
-	JB        pair
-	CMPQ      DI, 8(BX)
-	JE        done
-	CMPQ      DI, R8
-	JE        tail
+by4:
+	VMOVUPS      (CX)(DI*4), Z1
+	VMOVUPS      64(CX)(DI*4), Z2
+	VMOVUPS      128(CX)(DI*4), Z3
+	VMOVUPS      192(CX)(DI*4), Z4
+	VBROADCASTSS value00000000<>+0(SB), Z5
+	VCMPPS       $0x0e, Z5, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VCMPPS       $0x0e, Z5, Z0, K2
+	VMOVAPS.Z    Z2, K2, Z2
+	VCMPPS       $0x0e, Z5, Z0, K2
+	VMOVAPS.Z    Z3, K2, Z3
+	VCMPPS       $0x0e, Z5, Z0, K2
+	VMOVAPS.Z    Z4, K2, Z4
+	VMOVUPS      Z1, (AX)(DI*4)
+	VMOVUPS      Z2, 64(AX)(DI*4)
+	VMOVUPS      Z3, 128(AX)(DI*4)
+	VMOVUPS      Z4, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
 
-vector:
-	VMOVUPS   (CX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z0, K2
-	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS   Z1, (AX)(DI*4)
-	ADDQ      $0x10, DI
-	CMPQ      DI, R8
-	JB        vector
-	CMPQ      DI, 8(BX)
-	JE        done
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
 
-tail:
-	VMOVUPS.Z (CX)(DI*4), K1, Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z0, K2
-	VMOVAPS.Z Z1, K2, Z0
-	VMOVUPS   Z0, K1, (AX)(DI*4)
+by1:
+	VMOVUPS      (CX)(DI*4), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VCMPPS       $0x0e, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z1
+	VMOVUPS      Z1, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by1done:
+	VMOVUPS.Z    (CX)(DI*4), K1, Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VCMPPS       $0x0e, Z2, Z0, K2
+	VMOVAPS.Z    Z1, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -2990,40 +3534,48 @@ TEXT ·addSVAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-pair:
+by4:
 	VMOVUPS (DX)(DI*4), Z1
+	VMOVUPS 64(DX)(DI*4), Z2
+	VMOVUPS 128(DX)(DI*4), Z3
+	VMOVUPS 192(DX)(DI*4), Z4
 	VADDPS  Z1, Z0, Z1
+	VADDPS  Z2, Z0, Z2
+	VADDPS  Z3, Z0, Z3
+	VADDPS  Z4, Z0, Z4
 	VMOVUPS Z1, (AX)(DI*4)
-	VMOVUPS 64(DX)(DI*4), Z1
-	VADDPS  Z1, Z0, Z1
-	VMOVUPS Z1, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z2, 64(AX)(DI*4)
+	VMOVUPS Z3, 128(AX)(DI*4)
+	VMOVUPS Z4, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (DX)(DI*4), Z1
 	VADDPS  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (DX)(DI*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
@@ -3053,40 +3605,48 @@ TEXT ·subSVAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-pair:
+by4:
 	VMOVUPS (DX)(DI*4), Z1
+	VMOVUPS 64(DX)(DI*4), Z2
+	VMOVUPS 128(DX)(DI*4), Z3
+	VMOVUPS 192(DX)(DI*4), Z4
 	VSUBPS  Z1, Z0, Z1
+	VSUBPS  Z2, Z0, Z2
+	VSUBPS  Z3, Z0, Z3
+	VSUBPS  Z4, Z0, Z4
 	VMOVUPS Z1, (AX)(DI*4)
-	VMOVUPS 64(DX)(DI*4), Z1
-	VSUBPS  Z1, Z0, Z1
-	VMOVUPS Z1, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z2, 64(AX)(DI*4)
+	VMOVUPS Z3, 128(AX)(DI*4)
+	VMOVUPS Z4, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (DX)(DI*4), Z1
 	VSUBPS  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (DX)(DI*4), K1, Z1
 	VSUBPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
@@ -3116,40 +3676,48 @@ TEXT ·mulSVAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-pair:
+by4:
 	VMOVUPS (DX)(DI*4), Z1
+	VMOVUPS 64(DX)(DI*4), Z2
+	VMOVUPS 128(DX)(DI*4), Z3
+	VMOVUPS 192(DX)(DI*4), Z4
 	VMULPS  Z1, Z0, Z1
+	VMULPS  Z2, Z0, Z2
+	VMULPS  Z3, Z0, Z3
+	VMULPS  Z4, Z0, Z4
 	VMOVUPS Z1, (AX)(DI*4)
-	VMOVUPS 64(DX)(DI*4), Z1
-	VMULPS  Z1, Z0, Z1
-	VMOVUPS Z1, 64(AX)(DI*4)
-	ADDQ    $0x20, DI
-	CMPQ    DI, R9
-	JB      pair
+	VMOVUPS Z2, 64(AX)(DI*4)
+	VMOVUPS Z3, 128(AX)(DI*4)
+	VMOVUPS Z4, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
-	CMPQ    DI, R8
-	JE      tail
 
-vector:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
 	VMOVUPS (DX)(DI*4), Z1
 	VMULPS  Z1, Z0, Z1
 	VMOVUPS Z1, (AX)(DI*4)
 	ADDQ    $0x10, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMOVUPS.Z (DX)(DI*4), K1, Z1
 	VMULPS    Z1, Z0, Z0
 	VMOVUPS   Z0, K1, (AX)(DI*4)
@@ -3179,89 +3747,60 @@ TEXT ·gateSVAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
-	MOVQ         R8, R9
-	ANDQ         $-32, R9
-	JZ           vector
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-pair:
-	VMOVUPS   (DX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
-	VMOVAPS.Z Z0, K2, Z1
-	VMOVUPS   Z1, (AX)(DI*4)
-	VMOVUPS   64(DX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
-	VMOVAPS.Z Z0, K2, Z1
-	VMOVUPS   Z1, 64(AX)(DI*4)
-	ADDQ      $0x20, DI
-	CMPQ      DI, R9
-	JB        pair
-	CMPQ      DI, 8(BX)
-	JE        done
-	CMPQ      DI, R8
-	JE        tail
+by4:
+	VMOVUPS      (DX)(DI*4), Z1
+	VMOVUPS      64(DX)(DI*4), Z2
+	VMOVUPS      128(DX)(DI*4), Z3
+	VMOVUPS      192(DX)(DI*4), Z4
+	VBROADCASTSS value00000000<>+0(SB), Z5
+	VCMPPS       $0x0e, Z5, Z1, K2
+	VMOVAPS.Z    Z0, K2, Z1
+	VCMPPS       $0x0e, Z5, Z2, K2
+	VMOVAPS.Z    Z0, K2, Z2
+	VCMPPS       $0x0e, Z5, Z3, K2
+	VMOVAPS.Z    Z0, K2, Z3
+	VCMPPS       $0x0e, Z5, Z4, K2
+	VMOVAPS.Z    Z0, K2, Z4
+	VMOVUPS      Z1, (AX)(DI*4)
+	VMOVUPS      Z2, 64(AX)(DI*4)
+	VMOVUPS      Z3, 128(AX)(DI*4)
+	VMOVUPS      Z4, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
 
-vector:
-	VMOVUPS   (DX)(DI*4), Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
-	VMOVAPS.Z Z0, K2, Z1
-	VMOVUPS   Z1, (AX)(DI*4)
-	ADDQ      $0x10, DI
-	CMPQ      DI, R8
-	JB        vector
-	CMPQ      DI, 8(BX)
-	JE        done
-
-tail:
-	VMOVUPS.Z (DX)(DI*4), K1, Z1
-	VCMPPS    $0x0e, splat00000000<>+0(SB), Z1, K2
-	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS   Z0, K1, (AX)(DI*4)
-
-done:
-	ADDQ 16(BX), AX
-	ADDQ 24(BX), CX
-	ADDQ 32(BX), DX
-	DECQ SI
-	JNZ  row
-	VZEROUPPER
-	RET
-
-// func copyVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
-// Requires: AVX, AVX512F, BMI2
-TEXT ·copyVAVX512(SB), NOSPLIT, $0-32
-	MOVQ  dst+0(FP), AX
-	MOVQ  a+8(FP), CX
-	MOVQ  b+16(FP), DX
-	MOVQ  shape+24(FP), BX
-	MOVQ  8(BX), SI
-	ANDQ  $0x0f, SI
-	MOVQ  $-1, DI
-	BZHIQ SI, DI, DI
-	KMOVW DI, K1
-	MOVQ  (BX), SI
-
-row:
+by4done:
 	MOVQ 8(BX), R8
-	XORQ DI, DI
 	ANDQ $-16, R8
-	JZ   tail
+	CMPQ DI, R8
+	JE   by1done
 
-vector:
-	VMOVUPS (CX)(DI*4), Z0
-	VMOVUPS Z0, (AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
+by1:
+	VMOVUPS      (DX)(DI*4), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VCMPPS       $0x0e, Z2, Z1, K2
+	VMOVAPS.Z    Z0, K2, Z1
+	VMOVUPS      Z1, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-tail:
-	VMOVUPS.Z (CX)(DI*4), K1, Z0
-	VMOVUPS   Z0, K1, (AX)(DI*4)
+by1done:
+	VMOVUPS.Z    (DX)(DI*4), K1, Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VCMPPS       $0x0e, Z2, Z1, K2
+	VMOVAPS.Z    Z0, K2, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -3288,21 +3827,103 @@ TEXT ·copySAVX512(SB), NOSPLIT, $0-32
 
 row:
 	VBROADCASTSS (CX), Z0
-	MOVQ         8(BX), R8
 	XORQ         DI, DI
-	ANDQ         $-16, R8
-	JZ           tail
+	MOVQ         8(BX), R8
+	ANDQ         $-64, R8
+	CMPQ         DI, R8
+	JE           by4done
 
-vector:
+by4:
 	VMOVUPS Z0, (AX)(DI*4)
-	ADDQ    $0x10, DI
+	VMOVUPS Z0, 64(AX)(DI*4)
+	VMOVUPS Z0, 128(AX)(DI*4)
+	VMOVUPS Z0, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by4
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS Z0, (AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R8
+	JB      by1
+	CMPQ    DI, 8(BX)
+	JE      done
+
+by1done:
 	VMOVUPS Z0, K1, (AX)(DI*4)
+
+done:
+	ADDQ 16(BX), AX
+	ADDQ 24(BX), CX
+	ADDQ 32(BX), DX
+	DECQ SI
+	JNZ  row
+	VZEROUPPER
+	RET
+
+// func copyVAVX512(dst *float32, a *float32, b *float32, shape *[8]int)
+// Requires: AVX, AVX512F, BMI2
+TEXT ·copyVAVX512(SB), NOSPLIT, $0-32
+	MOVQ  dst+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  b+16(FP), DX
+	MOVQ  shape+24(FP), BX
+	MOVQ  8(BX), SI
+	ANDQ  $0x0f, SI
+	MOVQ  $-1, DI
+	BZHIQ SI, DI, DI
+	KMOVW DI, K1
+	MOVQ  (BX), SI
+
+row:
+	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
+
+by4:
+	VMOVUPS (CX)(DI*4), Z0
+	VMOVUPS 64(CX)(DI*4), Z1
+	VMOVUPS 128(CX)(DI*4), Z2
+	VMOVUPS 192(CX)(DI*4), Z3
+	VMOVUPS Z0, (AX)(DI*4)
+	VMOVUPS Z1, 64(AX)(DI*4)
+	VMOVUPS Z2, 128(AX)(DI*4)
+	VMOVUPS Z3, 192(AX)(DI*4)
+	ADDQ    $0x40, DI
+	CMPQ    DI, R8
+	JB      by4
+	CMPQ    DI, 8(BX)
+	JE      done
+
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS (CX)(DI*4), Z0
+	VMOVUPS Z0, (AX)(DI*4)
+	ADDQ    $0x10, DI
+	CMPQ    DI, R8
+	JB      by1
+	CMPQ    DI, 8(BX)
+	JE      done
+
+by1done:
+	VMOVUPS.Z (CX)(DI*4), K1, Z0
+	VMOVUPS   Z0, K1, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -3328,61 +3949,190 @@ TEXT ·expVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-16, R8
-	JZ   tail
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
 
-vector:
+by4:
 	VMOVUPS      (CX)(DI*4), Z0
-	VMOVUPS      splat42b00000<>+0(SB), Z1
+	VMOVUPS      64(CX)(DI*4), Z1
+	VMOVUPS      128(CX)(DI*4), Z2
+	VMOVUPS      192(CX)(DI*4), Z3
+	VBROADCASTSS value42b00000<>+0(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS valuec2a00000<>+0(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VCVTPS2DQ    Z5, Z5
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z7, Z7
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z5, Z8
+	VCVTDQ2PS    Z6, Z9
+	VCVTDQ2PS    Z7, Z10
+	VCVTDQ2PS    Z4, Z11
+	VBROADCASTSS value3f318000<>+0(SB), Z12
+	VFNMADD231PS Z12, Z8, Z0
+	VFNMADD231PS Z12, Z9, Z1
+	VFNMADD231PS Z12, Z10, Z2
+	VFNMADD231PS Z12, Z11, Z3
+	VBROADCASTSS valueb95e8083<>+0(SB), Z12
+	VFNMADD231PS Z12, Z8, Z0
+	VFNMADD231PS Z12, Z9, Z1
+	VFNMADD231PS Z12, Z10, Z2
+	VFNMADD231PS Z12, Z11, Z3
+	VPSLLD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS value3f800000<>+0(SB), Z8
+	VPADDD       Z8, Z5, Z5
+	VPADDD       Z8, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS value39500d01<>+0(SB), Z8
+	VBROADCASTSS value39500d01<>+0(SB), Z9
+	VBROADCASTSS value39500d01<>+0(SB), Z10
+	VBROADCASTSS value39500d01<>+0(SB), Z11
+	VBROADCASTSS value3ab60b61<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3c088889<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f000000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f800000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f800000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VMULPS       Z5, Z8, Z0
+	VMULPS       Z6, Z9, Z1
+	VMULPS       Z7, Z10, Z2
+	VMULPS       Z4, Z11, Z3
+	VMOVUPS      Z0, (AX)(DI*4)
+	VMOVUPS      Z1, 64(AX)(DI*4)
+	VMOVUPS      Z2, 128(AX)(DI*4)
+	VMOVUPS      Z3, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS      (CX)(DI*4), Z0
+	VBROADCASTSS value42b00000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VMOVUPS      splatc2a00000<>+0(SB), Z1
+	VBROADCASTSS valuec2a00000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VMULPS       splat3fb8aa3b<>+0(SB), Z0, Z2
-	VCVTPS2DQ    Z2, Z1
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
 	VCVTDQ2PS    Z1, Z2
-	VFNMADD231PS splat3f318000<>+0(SB), Z2, Z0
-	VFNMADD231PS splatb95e8083<>+0(SB), Z2, Z0
+	VBROADCASTSS value3f318000<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VBROADCASTSS valueb95e8083<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
 	VPSLLD       $0x17, Z1, Z1
-	VPADDD       splat3f800000<>+0(SB), Z1, Z1
-	VMOVUPS      splat39500d01<>+0(SB), Z2
-	VFMADD213PS  splat3ab60b61<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3c088889<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f000000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VBROADCASTSS value39500d01<>+0(SB), Z2
+	VBROADCASTSS value3ab60b61<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3c088889<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
 	VMULPS       Z1, Z2, Z0
 	VMOVUPS      Z0, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	CMPQ         DI, R8
-	JB           vector
+	JB           by1
 	CMPQ         DI, 8(BX)
 	JE           done
 
-tail:
+by1done:
 	VMOVUPS.Z    (CX)(DI*4), K1, Z0
-	VMOVUPS      splat42b00000<>+0(SB), Z1
+	VBROADCASTSS value42b00000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VMOVUPS      splatc2a00000<>+0(SB), Z1
+	VBROADCASTSS valuec2a00000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VMULPS       splat3fb8aa3b<>+0(SB), Z0, Z2
-	VCVTPS2DQ    Z2, Z1
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
 	VCVTDQ2PS    Z1, Z2
-	VFNMADD231PS splat3f318000<>+0(SB), Z2, Z0
-	VFNMADD231PS splatb95e8083<>+0(SB), Z2, Z0
+	VBROADCASTSS value3f318000<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VBROADCASTSS valueb95e8083<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
 	VPSLLD       $0x17, Z1, Z1
-	VPADDD       splat3f800000<>+0(SB), Z1, Z1
-	VMOVUPS      splat39500d01<>+0(SB), Z2
-	VFMADD213PS  splat3ab60b61<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3c088889<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f000000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VBROADCASTSS value39500d01<>+0(SB), Z2
+	VBROADCASTSS value3ab60b61<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3c088889<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
 	VMULPS       Z1, Z2, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
 
@@ -3410,27 +4160,54 @@ TEXT ·reciprocalVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
+
+by4:
+	VMOVUPS      (CX)(DI*4), Z0
+	VMOVUPS      64(CX)(DI*4), Z1
+	VMOVUPS      128(CX)(DI*4), Z2
+	VMOVUPS      192(CX)(DI*4), Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z4, Z1
+	VDIVPS       Z2, Z4, Z2
+	VDIVPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (AX)(DI*4)
+	VMOVUPS      Z1, 64(AX)(DI*4)
+	VMOVUPS      Z2, 128(AX)(DI*4)
+	VMOVUPS      Z3, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by4done:
+	MOVQ 8(BX), R8
 	ANDQ $-16, R8
-	JZ   tail
+	CMPQ DI, R8
+	JE   by1done
 
-vector:
-	VMOVUPS (CX)(DI*4), Z0
-	VMOVUPS splat3f800000<>+0(SB), Z1
-	VDIVPS  Z0, Z1, Z0
-	VMOVUPS Z0, (AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
+by1:
+	VMOVUPS      (CX)(DI*4), Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-tail:
-	VMOVUPS.Z (CX)(DI*4), K1, Z0
-	VMOVUPS   splat3f800000<>+0(SB), Z1
-	VDIVPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (AX)(DI*4)
+by1done:
+	VMOVUPS.Z    (CX)(DI*4), K1, Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -3456,29 +4233,60 @@ TEXT ·rsqrtVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
+
+by4:
+	VMOVUPS      (CX)(DI*4), Z0
+	VMOVUPS      64(CX)(DI*4), Z1
+	VMOVUPS      128(CX)(DI*4), Z2
+	VMOVUPS      192(CX)(DI*4), Z3
+	VSQRTPS      Z0, Z0
+	VSQRTPS      Z1, Z1
+	VSQRTPS      Z2, Z2
+	VSQRTPS      Z3, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z4, Z1
+	VDIVPS       Z2, Z4, Z2
+	VDIVPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (AX)(DI*4)
+	VMOVUPS      Z1, 64(AX)(DI*4)
+	VMOVUPS      Z2, 128(AX)(DI*4)
+	VMOVUPS      Z3, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by4done:
+	MOVQ 8(BX), R8
 	ANDQ $-16, R8
-	JZ   tail
+	CMPQ DI, R8
+	JE   by1done
 
-vector:
-	VMOVUPS (CX)(DI*4), Z0
-	VSQRTPS Z0, Z0
-	VMOVUPS splat3f800000<>+0(SB), Z1
-	VDIVPS  Z0, Z1, Z0
-	VMOVUPS Z0, (AX)(DI*4)
-	ADDQ    $0x10, DI
-	CMPQ    DI, R8
-	JB      vector
-	CMPQ    DI, 8(BX)
-	JE      done
+by1:
+	VMOVUPS      (CX)(DI*4), Z0
+	VSQRTPS      Z0, Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-tail:
-	VMOVUPS.Z (CX)(DI*4), K1, Z0
-	VSQRTPS   Z0, Z0
-	VMOVUPS   splat3f800000<>+0(SB), Z1
-	VDIVPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (AX)(DI*4)
+by1done:
+	VMOVUPS.Z    (CX)(DI*4), K1, Z0
+	VSQRTPS      Z0, Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -3504,69 +4312,217 @@ TEXT ·sigmoidVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-16, R8
-	JZ   tail
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
 
-vector:
+by4:
 	VMOVUPS      (CX)(DI*4), Z0
-	VMULPS       splatbf800000<>+0(SB), Z0, Z0
-	VMOVUPS      splat42b00000<>+0(SB), Z1
+	VMOVUPS      64(CX)(DI*4), Z1
+	VMOVUPS      128(CX)(DI*4), Z2
+	VMOVUPS      192(CX)(DI*4), Z3
+	VBROADCASTSS valuebf800000<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS value42b00000<>+0(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS valuec2a00000<>+0(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VCVTPS2DQ    Z5, Z5
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z7, Z7
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z5, Z8
+	VCVTDQ2PS    Z6, Z9
+	VCVTDQ2PS    Z7, Z10
+	VCVTDQ2PS    Z4, Z11
+	VBROADCASTSS value3f318000<>+0(SB), Z12
+	VFNMADD231PS Z12, Z8, Z0
+	VFNMADD231PS Z12, Z9, Z1
+	VFNMADD231PS Z12, Z10, Z2
+	VFNMADD231PS Z12, Z11, Z3
+	VBROADCASTSS valueb95e8083<>+0(SB), Z12
+	VFNMADD231PS Z12, Z8, Z0
+	VFNMADD231PS Z12, Z9, Z1
+	VFNMADD231PS Z12, Z10, Z2
+	VFNMADD231PS Z12, Z11, Z3
+	VPSLLD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS value3f800000<>+0(SB), Z8
+	VPADDD       Z8, Z5, Z5
+	VPADDD       Z8, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS value39500d01<>+0(SB), Z8
+	VBROADCASTSS value39500d01<>+0(SB), Z9
+	VBROADCASTSS value39500d01<>+0(SB), Z10
+	VBROADCASTSS value39500d01<>+0(SB), Z11
+	VBROADCASTSS value3ab60b61<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3c088889<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f000000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f800000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f800000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VMULPS       Z5, Z8, Z0
+	VMULPS       Z6, Z9, Z1
+	VMULPS       Z7, Z10, Z2
+	VMULPS       Z4, Z11, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z4, Z1
+	VDIVPS       Z2, Z4, Z2
+	VDIVPS       Z3, Z4, Z3
+	VMOVUPS      Z0, (AX)(DI*4)
+	VMOVUPS      Z1, 64(AX)(DI*4)
+	VMOVUPS      Z2, 128(AX)(DI*4)
+	VMOVUPS      Z3, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS      (CX)(DI*4), Z0
+	VBROADCASTSS valuebf800000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS value42b00000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VMOVUPS      splatc2a00000<>+0(SB), Z1
+	VBROADCASTSS valuec2a00000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VMULPS       splat3fb8aa3b<>+0(SB), Z0, Z2
-	VCVTPS2DQ    Z2, Z1
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
 	VCVTDQ2PS    Z1, Z2
-	VFNMADD231PS splat3f318000<>+0(SB), Z2, Z0
-	VFNMADD231PS splatb95e8083<>+0(SB), Z2, Z0
+	VBROADCASTSS value3f318000<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VBROADCASTSS valueb95e8083<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
 	VPSLLD       $0x17, Z1, Z1
-	VPADDD       splat3f800000<>+0(SB), Z1, Z1
-	VMOVUPS      splat39500d01<>+0(SB), Z2
-	VFMADD213PS  splat3ab60b61<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3c088889<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f000000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VBROADCASTSS value39500d01<>+0(SB), Z2
+	VBROADCASTSS value3ab60b61<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3c088889<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
 	VMULPS       Z1, Z2, Z0
-	VADDPS       splat3f800000<>+0(SB), Z0, Z0
-	VMOVUPS      splat3f800000<>+0(SB), Z1
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	CMPQ         DI, R8
-	JB           vector
+	JB           by1
 	CMPQ         DI, 8(BX)
 	JE           done
 
-tail:
+by1done:
 	VMOVUPS.Z    (CX)(DI*4), K1, Z0
-	VMULPS       splatbf800000<>+0(SB), Z0, Z0
-	VMOVUPS      splat42b00000<>+0(SB), Z1
+	VBROADCASTSS valuebf800000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS value42b00000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VMOVUPS      splatc2a00000<>+0(SB), Z1
+	VBROADCASTSS valuec2a00000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VMULPS       splat3fb8aa3b<>+0(SB), Z0, Z2
-	VCVTPS2DQ    Z2, Z1
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
 	VCVTDQ2PS    Z1, Z2
-	VFNMADD231PS splat3f318000<>+0(SB), Z2, Z0
-	VFNMADD231PS splatb95e8083<>+0(SB), Z2, Z0
+	VBROADCASTSS value3f318000<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VBROADCASTSS valueb95e8083<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
 	VPSLLD       $0x17, Z1, Z1
-	VPADDD       splat3f800000<>+0(SB), Z1, Z1
-	VMOVUPS      splat39500d01<>+0(SB), Z2
-	VFMADD213PS  splat3ab60b61<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3c088889<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f000000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VBROADCASTSS value39500d01<>+0(SB), Z2
+	VBROADCASTSS value3ab60b61<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3c088889<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
 	VMULPS       Z1, Z2, Z0
-	VADDPS       splat3f800000<>+0(SB), Z0, Z0
-	VMOVUPS      splat3f800000<>+0(SB), Z1
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
 
@@ -3594,72 +4550,227 @@ TEXT ·tanhVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-16, R8
-	JZ   tail
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
 
-vector:
+by4:
 	VMOVUPS      (CX)(DI*4), Z0
-	VMULPS       splatc0000000<>+0(SB), Z0, Z0
-	VMOVUPS      splat42b00000<>+0(SB), Z1
-	VMINPS       Z0, Z1, Z0
-	VMOVUPS      splatc2a00000<>+0(SB), Z1
-	VMAXPS       Z0, Z1, Z0
-	VMULPS       splat3fb8aa3b<>+0(SB), Z0, Z2
-	VCVTPS2DQ    Z2, Z1
-	VCVTDQ2PS    Z1, Z2
-	VFNMADD231PS splat3f318000<>+0(SB), Z2, Z0
-	VFNMADD231PS splatb95e8083<>+0(SB), Z2, Z0
-	VPSLLD       $0x17, Z1, Z1
-	VPADDD       splat3f800000<>+0(SB), Z1, Z1
-	VMOVUPS      splat39500d01<>+0(SB), Z2
-	VFMADD213PS  splat3ab60b61<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3c088889<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f000000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
-	VMULPS       Z1, Z2, Z0
-	VADDPS       splat3f800000<>+0(SB), Z0, Z0
-	VMOVUPS      splat40000000<>+0(SB), Z1
-	VDIVPS       Z0, Z1, Z0
-	VSUBPS       splat3f800000<>+0(SB), Z0, Z0
+	VMOVUPS      64(CX)(DI*4), Z1
+	VMOVUPS      128(CX)(DI*4), Z2
+	VMOVUPS      192(CX)(DI*4), Z3
+	VBROADCASTSS valuec0000000<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	VBROADCASTSS value42b00000<>+0(SB), Z4
+	VMINPS       Z0, Z4, Z0
+	VMINPS       Z1, Z4, Z1
+	VMINPS       Z2, Z4, Z2
+	VMINPS       Z3, Z4, Z3
+	VBROADCASTSS valuec2a00000<>+0(SB), Z4
+	VMAXPS       Z0, Z4, Z0
+	VMAXPS       Z1, Z4, Z1
+	VMAXPS       Z2, Z4, Z2
+	VMAXPS       Z3, Z4, Z3
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z4
+	VMULPS       Z4, Z0, Z5
+	VMULPS       Z4, Z1, Z6
+	VMULPS       Z4, Z2, Z7
+	VMULPS       Z4, Z3, Z4
+	VCVTPS2DQ    Z5, Z5
+	VCVTPS2DQ    Z6, Z6
+	VCVTPS2DQ    Z7, Z7
+	VCVTPS2DQ    Z4, Z4
+	VCVTDQ2PS    Z5, Z8
+	VCVTDQ2PS    Z6, Z9
+	VCVTDQ2PS    Z7, Z10
+	VCVTDQ2PS    Z4, Z11
+	VBROADCASTSS value3f318000<>+0(SB), Z12
+	VFNMADD231PS Z12, Z8, Z0
+	VFNMADD231PS Z12, Z9, Z1
+	VFNMADD231PS Z12, Z10, Z2
+	VFNMADD231PS Z12, Z11, Z3
+	VBROADCASTSS valueb95e8083<>+0(SB), Z12
+	VFNMADD231PS Z12, Z8, Z0
+	VFNMADD231PS Z12, Z9, Z1
+	VFNMADD231PS Z12, Z10, Z2
+	VFNMADD231PS Z12, Z11, Z3
+	VPSLLD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VPSLLD       $0x17, Z4, Z4
+	VBROADCASTSS value3f800000<>+0(SB), Z8
+	VPADDD       Z8, Z5, Z5
+	VPADDD       Z8, Z6, Z6
+	VPADDD       Z8, Z7, Z7
+	VPADDD       Z8, Z4, Z4
+	VBROADCASTSS value39500d01<>+0(SB), Z8
+	VBROADCASTSS value39500d01<>+0(SB), Z9
+	VBROADCASTSS value39500d01<>+0(SB), Z10
+	VBROADCASTSS value39500d01<>+0(SB), Z11
+	VBROADCASTSS value3ab60b61<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3c088889<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f000000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f800000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VBROADCASTSS value3f800000<>+0(SB), Z12
+	VFMADD213PS  Z12, Z0, Z8
+	VFMADD213PS  Z12, Z1, Z9
+	VFMADD213PS  Z12, Z2, Z10
+	VFMADD213PS  Z12, Z3, Z11
+	VMULPS       Z5, Z8, Z0
+	VMULPS       Z6, Z9, Z1
+	VMULPS       Z7, Z10, Z2
+	VMULPS       Z4, Z11, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z0, Z0
+	VADDPS       Z4, Z1, Z1
+	VADDPS       Z4, Z2, Z2
+	VADDPS       Z4, Z3, Z3
+	VBROADCASTSS value40000000<>+0(SB), Z4
+	VDIVPS       Z0, Z4, Z0
+	VDIVPS       Z1, Z4, Z1
+	VDIVPS       Z2, Z4, Z2
+	VDIVPS       Z3, Z4, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
 	VMOVUPS      Z0, (AX)(DI*4)
-	ADDQ         $0x10, DI
+	VMOVUPS      Z1, 64(AX)(DI*4)
+	VMOVUPS      Z2, 128(AX)(DI*4)
+	VMOVUPS      Z3, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
 	CMPQ         DI, R8
-	JB           vector
+	JB           by4
 	CMPQ         DI, 8(BX)
 	JE           done
 
-tail:
-	VMOVUPS.Z    (CX)(DI*4), K1, Z0
-	VMULPS       splatc0000000<>+0(SB), Z0, Z0
-	VMOVUPS      splat42b00000<>+0(SB), Z1
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS      (CX)(DI*4), Z0
+	VBROADCASTSS valuec0000000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS value42b00000<>+0(SB), Z1
 	VMINPS       Z0, Z1, Z0
-	VMOVUPS      splatc2a00000<>+0(SB), Z1
+	VBROADCASTSS valuec2a00000<>+0(SB), Z1
 	VMAXPS       Z0, Z1, Z0
-	VMULPS       splat3fb8aa3b<>+0(SB), Z0, Z2
-	VCVTPS2DQ    Z2, Z1
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
 	VCVTDQ2PS    Z1, Z2
-	VFNMADD231PS splat3f318000<>+0(SB), Z2, Z0
-	VFNMADD231PS splatb95e8083<>+0(SB), Z2, Z0
+	VBROADCASTSS value3f318000<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VBROADCASTSS valueb95e8083<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
 	VPSLLD       $0x17, Z1, Z1
-	VPADDD       splat3f800000<>+0(SB), Z1, Z1
-	VMOVUPS      splat39500d01<>+0(SB), Z2
-	VFMADD213PS  splat3ab60b61<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3c088889<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f000000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
-	VFMADD213PS  splat3f800000<>+0(SB), Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VBROADCASTSS value39500d01<>+0(SB), Z2
+	VBROADCASTSS value3ab60b61<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3c088889<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
 	VMULPS       Z1, Z2, Z0
-	VADDPS       splat3f800000<>+0(SB), Z0, Z0
-	VMOVUPS      splat40000000<>+0(SB), Z1
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS value40000000<>+0(SB), Z1
 	VDIVPS       Z0, Z1, Z0
-	VSUBPS       splat3f800000<>+0(SB), Z0, Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VSUBPS       Z1, Z0, Z0
+	VMOVUPS      Z0, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by1done:
+	VMOVUPS.Z    (CX)(DI*4), K1, Z0
+	VBROADCASTSS valuec0000000<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z0
+	VBROADCASTSS value42b00000<>+0(SB), Z1
+	VMINPS       Z0, Z1, Z0
+	VBROADCASTSS valuec2a00000<>+0(SB), Z1
+	VMAXPS       Z0, Z1, Z0
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z1
+	VMULPS       Z1, Z0, Z1
+	VCVTPS2DQ    Z1, Z1
+	VCVTDQ2PS    Z1, Z2
+	VBROADCASTSS value3f318000<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VBROADCASTSS valueb95e8083<>+0(SB), Z3
+	VFNMADD231PS Z3, Z2, Z0
+	VPSLLD       $0x17, Z1, Z1
+	VBROADCASTSS value3f800000<>+0(SB), Z2
+	VPADDD       Z2, Z1, Z1
+	VBROADCASTSS value39500d01<>+0(SB), Z2
+	VBROADCASTSS value3ab60b61<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3c088889<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f000000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VFMADD213PS  Z3, Z0, Z2
+	VMULPS       Z1, Z2, Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VADDPS       Z1, Z0, Z0
+	VBROADCASTSS value40000000<>+0(SB), Z1
+	VDIVPS       Z0, Z1, Z0
+	VBROADCASTSS value3f800000<>+0(SB), Z1
+	VSUBPS       Z1, Z0, Z0
 	VMOVUPS      Z0, K1, (AX)(DI*4)
 
 done:
@@ -3686,92 +4797,300 @@ TEXT ·softplusVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
-	ANDQ $-16, R8
-	JZ   tail
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
 
-vector:
+by4:
 	VMOVUPS      (CX)(DI*4), Z0
-	VMOVUPS      splat00000000<>+0(SB), Z1
+	VMOVUPS      64(CX)(DI*4), Z1
+	VMOVUPS      128(CX)(DI*4), Z2
+	VMOVUPS      192(CX)(DI*4), Z3
+	VBROADCASTSS value00000000<>+0(SB), Z4
+	VSUBPS       Z0, Z4, Z5
+	VSUBPS       Z1, Z4, Z6
+	VSUBPS       Z2, Z4, Z7
+	VSUBPS       Z3, Z4, Z4
+	VMINPS       Z0, Z5, Z5
+	VMINPS       Z1, Z6, Z6
+	VMINPS       Z2, Z7, Z7
+	VMINPS       Z3, Z4, Z4
+	VBROADCASTSS value42b00000<>+0(SB), Z8
+	VMINPS       Z5, Z8, Z5
+	VMINPS       Z6, Z8, Z6
+	VMINPS       Z7, Z8, Z7
+	VMINPS       Z4, Z8, Z4
+	VBROADCASTSS valuec2a00000<>+0(SB), Z8
+	VMAXPS       Z5, Z8, Z5
+	VMAXPS       Z6, Z8, Z6
+	VMAXPS       Z7, Z8, Z7
+	VMAXPS       Z4, Z8, Z4
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z8
+	VMULPS       Z8, Z5, Z9
+	VMULPS       Z8, Z6, Z10
+	VMULPS       Z8, Z7, Z11
+	VMULPS       Z8, Z4, Z8
+	VCVTPS2DQ    Z9, Z9
+	VCVTPS2DQ    Z10, Z10
+	VCVTPS2DQ    Z11, Z11
+	VCVTPS2DQ    Z8, Z8
+	VCVTDQ2PS    Z9, Z12
+	VCVTDQ2PS    Z10, Z13
+	VCVTDQ2PS    Z11, Z14
+	VCVTDQ2PS    Z8, Z15
+	VBROADCASTSS value3f318000<>+0(SB), Z16
+	VFNMADD231PS Z16, Z12, Z5
+	VFNMADD231PS Z16, Z13, Z6
+	VFNMADD231PS Z16, Z14, Z7
+	VFNMADD231PS Z16, Z15, Z4
+	VBROADCASTSS valueb95e8083<>+0(SB), Z16
+	VFNMADD231PS Z16, Z12, Z5
+	VFNMADD231PS Z16, Z13, Z6
+	VFNMADD231PS Z16, Z14, Z7
+	VFNMADD231PS Z16, Z15, Z4
+	VPSLLD       $0x17, Z9, Z9
+	VPSLLD       $0x17, Z10, Z10
+	VPSLLD       $0x17, Z11, Z11
+	VPSLLD       $0x17, Z8, Z8
+	VBROADCASTSS value3f800000<>+0(SB), Z12
+	VPADDD       Z12, Z9, Z9
+	VPADDD       Z12, Z10, Z10
+	VPADDD       Z12, Z11, Z11
+	VPADDD       Z12, Z8, Z8
+	VBROADCASTSS value39500d01<>+0(SB), Z12
+	VBROADCASTSS value39500d01<>+0(SB), Z13
+	VBROADCASTSS value39500d01<>+0(SB), Z14
+	VBROADCASTSS value39500d01<>+0(SB), Z15
+	VBROADCASTSS value3ab60b61<>+0(SB), Z16
+	VFMADD213PS  Z16, Z5, Z12
+	VFMADD213PS  Z16, Z6, Z13
+	VFMADD213PS  Z16, Z7, Z14
+	VFMADD213PS  Z16, Z4, Z15
+	VBROADCASTSS value3c088889<>+0(SB), Z16
+	VFMADD213PS  Z16, Z5, Z12
+	VFMADD213PS  Z16, Z6, Z13
+	VFMADD213PS  Z16, Z7, Z14
+	VFMADD213PS  Z16, Z4, Z15
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z16
+	VFMADD213PS  Z16, Z5, Z12
+	VFMADD213PS  Z16, Z6, Z13
+	VFMADD213PS  Z16, Z7, Z14
+	VFMADD213PS  Z16, Z4, Z15
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z16
+	VFMADD213PS  Z16, Z5, Z12
+	VFMADD213PS  Z16, Z6, Z13
+	VFMADD213PS  Z16, Z7, Z14
+	VFMADD213PS  Z16, Z4, Z15
+	VBROADCASTSS value3f000000<>+0(SB), Z16
+	VFMADD213PS  Z16, Z5, Z12
+	VFMADD213PS  Z16, Z6, Z13
+	VFMADD213PS  Z16, Z7, Z14
+	VFMADD213PS  Z16, Z4, Z15
+	VBROADCASTSS value3f800000<>+0(SB), Z16
+	VFMADD213PS  Z16, Z5, Z12
+	VFMADD213PS  Z16, Z6, Z13
+	VFMADD213PS  Z16, Z7, Z14
+	VFMADD213PS  Z16, Z4, Z15
+	VBROADCASTSS value3f800000<>+0(SB), Z16
+	VFMADD213PS  Z16, Z5, Z12
+	VFMADD213PS  Z16, Z6, Z13
+	VFMADD213PS  Z16, Z7, Z14
+	VFMADD213PS  Z16, Z4, Z15
+	VMULPS       Z9, Z12, Z4
+	VMULPS       Z10, Z13, Z5
+	VMULPS       Z11, Z14, Z6
+	VMULPS       Z8, Z15, Z7
+	VBROADCASTSS value40000000<>+0(SB), Z8
+	VADDPS       Z8, Z4, Z9
+	VADDPS       Z8, Z5, Z10
+	VADDPS       Z8, Z6, Z11
+	VADDPS       Z8, Z7, Z8
+	VDIVPS       Z9, Z4, Z4
+	VDIVPS       Z10, Z5, Z5
+	VDIVPS       Z11, Z6, Z6
+	VDIVPS       Z8, Z7, Z7
+	VMULPS       Z4, Z4, Z8
+	VMULPS       Z5, Z5, Z9
+	VMULPS       Z6, Z6, Z10
+	VMULPS       Z7, Z7, Z11
+	VBROADCASTSS value3e1d89d9<>+0(SB), Z12
+	VBROADCASTSS value3e1d89d9<>+0(SB), Z13
+	VBROADCASTSS value3e1d89d9<>+0(SB), Z14
+	VBROADCASTSS value3e1d89d9<>+0(SB), Z15
+	VBROADCASTSS value3e3a2e8c<>+0(SB), Z16
+	VFMADD213PS  Z16, Z8, Z12
+	VFMADD213PS  Z16, Z9, Z13
+	VFMADD213PS  Z16, Z10, Z14
+	VFMADD213PS  Z16, Z11, Z15
+	VBROADCASTSS value3e638e39<>+0(SB), Z16
+	VFMADD213PS  Z16, Z8, Z12
+	VFMADD213PS  Z16, Z9, Z13
+	VFMADD213PS  Z16, Z10, Z14
+	VFMADD213PS  Z16, Z11, Z15
+	VBROADCASTSS value3e924925<>+0(SB), Z16
+	VFMADD213PS  Z16, Z8, Z12
+	VFMADD213PS  Z16, Z9, Z13
+	VFMADD213PS  Z16, Z10, Z14
+	VFMADD213PS  Z16, Z11, Z15
+	VBROADCASTSS value3ecccccd<>+0(SB), Z16
+	VFMADD213PS  Z16, Z8, Z12
+	VFMADD213PS  Z16, Z9, Z13
+	VFMADD213PS  Z16, Z10, Z14
+	VFMADD213PS  Z16, Z11, Z15
+	VBROADCASTSS value3f2aaaab<>+0(SB), Z16
+	VFMADD213PS  Z16, Z8, Z12
+	VFMADD213PS  Z16, Z9, Z13
+	VFMADD213PS  Z16, Z10, Z14
+	VFMADD213PS  Z16, Z11, Z15
+	VBROADCASTSS value40000000<>+0(SB), Z16
+	VFMADD213PS  Z16, Z8, Z12
+	VFMADD213PS  Z16, Z9, Z13
+	VFMADD213PS  Z16, Z10, Z14
+	VFMADD213PS  Z16, Z11, Z15
+	VBROADCASTSS value00000000<>+0(SB), Z8
+	VMAXPS       Z0, Z8, Z0
+	VMAXPS       Z1, Z8, Z1
+	VMAXPS       Z2, Z8, Z2
+	VMAXPS       Z3, Z8, Z3
+	VFMADD213PS  Z0, Z4, Z12
+	VFMADD213PS  Z1, Z5, Z13
+	VFMADD213PS  Z2, Z6, Z14
+	VFMADD213PS  Z3, Z7, Z15
+	VMOVUPS      Z12, (AX)(DI*4)
+	VMOVUPS      Z13, 64(AX)(DI*4)
+	VMOVUPS      Z14, 128(AX)(DI*4)
+	VMOVUPS      Z15, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by4done:
+	MOVQ 8(BX), R8
+	ANDQ $-16, R8
+	CMPQ DI, R8
+	JE   by1done
+
+by1:
+	VMOVUPS      (CX)(DI*4), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
 	VSUBPS       Z0, Z1, Z1
 	VMINPS       Z0, Z1, Z1
-	VMOVUPS      splat42b00000<>+0(SB), Z2
+	VBROADCASTSS value42b00000<>+0(SB), Z2
 	VMINPS       Z1, Z2, Z1
-	VMOVUPS      splatc2a00000<>+0(SB), Z2
+	VBROADCASTSS valuec2a00000<>+0(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VMULPS       splat3fb8aa3b<>+0(SB), Z1, Z3
-	VCVTPS2DQ    Z3, Z2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VCVTPS2DQ    Z2, Z2
 	VCVTDQ2PS    Z2, Z3
-	VFNMADD231PS splat3f318000<>+0(SB), Z3, Z1
-	VFNMADD231PS splatb95e8083<>+0(SB), Z3, Z1
+	VBROADCASTSS value3f318000<>+0(SB), Z4
+	VFNMADD231PS Z4, Z3, Z1
+	VBROADCASTSS valueb95e8083<>+0(SB), Z4
+	VFNMADD231PS Z4, Z3, Z1
 	VPSLLD       $0x17, Z2, Z2
-	VPADDD       splat3f800000<>+0(SB), Z2, Z2
-	VMOVUPS      splat39500d01<>+0(SB), Z3
-	VFMADD213PS  splat3ab60b61<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3c088889<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3f000000<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3f800000<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3f800000<>+0(SB), Z1, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
+	VBROADCASTSS value39500d01<>+0(SB), Z3
+	VBROADCASTSS value3ab60b61<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3c088889<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
 	VMULPS       Z2, Z3, Z1
-	VADDPS       splat40000000<>+0(SB), Z1, Z2
+	VBROADCASTSS value40000000<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z2
 	VDIVPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VMOVUPS      splat3e1d89d9<>+0(SB), Z3
-	VFMADD213PS  splat3e3a2e8c<>+0(SB), Z2, Z3
-	VFMADD213PS  splat3e638e39<>+0(SB), Z2, Z3
-	VFMADD213PS  splat3e924925<>+0(SB), Z2, Z3
-	VFMADD213PS  splat3ecccccd<>+0(SB), Z2, Z3
-	VFMADD213PS  splat3f2aaaab<>+0(SB), Z2, Z3
-	VFMADD213PS  splat40000000<>+0(SB), Z2, Z3
-	VMOVUPS      splat00000000<>+0(SB), Z2
+	VBROADCASTSS value3e1d89d9<>+0(SB), Z3
+	VBROADCASTSS value3e3a2e8c<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value3e638e39<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value3e924925<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value3ecccccd<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value3f2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value40000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value00000000<>+0(SB), Z2
 	VMAXPS       Z0, Z2, Z0
 	VFMADD213PS  Z0, Z1, Z3
 	VMOVUPS      Z3, (AX)(DI*4)
 	ADDQ         $0x10, DI
 	CMPQ         DI, R8
-	JB           vector
+	JB           by1
 	CMPQ         DI, 8(BX)
 	JE           done
 
-tail:
+by1done:
 	VMOVUPS.Z    (CX)(DI*4), K1, Z0
-	VMOVUPS      splat00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z1
 	VSUBPS       Z0, Z1, Z1
 	VMINPS       Z0, Z1, Z1
-	VMOVUPS      splat42b00000<>+0(SB), Z2
+	VBROADCASTSS value42b00000<>+0(SB), Z2
 	VMINPS       Z1, Z2, Z1
-	VMOVUPS      splatc2a00000<>+0(SB), Z2
+	VBROADCASTSS valuec2a00000<>+0(SB), Z2
 	VMAXPS       Z1, Z2, Z1
-	VMULPS       splat3fb8aa3b<>+0(SB), Z1, Z3
-	VCVTPS2DQ    Z3, Z2
+	VBROADCASTSS value3fb8aa3b<>+0(SB), Z2
+	VMULPS       Z2, Z1, Z2
+	VCVTPS2DQ    Z2, Z2
 	VCVTDQ2PS    Z2, Z3
-	VFNMADD231PS splat3f318000<>+0(SB), Z3, Z1
-	VFNMADD231PS splatb95e8083<>+0(SB), Z3, Z1
+	VBROADCASTSS value3f318000<>+0(SB), Z4
+	VFNMADD231PS Z4, Z3, Z1
+	VBROADCASTSS valueb95e8083<>+0(SB), Z4
+	VFNMADD231PS Z4, Z3, Z1
 	VPSLLD       $0x17, Z2, Z2
-	VPADDD       splat3f800000<>+0(SB), Z2, Z2
-	VMOVUPS      splat39500d01<>+0(SB), Z3
-	VFMADD213PS  splat3ab60b61<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3c088889<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3d2aaaab<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3e2aaaab<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3f000000<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3f800000<>+0(SB), Z1, Z3
-	VFMADD213PS  splat3f800000<>+0(SB), Z1, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VPADDD       Z3, Z2, Z2
+	VBROADCASTSS value39500d01<>+0(SB), Z3
+	VBROADCASTSS value3ab60b61<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3c088889<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3d2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3e2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3f000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z1, Z3
 	VMULPS       Z2, Z3, Z1
-	VADDPS       splat40000000<>+0(SB), Z1, Z2
+	VBROADCASTSS value40000000<>+0(SB), Z2
+	VADDPS       Z2, Z1, Z2
 	VDIVPS       Z2, Z1, Z1
 	VMULPS       Z1, Z1, Z2
-	VMOVUPS      splat3e1d89d9<>+0(SB), Z3
-	VFMADD213PS  splat3e3a2e8c<>+0(SB), Z2, Z3
-	VFMADD213PS  splat3e638e39<>+0(SB), Z2, Z3
-	VFMADD213PS  splat3e924925<>+0(SB), Z2, Z3
-	VFMADD213PS  splat3ecccccd<>+0(SB), Z2, Z3
-	VFMADD213PS  splat3f2aaaab<>+0(SB), Z2, Z3
-	VFMADD213PS  splat40000000<>+0(SB), Z2, Z3
-	VMOVUPS      splat00000000<>+0(SB), Z2
+	VBROADCASTSS value3e1d89d9<>+0(SB), Z3
+	VBROADCASTSS value3e3a2e8c<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value3e638e39<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value3e924925<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value3ecccccd<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value3f2aaaab<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value40000000<>+0(SB), Z4
+	VFMADD213PS  Z4, Z2, Z3
+	VBROADCASTSS value00000000<>+0(SB), Z2
 	VMAXPS       Z0, Z2, Z0
 	VFMADD213PS  Z0, Z1, Z3
 	VMOVUPS      Z3, K1, (AX)(DI*4)
@@ -3800,59 +5119,180 @@ TEXT ·logVAVX512(SB), NOSPLIT, $0-32
 	MOVQ  (BX), SI
 
 row:
-	MOVQ 8(BX), R8
 	XORQ DI, DI
+	MOVQ 8(BX), R8
+	ANDQ $-64, R8
+	CMPQ DI, R8
+	JE   by4done
+
+by4:
+	VMOVUPS      (CX)(DI*4), Z0
+	VMOVUPS      64(CX)(DI*4), Z1
+	VMOVUPS      128(CX)(DI*4), Z2
+	VMOVUPS      192(CX)(DI*4), Z3
+	VBROADCASTSS value3f3504f3<>+0(SB), Z4
+	VPSUBD       Z4, Z0, Z5
+	VPSUBD       Z4, Z1, Z6
+	VPSUBD       Z4, Z2, Z7
+	VPSUBD       Z4, Z3, Z4
+	VPSRAD       $0x17, Z5, Z5
+	VPSRAD       $0x17, Z6, Z6
+	VPSRAD       $0x17, Z7, Z7
+	VPSRAD       $0x17, Z4, Z4
+	VCVTDQ2PS    Z5, Z8
+	VCVTDQ2PS    Z6, Z9
+	VCVTDQ2PS    Z7, Z10
+	VCVTDQ2PS    Z4, Z11
+	VPSLLD       $0x17, Z5, Z5
+	VPSLLD       $0x17, Z6, Z6
+	VPSLLD       $0x17, Z7, Z7
+	VPSLLD       $0x17, Z4, Z4
+	VPSUBD       Z5, Z0, Z5
+	VPSUBD       Z6, Z1, Z6
+	VPSUBD       Z7, Z2, Z7
+	VPSUBD       Z4, Z3, Z4
+	VBROADCASTSS value3f800000<>+0(SB), Z12
+	VSUBPS       Z12, Z5, Z13
+	VSUBPS       Z12, Z6, Z14
+	VSUBPS       Z12, Z7, Z15
+	VSUBPS       Z12, Z4, Z12
+	VBROADCASTSS value3f800000<>+0(SB), Z16
+	VADDPS       Z16, Z5, Z5
+	VADDPS       Z16, Z6, Z6
+	VADDPS       Z16, Z7, Z7
+	VADDPS       Z16, Z4, Z4
+	VDIVPS       Z5, Z13, Z5
+	VDIVPS       Z6, Z14, Z6
+	VDIVPS       Z7, Z15, Z7
+	VDIVPS       Z4, Z12, Z4
+	VMULPS       Z5, Z5, Z12
+	VMULPS       Z6, Z6, Z13
+	VMULPS       Z7, Z7, Z14
+	VMULPS       Z4, Z4, Z15
+	VBROADCASTSS value3e638e39<>+0(SB), Z16
+	VBROADCASTSS value3e638e39<>+0(SB), Z17
+	VBROADCASTSS value3e638e39<>+0(SB), Z18
+	VBROADCASTSS value3e638e39<>+0(SB), Z19
+	VBROADCASTSS value3e924925<>+0(SB), Z20
+	VFMADD213PS  Z20, Z12, Z16
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VBROADCASTSS value3ecccccd<>+0(SB), Z20
+	VFMADD213PS  Z20, Z12, Z16
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VBROADCASTSS value3f2aaaab<>+0(SB), Z20
+	VFMADD213PS  Z20, Z12, Z16
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VBROADCASTSS value40000000<>+0(SB), Z20
+	VFMADD213PS  Z20, Z12, Z16
+	VFMADD213PS  Z20, Z13, Z17
+	VFMADD213PS  Z20, Z14, Z18
+	VFMADD213PS  Z20, Z15, Z19
+	VBROADCASTSS value3f317218<>+0(SB), Z12
+	VMULPS       Z12, Z8, Z8
+	VMULPS       Z12, Z9, Z9
+	VMULPS       Z12, Z10, Z10
+	VMULPS       Z12, Z11, Z11
+	VFMADD213PS  Z8, Z5, Z16
+	VFMADD213PS  Z9, Z6, Z17
+	VFMADD213PS  Z10, Z7, Z18
+	VFMADD213PS  Z11, Z4, Z19
+	VBROADCASTSS value00000000<>+0(SB), Z4
+	VSQRTPS      Z0, Z0
+	VSQRTPS      Z1, Z1
+	VSQRTPS      Z2, Z2
+	VSQRTPS      Z3, Z3
+	VFMADD231PS  Z4, Z0, Z16
+	VFMADD231PS  Z4, Z1, Z17
+	VFMADD231PS  Z4, Z2, Z18
+	VFMADD231PS  Z4, Z3, Z19
+	VMOVUPS      Z16, (AX)(DI*4)
+	VMOVUPS      Z17, 64(AX)(DI*4)
+	VMOVUPS      Z18, 128(AX)(DI*4)
+	VMOVUPS      Z19, 192(AX)(DI*4)
+	ADDQ         $0x40, DI
+	CMPQ         DI, R8
+	JB           by4
+	CMPQ         DI, 8(BX)
+	JE           done
+
+by4done:
+	MOVQ 8(BX), R8
 	ANDQ $-16, R8
-	JZ   tail
+	CMPQ DI, R8
+	JE   by1done
 
-vector:
-	VMOVUPS     (CX)(DI*4), Z0
-	VPSUBD      splat3f3504f3<>+0(SB), Z0, Z1
-	VPSRAD      $0x17, Z1, Z1
-	VCVTDQ2PS   Z1, Z2
-	VPSLLD      $0x17, Z1, Z1
-	VPSUBD      Z1, Z0, Z1
-	VSUBPS      splat3f800000<>+0(SB), Z1, Z3
-	VADDPS      splat3f800000<>+0(SB), Z1, Z1
-	VDIVPS      Z1, Z3, Z1
-	VMULPS      Z1, Z1, Z3
-	VMOVUPS     splat3e638e39<>+0(SB), Z4
-	VFMADD213PS splat3e924925<>+0(SB), Z3, Z4
-	VFMADD213PS splat3ecccccd<>+0(SB), Z3, Z4
-	VFMADD213PS splat3f2aaaab<>+0(SB), Z3, Z4
-	VFMADD213PS splat40000000<>+0(SB), Z3, Z4
-	VMULPS      splat3f317218<>+0(SB), Z2, Z2
-	VFMADD213PS Z2, Z1, Z4
-	VSQRTPS     Z0, Z0
-	VFMADD231PS splat00000000<>+0(SB), Z0, Z4
-	VMOVUPS     Z4, (AX)(DI*4)
-	ADDQ        $0x10, DI
-	CMPQ        DI, R8
-	JB          vector
-	CMPQ        DI, 8(BX)
-	JE          done
+by1:
+	VMOVUPS      (CX)(DI*4), Z0
+	VBROADCASTSS value3f3504f3<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VCVTDQ2PS    Z1, Z2
+	VPSLLD       $0x17, Z1, Z1
+	VPSUBD       Z1, Z0, Z1
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VSUBPS       Z3, Z1, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z1, Z1
+	VDIVPS       Z1, Z3, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS value3e638e39<>+0(SB), Z4
+	VBROADCASTSS value3e924925<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS value3ecccccd<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS value3f2aaaab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS value40000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS value3f317218<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VFMADD231PS  Z1, Z0, Z4
+	VMOVUPS      Z4, (AX)(DI*4)
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JB           by1
+	CMPQ         DI, 8(BX)
+	JE           done
 
-tail:
-	VMOVUPS.Z   (CX)(DI*4), K1, Z0
-	VPSUBD      splat3f3504f3<>+0(SB), Z0, Z1
-	VPSRAD      $0x17, Z1, Z1
-	VCVTDQ2PS   Z1, Z2
-	VPSLLD      $0x17, Z1, Z1
-	VPSUBD      Z1, Z0, Z1
-	VSUBPS      splat3f800000<>+0(SB), Z1, Z3
-	VADDPS      splat3f800000<>+0(SB), Z1, Z1
-	VDIVPS      Z1, Z3, Z1
-	VMULPS      Z1, Z1, Z3
-	VMOVUPS     splat3e638e39<>+0(SB), Z4
-	VFMADD213PS splat3e924925<>+0(SB), Z3, Z4
-	VFMADD213PS splat3ecccccd<>+0(SB), Z3, Z4
-	VFMADD213PS splat3f2aaaab<>+0(SB), Z3, Z4
-	VFMADD213PS splat40000000<>+0(SB), Z3, Z4
-	VMULPS      splat3f317218<>+0(SB), Z2, Z2
-	VFMADD213PS Z2, Z1, Z4
-	VSQRTPS     Z0, Z0
-	VFMADD231PS splat00000000<>+0(SB), Z0, Z4
-	VMOVUPS     Z4, K1, (AX)(DI*4)
+by1done:
+	VMOVUPS.Z    (CX)(DI*4), K1, Z0
+	VBROADCASTSS value3f3504f3<>+0(SB), Z1
+	VPSUBD       Z1, Z0, Z1
+	VPSRAD       $0x17, Z1, Z1
+	VCVTDQ2PS    Z1, Z2
+	VPSLLD       $0x17, Z1, Z1
+	VPSUBD       Z1, Z0, Z1
+	VBROADCASTSS value3f800000<>+0(SB), Z3
+	VSUBPS       Z3, Z1, Z3
+	VBROADCASTSS value3f800000<>+0(SB), Z4
+	VADDPS       Z4, Z1, Z1
+	VDIVPS       Z1, Z3, Z1
+	VMULPS       Z1, Z1, Z3
+	VBROADCASTSS value3e638e39<>+0(SB), Z4
+	VBROADCASTSS value3e924925<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS value3ecccccd<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS value3f2aaaab<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS value40000000<>+0(SB), Z5
+	VFMADD213PS  Z5, Z3, Z4
+	VBROADCASTSS value3f317218<>+0(SB), Z3
+	VMULPS       Z3, Z2, Z2
+	VFMADD213PS  Z2, Z1, Z4
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VSQRTPS      Z0, Z0
+	VFMADD231PS  Z1, Z0, Z4
+	VMOVUPS      Z4, K1, (AX)(DI*4)
 
 done:
 	ADDQ 16(BX), AX
@@ -3875,13 +5315,13 @@ TEXT ·product1x1AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	MOVQ       40(BX), R10
-	MOVQ       CX, R8
-	MOVQ       DX, R9
-	MOVQ       AX, R11
-	PREFETCHT0 (R11)
-	ADDQ       16(BX), R11
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	MOVQ         40(BX), R10
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         AX, R11
+	PREFETCHT0   (R11)
+	ADDQ         16(BX), R11
 
 step:
 	VMOVUPS      (R9), Z1
@@ -3924,13 +5364,13 @@ TEXT ·product1x1MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	MOVQ       40(BX), R10
-	MOVQ       CX, R8
-	MOVQ       DX, R9
-	MOVQ       AX, R11
-	PREFETCHT0 (R11)
-	ADDQ       16(BX), R11
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	MOVQ         40(BX), R10
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         AX, R11
+	PREFETCHT0   (R11)
+	ADDQ         16(BX), R11
 
 step:
 	VMOVUPS.Z    (R9), K1, Z1
@@ -3968,15 +5408,15 @@ TEXT ·product1x2AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	MOVQ       40(BX), R10
-	MOVQ       CX, R8
-	MOVQ       DX, R9
-	MOVQ       AX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       16(BX), R11
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	MOVQ         40(BX), R10
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         AX, R11
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	ADDQ         16(BX), R11
 
 step:
 	VMOVUPS      (R9), Z2
@@ -4024,15 +5464,15 @@ TEXT ·product1x2MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	MOVQ       40(BX), R10
-	MOVQ       CX, R8
-	MOVQ       DX, R9
-	MOVQ       AX, R11
-	PREFETCHT0 (R11)
-	PREFETCHT0 64(R11)
-	ADDQ       16(BX), R11
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	MOVQ         40(BX), R10
+	MOVQ         CX, R8
+	MOVQ         DX, R9
+	MOVQ         AX, R11
+	PREFETCHT0   (R11)
+	PREFETCHT0   64(R11)
+	ADDQ         16(BX), R11
 
 step:
 	VMOVUPS      (R9), Z2
@@ -4075,22 +5515,22 @@ TEXT ·product4x1AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	VMOVUPS    splat00000000<>+0(SB), Z2
-	VMOVUPS    splat00000000<>+0(SB), Z3
-	MOVQ       40(BX), R11
-	MOVQ       CX, R9
-	MOVQ       DX, R10
-	MOVQ       AX, R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VBROADCASTSS value00000000<>+0(SB), Z3
+	MOVQ         40(BX), R11
+	MOVQ         CX, R9
+	MOVQ         DX, R10
+	MOVQ         AX, R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
 
 step:
 	VMOVUPS      (R10), Z4
@@ -4154,22 +5594,22 @@ TEXT ·product4x1MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	VMOVUPS    splat00000000<>+0(SB), Z2
-	VMOVUPS    splat00000000<>+0(SB), Z3
-	MOVQ       40(BX), R11
-	MOVQ       CX, R9
-	MOVQ       DX, R10
-	MOVQ       AX, R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	ADDQ       16(BX), R12
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VBROADCASTSS value00000000<>+0(SB), Z3
+	MOVQ         40(BX), R11
+	MOVQ         CX, R9
+	MOVQ         DX, R10
+	MOVQ         AX, R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	ADDQ         16(BX), R12
 
 step:
 	VMOVUPS.Z    (R10), K1, Z4
@@ -4228,30 +5668,30 @@ TEXT ·product4x2AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	VMOVUPS    splat00000000<>+0(SB), Z2
-	VMOVUPS    splat00000000<>+0(SB), Z3
-	VMOVUPS    splat00000000<>+0(SB), Z4
-	VMOVUPS    splat00000000<>+0(SB), Z5
-	VMOVUPS    splat00000000<>+0(SB), Z6
-	VMOVUPS    splat00000000<>+0(SB), Z7
-	MOVQ       40(BX), R11
-	MOVQ       CX, R9
-	MOVQ       DX, R10
-	MOVQ       AX, R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-	ADDQ       16(BX), R12
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VBROADCASTSS value00000000<>+0(SB), Z3
+	VBROADCASTSS value00000000<>+0(SB), Z4
+	VBROADCASTSS value00000000<>+0(SB), Z5
+	VBROADCASTSS value00000000<>+0(SB), Z6
+	VBROADCASTSS value00000000<>+0(SB), Z7
+	MOVQ         40(BX), R11
+	MOVQ         CX, R9
+	MOVQ         DX, R10
+	MOVQ         AX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	ADDQ         16(BX), R12
 
 step:
 	PREFETCHT1   128(R10)
@@ -4334,30 +5774,30 @@ TEXT ·product4x2MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	VMOVUPS    splat00000000<>+0(SB), Z2
-	VMOVUPS    splat00000000<>+0(SB), Z3
-	VMOVUPS    splat00000000<>+0(SB), Z4
-	VMOVUPS    splat00000000<>+0(SB), Z5
-	VMOVUPS    splat00000000<>+0(SB), Z6
-	VMOVUPS    splat00000000<>+0(SB), Z7
-	MOVQ       40(BX), R11
-	MOVQ       CX, R9
-	MOVQ       DX, R10
-	MOVQ       AX, R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-	ADDQ       16(BX), R12
-	PREFETCHT0 (R12)
-	PREFETCHT0 64(R12)
-	ADDQ       16(BX), R12
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VBROADCASTSS value00000000<>+0(SB), Z3
+	VBROADCASTSS value00000000<>+0(SB), Z4
+	VBROADCASTSS value00000000<>+0(SB), Z5
+	VBROADCASTSS value00000000<>+0(SB), Z6
+	VBROADCASTSS value00000000<>+0(SB), Z7
+	MOVQ         40(BX), R11
+	MOVQ         CX, R9
+	MOVQ         DX, R10
+	MOVQ         AX, R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	ADDQ         16(BX), R12
+	PREFETCHT0   (R12)
+	PREFETCHT0   64(R12)
+	ADDQ         16(BX), R12
 
 step:
 	PREFETCHT1   128(R10)
@@ -4435,35 +5875,35 @@ TEXT ·product8x1AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	VMOVUPS    splat00000000<>+0(SB), Z2
-	VMOVUPS    splat00000000<>+0(SB), Z3
-	VMOVUPS    splat00000000<>+0(SB), Z4
-	VMOVUPS    splat00000000<>+0(SB), Z5
-	VMOVUPS    splat00000000<>+0(SB), Z6
-	VMOVUPS    splat00000000<>+0(SB), Z7
-	MOVQ       40(BX), R12
-	MOVQ       CX, R9
-	LEAQ       (CX)(DI*4), R10
-	MOVQ       DX, R11
-	MOVQ       AX, R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VBROADCASTSS value00000000<>+0(SB), Z3
+	VBROADCASTSS value00000000<>+0(SB), Z4
+	VBROADCASTSS value00000000<>+0(SB), Z5
+	VBROADCASTSS value00000000<>+0(SB), Z6
+	VBROADCASTSS value00000000<>+0(SB), Z7
+	MOVQ         40(BX), R12
+	MOVQ         CX, R9
+	LEAQ         (CX)(DI*4), R10
+	MOVQ         DX, R11
+	MOVQ         AX, R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
 
 step:
 	VMOVUPS      (R11), Z8
@@ -4556,35 +5996,35 @@ TEXT ·product8x1MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	VMOVUPS    splat00000000<>+0(SB), Z2
-	VMOVUPS    splat00000000<>+0(SB), Z3
-	VMOVUPS    splat00000000<>+0(SB), Z4
-	VMOVUPS    splat00000000<>+0(SB), Z5
-	VMOVUPS    splat00000000<>+0(SB), Z6
-	VMOVUPS    splat00000000<>+0(SB), Z7
-	MOVQ       40(BX), R12
-	MOVQ       CX, R9
-	LEAQ       (CX)(DI*4), R10
-	MOVQ       DX, R11
-	MOVQ       AX, R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	ADDQ       16(BX), R13
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VBROADCASTSS value00000000<>+0(SB), Z3
+	VBROADCASTSS value00000000<>+0(SB), Z4
+	VBROADCASTSS value00000000<>+0(SB), Z5
+	VBROADCASTSS value00000000<>+0(SB), Z6
+	VBROADCASTSS value00000000<>+0(SB), Z7
+	MOVQ         40(BX), R12
+	MOVQ         CX, R9
+	LEAQ         (CX)(DI*4), R10
+	MOVQ         DX, R11
+	MOVQ         AX, R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	ADDQ         16(BX), R13
 
 step:
 	VMOVUPS.Z    (R11), K1, Z8
@@ -4672,51 +6112,51 @@ TEXT ·product8x2AVX512(SB), NOSPLIT, $0-32
 	LEAQ (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	VMOVUPS    splat00000000<>+0(SB), Z2
-	VMOVUPS    splat00000000<>+0(SB), Z3
-	VMOVUPS    splat00000000<>+0(SB), Z4
-	VMOVUPS    splat00000000<>+0(SB), Z5
-	VMOVUPS    splat00000000<>+0(SB), Z6
-	VMOVUPS    splat00000000<>+0(SB), Z7
-	VMOVUPS    splat00000000<>+0(SB), Z8
-	VMOVUPS    splat00000000<>+0(SB), Z9
-	VMOVUPS    splat00000000<>+0(SB), Z10
-	VMOVUPS    splat00000000<>+0(SB), Z11
-	VMOVUPS    splat00000000<>+0(SB), Z12
-	VMOVUPS    splat00000000<>+0(SB), Z13
-	VMOVUPS    splat00000000<>+0(SB), Z14
-	VMOVUPS    splat00000000<>+0(SB), Z15
-	MOVQ       40(BX), R12
-	MOVQ       CX, R9
-	LEAQ       (CX)(DI*4), R10
-	MOVQ       DX, R11
-	MOVQ       AX, R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VBROADCASTSS value00000000<>+0(SB), Z3
+	VBROADCASTSS value00000000<>+0(SB), Z4
+	VBROADCASTSS value00000000<>+0(SB), Z5
+	VBROADCASTSS value00000000<>+0(SB), Z6
+	VBROADCASTSS value00000000<>+0(SB), Z7
+	VBROADCASTSS value00000000<>+0(SB), Z8
+	VBROADCASTSS value00000000<>+0(SB), Z9
+	VBROADCASTSS value00000000<>+0(SB), Z10
+	VBROADCASTSS value00000000<>+0(SB), Z11
+	VBROADCASTSS value00000000<>+0(SB), Z12
+	VBROADCASTSS value00000000<>+0(SB), Z13
+	VBROADCASTSS value00000000<>+0(SB), Z14
+	VBROADCASTSS value00000000<>+0(SB), Z15
+	MOVQ         40(BX), R12
+	MOVQ         CX, R9
+	LEAQ         (CX)(DI*4), R10
+	MOVQ         DX, R11
+	MOVQ         AX, R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
 
 step:
 	PREFETCHT1   128(R11)
@@ -4844,51 +6284,51 @@ TEXT ·product8x2MaskedAVX512(SB), NOSPLIT, $0-32
 	LEAQ  (DI)(DI*2), R8
 
 tile:
-	VMOVUPS    splat00000000<>+0(SB), Z0
-	VMOVUPS    splat00000000<>+0(SB), Z1
-	VMOVUPS    splat00000000<>+0(SB), Z2
-	VMOVUPS    splat00000000<>+0(SB), Z3
-	VMOVUPS    splat00000000<>+0(SB), Z4
-	VMOVUPS    splat00000000<>+0(SB), Z5
-	VMOVUPS    splat00000000<>+0(SB), Z6
-	VMOVUPS    splat00000000<>+0(SB), Z7
-	VMOVUPS    splat00000000<>+0(SB), Z8
-	VMOVUPS    splat00000000<>+0(SB), Z9
-	VMOVUPS    splat00000000<>+0(SB), Z10
-	VMOVUPS    splat00000000<>+0(SB), Z11
-	VMOVUPS    splat00000000<>+0(SB), Z12
-	VMOVUPS    splat00000000<>+0(SB), Z13
-	VMOVUPS    splat00000000<>+0(SB), Z14
-	VMOVUPS    splat00000000<>+0(SB), Z15
-	MOVQ       40(BX), R12
-	MOVQ       CX, R9
-	LEAQ       (CX)(DI*4), R10
-	MOVQ       DX, R11
-	MOVQ       AX, R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
-	PREFETCHT0 (R13)
-	PREFETCHT0 64(R13)
-	ADDQ       16(BX), R13
+	VBROADCASTSS value00000000<>+0(SB), Z0
+	VBROADCASTSS value00000000<>+0(SB), Z1
+	VBROADCASTSS value00000000<>+0(SB), Z2
+	VBROADCASTSS value00000000<>+0(SB), Z3
+	VBROADCASTSS value00000000<>+0(SB), Z4
+	VBROADCASTSS value00000000<>+0(SB), Z5
+	VBROADCASTSS value00000000<>+0(SB), Z6
+	VBROADCASTSS value00000000<>+0(SB), Z7
+	VBROADCASTSS value00000000<>+0(SB), Z8
+	VBROADCASTSS value00000000<>+0(SB), Z9
+	VBROADCASTSS value00000000<>+0(SB), Z10
+	VBROADCASTSS value00000000<>+0(SB), Z11
+	VBROADCASTSS value00000000<>+0(SB), Z12
+	VBROADCASTSS value00000000<>+0(SB), Z13
+	VBROADCASTSS value00000000<>+0(SB), Z14
+	VBROADCASTSS value00000000<>+0(SB), Z15
+	MOVQ         40(BX), R12
+	MOVQ         CX, R9
+	LEAQ         (CX)(DI*4), R10
+	MOVQ         DX, R11
+	MOVQ         AX, R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
+	PREFETCHT0   (R13)
+	PREFETCHT0   64(R13)
+	ADDQ         16(BX), R13
 
 step:
 	PREFETCHT1   128(R11)
@@ -5014,23 +6454,24 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	VMOVUPS splat00000000<>+0(SB), Y1
-	VMOVUPS splat00000000<>+0(SB), Y2
-	MOVQ    8(BX), R8
-	XORQ    DI, DI
-	ANDQ    $-8, R8
-	JZ      tail
+	VBROADCASTSS value00000000<>+0(SB), Y1
+	VBROADCASTSS value00000000<>+0(SB), Y2
+	XORQ         DI, DI
+	MOVQ         8(BX), R8
+	ANDQ         $-8, R8
+	CMPQ         DI, R8
+	JE           by1done
 
-vector:
+by1:
 	VMOVUPS (CX)(DI*4), Y3
 	VADDPS  Y3, Y2, Y2
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (CX)(DI*4), Y0, Y3
 	VBLENDVPS  Y0, Y3, Y1, Y3
 	VADDPS     Y3, Y2, Y2
@@ -5068,23 +6509,24 @@ TEXT ·maxAVX2(SB), NOSPLIT, $0-32
 	MOVQ    (BX), SI
 
 row:
-	VMOVUPS splatff7fffff<>+0(SB), Y1
-	VMOVUPS splatff7fffff<>+0(SB), Y2
-	MOVQ    8(BX), R8
-	XORQ    DI, DI
-	ANDQ    $-8, R8
-	JZ      tail
+	VBROADCASTSS valueff7fffff<>+0(SB), Y1
+	VBROADCASTSS valueff7fffff<>+0(SB), Y2
+	XORQ         DI, DI
+	MOVQ         8(BX), R8
+	ANDQ         $-8, R8
+	CMPQ         DI, R8
+	JE           by1done
 
-vector:
+by1:
 	VMOVUPS (CX)(DI*4), Y3
 	VMAXPS  Y3, Y2, Y2
 	ADDQ    $0x08, DI
 	CMPQ    DI, R8
-	JB      vector
+	JB      by1
 	CMPQ    DI, 8(BX)
 	JE      done
 
-tail:
+by1done:
 	VMASKMOVPS (CX)(DI*4), Y0, Y3
 	VBLENDVPS  Y0, Y3, Y1, Y3
 	VMAXPS     Y3, Y2, Y2
@@ -5107,12 +6549,88 @@ done:
 	VZEROUPPER
 	RET
 
-DATA splatff7fffff<>+0(SB)/8, $0xff7fffffff7fffff
-DATA splatff7fffff<>+8(SB)/8, $0xff7fffffff7fffff
-DATA splatff7fffff<>+16(SB)/8, $0xff7fffffff7fffff
-DATA splatff7fffff<>+24(SB)/8, $0xff7fffffff7fffff
-DATA splatff7fffff<>+32(SB)/8, $0xff7fffffff7fffff
-DATA splatff7fffff<>+40(SB)/8, $0xff7fffffff7fffff
-DATA splatff7fffff<>+48(SB)/8, $0xff7fffffff7fffff
-DATA splatff7fffff<>+56(SB)/8, $0xff7fffffff7fffff
-GLOBL splatff7fffff<>(SB), RODATA|NOPTR, $64
+DATA valueff7fffff<>+0(SB)/4, $0xff7fffff
+GLOBL valueff7fffff<>(SB), RODATA|NOPTR, $4
+
+// func transposeAVX2(dst *float32, a *float32, b *float32, shape *[8]int)
+// Requires: AVX
+TEXT ·transposeAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ shape+24(FP), DX
+	MOVQ (DX), BX
+
+rows:
+	MOVQ 8(DX), SI
+	MOVQ CX, DI
+	MOVQ AX, R8
+
+square:
+	VMOVUPS    (DI), Y0
+	ADDQ       48(DX), DI
+	VMOVUPS    (DI), Y1
+	ADDQ       48(DX), DI
+	VMOVUPS    (DI), Y2
+	ADDQ       48(DX), DI
+	VMOVUPS    (DI), Y3
+	ADDQ       48(DX), DI
+	VMOVUPS    (DI), Y4
+	ADDQ       48(DX), DI
+	VMOVUPS    (DI), Y5
+	ADDQ       48(DX), DI
+	VMOVUPS    (DI), Y6
+	ADDQ       48(DX), DI
+	VMOVUPS    (DI), Y7
+	ADDQ       48(DX), DI
+	MOVQ       R8, R9
+	VUNPCKLPS  Y1, Y0, Y8
+	VUNPCKLPS  Y3, Y2, Y9
+	VUNPCKLPD  Y9, Y8, Y10
+	VUNPCKHPD  Y9, Y8, Y8
+	VUNPCKHPS  Y1, Y0, Y0
+	VUNPCKHPS  Y3, Y2, Y1
+	VUNPCKLPD  Y1, Y0, Y2
+	VUNPCKHPD  Y1, Y0, Y0
+	VUNPCKLPS  Y5, Y4, Y1
+	VUNPCKLPS  Y7, Y6, Y3
+	VUNPCKLPD  Y3, Y1, Y9
+	VUNPCKHPD  Y3, Y1, Y1
+	VUNPCKHPS  Y5, Y4, Y3
+	VUNPCKHPS  Y7, Y6, Y4
+	VUNPCKLPD  Y4, Y3, Y5
+	VUNPCKHPD  Y4, Y3, Y3
+	VPERM2F128 $0x20, Y9, Y10, Y4
+	VPERM2F128 $0x31, Y9, Y10, Y6
+	VPERM2F128 $0x20, Y1, Y8, Y7
+	VPERM2F128 $0x31, Y1, Y8, Y1
+	VPERM2F128 $0x20, Y5, Y2, Y8
+	VPERM2F128 $0x31, Y5, Y2, Y2
+	VPERM2F128 $0x20, Y3, Y0, Y5
+	VPERM2F128 $0x31, Y3, Y0, Y0
+	VMOVUPS    Y4, (R9)
+	ADDQ       16(DX), R9
+	VMOVUPS    Y7, (R9)
+	ADDQ       16(DX), R9
+	VMOVUPS    Y8, (R9)
+	ADDQ       16(DX), R9
+	VMOVUPS    Y5, (R9)
+	ADDQ       16(DX), R9
+	VMOVUPS    Y6, (R9)
+	ADDQ       16(DX), R9
+	VMOVUPS    Y1, (R9)
+	ADDQ       16(DX), R9
+	VMOVUPS    Y2, (R9)
+	ADDQ       16(DX), R9
+	VMOVUPS    Y0, (R9)
+	ADDQ       16(DX), R9
+	ADDQ       $0x20, R8
+	SUBQ       $0x08, SI
+	JNZ        square
+	ADDQ       $0x20, CX
+	MOVQ       16(DX), SI
+	LEAQ       (AX)(SI*8), AX
+	SUBQ       $0x08, BX
+	JNZ        rows
+	VZEROUPPER
+	RET

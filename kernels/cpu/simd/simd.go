@@ -99,6 +99,14 @@ func (s Set) Reduce(op graph.Op) Kernel {
 	return assembly[key{int(AVX2), names[op]}]
 }
 
+// Transpose is a faster Gather for a block whose columns are adjacent in a, and whose rows are so in dst.
+func (s Set) Transpose(rows, columns int) Kernel {
+	if s == Portable || rows%int(AVX2) != 0 || columns%int(AVX2) != 0 {
+		return Gather
+	}
+	return assembly[key{int(AVX2), "transpose"}]
+}
+
 // Product gives a kernel for the top left part of a matrix product, and the size of that part.
 func (s Set) Product(rows, columns int) (kernel Kernel, partRows, partColumns int) {
 	if s == Portable {
