@@ -60,7 +60,7 @@ func (t *Tensor) TimesT(other *Tensor) *Tensor {
 func (t *Tensor) Softmax() *Tensor {
 	e := t.Sub(t.reduce(Max, []int{-1})).Exp()
 	y := e.Mul(e.Sum(-1).Reciprocal())
-	return y.withRule(t, func(gradient *Tensor) *Tensor { return gradient.Sub(gradient.Mul(y).Sum(-1)).Mul(y) })
+	return y.withRule(t, func(gradient *Tensor) *Tensor { return gradient.Sub(rowDots(gradient, y)).Mul(y) })
 }
 
 // Standardise gives the last axis zero mean and unit variance: a layer norm with no weights.

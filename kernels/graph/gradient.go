@@ -116,7 +116,11 @@ func share(t *Tensor, i int, gradient *Tensor) *Tensor {
 		}
 		return gradient.Slice(t.Axes[0], start, input.Shape[t.Axes[0]])
 	case Einsum:
-		return product([3]string{t.Labels[2], t.Labels[1-i], t.Labels[i]}, gradient, t.Inputs[1-i])
+		given := product([3]string{t.Labels[2], t.Labels[1-i], t.Labels[i]}, gradient, t.Inputs[1-i])
+		if given.Op == Einsum && !t.isDots() {
+			given.givenBy = t
+		}
+		return given
 	case Sum:
 		return gradient.Expand(input.Shape...)
 	case Copy, Add:

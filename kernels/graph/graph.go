@@ -74,6 +74,8 @@ type Tensor struct {
 	through *Tensor
 	rule    func(gradient *Tensor) *Tensor
 	learns  bool // some parameter gets a gradient by way of this node
+	// givenBy is set in a share that a product gives to one of its factors.
+	givenBy *Tensor
 }
 
 // Init says how a parameter starts: Constant, plus Uniform times U(-1, 1), plus Normal times N(0, 1).
