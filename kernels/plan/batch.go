@@ -29,11 +29,12 @@ func (p *Plan) Batched() bool {
 	return slices.ContainsFunc(p.Stages, func(s *Stage) bool { return s.Batching != PerSample })
 }
 
-func isCommon(o Operand) bool { return o.Region == Weights || o.Region == Tables }
+// IsCommon reports whether all samples have the same operand.
+func (o Operand) IsCommon() bool { return o.Region == Weights || o.Region == Tables }
 
 // usesOnlyScratch reports whether all of a stage's operands that are not common to the samples lie in the Scratch.
 func (s *Stage) usesOnlyScratch() bool {
-	return !slices.ContainsFunc(s.Operands, func(o Operand) bool { return o.Region != Scratch && !isCommon(o) })
+	return !slices.ContainsFunc(s.Operands, func(o Operand) bool { return o.Region != Scratch && !o.IsCommon() })
 }
 
 // possibleBatching is the way in which a stage could be batched, or PerSample if there is none.
@@ -41,7 +42,7 @@ func (s *Stage) possibleBatching() Batching {
 	if !s.IsProduct() || s.Operands[0].Region != Scratch || s.Count(Column) == 1 || len(s.PartialSums) > 0 {
 		return PerSample
 	}
-	if isCommon(s.Operands[1]) && s.usesOnlyScratch() {
+	if s.Operands[1].IsCommon() && s.usesOnlyScratch() {
 		return BatchRows
 	}
 	bare := len(s.Steps) == 1 && len(s.Operands) == 3

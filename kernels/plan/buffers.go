@@ -20,8 +20,15 @@ type buffer struct {
 // leastHalf is the smallest tensor worth keeping in bfloat16. Sums over rows, and losses, stay below it.
 const leastHalf = 512
 
+// leastHalfSum is the same for a sum. One of this size is a layer's value, and no longer a statistic of its rows.
+const leastHalfSum = 1536
+
 func newBuffer(t *graph.Tensor, mayBeHalf bool) *buffer {
-	if mayBeHalf && t.Size() >= leastHalf && t.Op != graph.Sum && t.Op != graph.Max {
+	least := leastHalf
+	if t.Op == graph.Sum {
+		least = leastHalfSum
+	}
+	if mayBeHalf && t.Size() >= least && t.Op != graph.Max {
 		return &buffer{size: Aligned((t.Size() + 1) / 2), half: true}
 	}
 	return &buffer{size: Aligned(t.Size())}

@@ -70,6 +70,8 @@ type fusion struct {
 	mustStore map[*graph.Tensor]bool
 	// cheap holds those that other stages compute again for themselves.
 	cheap map[*graph.Tensor]bool
+	// parts has the place in a concatenation of each tensor that can be read from there.
+	parts map[*graph.Tensor]sink
 	// live is the nodes that some sink depends on.
 	live []*graph.Tensor
 }
@@ -81,6 +83,7 @@ func fuse(g *graph.Graph, e *ends, options Options) *fusion {
 		level:     map[*graph.Tensor]int{},
 		buffers:   e.buffers,
 		mustStore: map[*graph.Tensor]bool{},
+		parts:     map[*graph.Tensor]sink{},
 		live:      liveNodes(g, e.sinks),
 	}
 	for _, t := range f.live {
@@ -117,13 +120,7 @@ func (f *fusion) visit(t *graph.Tensor) {
 		f.mustStore[t.Base] = true
 		return
 	case t.Op == graph.Concat:
-		axis := t.Axes[0]
-		start := 0
-		for _, part := range t.Inputs {
-			writer := f.addSink(sink{part, f.buffer(t), start * t.Strides[axis], t.Strides})
-			f.level[t] = max(f.level[t], writer.level)
-			start += part.Shape[axis]
-		}
+		f.concatenate(t)
 		return
 	case t.Op == graph.Einsum:
 		f.mustStore[t.Inputs[0]] = true
@@ -154,9 +151,8 @@ func (f *fusion) reduce(work *group, inputs []*graph.Tensor) *group {
 	return source.columns
 }
 
-// addSink has a value stored. One that only regroups a computed tensor is stored where that is computed, if strides
-// can say so.
-func (f *fusion) addSink(s sink) *group {
+// regrouped is a sink of the computed tensor that another's value only regroups, if strides can say so.
+func (f *fusion) regrouped(s sink) sink {
 	if s.value.Op == graph.Reshape && f.home[s.value.Inputs[0]] != nil {
 		whole := s.value.Inputs[0]
 		if strides, ok := graph.Regroup(s.value.Shape, s.strides, whole.Shape); ok {
@@ -164,6 +160,12 @@ func (f *fusion) addSink(s sink) *group {
 			s.strides = strides
 		}
 	}
+	return s
+}
+
+// addSink has a value stored, where it is computed if that can be.
+func (f *fusion) addSink(s sink) *group {
+	s = f.regrouped(s)
 	home := f.join(&group{shape: s.value.Shape}, []*graph.Tensor{s.value})
 	home.sinks = append(home.sinks, s)
 	return home

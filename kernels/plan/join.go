@@ -52,7 +52,7 @@ func (p *Plan) joinRowSweeps(joins func(product *Stage) bool) {
 		}
 		for operand, o := range sweep.Operands {
 			product := products[sweep.matrix(operand, Outer, Inner)]
-			if product == nil || uses[o.buffer] != 2 || o.buffer.fixed || sweep.writes(operand) {
+			if product == nil || uses[o.buffer] != 2 || o.buffer.fixed || sweep.Writes(operand) {
 				continue
 			}
 			if product.Batching == PerSample || sweep.usesOnlyScratch() {

@@ -148,6 +148,12 @@ func (w *stageWriter) operand(b *buffer, offset int, strides []int) int {
 }
 
 func (w *stageWriter) read(t *graph.Tensor, strides []int) int {
+	if part, found := w.parts[t.Base]; found {
+		if offset, moved, ok := part.locate(t.Offset, w.stage.Axes, strides); ok {
+			part.buffer.read = true
+			return w.operand(part.buffer, offset, moved)
+		}
+	}
 	b := w.buffer(t.Base)
 	b.read = true
 	return w.operand(b, t.Offset, strides)

@@ -47,7 +47,7 @@ func (p *Plan) wavesWithin(lag int) (waves []int, found bool) {
 		for i, stage := range p.Stages {
 			waves[i] = stage.earliestWave(ready, earliest)
 			for o, operand := range stage.Operands {
-				if stage.writes(o) {
+				if stage.Writes(o) {
 					ready[operand.buffer] = max(ready[operand.buffer], waves[i]+1)
 				}
 				key, isMemory := memoryOf(operand.buffer)
@@ -67,7 +67,7 @@ func (p *Plan) wavesWithin(lag int) (waves []int, found bool) {
 // earliestWave is the first in which all that the stage reads is ready, and its memories may be touched.
 func (s *Stage) earliestWave(ready map[*buffer]int, earliest map[memoryKey]int) (wave int) {
 	for o, operand := range s.Operands {
-		if !s.writes(o) {
+		if !s.Writes(o) {
 			wave = max(wave, ready[operand.buffer])
 		}
 		if key, isMemory := memoryOf(operand.buffer); isMemory {

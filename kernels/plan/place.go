@@ -8,7 +8,8 @@ import (
 // fastLife is the most waves that a value may spend in the Fast region.
 const fastLife = 4
 
-func (s *Stage) writes(operand int) bool {
+// Writes reports whether a stage writes an operand. It only reads the others.
+func (s *Stage) Writes(operand int) bool {
 	isTo := func(store Store) bool { return store.Operand == operand }
 	isGradient := s.Operands[operand].Region == Gradient
 	return isGradient || slices.ContainsFunc(s.Stores, isTo) || slices.ContainsFunc(s.PartialSums, isTo)
@@ -22,14 +23,14 @@ func (p *Plan) schedule() {
 			stage.Wave = lastWave
 		}
 		for i, operand := range stage.Operands {
-			if !stage.writes(i) {
+			if !stage.Writes(i) {
 				stage.Wave = max(stage.Wave, operand.buffer.ready)
 			}
 		}
 		for i, operand := range stage.Operands {
 			b := operand.buffer
 			switch {
-			case !stage.writes(i):
+			case !stage.Writes(i):
 				b.lastRead = max(b.lastRead, stage.Wave)
 				b.far = b.far || stage.Batching != PerSample
 			case b.ready == 0:

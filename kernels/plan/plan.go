@@ -184,6 +184,8 @@ type Source struct {
 type Options struct {
 	// Recompute has cheap element-wise values computed where they are used, instead of being stored.
 	Recompute bool
+	// ReadInPlace has a value that is stored into a concatenation read from there, instead of being stored twice.
+	ReadInPlace bool
 	// FastSize bounds the Fast region.
 	FastSize int
 	// Half keeps large values between stages, and large memories, in bfloat16. The Memory regions are then opaque.
@@ -215,6 +217,7 @@ func Compile(source Source, options Options) *Plan {
 	}
 	if slices.ContainsFunc(p.Stages, func(s *Stage) bool { return s.Batching == BatchRows }) {
 		options.FastSize = 0
+		p.alternate()
 	}
 	if options.Overlap && p.Memory.Size > 0 {
 		p.overlap()
