@@ -95,6 +95,23 @@ var operations = map[string]operation{
 		weights := graph.Product("cqpd,ctpd->cpqt", queries, r(3, 12, 2, 16).Tanh()).Scale(0.5).Softmax()
 		return graph.Product("cpqt,ctpd->cqpd", weights, r(3, 12, 2, 16).Tanh())
 	},
+	"long attention": func(r source) tensor {
+		weights := graph.Product("rhd,nhd->hrn", r(16, 2, 8).Tanh(), r(72, 2, 8).Tanh()).Softmax()
+		return graph.Product("hrn,nhd->rhd", weights, r(72, 2, 8).Tanh().Shift(1))
+	},
+	"shared weights": func(r source) tensor {
+		weights := r(9, 40).Softmax()
+		return weights.Times(r(40, 3)).Mul(weights.Square().Sum(-1))
+	},
+	"parts in place": func(r source) tensor {
+		part := r(24, 16).Tanh().TimesT(r(32, 16)).Scale(0.3)
+		byHead := part.Reshape(24, 4, 8)
+		other := r(24, 64).Tanh().Slice(1, 8, 32).Reshape(24, 4, 8)
+		crossed := byHead.Mul(other).Sum(-1).Reshape(24, 4)
+		keys := graph.Join(2, other, byHead).Reshape(24, 64)
+		inner := part.Slice(1, 4, 16).Times(r(16, 4)).Add(part.Slice(1, 9, 4)).Add(part.Slice(0, 3, 4).Sum().Tanh())
+		return keys.Times(r(64, 4)).Add(crossed).Add(inner)
+	},
 	"deep": func(r source) tensor {
 		return r(9, 260).Tanh().TimesT(r(256, 260)).Scale(0.1).Tanh().TimesT(r(40, 256))
 	},
@@ -140,4 +157,16 @@ func TestTilesFitASmallerGPU(t *testing.T) {
 	device.Info.Units = 2
 	some := map[string]operation{"wide": operations["wide"], "residual": operations["residual"]}
 	newTrial(some).check(t, device.With(opencl.WholeBatch), true, mixedTolerance)
+}
+
+// Where a work-group has few warps, small products are enough for its largest blocks and for reading ahead.
+func TestFewWarpsTakeLargeBlocks(t *testing.T) {
+	device := OpenCL(t)
+	device.Info.LargestGroup = 64
+	layers := func(r source) tensor {
+		x := r(136, 32).Tanh().TimesT(r(64, 32)).Add(r(64)).Scale(0.2).Tanh()
+		return x.Add(x.Times(r(64, 64)).Scale(0.2)).Standardise()
+	}
+	some := map[string]operation{"layers": layers, "narrow norm": operations["narrow norm"]}
+	newTrial(some).check(t, device, true, mixedTolerance)
 }

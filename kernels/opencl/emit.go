@@ -185,6 +185,7 @@ type function struct {
 	offsets               []int32
 	// units is how many parts the work has, and cost is roughly the instructions in one.
 	units, cost int
+	footprint
 }
 
 func emit(stage *plan.Stage, p *plan.Plan, t tuning) function {
@@ -204,6 +205,7 @@ func emit(stage *plan.Stage, p *plan.Plan, t tuning) function {
 		f.units, f.cost = w.eachUnit(t, w.elementWise)
 	}
 	w.enclose(&f)
+	f.footprint = w.footprint()
 	return f
 }
 

@@ -9,119 +9,179 @@ import (
 	"github.com/barcast/barcast/kernels/plan"
 )
 
-// unitWords is how many registers may hold what a unit of a sweep reads.
-const unitWords = 32
+// These are numbers of registers, for what a sweep reads.
+const (
+	// unitWords may hold what one unit does, and taskWords what all the units of a task do.
+	unitWords = 32
+	taskWords = 40
+	// Partial sums leave fewer for the task, so more is read again for each unit.
+	partUnitWords = 40
+	partWords     = 16
+)
 
 // A loopBody is written in three pieces: its indices, its reads and its work. Global memory takes a thousand cycles to
 // answer, so all the reads go before any of the work. They go into numbered sets of registers. The work finds its
-// values in set 0, and other sets hold the reads of later iterations.
+// values in set 0, and other sets hold the reads of later iterations. What all iterations share is read only once.
 type loopBody struct {
 	indices, work strings.Builder
-	reads         []read
-	// Some words may be read ahead, and room is how many more.
-	allowed, room int
+	// moving has the axes along which the iterations differ.
+	moving      []int
+	own, shared reads
 }
 
 // A read is the type of a value, and the expression that fetches it.
 type read struct{ kind, from string }
 
-// capture gives what a function writes as the body of a loop, which may read some words ahead.
-func (w *writer) capture(words int, write func()) *loopBody {
-	body := &loopBody{allowed: words, room: words}
+// reads are those of one kind. They take some words, and may take up to most.
+type reads struct {
+	name        string
+	list        []read
+	words, most int
+}
+
+// add gives the variable of set 0 that holds a read, if there is room for it.
+func (s *reads) add(r read, words int) (variable string, found bool) {
+	if !slices.Contains(s.list, r) {
+		if s.words+words > s.most {
+			return "", false
+		}
+		s.list = append(s.list, r)
+		s.words += words
+	}
+	return s.variable(slices.Index(s.list, r), 0), true
+}
+
+func (s *reads) variable(i, set int) string { return fmt.Sprintf("%s%d_%d", s.name, i, set) }
+
+func (s *reads) each(format func(i int, r read) string) (text string) {
+	for i, r := range s.list {
+		text += format(i, r)
+	}
+	return text
+}
+
+func (s *reads) declarations(set int) string {
+	return s.each(func(i int, r read) string { return fmt.Sprintf("%s %s; ", r.kind, s.variable(i, set)) })
+}
+
+func (s *reads) fetch(set int) string {
+	return s.each(func(i int, r read) string { return fmt.Sprintf("    %s = %s;\n", s.variable(i, set), r.from) })
+}
+
+// move copies one set of registers to another.
+func (s *reads) move(from, to int) string {
+	return s.each(func(i int, _ read) string { return s.variable(i, to) + " = " + s.variable(i, from) + "; " })
+}
+
+// newLoopBody is the body of a loop along some axes, with room for some words of each kind of read.
+func newLoopBody(moving []int, own, shared int) *loopBody {
+	return &loopBody{moving: moving, own: reads{name: "own", most: own}, shared: reads{name: "shared", most: shared}}
+}
+
+// capture has a function write a body.
+func (w *writer) capture(body *loopBody, write func()) {
 	outer := w.text
 	w.body = body
 	w.text = &body.work
 	write()
 	w.body = nil
 	w.text = outer
-	return body
-}
-
-// worthReadingAhead reports whether an operand lies far away and differs from row to row.
-func worthReadingAhead(o plan.Operand) bool {
-	switch o.Region {
-	case plan.Fast, plan.Weights, plan.Tables:
-		return false
-	case plan.Gradient:
-		return true
-	default:
-		return len(o.Strides) <= 1 || o.Strides[0] != 0
-	}
 }
 
 // read gives an expression for some words of an operand. In a loop they are read ahead, while there is room.
 func (w *writer) read(operand int, scalar string, words int, from string) string {
 	o := w.Operands[operand]
-	if w.body == nil || !worthReadingAhead(o) {
+	if w.body == nil || o.Region == plan.Fast {
 		return from
 	}
+	moves := func(axis int) bool { return axis != missing && w.Axes[axis].Size > 1 && o.Strides[axis] != 0 }
+	shared := !slices.ContainsFunc(w.body.moving, moves) && o.Region != plan.Gradient
 	r := read{vectorType(scalar, words), from}
 	if o.Region == plan.Gradient {
 		r.from = "adding ? " + from + " : 0.0f"
 	}
-	if !slices.Contains(w.body.reads, r) {
-		if words > w.body.room {
-			return from
+	if shared {
+		if variable, found := w.body.shared.add(r, words); found {
+			return variable
 		}
-		w.body.reads = append(w.body.reads, r)
-		w.body.room -= words
 	}
-	return fmt.Sprintf("r%d_0", slices.Index(w.body.reads, r))
-}
-
-func (b *loopBody) eachRead(format func(i int, r read) string) (text string) {
-	for i, r := range b.reads {
-		text += format(i, r)
+	if w.heldRuns > 0 && (shared || o.IsCommon()) {
+		return from // A tile's compiler knows that no store changes these, and reads them when it likes.
 	}
-	return text
+	if variable, found := w.body.own.add(r, words); found {
+		return variable
+	}
+	return from
 }
 
-func (b *loopBody) declarations(set int) string {
-	return b.eachRead(func(i int, r read) string { return fmt.Sprintf("%s r%d_%d; ", r.kind, i, set) })
+// fetchAt fills a set of registers with some of a body's reads, at one value of its loop's variable.
+func (w *writer) fetchAt(body *loopBody, some *reads, set int, variable, value string) {
+	if len(some.list) > 0 {
+		w.line("{ const int %s = %s;\n%s%s    }", variable, value, &body.indices, some.fetch(set))
+	}
 }
 
-func (b *loopBody) fetch(set int) string {
-	return b.eachRead(func(i int, r read) string { return fmt.Sprintf("    r%d_%d = %s;\n", i, set, r.from) })
+// fetchShared reads what all of a loop's iterations share.
+func (w *writer) fetchShared(body *loopBody, variable, first string) {
+	w.line("%s", body.shared.declarations(0))
+	w.fetchAt(body, &body.shared, 0, variable, first)
 }
 
-// move copies one set of registers to another.
-func (b *loopBody) move(from, to int) string {
-	return b.eachRead(func(i int, _ read) string { return fmt.Sprintf("r%d_%d = r%[1]d_%[3]d; ", i, to, from) })
-}
-
-// words is how many registers one set of the reads takes.
-func (b *loopBody) words() int { return b.allowed - b.room }
-
-// loop runs a body for each unit from first to end. The reads of up to some units go before the work of the first.
-func (w *writer) loop(body *loopBody, first, end string, most int) {
-	together := min(most, 2*unitWords/max(body.words(), 1))
+// loop runs a body for each unit from first to end.
+func (w *writer) loop(body *loopBody, first, end string) {
+	own := &body.own
+	w.fetchShared(body, "unit", first)
 	w.line("#pragma unroll 1")
-	if together <= 1 {
-		w.line("for (int unit = %s; unit < %s; unit++) { %s\n%s%s%s    }",
-			first, end, body.declarations(0), &body.indices, body.fetch(0), &body.work)
-		return
-	}
-	w.line("for (int next = %s; next < %s; next += %d) { %s", first, end, together, body.declarations(0))
+	w.line("for (int unit = %s; unit < %s; unit++) { %s", first, end, own.declarations(0))
+	w.line("%s%s%s    }", &body.indices, own.fetch(0), &body.work)
+}
+
+// loopAhead is loop with the reads of the next unit before the work of each.
+func (w *writer) loopAhead(body *loopBody, first, end string) {
+	own := &body.own
+	w.fetchShared(body, "unit", first)
+	w.line("%s", own.declarations(1))
+	w.fetchAt(body, own, 1, "unit", first)
+	w.line("#pragma unroll 1")
+	w.line("for (int unit = %s; unit < %s; unit++) { %s%s", first, end, own.declarations(0), own.move(1, 0))
+	w.line("const int next = unit + 1;")
+	w.line("if (next < %s)", end)
+	w.fetchAt(body, own, 1, "unit", "next")
+	w.line("%s%s    }", &body.indices, &body.work)
+}
+
+// loopInBatches is loop with the reads of up to some units before the work of the first.
+func (w *writer) loopInBatches(body *loopBody, first, end string, most int) {
+	own := &body.own
+	together := max(min(most, 2*unitWords/max(own.words, 1)), 1)
+	w.fetchShared(body, "unit", first)
+	w.line("#pragma unroll 1")
+	w.line("for (int next = %s; next < %s; next += %d) { %s", first, end, together, own.declarations(0))
 	for set := 1; set <= together; set++ {
-		w.line("%s\n    { const int unit = min(next + %d, %s - 1);\n%s%s    }",
-			body.declarations(set), set-1, end, &body.indices, body.fetch(set))
+		w.line("%s", own.declarations(set))
+		w.fetchAt(body, own, set, "unit", fmt.Sprintf("min(next + %d, %s - 1)", set-1, end))
 	}
 	for set := 1; set <= together; set++ {
 		w.line("if (next + %d < %s) { const int unit = next + %[1]d; %[3]s\n%s%s    }",
-			set-1, end, body.move(set, 0), &body.indices, &body.work)
+			set-1, end, own.move(set, 0), &body.indices, &body.work)
 	}
 	w.line("}")
 }
 
 // eachUnit writes the loop over a task's units, around what writes one.
 func (w *writer) eachUnit(t tuning, unit func(t tuning) (units, cost int)) (units, cost int) {
-	body := w.capture(unitWords, func() {
+	body := newLoopBody(w.AxesOf(plan.Outer), unitWords, taskWords)
+	w.capture(body, func() {
 		if w.IsProduct() {
 			w.body = nil // Its reads are in loops of its own.
 		}
 		units, cost = unit(t)
 	})
-	w.loop(body, "first", "end", 1)
+	if units > t.warps && body.own.words > 0 && 2*body.own.words <= unitWords {
+		w.loopAhead(body, "first", "end")
+	} else {
+		w.loop(body, "first", "end")
+	}
 	return units, cost
 }
 
@@ -131,7 +191,8 @@ func (w *writer) eachPart(t tuning) (parts, cost int) {
 	r := w.newReducer(t)
 	units := 0
 	var totals []string
-	body := w.capture(unitWords/2, func() {
+	body := newLoopBody(w.AxesOf(plan.Outer), partUnitWords, partWords)
+	w.capture(body, func() {
 		units, cost = r.unit()
 		for _, p := range r.held {
 			for _, sum := range w.PartialSums {
@@ -146,7 +207,7 @@ func (w *writer) eachPart(t tuning) (parts, cost int) {
 	w.line("for (int part = first; part < end; part++) {")
 	w.line("%s %s = 0.0f;", kind, strings.Join(totals, " = 0.0f, "))
 	first := fmt.Sprintf("part * %d / %d", units, w.Parts)
-	w.loop(body, first, fmt.Sprintf("(part + 1) * %d / %d", units, w.Parts), 1)
+	w.loop(body, first, fmt.Sprintf("(part + 1) * %d / %d", units, w.Parts))
 	w.combine(totals, slices.Repeat([]graph.Op{graph.Sum}, len(totals)), r.width, r.share, lanes)
 	for i := range r.held {
 		run := fmt.Sprintf("(%d + lane)", i*r.share)

@@ -73,6 +73,11 @@ func (w *writer) product(t tuning) (units, cost int) {
 		places[i].steps[0] = w.declare(floatType(width), "0.0f")
 	}
 
+	// What the steps read is asked for before the multiplication, as if by a loop of one iteration.
+	finish := newLoopBody(nil, 0, earlyWords)
+	w.capture(finish, func() { w.store(w.Stores, places) })
+	w.fetchShared(finish, "once", "0")
+
 	deep := widest(length, 4)
 	w.inDepth(deep, min(max(16/(height+width), 2), 4), func(at map[int]string) {
 		factors := w.rightBlock(start.with(at, ""), deep)
@@ -83,7 +88,7 @@ func (w *writer) product(t tuning) (units, cost int) {
 			}
 		}
 	})
-	w.store(w.Stores, places)
+	w.line("%s%s", &finish.indices, &finish.work)
 	cost = w.Count(plan.Inner)*(height*width+height+width) + height*width*(len(w.Steps)+len(w.Stores))
 	return ceilDiv(tiles, lanes), cost
 }

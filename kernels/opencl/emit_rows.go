@@ -117,13 +117,14 @@ func (w *tileWriter) writeFinish(t tuning) {
 	sweep.origins = map[int]string{0: fmt.Sprintf("-first_row * %d + ", w.tile.columns+8)}
 	r := sweep.newReducer(t)
 	units := 0
-	body := sweep.capture(w.tile.registers()/4, func() { units, _ = r.unit() })
+	body := newLoopBody(sweep.AxesOf(plan.Outer), w.tile.registers()/4, 0)
+	sweep.capture(body, func() { units, _ = r.unit() })
 	rowsPerUnit := lanes / r.share
 	perTile := w.tile.rows / rowsPerUnit
 	perWarp := ceilDiv(perTile, w.tile.threads()/lanes)
 	w.line("const int tile = first_row / %d, first = tile + warp * %d;", rowsPerUnit, perWarp)
 	w.line("const int end = min(first + %d, min(tile + %d, %d));", perWarp, perTile, units)
-	sweep.loop(body, "first", "end", min(perWarp, mostTogether))
+	sweep.loopInBatches(body, "first", "end", min(perWarp, mostTogether))
 	w.line("}")
 }
 

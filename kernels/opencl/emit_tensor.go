@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/barcast/barcast/kernels/plan"
 )
@@ -11,10 +10,7 @@ import (
 // row, column or depth stands at which place of a tile is free to choose, so long as both factors and
 // the result agree. They are chosen so that each lane reads and writes adjacent memory, with no staging.
 
-// rowWords is how many registers may hold what the steps after a product read.
-const rowWords = 48
-
-// widestBlock is the most columns that a warp takes at once. It does so where its steps reduce whole rows.
+// widestBlock is the most columns that a warp takes at once, and so the longest row that its steps can reduce.
 const widestBlock = 64
 
 func (w *writer) suitsTensorCores() bool {
@@ -112,10 +108,14 @@ func (w *writer) sides(t tuning, deep int) (down, across side) {
 	across = side{operand: right, count: 4, adjacent: true}
 	down.axis, down.size = w.only(plan.Row)
 	across.axis, across.size = w.only(plan.Column)
-	if w.reducesRows() && across.size > 32 {
+	// Where there are blocks enough, the largest reads the least of each factor again.
+	_, length := w.only(plan.Inner)
+	largeBlocks := w.Count(plan.Outer) * ceilDiv(down.size, 8*down.count) * ceilDiv(across.size, widestBlock)
+	large := largeBlocks >= 2*t.warps && length >= 32
+	if large && across.size%widestBlock == 0 || w.reducesRows() && across.size > 32 {
 		across.count = widestBlock / 8
 	}
-	if down.size <= 16 || across.count > 4 {
+	if down.size <= 16 || across.count > 4 && !large {
 		down.count = 2
 	}
 	for across.count > 1 && across.size <= 4*across.count {
@@ -125,7 +125,6 @@ func (w *writer) sides(t tuning, deep int) (down, across side) {
 	if 4*w.Count(plan.Outer)*down.blocks()*across.blocks() <= t.warps {
 		down.count = 2
 	}
-	_, length := w.only(plan.Inner)
 	down.adjacent = w.turned(down, length, deep)
 	return down, across
 }
@@ -142,40 +141,36 @@ func (w *writer) tensorProduct(t tuning) (units, cost int) {
 	down.edge = w.index("(uint)unit / %d %% %d * %d", across.blocks(), down.blocks(), 8*down.count)
 	across.edge = w.index("(uint)unit %% %d * %d", across.blocks(), 8*across.count)
 
-	// A lane's results in a row are 2*across.count adjacent columns.
-	width := widest(across.size, 2*across.count)
-	results := func(row string) (p place, places []place) {
-		p = w.run(start, down, down.index(row), 1)
-		for column := 0; column < 2*across.count; column += width {
-			index := fmt.Sprintf("%s + (lane & 3) * %d + %d", across.edge, 2*across.count, column)
-			places = append(places, w.run(p, across, index, width))
-		}
-		return p, places
+	b := &block{writer: w, start: start, down: down, across: across, sums: make([]string, down.count/2*across.count)}
+	for i := range b.sums {
+		b.sums[i] = w.declare("float4", "0.0f")
 	}
-	_, firstRuns := results(fmt.Sprintf("(lane & %d)", down.count-1))
-	w.prefetch(firstRuns[0])
-
-	sums := make([]string, down.count/2*across.count)
-	for i := range sums {
-		sums[i] = w.declare("float4", "0.0f")
+	unroll := 2
+	if b.isLarge() {
+		unroll = 1
 	}
-	w.inDepth(4*deep, 2, func(at map[int]string) {
-		at[depth] = w.index("k + (lane & 3) * %d", deep)
-		rows := w.fragments(start.with(at, ""), down, deep)
-		columns := w.fragments(start.with(at, ""), across, deep)
-		for k := 0; k < deep/2; k += 2 {
-			for i, sum := range sums {
-				upper := wordPair(rows[i/across.count*2], k)
-				lower := wordPair(rows[i/across.count*2+1], k)
-				w.line("%s = multiply_tile(%s, %s, %s, %[1]s);", sum, upper, lower,
-					wordPair(columns[i%across.count], k))
-			}
-		}
+	b.finishAfter(func() {
+		w.inDepth(4*deep, unroll, func(at map[int]string) {
+			at[depth] = w.index("k + (lane & 3) * %d", deep)
+			b.multiply(start.with(at, ""), deep)
+		})
 	})
-	w.finishRows(sums, down.count, across.count, results)
-
-	work := w.Count(plan.Inner)/16*(4*len(sums)+12*(down.count+across.count)) + 4*len(sums)*w.work()
+	work := w.Count(plan.Inner)/16*(4*len(b.sums)+12*(down.count+across.count)) + 4*len(b.sums)*w.work()
 	return w.Count(plan.Outer) * down.blocks() * across.blocks(), work
+}
+
+// multiply adds to the block's sums the products at some depths.
+func (b *block) multiply(depths place, deep int) {
+	rows := b.fragments(depths, b.down, deep)
+	columns := b.fragments(depths, b.across, deep)
+	tiles := b.across.count
+	for k := 0; k < deep/2; k += 2 {
+		for i, sum := range b.sums {
+			upper := wordPair(rows[i/tiles*2], k)
+			lower := wordPair(rows[i/tiles*2+1], k)
+			b.line("%s = multiply_tile(%s, %s, %s, %[1]s);", sum, upper, lower, wordPair(columns[i%tiles], k))
+		}
+	}
 }
 
 // wordPair is two words from the k-th on. If there is no second, it is zero.
@@ -185,59 +180,4 @@ func wordPair(words []string, k int) string {
 		second = words[k+1]
 	}
 	return fmt.Sprintf("(uint2)(%s, %s)", words[k], second)
-}
-
-// reducesRows reports whether a product's steps reduce along its columns.
-func (w *writer) reducesRows() bool { return slices.ContainsFunc(w.Steps, reduces) }
-
-// finishRow runs the steps and stores on a lane's runs of one row. The four lanes of a quad have all of it.
-func (w *writer) finishRow(row place, runs []place) {
-	if !w.reducesRows() {
-		w.store(w.Stores, runs)
-		return
-	}
-	column, _ := w.only(plan.Column)
-	varies := func(operand int) bool { return w.Operands[operand].Strides[column] != 0 }
-	w.Steps = slices.Clone(w.Steps)
-	markVarying(w.Steps, varies)
-	r := &reducer{writer: w, share: 4, spacing: 1, member: "(lane & 3)", row: row, held: runs}
-	r.finish(varies)
-}
-
-// finishRows runs the steps and stores on a lane's results. Where those are more than a few, it does so
-// in a loop that shifts each row into the place of the first, which keeps the code and its build short.
-func (w *writer) finishRows(sums []string, rows, tiles int, results func(row string) (place, []place)) {
-	finish := func(row int, name string) (place, []place) {
-		start, places := results(name)
-		for i, p := range places {
-			p.steps[0] = vector(p.width, func(j int) string {
-				column := i*p.width + j
-				return component(sums[row/2*tiles+column%tiles], 4, row%2*2+column/tiles)
-			})
-		}
-		return start, places
-	}
-	if len(w.Steps) == 1 {
-		var places []place
-		for row := range rows {
-			_, runs := finish(row, fmt.Sprint(row))
-			places = append(places, runs...)
-		}
-		w.store(w.Stores, places)
-		return
-	}
-	body := w.capture(rowWords/rows, func() { w.finishRow(finish(0, "row")) })
-	for row := range rows {
-		w.line("%s", body.declarations(row))
-		w.line("{ const int row = %d;\n%s%s }", row, &body.indices, body.fetch(row))
-	}
-	w.line("#pragma unroll 1")
-	w.line("for (int row = 0; row < %d; row++) {\n%s%s", rows, &body.indices, &body.work)
-	for row := 1; row < rows; row++ {
-		w.line("%s", body.move(row, row-1))
-	}
-	for i, sum := range sums {
-		w.line("%s = (float4)(%[1]s.hi, %s.lo);", sum, sums[min(i+tiles, len(sums)-1)])
-	}
-	w.line("}")
 }

@@ -11,6 +11,8 @@ import (
 const (
 	// taskCost is what starting a task costs, in the measure of function.cost.
 	taskCost = 60
+	// tasksPerWarp is about how many a wave is cut into for each.
+	tasksPerWarp = 4
 	// waveStages bounds a wave, which must fit in local memory.
 	waveStages = 64
 	// segmentSize is about how many bytes of stage functions a segment has.
@@ -76,30 +78,33 @@ type scheduler struct {
 // is always of a segment, which draws the noise.
 func (a *assembly) schedule(p *plan.Plan, functions []function, tiles []*tileWriter, t tuning) {
 	s := &scheduler{assembly: a, tuning: t, open: -1, forms: map[string]int{}}
-	next := 0
+	own := make([][]function, p.Waves)
+	batched := make([][]*tileWriter, p.Waves)
+	for i, stage := range p.Stages {
+		if stage.Batching == plan.PerSample {
+			own[stage.Wave] = append(own[stage.Wave], functions[i])
+		} else {
+			batched[stage.Wave] = append(batched[stage.Wave], tiles[i])
+		}
+	}
+	prefetches := make([][]stretch, p.Waves)
+	if t.prefetches(p) {
+		prefetches = t.planPrefetches(own)
+	}
 	for wave := range p.Waves {
-		var own []function
-		var batched []*tileWriter
-		for ; next < len(p.Stages) && p.Stages[next].Wave == wave; next++ {
-			if p.Stages[next].Batching == plan.PerSample {
-				own = append(own, functions[next])
-			} else {
-				batched = append(batched, tiles[next])
-			}
+		if wave == 0 && own[wave] == nil {
+			s.addWave(wave, nil, nil)
 		}
-		if wave == 0 && own == nil {
-			s.addWave(wave, nil)
+		for part := range slices.Chunk(own[wave], waveStages) {
+			s.addWave(wave, part, prefetches[wave])
 		}
-		for part := range slices.Chunk(own, waveStages) {
-			s.addWave(wave, part)
-		}
-		s.addProducts(batched)
+		s.addProducts(batched[wave])
 	}
 	// A launch starts by copying as much as the longest wave, whichever it starts with.
 	a.tasks = append(a.tasks, make([]int32, 4*a.longestWave)...)
 }
 
-func (s *scheduler) addWave(number int, functions []function) {
+func (s *scheduler) addWave(number int, functions []function, prefetches []stretch) {
 	if s.segment == nil || len(s.segment.functions) > segmentSize {
 		s.segment = &segment{source: len(s.sources), numbers: map[string]int32{}}
 		s.segments = append(s.segments, s.segment)
@@ -110,7 +115,7 @@ func (s *scheduler) addWave(number int, functions []function) {
 	for _, f := range functions {
 		jobs = append(jobs, job{f, s.segment.number(f)})
 	}
-	wave := deal(jobs, max(s.warps, s.warps*s.spread/4))
+	wave := deal(jobs, prefetches[:min(len(prefetches), waveStages)], max(s.warps, s.warps*s.spread/4))
 	if s.open < 0 || s.spread > 1 {
 		work := launchWork{start: s.nextStart()}
 		s.launches = append(s.launches, launch{source: s.segment.source, wave: number, work: work})
@@ -192,14 +197,14 @@ type job struct {
 
 // deal writes one wave. Stages are cut into tasks small enough to even out among the warps, and the heaviest come
 // first.
-func deal(jobs []job, warps int) []int32 {
+func deal(jobs []job, prefetches []stretch, warps int) []int32 {
 	total := 0
 	for _, j := range jobs {
 		total += j.units * j.cost
 	}
 	type task struct{ cost, job, first, end int }
 	var tasks []task
-	share := max(total/(8*warps), 2*taskCost)
+	share := max(total/(tasksPerWarp*warps), 2*taskCost)
 	for i, j := range jobs {
 		parts := min(ceilDiv(j.units*j.cost, share), j.units)
 		for part := range parts {
@@ -211,6 +216,7 @@ func deal(jobs []job, warps int) []int32 {
 	slices.SortStableFunc(tasks, func(a, b task) int { return b.cost - a.cost })
 
 	wave := make([]int32, 4*(1+len(tasks)))
+	wave = append(wave, cl.Words(prefetches)...)
 	offsetsAt := make([]int32, len(jobs))
 	for i, j := range jobs {
 		offsetsAt[i] = int32(len(wave))
@@ -219,6 +225,7 @@ func deal(jobs []job, warps int) []int32 {
 	wave = append(wave, make([]int32, -len(wave)&3)...)
 	wave[0] = int32(len(tasks))
 	wave[1] = int32(len(wave) / 4)
+	wave[3] = int32(len(prefetches))
 	for i, t := range tasks {
 		copy(wave[4*(1+i):], []int32{jobs[t.job].number, int32(t.first), int32(t.end), offsetsAt[t.job]})
 	}

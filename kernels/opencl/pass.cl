@@ -2,12 +2,19 @@
 // share out each wave's tasks. A task is a part of one stage, and its result does not depend on who
 // runs it. A barrier ends each wave.
 //
-// A wave is a run of int4: its count of tasks, its length and that of the launch's next wave, if any;
-// for each task the stage function, its first and end unit of work, and where in the wave its operands'
-// offsets lie; then those offsets. Each is copied to local memory while the one before it runs.
+// A wave is a run of int4: its count of tasks, its length, that of the launch's next wave, if any, and its
+// count of prefetches; for each task the stage function, its first and end unit of work, and where in the
+// wave its operands' offsets lie; for each prefetch a stretch, as in prefetch.go; then those offsets. Each
+// is copied to local memory while the one before it runs.
 //
 // Several work-groups may be the SPREAD of one sample, and take its tasks in turn. Several steps may then be
 // UNDER_WAY, each at a wave of its own, as overlap.go explains.
+
+// A warp asks the cache for some words, 16 to a lane.
+INLINE void prefetch_words(global const float *first, int words, int lane) {
+#pragma unroll 1
+  for (int i = 0; i < words; i += 32 * 16) PREFETCH_FAR(first + min(i + 16 * lane, words - 1));
+}
 
 #ifdef PTX  // NVIDIA's compiler would ignore the cap on registers if the size were fixed
 #define THREADS (int)get_local_size(0)
@@ -94,6 +101,18 @@ kernel void pass(PASS_PARAMETERS) {
           turn += THREADS / 32;
 #endif
         }
+#if PREFETCHES
+        // The last warps are the likeliest to be idle.
+#pragma unroll 1
+        for (int j = THREADS / 32 - 1 - warp, asked = agreed(head.s3); j < asked; j += THREADS / 32) {
+          const int4 stretch = wave[1 + head.s0 + j];
+          const int region = stretch.s0;
+          global float *base = region == IN_WEIGHTS ? weights : region == IN_MEMORY ? memory
+                             : region == IN_FRAMES ? frames : scratch;
+          const bool left_to_others = region == IN_WEIGHTS && (group + j) % 8 != 0;
+          prefetch_words(base + stretch.s1, agreed(left_to_others ? 0 : stretch.s2), lane);
+        }
+#endif
         drawn += count > THREADS / 32 ? count : 0;
         AWAIT_COPIES;
         barrier(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);

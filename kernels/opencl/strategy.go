@@ -43,8 +43,9 @@ const (
 	// It does this many multiplications, by single warps and by tiles, without tensor cores and with them.
 	plainWarpRate, plainTileRate   = 40e3, 50e3
 	tensorWarpRate, tensorTileRate = 400e3, 1300e3
-	// A product over the rows of all samples needs a launch, and cuts that of the samples' own stages in two. The
-	// gradients come last and share their launches, so each adds little to the batchingTime that any plan pays once.
+	// A product over the rows of all samples needs a launch, and cuts that of the samples' own stages in two,
+	// which costs more where they do not all fit on the device at once. The gradients come last and share their
+	// launches, so each adds little to the batchingTime that any plan pays once.
 	rowsTime, gradientTime, batchingTime = 18, 1, 20
 )
 
@@ -67,7 +68,7 @@ func (t tuning) saving(s *plan.Stage, way plan.Batching) float64 {
 	padded := outers * rows * roundUp(columns, shape.columns) * roundUp(depth, shape.depth)
 	values := outers * rows * (depth + columns)
 	ownGradient := 0.0
-	fixed := float64(rowsTime)
+	fixed := float64(rowsTime * ceilDiv(t.groups, t.residentGroups()))
 	if way == plan.BatchDepth {
 		padded = outers * roundUp(rows, shape.rows) * roundUp(columns, shape.columns) * depth
 		values = outers * depth * (rows + columns)

@@ -146,6 +146,9 @@ func (d Device) tune(source plan.Source, config backend.Config, threads int) tun
 	return t
 }
 
+// residentGroups is how many work-groups a GPU runs at once.
+func (t tuning) residentGroups() int { return max(t.residentWarps/t.warps, 1) }
+
 // warpsFor is the warps of each of some work-groups. Smaller groups wait less at barriers, so they are better as soon
 // as there are enough to fill the device.
 func (t tuning) warpsFor(groups int) int {
@@ -171,7 +174,9 @@ func (d Device) strategyFor(source plan.Source, config backend.Config, threads i
 
 // planOptions are the tuning's preferences.
 func (t tuning) planOptions() plan.Options {
-	options := plan.Options{Recompute: true, FastSize: t.fastSize, Half: t.half, Parts: t.parts, Joins: t.joins}
+	options := plan.Options{
+		Recompute: true, ReadInPlace: true, FastSize: t.fastSize, Half: t.half, Parts: t.parts, Joins: t.joins,
+	}
 	options.Overlap = t.spread > 1 && t.strategy == PerSample
 	if t.strategy != PerSample {
 		options.Saving = t.saving
@@ -186,7 +191,7 @@ func (t tuning) planOptions() plan.Options {
 func (d Device) fitGroups(p *plan.Plan, t tuning, batch int) int {
 	groups := 16
 	if d.Info.GPU {
-		groups = t.residentWarps / t.warps
+		groups = t.residentGroups()
 	}
 	if p.Batched() && d.Info.GPU {
 		groups *= 4
