@@ -51,9 +51,10 @@ func (w *writer) product(t tuning) (units, cost int) {
 	column, columns := w.only(plan.Column)
 	_, length := w.only(plan.Inner)
 	elements := w.Count(plan.Outer) * rows * columns
-	perLane := max(min(elements/lanes, 4), min(elements/(lanes*t.warps*t.spread), 16), 1)
+	most := w.laneTile(t)
+	perLane := max(min(elements/lanes, 4), min(elements/(lanes*t.warps), most.elements), 1)
 	// A tile is width by height, and the result has some across and some down.
-	width := widest(columns, min(perLane, 4))
+	width := widest(columns, min(perLane, most.width))
 	height := min(perLane/width, rows, 4)
 	across := columns / width
 	down := ceilDiv(rows, height)
@@ -79,7 +80,7 @@ func (w *writer) product(t tuning) (units, cost int) {
 	w.fetchShared(finish, "once", "0")
 
 	deep := widest(length, 4)
-	w.inDepth(deep, min(max(16/(height+width), 2), 4), func(at map[int]string) {
+	w.inDepth(deep, max(min(16/(height+width), 4), most.unrolled), func(at map[int]string) {
 		factors := w.rightBlock(start.with(at, ""), deep)
 		for _, p := range places {
 			run := w.downward(left, p.with(at, ""), deep)

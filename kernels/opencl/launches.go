@@ -11,8 +11,6 @@ import (
 const (
 	// taskCost is what starting a task costs, in the measure of function.cost.
 	taskCost = 60
-	// tasksPerWarp is about how many a wave is cut into for each.
-	tasksPerWarp = 4
 	// waveStages bounds a wave, which must fit in local memory.
 	waveStages = 64
 	// segmentSize is about how many bytes of stage functions a segment has.
@@ -105,7 +103,7 @@ func (a *assembly) schedule(p *plan.Plan, functions []function, tiles []*tileWri
 }
 
 func (s *scheduler) addWave(number int, functions []function, prefetches []stretch) {
-	if s.segment == nil || len(s.segment.functions) > segmentSize {
+	if s.segment == nil || len(s.segment.functions) > s.segmentSize() {
 		s.segment = &segment{source: len(s.sources), numbers: map[string]int32{}}
 		s.segments = append(s.segments, s.segment)
 		s.sources = append(s.sources, source{})
@@ -115,7 +113,7 @@ func (s *scheduler) addWave(number int, functions []function, prefetches []stret
 	for _, f := range functions {
 		jobs = append(jobs, job{f, s.segment.number(f)})
 	}
-	wave := deal(jobs, prefetches[:min(len(prefetches), waveStages)], max(s.warps, s.warps*s.spread/4))
+	wave := deal(jobs, prefetches[:min(len(prefetches), waveStages)], s.tasksOfAWave())
 	if s.open < 0 || s.spread > 1 {
 		work := launchWork{start: s.nextStart()}
 		s.launches = append(s.launches, launch{source: s.segment.source, wave: number, work: work})
@@ -195,16 +193,23 @@ type job struct {
 	number int32
 }
 
-// deal writes one wave. Stages are cut into tasks small enough to even out among the warps, and the heaviest come
-// first.
-func deal(jobs []job, prefetches []stretch, warps int) []int32 {
+// tasksOfAWave is enough to even out among the warps. A spread pass needs more, since it gives them out in turn.
+func (t tuning) tasksOfAWave() int {
+	if t.spread > 1 {
+		return 8 * t.dealtWarps()
+	}
+	return 4 * t.warps
+}
+
+// deal writes one wave. Its stages are cut into about as many tasks as are wanted, and the heaviest come first.
+func deal(jobs []job, prefetches []stretch, wanted int) []int32 {
 	total := 0
 	for _, j := range jobs {
 		total += j.units * j.cost
 	}
 	type task struct{ cost, job, first, end int }
 	var tasks []task
-	share := max(total/(tasksPerWarp*warps), 2*taskCost)
+	share := max(total/wanted, 2*taskCost)
 	for i, j := range jobs {
 		parts := min(ceilDiv(j.units*j.cost, share), j.units)
 		for part := range parts {

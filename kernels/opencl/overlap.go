@@ -78,8 +78,8 @@ func (p *program) runOverlapped(first, steps int) error {
 				continue
 			}
 			work := launchWork{start: int32(ph.first + from), jobs: int32(to - from)}
-			groups, threads := p.size(launch{}, batch*(to-from), 1)
-			p.queue.Launch(p.kernels[ph.source], groups, threads, cl.Value(work), cl.Value(r))
+			groups := batch * (to - from) * p.spread
+			p.queue.Launch(p.kernels[ph.source], groups, lanes*p.warpsFor(groups), cl.Value(work), cl.Value(r))
 		}
 	}
 	p.turn = p.plan.Block.Next(p.turn, steps)

@@ -118,7 +118,7 @@ func (d Device) tune(source plan.Source, config backend.Config, threads int) tun
 	product := meanProduct(source.Graph)
 	// A few streams through a large network would leave most of the device idle.
 	if !learns && product > largeProduct && config.Batch <= backend.FewStreams {
-		t.spread = min(max(d.Info.Units/config.Batch, 2), 32)
+		t.spread = min(max(d.Info.Units/config.Batch, 2), mostSpread)
 		t.fastSize = 0
 	}
 	if !d.Info.GPU {
@@ -131,7 +131,7 @@ func (d Device) tune(source plan.Source, config backend.Config, threads int) tun
 		t.fastSize = 0
 	}
 	t.fewestWarps = 4
-	if product > largeProduct {
+	if product > largeProduct && t.spread == 1 {
 		t.fewestWarps = 8
 	}
 	t.residentWarps = d.Info.Units * registerFile / (t.registers * lanes)
