@@ -88,7 +88,8 @@ func (l *localSweep) read(ctx context.Context, files []string) error {
 	for _, r := range resolutions {
 		reading := l.readings[r.readingKey()]
 		if reading == nil {
-			reading = l.open(ctx, files, barfile.Options{Reading: r.reading, Span: r.spec.Span, S3: l.s3, Inputs: columns})
+			options := barfile.Options{Reading: r.reading, Span: r.spec.Span, S3: l.s3, Inputs: columns}
+			reading = l.open(ctx, files, options)
 			l.readings[r.readingKey()] = reading
 		}
 		r.err = reading.err

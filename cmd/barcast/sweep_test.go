@@ -8,9 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
@@ -161,62 +159,53 @@ func TestASweepOfNetworksIsTheSameAfterKillsAndOnACluster(t *testing.T) {
 	Equal(t, sweepOnTwoTrainers(t, file).text(t, findings.TableName), local.text(t, findings.TableName))
 }
 
-// freezeWithinAJob stops the only trainer while it has a job in hand, and gives that job's status.
-func freezeWithinAJob(t *testing.T, b *bus.Bus, trainer *process) (held bus.Status) {
-	unfinished := func() bool {
-		for _, held = range Must(b.Latest(t.Context(), "*.checkpoint"))(t) {
-			if !held.Ended() {
-				return true
+// awaitJobsInHand names the job that each of some trainers has begun.
+func awaitJobsInHand(t *testing.T, b *bus.Bus, trainers int) map[string]string {
+	jobs := map[string]string{}
+	servers.Eventually(t, fmt.Sprint(trainers, " trainers at work"), func() bool {
+		for key, status := range Must(b.Latest(t.Context(), "*.attempts"))(t) {
+			var signedIn []string
+			Check(t, json.Unmarshal(status.Detail, &signedIn))
+			for _, trainer := range signedIn {
+				jobs[trainer] = strings.TrimSuffix(key, ".attempts")
 			}
 		}
-		return false
-	}
-	servers.Eventually(t, "a trainer stopped within a job", func() bool {
-		Check(t, trainer.Process.Signal(syscall.SIGCONT))
-		if !unfinished() {
-			return false
-		}
-		Check(t, trainer.Process.Signal(syscall.SIGSTOP))
-		time.Sleep(200 * time.Millisecond) // Whatever it has sent reaches the server.
-		return unfinished()
+		return len(jobs) == trainers
 	})
-	return held
+	return jobs
 }
 
-// sweepOnTwoTrainers kills the client, the executor, and a trainer that holds one job while another trainer does more.
+// sweepOnTwoTrainers kills the client, a trainer and the executor while both trainers have a job. Neither can end that
+// before the features service has started.
 func sweepOnTwoTrainers(t *testing.T, file string) results {
 	nats := servers.StartNATS(t, 1).URLs
 	system := []string{"--nats", nats, "--store", t.TempDir()}
 	serve := func(name string) *process { return launch(t, with(system, "serve", name, "--device", "cpu")...) }
 	processes := map[string]*process{}
 	for _, name := range services.Names() {
-		processes[name] = serve(name)
+		if name != "features" {
+			processes[name] = serve(name)
+		}
 	}
 	b := Must(bus.Connect(t.Context(), settings.Bus{NATS: nats}))(t)
 	defer b.Close()
 
 	out := t.TempDir()
-	// The pace keeps the first job waiting for its features.
-	args := with([]string{"sweep", file, "--name", "search", "--out", out, "--pace", "1000"}, system...)
-	args = with(args, networkSweep...)
+	args := slices.Concat([]string{"sweep", file, "--name", "search", "--out", out}, system, networkSweep)
 	client := launch(t, args...)
-	held := freezeWithinAJob(t, b, processes["trainer"])
+	held := awaitJobsInHand(t, b, 1)
 	serve("trainer")
-	servers.Eventually(t, "a job done by the second trainer", func() bool {
-		for _, status := range Must(b.Latest(t.Context(), "*.checkpoint"))(t) {
-			if status.Done && status.Owner != held.Owner {
-				return true
-			}
-		}
-		return false
-	})
+	awaitJobsInHand(t, b, 2)
 	client.kill()
 	processes["trainer"].kill()
 	processes["executor"].kill()
 	serve("executor")
+	serve("features")
 	Must(b.Await(t.Context(), "search", []string{"search.sweep"}, func(bus.Status) {}))(t)
-	if taken := Must(b.Status(t.Context(), held.Key))(t); !taken.Ended() || taken.Owner == held.Owner {
-		t.Errorf("the killed trainer's job was %+v, and is %+v", held, taken)
+	for killed, job := range held {
+		if status := Must(b.Status(t.Context(), job+".checkpoint"))(t); !status.Ended() || status.Owner == killed {
+			t.Errorf("the job of %s, which was killed, is %+v", killed, status)
+		}
 	}
 	listed := barcast(t, with(system, "runs")...)
 	Contains(t, listed, "done (6 of 6 trials, 2 failed)")

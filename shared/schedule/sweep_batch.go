@@ -78,7 +78,8 @@ func (s *sweeper) openAccounts(batch sweep.Batch) (accounts []*sweep.Account, _ 
 
 // readOutcome takes the place of a backtest for a run that has traded itself. It reads the forecasts for their scores.
 func (s *sweeper) readOutcome(ctx context.Context, pass sweep.Pass) error {
-	for entries, err := range runner.Archive(s.Store, pass.Source.Account(bus.Ledger), trading.LedgerSchema).Parts(ctx) {
+	ledger := runner.Archive(s.Store, pass.Source.Account(bus.Ledger), trading.LedgerSchema)
+	for entries, err := range ledger.Parts(ctx) {
 		if err != nil {
 			return err
 		}
