@@ -24,26 +24,6 @@ func Output[T any](
 	return OutputFrom(ctx, s, b, t, schema, 0)
 }
 
-// Latest gives the last row of Output, and reads only the end of the archive for it.
-func Latest[T any](
-	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T],
-) (last T, found bool, _ error) {
-	archived, err := Archive(s, t, schema).End(ctx)
-	if err != nil {
-		return last, false, err
-	}
-	for rows, err := range OutputFrom(ctx, s, b, t, schema, max(archived-1, 0)) {
-		if err != nil {
-			return last, false, err
-		}
-		if len(rows) > 0 {
-			last = rows[len(rows)-1]
-			found = true
-		}
-	}
-	return last, found, nil
-}
-
 // OutputFrom is Output from some row on.
 func OutputFrom[T any](
 	ctx context.Context, s store.Store, b *bus.Bus, t bus.Topic, schema wire.Schema[T], from int64,
