@@ -101,7 +101,8 @@ func deviceOpener(choice string) (openDevice, error) {
 type Local struct {
 	// KeepsGoing is for a sweep, which goes on when one of its runs fails.
 	KeepsGoing bool
-	// ForecastsOnly leaves out the calibrator and the executor, and archives nothing. The caller must read the forecasts.
+	// ForecastsOnly leaves out the calibrator and the executor, and archives nothing. The caller must read the
+	// forecasts.
 	ForecastsOnly bool
 	openDevice    openDevice
 }
