@@ -202,7 +202,7 @@ func (c *Client) submit(ctx context.Context, run bus.Run, r spec) (_ bus.Run, er
 		return run, err
 	}
 	if r.Remote() {
-		if err := c.bus.Hold(ctx, run); err != nil {
+		if err := c.bus.Reserve(ctx, run); err != nil {
 			return run, err
 		}
 	}

@@ -227,3 +227,13 @@ func (e *engine) placeOpening(series int, order trading.Order) {
 		e.Recent = append(e.Recent, e.Now)
 	}
 }
+
+// seeVolatility gives a series' volatility the forecast of the bar that is being played.
+func (e *engine) seeVolatility(series int, closes int64) {
+	s := &e.series[series]
+	variance := 0.0
+	if s.Latest.Usable() {
+		variance = s.Latest.Horizons[e.tradedIndex].Variance / float64(e.settings.Horizons[e.tradedIndex])
+	}
+	s.Record.Volatility.See(closes, e.books.Instruments[series].Timeframe, variance)
+}

@@ -29,7 +29,8 @@ type engine struct {
 	live bool
 	wall func() time.Time
 
-	// books works on the state's Account: it prices it, and keeps its orders.
+	// books does the bookkeeping of the state's Account, whatever the broker: it prices it, and keeps its orders. The
+	// broker fills those orders, and a simulated one has books do that too.
 	books  *trading.Broker
 	broker broker.Broker
 	// policy is nil in a run that only forecasts.

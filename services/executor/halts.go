@@ -142,3 +142,15 @@ func (e *engine) liquidate() {
 		e.track(series)
 	}
 }
+
+// byLossLimit is the reason of the closing of a position that had no stop.
+const byLossLimit = "loss_limit"
+
+// backstop closes a position that has no stop while a loss limit halts the account, since nothing else bounds its loss.
+func (e *engine) backstop(series int, exit *trading.Exit) {
+	position := e.Account.Books[series].Position
+	atLimit := e.risk.Halt != byOperator || e.lossHaltIfResumed() != ""
+	if position != nil && position.Stop == 0 && atLimit {
+		*exit = trading.Exit{Lots: position.Lots, Reason: byLossLimit}
+	}
+}

@@ -48,25 +48,3 @@ func (e *engine) noteStop(entry *trading.Entry) {
 		e.series[e.SeriesOf(entry)].Record.Stopped = entry.Time
 	}
 }
-
-// seeVolatility gives a series' volatility the forecast of the bar that is being played.
-func (e *engine) seeVolatility(series int, closes int64) {
-	s := &e.series[series]
-	variance := 0.0
-	if s.Latest.Usable() {
-		variance = s.Latest.Horizons[e.tradedIndex].Variance / float64(e.settings.Horizons[e.tradedIndex])
-	}
-	s.Record.Volatility.See(closes, e.books.Instruments[series].Timeframe, variance)
-}
-
-// byLossLimit is the reason of the closing of a position that had no stop.
-const byLossLimit = "loss_limit"
-
-// backstop closes a position that has no stop while a loss limit halts the account, since nothing else bounds its loss.
-func (e *engine) backstop(series int, exit *trading.Exit) {
-	position := e.Account.Books[series].Position
-	atLimit := e.risk.Halt != byOperator || e.lossHaltIfResumed() != ""
-	if position != nil && position.Stop == 0 && atLimit {
-		*exit = trading.Exit{Lots: position.Lots, Reason: byLossLimit}
-	}
-}

@@ -52,9 +52,9 @@ func sortRecorded(committed []trading.Entry) *recorded {
 
 func (r *recorded) add(entry *trading.Entry) {
 	switch kind := entry.Kind; {
-	case entry.Step > 0:
+	case entry.IsEvent():
 		r.events = append(r.events, *entry)
-	case kind == trading.Ordered && entry.Detail == trading.Done:
+	case entry.IsAnnouncement():
 		r.announced[announcementOf(entry)] = true
 	case kind == trading.Ordered && entry.Reason != trading.ByOperator: // An operator's follow from the command.
 		r.orders[entry.Time] = append(r.orders[entry.Time], *entry)

@@ -85,7 +85,7 @@ func (s *Service) newMachine(ctx context.Context, run bus.Run) (machine, error) 
 			return e.books.Ledger, e.err
 		}
 	}
-	if err := s.Bus.Hold(ctx, run); err != nil {
+	if err := s.Bus.Reserve(ctx, run); err != nil {
 		return machine{}, err
 	}
 	if err := e.openBroker(ctx, broker.Setup{Run: run, Access: s.Brokers, Wake: events.wake, Log: s.Log}); err != nil {

@@ -57,7 +57,8 @@ type seriesState struct {
 
 // riskState is what the loss limits remember.
 type riskState struct {
-	// Highest is the equity's peak, Peak is that since the last resume, and DayStart is the equity as the day began.
+	// Highest is the equity's peak, and Peak is that since a drawdown halt was last lifted. DayStart is the equity as
+	// the day began.
 	Highest, Peak, DayStart trading.Money
 	// Day is the rollover at which the current day began.
 	Day       int64

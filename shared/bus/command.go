@@ -83,8 +83,8 @@ func (b *Bus) appendCommand(ctx context.Context, run, action string, leastSerial
 
 var accountID = regexp.MustCompile(`^[A-Za-z0-9-]{1,64}$`)
 
-// Hold gives a run the broker account that it names, if any, unless another run that has not been cancelled has it.
-func (b *Bus) Hold(ctx context.Context, run Run) error {
+// Reserve gives a run the broker account that it names, if any, unless another run that has not been cancelled has it.
+func (b *Bus) Reserve(ctx context.Context, run Run) error {
 	account := run.Settings.BrokerAccount()
 	if account == "" {
 		return nil

@@ -48,6 +48,7 @@ func (f *follower) poll(ctx context.Context) (*message, error) {
 	}
 	announced := f.latest.sequence >= f.from
 	if !announced && !f.unsure {
+		f.turn.end() // The message that it was taken for may have been malformed.
 		return nil, nil
 	}
 	if err := f.turn.take(ctx); err != nil {

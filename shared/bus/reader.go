@@ -90,7 +90,8 @@ func Follow[T any](
 	d := &decoder[T]{messages: messages, schema: schema, nextRow: from.Row}
 	fault.Go(ctx, func() {
 		defer messages.close()
-		defer context.AfterFunc(ctx, r.EndTurn) // The turn for the last batch lasts while that is worked on.
+		// The last batch keeps its turn while it is worked on. This is arranged on leaving, when no more can be taken.
+		defer func() { context.AfterFunc(ctx, r.EndTurn) }()
 		for r.awaitAsk(ctx) {
 			batch := d.nextBatch(ctx)
 			select {
@@ -125,8 +126,8 @@ type decoder[T any] struct {
 	schema   wire.Schema[T]
 	nextRow  int64
 	// buffers are used in turn: one is with the receiver while the other is filled.
-	buffers [2][]T
-	turn    int
+	buffers    [2][]T
+	nextBuffer int
 	// tailRow is the number of rows that the log was last seen to have. It is 0 until the log has been asked.
 	tailRow int64
 }
@@ -163,7 +164,7 @@ func (d *decoder[T]) read(ctx context.Context) (Batch[T], error) {
 }
 
 func (d *decoder[T]) decode(found *message) (Batch[T], error) {
-	buffer := &d.buffers[d.turn]
+	buffer := &d.buffers[d.nextBuffer]
 	header, rows, err := unpack(found, d.schema, d.nextRow, (*buffer)[:0])
 	if err != nil {
 		return Batch[T]{}, err
@@ -179,7 +180,7 @@ func (d *decoder[T]) decode(found *message) (Batch[T], error) {
 		*buffer = rows
 	}
 	d.nextRow += int64(len(batch.Rows))
-	d.turn = (d.turn + 1) % len(d.buffers)
+	d.nextBuffer = (d.nextBuffer + 1) % len(d.buffers)
 	return batch, nil
 }
 

@@ -86,7 +86,7 @@ func (r restorer) restartReplay(ctx context.Context) error {
 }
 
 func (r restorer) restoreFollowing(ctx context.Context) (Outcome, error) {
-	if err := r.bus.Hold(ctx, r.run); err != nil {
+	if err := r.bus.Reserve(ctx, r.run); err != nil {
 		return Outcome{}, err
 	}
 	after, err := runner.HighestSequence(ctx, r.store, r.run.Account(bus.Ledger))

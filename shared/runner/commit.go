@@ -8,6 +8,11 @@ import (
 	"github.com/barcast/barcast/shared/metrics"
 )
 
+// A log that no stage purges, such as a ledger, is trimmed only behind its writer's earlier snapshot. A machine with
+// many inputs may send any number of messages before one of those calls for a snapshot. So it also takes this many
+// snapshots in the time that it would take to fill its log.
+const trimsInRetention = 8
+
 func (r *runner[In, Out, State]) uncommittedRows() int { return len(r.rows) - r.pending }
 
 // messageFull reports whether the message must end, after a step that appended the rows from an index on.
@@ -80,6 +85,10 @@ func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Co
 		}
 	}
 	r.sent = time.Now()
+	r.unsaved++
+	if r.unsaved >= r.Flow.Retention/trimsInRetention {
+		r.snapshotDue = true
+	}
 	if !r.arrived.IsZero() {
 		stage := metrics.Labels(r.Output.Key())[1]
 		metrics.Latency.WithLabelValues(stage).Observe(r.sent.Sub(r.arrived).Seconds())

@@ -122,3 +122,30 @@ func TestAnEpochRecordIsNoRowAtHand(t *testing.T) {
 	stop()
 	Fails(t, machine.Wait(), "canceled")
 }
+
+// No input here has enough messages to call for a snapshot, and without one the ledger could never be trimmed.
+func TestAMachineWithManyInputsTakesSnapshotsBeforeItsLogIsFull(t *testing.T) {
+	t.Parallel()
+	const count = 40
+	r := newRig(t, 1)
+	run, topics, writers := startWide(t, r.Bus, count)
+	for i, w := range writers {
+		Check(t, w.Append(t.Context(), []int64{int64(i)}, bus.Header{}))
+	}
+	ledger := run.Account(bus.Ledger)
+	work := Run(r.Host, ledger, func(context.Context) (Machine[int64, int64, int], error) {
+		m := takingTurns(topics)
+		m.Flow.BatchRows = 1
+		m.Flow.Retention = 100
+		return m, nil
+	})
+	ctx, stop := context.WithCancel(t.Context())
+	var working fault.Group
+	working.Go(func() error { return work.Do(ctx, &Progress{}) })
+	servers.Eventually(t, "half of the ledger to lie behind both snapshots", func() bool {
+		_, earliest, err := Saved(t.Context(), r.Store, ledger)
+		return Must(earliest, err)(t).Row >= count/2
+	})
+	stop()
+	Fails(t, working.Wait(), "context canceled")
+}

@@ -53,8 +53,10 @@ type runner[In, Out, State any] struct {
 	// sent is when the last message was.
 	sent time.Time
 
-	// snapshotDue says that some input needs purging, which only a snapshot allows.
+	// snapshotDue says that some input needs purging, or the output trimming, which only a snapshot allows.
 	snapshotDue bool
+	// unsaved counts the messages sent since the last snapshot.
+	unsaved int
 	// saving stores a snapshot. If that fails it calls stop, since the machine may be waiting for input.
 	saving fault.Group
 	saved  savedState

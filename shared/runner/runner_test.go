@@ -95,7 +95,10 @@ func (r rig) sums(before func(n int64) error) Work {
 }
 
 func flowOf(batchRows, backlog int) bus.Flow {
-	return bus.Flow{Flow: settings.Flow{BatchRows: batchRows, Backlog: backlog}, PartRows: archive.PartRows}
+	flow := runOf("any", 1).Flow()
+	flow.BatchRows = batchRows
+	flow.Backlog = backlog
+	return flow
 }
 
 func never(int64) error { return nil }

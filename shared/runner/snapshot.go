@@ -69,6 +69,7 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 		r.spare = rows
 	}
 	r.pending = 0
+	r.unsaved = 0
 
 	stored := make(chan struct{})
 	r.saved.stored = stored

@@ -109,3 +109,9 @@ type Entry struct {
 	// Action is an agent's, in an entry of kind Acted.
 	Action ActionValues
 }
+
+// IsEvent reports whether an entry came from outside the bars, as a command, the clock or a broker's report does.
+func (e *Entry) IsEvent() bool { return e.Step > 0 }
+
+// IsAnnouncement reports whether an entry is an order that only tells what the account has already done.
+func (e *Entry) IsAnnouncement() bool { return e.Kind == Ordered && e.Detail == Done }
