@@ -22,7 +22,7 @@ func (c *Client) storeExtra(ctx context.Context, series []archive.History, r spe
 	}
 	r.Sources = slices.Clone(r.Sources)
 	for i, one := range r.outside {
-		if err := one.checkAgainst(series); err != nil {
+		if err := one.checkAgainst(series, r.follows && !r.trains()); err != nil {
 			return r, fault.Permanent(err)
 		}
 		if note := one.describeEnd(series); note != "" {
@@ -110,13 +110,14 @@ func (o outside) describeEnd(series []archive.History) string {
 	return fmt.Sprintf("%s ends at %s, months before the bars do. From there on %s.", o, market.Stamp(last), effect)
 }
 
-// checkAgainst refuses a source that could tell a run nothing.
-func (o outside) checkAgainst(series []archive.History) error {
+// checkAgainst refuses a source that could tell a run nothing. One that begins after the stored bars, as next week's
+// calendar does, can still serve a run that only forecasts the bars to come.
+func (o outside) checkAgainst(series []archive.History, mayLieAhead bool) error {
 	first, last := o.span()
 	if !slices.ContainsFunc(series, func(h archive.History) bool { return extra.Covers(o.Values, h.Symbol) }) {
 		return fmt.Errorf("%s has rows for several symbols, and none is %s", o, series[0].Symbol)
 	}
-	overlaps := func(h archive.History) bool { return first < h.Closes(h.Last()) && last >= h.First() }
+	overlaps := func(h archive.History) bool { return (mayLieAhead || first < h.Closes(h.Last())) && last >= h.First() }
 	if !slices.ContainsFunc(series, overlaps) {
 		return fmt.Errorf("%s runs from %s to %s, and no bar of the run lies in that span",
 			o, market.Stamp(first), market.Stamp(last))

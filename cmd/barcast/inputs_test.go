@@ -121,7 +121,7 @@ func (c outsideCase) files(t *testing.T, count int) []string {
 		saveWithColumn(t, "EURUSD", c.bars[:count], c.column), saveWithColumn(t, "GBPUSD", c.other[:count], c.table),
 		"--inputs", "x", "--with", save(t, "XAUUSD", c.gold[:count]),
 		"--with", saveTable(t, "rate", c.bars[:count], 0, c.table),
-		"--calendar", saveTable(t, "events_eur", c.bars, 3600, c.events),
+		"--calendar", saveTable(t, "events_eur", c.bars, c.bars[1].Time-c.bars[0].Time, c.events),
 	}
 }
 
