@@ -126,6 +126,17 @@ func TestAnAgentOnNoiseStaysFlatAndSaysSo(t *testing.T) {
 	AtLeast(t, "the step of the child's first score", child.Curve[0].Step, 1)
 }
 
+func TestAnAgentIsNotProvenOnBarsThatItsEncoderWasFittedTo(t *testing.T) {
+	t.Parallel()
+	bars := edgeBars(2400, 1)
+	file := save(t, "EURUSD", bars)
+	encoder := run(t, with(models["ginar"], file, "--train-until", market.Stamp(bars[2200].Time))...)
+	summary := run(t, with(smallAgent, file, "--checkpoint", string(encoder), "--device", "cpu")...).summary(t)
+	Equal(t, summary.Checkpoint.Agent.Proof.Bars, 0)
+	Equal(t, summary.Trading.Trades, 0)
+	Contains(t, summary.Text(), "bars that its encoder was fitted to (move --train-until later)")
+}
+
 // startSystem runs all services in one process of their own, with a store of their own.
 func startSystem(t *testing.T) *bus.Bus {
 	urls := servers.StartNATS(t, 1).URLs

@@ -90,9 +90,14 @@ func (e *evaluator) score(w weights) (float64, error) {
 }
 
 // prove compares an agent with staying flat. Series move together, so the rewards of one time count as one.
-func (e *evaluator) prove(w weights) (checkpoint.Proof, error) {
+// The encoder has been fitted to the bars before some time, so its forecasts of those prove nothing.
+func (e *evaluator) prove(w weights, encoderFittedUntil int64) (checkpoint.Proof, error) {
 	byTime := map[int64]float64{}
-	err := e.trade(w, func(opened int64, reward float64) { byTime[opened] += reward })
+	err := e.trade(w, func(opened int64, reward float64) {
+		if opened >= encoderFittedUntil {
+			byTime[opened] += reward
+		}
+	})
 	var rewards sharpeRatio
 	for _, opened := range slices.Sorted(maps.Keys(byTime)) {
 		rewards.add(byTime[opened])

@@ -65,7 +65,7 @@ func (j *trainingJob) trainOffline(ctx context.Context, programs *programSet) er
 	if err := j.runLoop(ctx, l); err != nil {
 		return err
 	}
-	proof, err := learner.evaluator.prove(l.state.Weights)
+	proof, err := learner.evaluator.prove(l.state.Weights, int64(j.latest.ValidFrom))
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,9 @@ func (a *Agent) BeatsFlat() bool {
 
 // DescribeProof says how the agent did on validation.
 func (a *Agent) DescribeProof() string {
+	if a.Proof != nil && a.Proof.Bars == 0 {
+		return "could only be validated on bars that its encoder was fitted to (move --train-until later)"
+	}
 	verdict := "did not beat staying flat on validation"
 	if a.BeatsFlat() {
 		verdict = "beat staying flat on validation"
