@@ -52,7 +52,7 @@ type dataset struct {
 	spans    []checkpoint.Span
 	bars     [][]bar
 	contexts [][]market.Context
-	// units has, until the split, those of each series' usable bars, horizon by horizon.
+	// units has, until the split, the divisor of each usable bar's return for each horizon, series by series.
 	units [][]float64
 	// coming is nil, or learns to forecast the coming bars.
 	coming *network.ComingFit

@@ -47,7 +47,7 @@ type trained struct {
 // trainPublished trains the whole of a network at once, for a fixed number of steps.
 func (j *trainingJob) trainPublished(ctx context.Context, programs *programSet, start weights) (trained, error) {
 	s := j.run.Settings.Run
-	learner, err := newEncoderLearner(programs, j.data, s.Training, start)
+	learner, err := newPublishedLearner(programs, j.data, s.Training, start)
 	if err != nil {
 		return trained{}, err
 	}
@@ -56,16 +56,18 @@ func (j *trainingJob) trainPublished(ctx context.Context, programs *programSet, 
 	return trained{l.state.Weights, l.state.Best, l.state.Curve}, err
 }
 
-// encoderLearner is an encoder and its heads, as they learn to forecast under the published recipe.
-type encoderLearner struct {
+// publishedLearner is an encoder and its heads, as they learn to forecast under the published recipe.
+type publishedLearner struct {
 	step backend.Program
 	// The validator is compiled in the background, since the first steps do not need it.
 	validator      *validator
 	awaitValidator func() error
 }
 
-func newEncoderLearner(programs *programSet, d *dataset, t settings.Training, start weights) (*encoderLearner, error) {
-	e := &encoderLearner{}
+func newPublishedLearner(
+	programs *programSet, d *dataset, t settings.Training, start weights,
+) (*publishedLearner, error) {
+	e := &publishedLearner{}
 	e.awaitValidator = programs.inBackground(func() (err error) {
 		if err := d.wait(); err != nil {
 			return err
@@ -99,15 +101,15 @@ func stepConfig(t settings.Training, rate float64) backend.Config {
 	}
 }
 
-func (e *encoderLearner) programs() []backend.Program { return []backend.Program{e.step} }
+func (e *publishedLearner) programs() []backend.Program { return []backend.Program{e.step} }
 
-func (e *encoderLearner) advance(first, burst, most int) ([]float64, error) {
+func (e *publishedLearner) advance(first, burst, most int) ([]float64, error) {
 	return descend(e.step, first, min(burst, most))
 }
 
-func (e *encoderLearner) weights() (weights, error) { return backend.GetWeights(e.step) }
+func (e *publishedLearner) weights() (weights, error) { return backend.GetWeights(e.step) }
 
-func (e *encoderLearner) score(w weights) (float64, error) {
+func (e *publishedLearner) score(w weights) (float64, error) {
 	if err := e.awaitValidator(); err != nil {
 		return 0, err
 	}

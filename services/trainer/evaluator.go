@@ -12,37 +12,38 @@ import (
 
 // An evaluator scores an agent by letting it trade the validated bars, with an account for each stretch of them.
 type evaluator struct {
-	env     *environment
-	encoder *validator
+	env *environment
+	// latents is the network's forward pass over those bars.
+	latents *validator
 	actor   *agent.Actor
 	// Only the bars that open at from or later count.
 	from int64
 }
 
 func newEvaluator(programs *programSet, env *environment) (*evaluator, error) {
-	encoder, err := newValidator(programs, env.data, env.data.spec.Inference(true), false)
+	latents, err := newValidator(programs, env.data, env.data.spec.Inference(true), false)
 	if err != nil {
 		return nil, err
 	}
 	actor, err := agent.NewActor(programs, env.networks, validationStreams)
-	return &evaluator{env: env, encoder: encoder, actor: actor, from: beginningOfTime}, err
+	return &evaluator{env: env, latents: latents, actor: actor, from: beginningOfTime}, err
 }
 
 func (e *evaluator) row(stream, step int) int32 {
-	return e.encoder.data.At(stream, e.encoder.runIn+step)
+	return e.latents.data.At(stream, e.latents.runIn+step)
 }
 
 // leaveOutBefore lets only the bars from a time on count, unless those are too few. It reports whether it did.
 func (e *evaluator) leaveOutBefore(from int64) bool {
 	left := 0
-	for stream := range e.encoder.streams {
-		for step := range e.encoder.steps {
+	for stream := range e.latents.streams {
+		for step := range e.latents.steps {
 			if m, at := e.env.locate(e.row(stream, step)); m.Bars[at].Time >= from {
 				left++
 			}
 		}
 	}
-	enough := left >= min(fairSamples, e.encoder.streams*e.encoder.steps)
+	enough := left >= min(fairSamples, e.latents.streams*e.latents.steps)
 	if enough {
 		e.from = from
 	}
@@ -54,18 +55,18 @@ const fairSamples = 128
 
 // trade shows earn the reward of each bar that counts, and when that bar opened.
 func (e *evaluator) trade(w weights, earn func(opened int64, reward float64)) error {
-	outputs, err := e.encoder.outputs(w)
+	outputs, err := e.latents.outputs(w)
 	if err != nil {
 		return err
 	}
 	if err := backend.SetWeights(e.actor, w); err != nil {
 		return err
 	}
-	episodes := make([]*agent.Episode, e.encoder.streams)
-	for step := range e.encoder.steps {
+	episodes := make([]*agent.Episode, e.latents.streams)
+	for step := range e.latents.steps {
 		for stream := range episodes {
 			episodes[stream] = e.env.episodeAt(e.row(stream, step), episodes[stream])
-			e.actor.Ask(episodes[stream].Observe(), latentOf(e.encoder, outputs, step*len(episodes)+stream))
+			e.actor.Ask(episodes[stream].Observe(), latentOf(e.latents, outputs, step*len(episodes)+stream))
 		}
 		actions, err := e.actor.Answer()
 		if err != nil {

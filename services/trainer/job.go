@@ -78,7 +78,7 @@ func (j *trainingJob) train(ctx context.Context) error {
 	if err := j.groupSeries(ctx, groupBytes/(4*spec.BarWidth())); err != nil {
 		return err
 	}
-	if !spec.Published() {
+	if spec.Recipe == network.Quantiles {
 		j.data.coming = spec.NewComingFit()
 	}
 	// The features are read in the background, while the device opens and the encoder's step compiles.
@@ -191,7 +191,7 @@ func (j *trainingJob) report(step, steps int) error {
 // runLoop gives a loop its place in the store and its reports, and runs it.
 func (j *trainingJob) runLoop(ctx context.Context, l *loop) error {
 	l.store = j.service.Store
-	l.key = path.Join(runner.JobFolder(j.run), j.status.Stage+l.key)
+	l.key = path.Join(runner.JobFolder(j.run), j.status.Stage+l.keySuffix)
 	l.report = func(step int, best checkpoint.Score) error {
 		j.reporting.Lock()
 		defer j.reporting.Unlock()

@@ -46,7 +46,8 @@ type loop struct {
 	steps   int
 	// interval is the steps between scores. Zero stands for that of scoresPerStage.
 	interval int
-	// patience, if not zero, ends the loop early once that many scores in a row have not been the best.
+	// patience, if not zero, ends the loop early once that many scores in a row have not been the best. Scores run
+	// beside the steps, so one more interval has been taken by then. The loop ends even if that one is the best.
 	patience int
 	// scoresStart is set where the starting weights are already trained, and so compete to be the best.
 	scoresStart bool
@@ -55,7 +56,9 @@ type loop struct {
 	// rateFlag names the setting to lower if training diverges.
 	rateFlag string
 
-	// The state is saved under key. A stage with several loops gives each the end of its own, which runLoop completes.
+	// keySuffix tells apart the loops of a stage that has several.
+	keySuffix string
+	// The state is saved under key, which runLoop makes of the job's folder, the stage and the keySuffix.
 	store store.Store
 	key   string
 	// report is told of the first step, and then of each burst.

@@ -57,8 +57,8 @@ type partLearner struct {
 	pace     pace
 	// run is how many consecutive samples a stream takes.
 	run int
-	// turn counts the groups that were loaded before the one that is. It is -1 at first.
-	turn int
+	// groupsLoaded counts the groups that were loaded before the present one. It is -1 at first.
+	groupsLoaded int
 
 	// set has the step and the validator. It is nil once it has been closed.
 	set  *programSet
@@ -73,7 +73,7 @@ func newPartLearner(set *programSet, groups rotation, part network.Part, t setti
 	if part != network.Encoder {
 		t.Batch = min(t.Batch, mostDirectBatch)
 	}
-	p := &partLearner{part: part, groups: groups, training: t, run: 1, turn: -1, set: set}
+	p := &partLearner{part: part, groups: groups, training: t, run: 1, groupsLoaded: -1, set: set}
 	p.pace = choosePace(d.spec, part, t, groups.count*len(d.fitted))
 	if part == network.Encoder && d.spec.Recurrent() {
 		p.run = memoryRun
@@ -143,27 +143,27 @@ func (p *partLearner) close() {
 func (p *partLearner) programs() []backend.Program { return []backend.Program{p.step} }
 
 func (p *partLearner) advance(first, burst, most int) ([]float64, error) {
-	turn := 0
+	earlierGroups := 0
 	if p.groups.count > 1 {
-		turn = first / groupSteps
-		most = min(most, (turn+1)*groupSteps-first)
+		earlierGroups = first / groupSteps
+		most = min(most, (earlierGroups+1)*groupSteps-first)
 	}
-	if turn != p.turn {
-		if err := p.load(turn); err != nil {
+	if earlierGroups != p.groupsLoaded {
+		if err := p.load(earlierGroups); err != nil {
 			return nil, err
 		}
 	}
 	return descend(p.step, first, min(burst, most))
 }
 
-// load gives the step the fitted rows of a turn's group, in an order that only the seed and the turn decide.
-func (p *partLearner) load(turn int) error {
-	d, err := p.groups.take(turn % p.groups.count)
+// load gives the step the fitted rows of a group, in an order that only the seed and the groups before it decide.
+func (p *partLearner) load(earlierGroups int) error {
+	d, err := p.groups.take(earlierGroups % p.groups.count)
 	if err != nil {
 		return err
 	}
-	p.turn = turn
-	random := rand.New(rand.NewPCG(uint64(p.training.Seed), uint64(turn)))
+	p.groupsLoaded = earlierGroups
+	random := rand.New(rand.NewPCG(uint64(p.training.Seed), uint64(earlierGroups)))
 	rows := make([]int32, 0, len(d.fitted))
 	for _, run := range random.Perm((len(d.fitted) + p.run - 1) / p.run) {
 		rest := d.fitted[run*p.run:]

@@ -57,7 +57,7 @@ func (j *trainingJob) trainMember(ctx context.Context, member int, start weights
 	taken := 0
 	for i, learner := range learners {
 		l := &loop{learner: learner, phase: string(learner.part), rateFlag: "learning-rate"}
-		l.key = fmt.Sprintf(".%d.%s", member, l.phase)
+		l.keySuffix = fmt.Sprintf(".%d.%s", member, l.phase)
 		learner.pace.apply(l)
 		// An untrained encoder's head is zero, so it too competes: it stands for having no encoder.
 		l.scoresStart = start != nil || learner.part == network.Encoder
@@ -131,7 +131,8 @@ func (p pace) apply(l *loop) {
 }
 
 // choosePace follows the number of fitted rows. The encoder costs far more than the other parts, so it is scored after
-// less of a pass over them, and is given up sooner.
+// less of a pass over them, and is given up sooner. --steps only caps the other parts, which may still stop early,
+// while the encoder then takes exactly that many.
 func choosePace(spec network.Spec, part network.Part, t settings.Training, rows int) pace {
 	pass := rows / (t.Batch * spec.RowsPerSample(part))
 	if part != network.Encoder {

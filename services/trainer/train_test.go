@@ -27,7 +27,7 @@ func newLoop(t *testing.T, model, stage string, s store.Store, change func(*sett
 	programs := newProgramSet(t.Context(), cpu.Best())
 	t.Cleanup(programs.close)
 	data := Must(randomData(Must(network.Named(model, nil, nil))(t), 1000))(t)
-	encoder := Must(newEncoderLearner(programs, data, run.Training, nil))(t)
+	encoder := Must(newPublishedLearner(programs, data, run.Training, nil))(t)
 	l := &loop{learner: encoder, steps: run.Steps, store: s, key: "progress"}
 	l.report = func(int, checkpoint.Score) error { return nil }
 	if stage == settings.Offline {
