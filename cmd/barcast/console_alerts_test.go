@@ -120,8 +120,8 @@ func TestDriftAndAFailedStageAreShownAndToldOnce(t *testing.T) {
 	}
 	in.start()
 	page.shows("#attention li", "The stage features <!channel>:H1 has failed")
-	page.shows("#link", "up to date")
-	page.outage.Store(false)
+	page.recovers()
+	page.shows("#attention", "Needs attention: 2")
 	page.shows("#stages tbody tr", "is corrupt")
 	hook.hearsOnce("ALERT, barcast run live: The stage features &lt;!channel&gt;:H1 has failed")
 	page.fitsInBothThemes()

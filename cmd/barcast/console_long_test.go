@@ -64,7 +64,8 @@ func TestAClosedBarIsSoonOnScreen(t *testing.T) {
 	c.awaitListening()
 	page := newTab(t, c.url())
 	page.open(c.url())
-	page.click(`#runs a[href="/runs/gp"]`)
+	page.shows("#runs", "gprunning")
+	page.open(c.url() + "/runs/gp")
 	page.shows("#price .legend", "close")
 	page.text(`(window.delays = [], new MutationObserver(() => requestAnimationFrame(() =>
 		delays.push(Date.now() - Date.parse(price.dataset.lastBar) - 2000)

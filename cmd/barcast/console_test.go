@@ -75,6 +75,15 @@ func secretFile(t *testing.T, secret string) string {
 	return path
 }
 
+// recovers waits until the page is up to date by itself. Requests from the outage may still fail after that, so it then
+// loads the page again, and only from there on do errors count.
+func (p tab) recovers() {
+	p.Helper()
+	p.shows("#link", "up to date")
+	p.open(p.text("location.href"))
+	p.outage.Store(false)
+}
+
 // confirm gives a command in the page's dialogue, and waits for its outcome.
 func (p tab) confirm(selector, outcome string) {
 	p.Helper()
@@ -153,8 +162,8 @@ func TestTheConsoleFollowsAndCommandsARun(t *testing.T) {
 	in.start()
 	feed(1)
 	showsLastBar()
-	page.shows("#link", "up to date")
-	page.outage.Store(false)
+	page.recovers()
+	page.shows("#attention", "Needs attention: 1halted")
 
 	page.confirm("[data-action=close_all]", " 0 open")
 	page.shows("#trades", "operator")
@@ -337,7 +346,7 @@ func TestTheLiveDemo(t *testing.T) {
 	page.open(c.url())
 	page.shows("#attention", "SIMULATED-DEAD:S2 has had no bar")
 	page.shows("#attention", "driftoverconfident")
-	page.click(`#runs a[href="/runs/gp"]`)
+	page.open(c.url() + "/runs/gp") // A click might miss, since new runs move the rows.
 	page.await(find("#simulated")+"?.checkVisibility()", "true")
 	page.shows("#signal", "raded. ")
 	shown := page.text(find("#price") + ".dataset.lastBar")
@@ -346,11 +355,10 @@ func TestTheLiveDemo(t *testing.T) {
 	page.shows("#sweeps", "sweepdone30")
 	page.shows("#trainings", "done")
 	page.fitsInBothThemes()
-	page.click("#sweeps a")
+	page.open(c.url() + "/runs/sweep")
 	page.shows("#figures", "Trials30")
 	page.fitsInBothThemes()
-	page.click("h1 a")
-	page.click(`#runs a[href="/runs/replay"]`)
+	page.open(c.url() + "/runs/replay")
 	page.shows("#price .legend", "SIMULATED:H1 2023-05-26 23:00")
 	page.shows("#trades", "horizon")
 	page.outage.Store(true)
