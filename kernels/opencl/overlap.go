@@ -42,8 +42,9 @@ func (a *assembly) addPhases(p *plan.Plan) {
 			found := phase{source: s.source, first: len(a.tasks) / 4}
 			for _, l := range a.launches {
 				if l.source == s.source && l.wave%p.Lag == wave {
-					found.behind = append(found.behind, l.wave/p.Lag)
-					a.tasks = append(a.tasks, cl.Words([]flight{{start: l.work.start, behind: int32(l.wave / p.Lag)}})...)
+					behind := l.wave / p.Lag
+					found.behind = append(found.behind, behind)
+					a.tasks = append(a.tasks, cl.Words([]flight{{start: l.work.start, behind: int32(behind)}})...)
 				}
 			}
 			if found.behind != nil {

@@ -1,7 +1,7 @@
 package plan
 
 // Between the samples' own stages and the products of BatchRows, all samples wait for each other, and a device starts
-// another launch. So the stages go in "phases", of one kind and the other in turn, and each phase takes all that it can.
+// another launch. So the stages go in "phases", of one kind and the other in turn, and a phase takes all that it can.
 
 // A position is a phase, and a wave within it. The samples' own stages have the even phases.
 type position struct{ phase, wave int }
