@@ -14,10 +14,28 @@ INLINE float4 add_up(local float4 *partial, float4 own, int width) {
   return partial[thread & (width - 1)];
 }
 
+// Adds up one value of each thread. A small network's step would notice the barriers of add_up.
+INLINE float total_of(local float *partial, float own) {
+  const int thread = get_local_id(0);
+  local float *columns = partial + UPDATE_THREADS;
+  partial[thread] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  float sum = 0.0f;
+  if (thread < 16) {
+    for (int i = 0; i < UPDATE_THREADS; i += 16) sum += partial[i + thread];
+    columns[thread] = sum;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  sum = 0.0f;
+  for (int i = 0; i < 16; i++) sum += columns[i];
+  return sum;
+}
+
 // Averages the copies of the gradient for a span of weights, and leaves the sum of their squares.
 kernel void average(MEMBER_PARAMETERS, global const span_t *spans, int batch, global const float *gradients,
                     global float *gradient, global float *squares) {
-  local float4 sums[UPDATE_THREADS], sums_of_squares[UPDATE_THREADS];
+  local float4 sums[UPDATE_THREADS];
+  local float partial[UPDATE_THREADS + 16];
   OWN_BUFFER(gradients, AT_GRADIENTS);
   OWN_BUFFER(gradient, AT_GRADIENT);
   OWN_BUFFER(squares, AT_SQUARES);
@@ -31,8 +49,9 @@ kernel void average(MEMBER_PARAMETERS, global const span_t *spans, int batch, gl
   }
   sum = add_up(sums, sum, span.width) / (float)batch;
   if (thread < span.quads) ((global float4 *)(gradient + span.weight))[thread] = sum;
-  const float4 total = add_up(sums_of_squares, thread < span.quads ? sum * sum : 0.0f, 1);
-  if (thread == 0) squares[get_group_id(0)] = total.s0 + total.s1 + total.s2 + total.s3;
+  const float4 own = sum * sum;
+  const float total = total_of(partial, thread < span.quads ? own.s0 + own.s1 + own.s2 + own.s3 : 0.0f);
+  if (thread == 0) squares[get_group_id(0)] = total;
 }
 
 // Sets a weight and its copy in bfloat16, which lies as halves.go says.
@@ -49,7 +68,7 @@ kernel void narrow(global const int *shifts, global float *weights) {
 kernel void adamw(MEMBER_PARAMETERS, update_t update, int spans, global const int *shifts, global float *weights,
                   global const float *gradient, global const float *squares, global float *first,
                   global float *second, global float *mean) {
-  local float4 partial[UPDATE_THREADS];
+  local float partial[UPDATE_THREADS + 16];
   OWN(update);
   OWN_BUFFER(weights, AT_WEIGHTS);
   OWN_BUFFER(gradient, AT_GRADIENT);
@@ -57,10 +76,17 @@ kernel void adamw(MEMBER_PARAMETERS, update_t update, int spans, global const in
   OWN_BUFFER(first, AT_FIRST);
   OWN_BUFFER(second, AT_SECOND);
   OWN_BUFFER(mean, AT_MEAN);
+  // The thread's first weight arrives while the norm is worked out.
+  const int own = min((int)get_global_id(0), LEARNED - 1);
+  PREFETCH(gradient + own);
+  PREFETCH(weights + own);
+  PREFETCH(first + own);
+  PREFETCH(second + own);
+  PREFETCH(shifts + own / 8);
   float sum = 0.0f;
 #pragma unroll 8
   for (int i = get_local_id(0); i < spans; i += UPDATE_THREADS) sum += squares[i];
-  const float scale = update.clip / (sqrt(add_up(partial, sum, 1).s0) + 1e-6f);
+  const float scale = update.clip / (sqrt(total_of(partial, sum)) + 1e-6f);
 
   for (int i = get_global_id(0); i < LEARNED; i += get_global_size(0)) {
     const float g = gradient[i] * (scale > 1.0f ? 1.0f : scale), old = weights[i];
