@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/barcast/barcast/services/ingest/barfile"
 	"github.com/barcast/barcast/shared/report"
@@ -32,32 +29,27 @@ func Judge(ctx context.Context, file string, s JudgeOptions) (report.Summary, er
 	if s.Out == "" {
 		return report.Summary{}, errors.New("judge needs --out DIR")
 	}
-	if err := refuseResults(s.Out); err != nil && !s.Force {
+	if err := refuseOwnInputs(s.Output, append([]string{file}, s.Bars...)...); err != nil {
 		return report.Summary{}, err
-	}
-	if isInside(file, s.Out) {
-		return report.Summary{}, fmt.Errorf("%s could be overwritten: choose another --out", file)
 	}
 	account, err := readAccount(ctx, file, s)
 	if err != nil {
 		return report.Summary{}, err
 	}
-	if err := discardRun(s.Out); err != nil {
+	w, err := openWorkspace(s.Out)
+	if err != nil {
+		return report.Summary{}, err
+	}
+	defer w.unlock()
+	if s.Force {
+		err = errors.Join(discardRun(s.Out), os.RemoveAll(w.replacedPath()))
+	} else {
+		err = refuseHeld(s.Out, runPaths(s.Out))
+	}
+	if err != nil {
 		return report.Summary{}, err
 	}
 	return report.Judge(ctx, account, s.Out, s.Trials)
-}
-
-// isInside reports whether a file is one of the results in a folder.
-func isInside(file, out string) bool {
-	given, err := os.Stat(file)
-	if err != nil {
-		return false
-	}
-	return slices.ContainsFunc(resultNames, func(name string) bool {
-		result, err := os.Stat(filepath.Join(out, name))
-		return err == nil && os.SameFile(given, result)
-	})
 }
 
 func readAccount(ctx context.Context, file string, s JudgeOptions) (*statement.Account, error) {

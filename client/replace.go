@@ -42,8 +42,11 @@ const (
 )
 
 // refuseResults keeps a run from writing over earlier results.
-func refuseResults(out string) error {
-	for _, name := range resultNames {
+func refuseResults(out string) error { return refuseHeld(out, resultNames) }
+
+// refuseHeld refuses a folder that has any of some paths.
+func refuseHeld(out string, paths []string) error {
+	for _, name := range paths {
 		if exists(filepath.Join(out, name)) {
 			const problem = "%s already holds %s, which this run would overwrite: choose another --out, or add --force"
 			return fmt.Errorf(problem, out, name)
@@ -69,7 +72,7 @@ func refuseOwnInputs(output settings.Output, inputs ...string) error {
 
 // namedFiles lists the settings that may name a file of an earlier run.
 func namedFiles(s settings.Run) []string {
-	files := append([]string{s.Checkpoint, s.Forecasts, s.Positions}, s.Trajectories...)
+	files := slices.Concat([]string{s.Checkpoint, s.Forecasts, s.Positions, s.Calendar}, s.With, s.Trajectories)
 	if s.Checkpoint != "" {
 		files = append(files, filepath.Join(s.Checkpoint, CheckpointFolder))
 	}

@@ -5,10 +5,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/barcast/barcast/client"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/simulate"
+	"github.com/barcast/barcast/shared/store"
 )
 
 func TestLossesThatAreLeftOpenCountInTheVerdict(t *testing.T) {
@@ -53,4 +55,18 @@ us500.cash,buy,1,2024-03-09 12:00,2024-03-12 00:00
 `)
 	terms := "{index: {contract_size: 10, spread_floor: 0, spread_bps: 0}}"
 	Equal(t, judged(t, trades, "--bars", bars, "--instruments", terms).summary(t).Trading.NetProfit.String(), "100.00")
+}
+
+func TestJudgeLeavesAnUnfinishedRunAlone(t *testing.T) {
+	t.Parallel()
+	trades := saveText(t, "trades.csv", `symbol,side,lots,open_time,open_price,close_time,close_price
+EURUSD,buy,1,2024-03-05 10:00,1.1,2024-03-05 12:00,1.101
+`)
+	for _, kept := range []string{"seed-1/" + report.SummaryName, client.StateFolder + "/run.json"} {
+		out := t.TempDir()
+		Check(t, store.Directory(out).Put(t.Context(), kept, []byte("{}")))
+		refused(t, "already holds", "judge", trades, "--out", out)
+		Equal(t, results(out).text(t, kept), "{}")
+		barcast(t, "judge", trades, "--out", out, "--force")
+	}
 }

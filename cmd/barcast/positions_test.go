@@ -257,7 +257,7 @@ func TestJudgeAgreesWithARunOnItsTrades(t *testing.T) {
 		bars[i].Time += 7 * int64(market.Hour)
 	}
 	Contains(t, judged(t, trades, "--bars", save(t, "EURUSD", bars)).summary(t).Evidence.Reason, "different clocks")
-	refused(t, "could be overwritten", "judge", trades, "--out", string(first), "--force")
+	refused(t, "--force would replace", "judge", trades, "--out", string(first), "--force")
 }
 
 func TestJudgeGivesTheFiguresOfATestersReport(t *testing.T) {
