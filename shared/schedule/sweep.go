@@ -21,6 +21,9 @@ import (
 // defaultSourcesAtOnce is enough queued trainings to fill two GPUs.
 const defaultSourcesAtOnce = 2 * bus.MostSideBySide
 
+// replaysAtOnce is more than there are cores, since a replay also waits for the disk.
+func replaysAtOnce() int { return runtime.GOMAXPROCS(0)*3/2 + 1 }
+
 // Sweeping is what a sweep's status says beside its count of the trials that have ended.
 type Sweeping struct {
 	Failed int `json:"failed"`
@@ -58,7 +61,7 @@ func SweepWork(h *runner.Host, run bus.Run, backtest Backtest) runner.Work {
 			run:      run,
 			plan:     plan,
 			backtest: backtest,
-			replays:  semaphore.NewWeighted(int64(max(runtime.GOMAXPROCS(0), 2))),
+			replays:  semaphore.NewWeighted(int64(replaysAtOnce())),
 			progress: progress,
 		}
 		if err := s.countReaders(); err != nil {
