@@ -103,7 +103,7 @@ func (e *evaluator) prove(w weights, encoderFittedUntil int64) (checkpoint.Proof
 	for _, opened := range slices.Sorted(maps.Keys(byTime)) {
 		rewards.add(byTime[opened])
 	}
-	standardErrors := 0 - rewards.loss()*math.Sqrt(rewards.count)
+	standardErrors := rewards.standardErrors()
 	beaten := standardErrors >= checkpoint.NeededErrors
 	return checkpoint.Proof{Bars: len(byTime), Errors: standardErrors, Beaten: beaten}, err
 }
@@ -129,3 +129,6 @@ func (s *sharpeRatio) loss() float64 {
 	}
 	return -s.sum / math.Sqrt(s.squares*s.count)
 }
+
+// standardErrors is how many of those their mean lies above zero.
+func (s *sharpeRatio) standardErrors() float64 { return 0 - s.loss()*math.Sqrt(s.count) }

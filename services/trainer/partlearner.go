@@ -2,8 +2,10 @@ package trainer
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/barcast/barcast/kernels/backend"
+	"github.com/barcast/barcast/shared/checkpoint"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/network"
 	"github.com/barcast/barcast/shared/settings"
@@ -179,4 +181,24 @@ func (p *partLearner) score(w weights) (float64, error) {
 		return 0, err
 	}
 	return p.validator.score(w)
+}
+
+// closeUnprovenGates closes the direction's gates unless it has beaten the baseline by more than luck would. They
+// multiply inputs, so what they learn of noise is a few very large forecasts, after the largest bars.
+func (p *partLearner) closeUnprovenGates(w weights) error {
+	if err := p.awaitValidator(); err != nil {
+		return err
+	}
+	outputs, err := p.validator.outputs(w)
+	if err != nil {
+		return err
+	}
+	var gains sharpeRatio
+	for sample := range slices.Chunk(outputs, p.validator.Plan().Outputs.Size) {
+		gains.add(-float64(sample[0]))
+	}
+	if gains.standardErrors() < checkpoint.NeededErrors {
+		network.CloseGates(w)
+	}
+	return nil
 }

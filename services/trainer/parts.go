@@ -68,6 +68,11 @@ func (j *trainingJob) trainMember(ctx context.Context, member int, start weights
 		if err := j.runPart(ctx, l, isLast); err != nil {
 			return trained{}, err
 		}
+		if learner.part == network.Direction && learner.training.Steps == 0 {
+			if err := learner.closeUnprovenGates(l.state.Weights); err != nil {
+				return trained{}, err
+			}
+		}
 		learner.close()
 		result.add(l, taken)
 		taken += l.state.Step

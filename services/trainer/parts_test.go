@@ -75,6 +75,17 @@ func TestAPartStopsWhenItStopsGainingWhereverItIsInterrupted(t *testing.T) {
 	Equal(t, last.state, whole.state)
 }
 
+func TestGatesThatHaveLearntOnlyNoiseAreClosed(t *testing.T) {
+	groups := rotation{first: factorData(t, tinySpec(t), 1, 2000, 1), count: 1}
+	l := newPartLoop(t, groups, network.Direction, 8, store.Directory(t.TempDir()))
+	Check(t, runUntil(t, l, math.MaxInt))
+	w := l.state.Weights
+	AtLeast(t, "the gates' norm at first", Norm(w["direction.gates.weight"].Values), 1e-3)
+	Check(t, l.learner.(*partLearner).closeUnprovenGates(w))
+	Equal(t, Norm(w["direction.gates.weight"].Values), 0)
+	AtLeast(t, "the linear map's norm", Norm(w["direction.skip.weight"].Values), 1e-3)
+}
+
 func TestGroupsAreReadInTurnAndResumeExactly(t *testing.T) {
 	var read []int
 	groups := rotation{first: factorData(t, tinySpec(t), 1, 500, 0), count: 3}

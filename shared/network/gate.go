@@ -1,7 +1,10 @@
 package network
 
 import (
+	"strings"
+
 	"github.com/barcast/barcast/kernels/graph"
+	"github.com/barcast/barcast/kernels/plan"
 	"github.com/barcast/barcast/shared/network/predictors"
 )
 
@@ -10,6 +13,8 @@ const (
 	gatedMoves = 8
 	// gateGain multiplies a gate's outputs, so that it learns ahead of the perceptron beside it.
 	gateGain = 1.4
+	// gatesHead names the weights that read the conditions.
+	gatesHead = "gates"
 )
 
 // gated is a regression on the recent moves whose coefficients follow the conditions: the clock, the volume and the
@@ -26,8 +31,17 @@ func (x sample) gated(s scope, latest tensor) tensor {
 		}
 	}
 	rows := sums.Dim(0)
-	gates := head(s.in("gates"), x.conditions(latest), len(x.spec.Horizons)*gatedMoves).Reshape(rows, -1, gatedMoves)
+	gates := head(s.in(gatesHead), x.conditions(latest), len(x.spec.Horizons)*gatedMoves).Reshape(rows, -1, gatedMoves)
 	return gates.Mul(sums.Reshape(rows, 1, gatedMoves)).Sum(2).Reshape(rows, -1).Scale(gateGain)
+}
+
+// CloseGates takes the gated regression out of the weights of one member.
+func CloseGates(weights map[string]plan.Array) {
+	for name, array := range weights {
+		if strings.HasPrefix(name, string(Direction)+"."+gatesHead) {
+			clear(array.Values)
+		}
+	}
 }
 
 // moves are the inputs that would change sign if prices were turned upside down, and the outside inputs, which may.
