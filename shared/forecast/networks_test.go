@@ -97,20 +97,26 @@ func BenchmarkForecast(b *testing.B) {
 	for _, kind := range []string{"cpu", "gpu"} {
 		for _, name := range []string{"ginar", "timefound", "raft"} {
 			for _, batch := range []int{1, 512} {
-				b.Run(fmt.Sprint(kind, "/", name, "/", batch), func(b *testing.B) {
-					benchmarkForecast(b, kind, Must(Find(name))(b), batch)
-				})
+				for _, recipe := range []string{"quantiles", "published"} {
+					b.Run(fmt.Sprint(kind, "/", name, "/", batch, "/", recipe), func(b *testing.B) {
+						benchmarkForecast(b, kind, recipe, Must(Find(name))(b), batch)
+					})
+				}
 			}
 		}
 	}
 }
 
-func benchmarkForecast(b *testing.B, kind string, model Model, batch int) {
+func benchmarkForecast(b *testing.B, kind, recipe string, model Model, batch int) {
 	device, err := kernels.Open(kind)
 	if err != nil {
 		b.Skip(err)
 	}
-	f := open(b, model, newSetup(b, model, device))
+	setup := newSetup(b, model, device)
+	setup.Settings.Recipe = recipe
+	setup.Settings.Size = nil
+	addUntrainedCheckpoint(b, &setup, device)
+	f := open(b, model, setup)
 	rows := randomFeatures(200, 200+batch)
 	forecastAll(b, f, randomFeatures(0, 200))
 	forecastAll(b, f, rows) // This builds the kernels.

@@ -53,6 +53,8 @@ type sharedProgram struct {
 	launcher *launcher
 	// stopped is the Done channel of the series' context.
 	stopped <-chan struct{}
+	// result ends the series' request, of which it has one at a time.
+	result chan error
 	// memory is the series' own while it is not seated. Nil stands for zeros.
 	memory []float32
 	close  func()
@@ -66,7 +68,7 @@ func shareProgram(ctx context.Context, key programKey, compile compiler) (*share
 	l, isNew := joinLauncher(key)
 	deactivate := sync.OnceFunc(l.deactivate)
 	forget := context.AfterFunc(ctx, deactivate)
-	shared := &sharedProgram{launcher: l, stopped: ctx.Done()}
+	shared := &sharedProgram{launcher: l, stopped: ctx.Done(), result: make(chan error, 1)}
 	shared.close = sync.OnceFunc(func() {
 		forget()
 		deactivate()

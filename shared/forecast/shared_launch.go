@@ -21,20 +21,19 @@ type request struct {
 	rows    []float32
 	bars    int
 	outputs []float32
-	result  chan error
 }
 
 // run gives the outputs at the last bars of a table, which has all the rows that their windows read.
 func (s *sharedProgram) run(rows []float32, bars int) ([]float32, error) {
 	l := s.launcher
-	own := &request{user: s, rows: rows, bars: bars, result: make(chan error, 1)}
+	own := &request{user: s, rows: rows, bars: bars}
 	l.enqueue(own)
 	for {
 		select {
-		case err := <-own.result:
+		case err := <-s.result:
 			return own.outputs, err
 		case l.turn <- struct{}{}:
-			if len(own.result) == 0 {
+			if len(s.result) == 0 {
 				l.launch(l.nextRequests())
 			}
 			l.endTurn()
@@ -67,7 +66,7 @@ func (l *launcher) nextRequests() (taken []*request) {
 		}
 		select {
 		case <-r.user.stopped:
-			r.result <- context.Canceled
+			r.user.result <- context.Canceled
 		default:
 			room -= streams
 			taken = append(taken, r)
@@ -88,7 +87,7 @@ func (l *launcher) launch(requests []*request) {
 	}
 	for _, r := range requests {
 		if l.failure != nil || r.bars == 0 {
-			r.result <- l.failure
+			r.user.result <- l.failure
 		} else {
 			l.enqueue(r)
 		}
@@ -102,9 +101,17 @@ func (r *request) moveInto(data *backend.Data, bars int) {
 	for bar := range bars {
 		data.Positions = append(data.Positions, int32(len(data.Rows)/width+before+bar))
 	}
-	data.Rows = append(data.Rows, r.rows[:(before+bars)*width]...)
+	data.Rows = extended(data.Rows, r.rows[:(before+bars)*width])
 	r.rows = r.rows[bars*width:]
 	r.bars -= bars
+}
+
+// extended is append that does not copy the first values, so that a series which is alone pays nothing for sharing.
+func extended(values, more []float32) []float32 {
+	if values == nil {
+		return slices.Clip(more)
+	}
+	return append(values, more...)
 }
 
 func (l *launcher) runSideBySide(requests []*request) error {
@@ -146,6 +153,10 @@ func (l *launcher) runInSteps(requests []*request) error {
 		return err
 	}
 	size := l.program.Plan().Outputs.Size
+	if len(requests) == 1 {
+		requests[0].outputs = extended(requests[0].outputs, outputs)
+		return nil
+	}
 	for sample := range steps * len(requests) {
 		r := requests[sample%len(requests)]
 		r.outputs = append(r.outputs, outputs[sample*size:][:size]...)
