@@ -18,8 +18,8 @@ import (
 	"github.com/barcast/barcast/shared/report"
 )
 
-// These tests hold the networks to what real bars allow, as the reference's own script scores it. They take about an
-// hour with a GPU, and each run needs 3 GB of disk while it lasts.
+// These tests hold the networks to what real bars allow, as the reference's own script scores it. They need a GPU
+// to end in good time, and each run needs 3 GB of disk while it lasts.
 
 const skillSeeds = 3
 
