@@ -117,9 +117,9 @@ var poolHorizons = []string{"1", "7", "24"}
 // naiveOfRelease gives release 0.1.0's runs of naive. It takes one horizon at a time, and cannot read these files.
 func naiveOfRelease(t *testing.T, files []string) (runs []string) {
 	const convert = "import sys, pandas; pandas.read_parquet(sys.argv[1]).to_csv(sys.argv[2], index=False)"
-	release := os.Getenv("BARCAST_RELEASE")
+	release := os.Getenv("TEST_RELEASED_BARCAST")
 	if release == "" {
-		t.Skip("set BARCAST_RELEASE to the program of release 0.1.0")
+		t.Skip("set TEST_RELEASED_BARCAST to the program of release 0.1.0")
 	}
 	for _, file := range files {
 		text := filepath.Join(t.TempDir(), strings.TrimSuffix(filepath.Base(file), ".parquet")+".csv")
