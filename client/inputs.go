@@ -79,7 +79,7 @@ func (c *Client) resolveInputs(ctx context.Context, series []archive.History, r 
 	if _, err := policies.Find(r.Policy); err != nil {
 		return r, fault.Permanent(err)
 	}
-	if !r.Original() {
+	if !r.HasOldTerms() {
 		if err := completeListings(ctx, c.store, series); err != nil {
 			return r, err
 		}

@@ -9,8 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/barcast/barcast/internal/commandline"
+	"github.com/barcast/barcast/internal/heap"
 	"github.com/barcast/barcast/kernels/opencl"
 	"github.com/barcast/barcast/shared/settings"
 )
@@ -29,12 +28,7 @@ func execute() int {
 	if opencl.UseBuildHelpers(os.Stdin) {
 		return 0 // This process was started only to compile a kernel for another.
 	}
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		// Most of the heap is messages that live for moments. Memory that is never touched takes no room, and
-		// gives the collector a fixed headroom, so that a small heap is collected seldom and a large one stays tight.
-		debug.SetGCPercent(50)
-		defer runtime.KeepAlive(make([]byte, 128<<20))
-	}
+	heap.Tune()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -124,7 +124,7 @@ func (e *engine) play(closes int64) {
 // the first filled. That is the strongest, so names do not decide who gets the last of the margin. A run on the
 // terms of version 0.1.0 keeps the order of the series.
 func (e *engine) inOrderOfFilling() []trading.Arrival {
-	if len(e.arrivals) == 1 || e.books.Original() {
+	if len(e.arrivals) == 1 || e.books.HasOldTerms() {
 		return e.arrivals
 	}
 	var places []int

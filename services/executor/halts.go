@@ -76,7 +76,7 @@ func (e *engine) rollOver(time int64) {
 // dayBegan is the latest rollover, at or before a time, on the clock of any of the arrivals.
 func (e *engine) dayBegan(time int64) int64 {
 	arrivals := e.arrivals
-	if e.books.Original() {
+	if e.books.HasOldTerms() {
 		arrivals = arrivals[:1] // Version 0.1.0 went by the first, and its ledgers must be repeated as they are.
 	}
 	latest := int64(math.MinInt64)

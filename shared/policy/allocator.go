@@ -49,7 +49,7 @@ func (a *Allocator) Allocate(claims []Claim, exposed []int, equity trading.Money
 	for i := range claims {
 		claims[i].Refusal = a.check(&claims[i])
 	}
-	if a.books.Original() {
+	if a.books.HasOldTerms() {
 		a.serveInOrder(claims, exposed, equity, mostOrders)
 		return
 	}

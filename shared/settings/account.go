@@ -51,8 +51,8 @@ type Instrument struct {
 	Quote        *string       `json:"quote,omitempty"`
 }
 
-// Original reports whether the account trades on the terms of version 0.1.0.
-func (a *Account) Original() bool { return a.CostModel != RetailTerms }
+// HasOldTerms reports whether the account trades on the terms of version 0.1.0.
+func (a *Account) HasOldTerms() bool { return a.CostModel != RetailTerms }
 
 func (a *Account) checkAccount() error {
 	if math.Abs(a.Deposit*100-math.Round(a.Deposit*100)) > 1e-3 {

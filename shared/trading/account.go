@@ -224,7 +224,7 @@ func (b *Broker) Note(series int, e Entry) {
 	e.Symbol = in.Symbol
 	e.Timeframe = in.timeframeName
 	e.Scale = in.Scale
-	if e.Kind == Opened && !b.Original() {
+	if e.Kind == Opened && !b.HasOldTerms() {
 		e.Value = b.worth(series, e.Price, e.Lots, e.Price)
 	}
 	b.Ledger = append(b.Ledger, e)

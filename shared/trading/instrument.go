@@ -104,7 +104,7 @@ func newInstrument(listing market.Listing, account *settings.Account) (Instrumen
 	own := account.Instruments[listing.Symbol]
 	var in Instrument
 	switch {
-	case !account.Original():
+	case !account.HasOldTerms():
 		in = retailInstrument(listing, own.Class)
 	case fitsOriginalTerms(listing.FirstPrice):
 		in = originalInstrument(listing)

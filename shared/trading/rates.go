@@ -50,7 +50,7 @@ func (r rate) convert(amount udecimal.Decimal) Money {
 
 func (t *Terms) rateOf(value float64) rate {
 	var scale Scale
-	if !t.Original() {
+	if !t.HasOldTerms() {
 		scale = scaleFor(value)
 	}
 	return rate{multiplier: scale.Price(value), divisor: unitPrice, exponent: -scale}
@@ -193,7 +193,7 @@ func (b *Broker) RateRefusal(series int) string {
 		return ""
 	case b.Books[c.series].Bid == 0:
 		return NoRate
-	case !b.Original() && b.isStale(series):
+	case !b.HasOldTerms() && b.isStale(series):
 		return StaleRate
 	default:
 		return ""
@@ -203,7 +203,7 @@ func (b *Broker) RateRefusal(series int) string {
 // ConvertsAtOwnPrice reports whether a series' base is the account's currency, as with USDJPY in dollars. Its profit
 // is then divided by its own price.
 func (b *Broker) ConvertsAtOwnPrice(series int) bool {
-	if b.Original() {
+	if b.HasOldTerms() {
 		return b.Instruments[series].Base == b.Currency
 	}
 	return b.conversions[series].series == series

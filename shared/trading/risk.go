@@ -35,7 +35,7 @@ func (l Load) Times(lots float64) Load { return Load{l.Risk * lots, l.Value * lo
 func (b *Broker) Capacity(limits *settings.Limits, equity Money) Load {
 	money := equity.Float()
 	capacity := Load{Risk: limits.TotalRisk * money, Value: limits.Gross * money, Margin: usableMargin * money}
-	if b.Original() {
+	if b.HasOldTerms() {
 		capacity.Margin = math.Inf(1)
 	}
 	return capacity

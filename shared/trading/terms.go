@@ -45,7 +45,7 @@ func NewTerms(listings []market.Listing, account settings.Account) (*Terms, erro
 	t.noteTerms()
 
 	var missing []int
-	if t.Original() {
+	if t.HasOldTerms() {
 		missing = t.findOriginalConversions()
 	} else {
 		missing = t.findConversions()
@@ -107,7 +107,7 @@ func (t *Terms) checkKeys() error {
 		case isClass && t.Account.Instruments[key].Class != nil:
 			return fmt.Errorf("instruments: %s is a class, and only a symbol can be given a class", key)
 		case isClass:
-		case otherClassNames[key] != "" && !t.Original():
+		case otherClassNames[key] != "" && !t.HasOldTerms():
 			return fmt.Errorf("instruments: there is no class %s; did you mean %s?", key, otherClassNames[key])
 		default:
 			unused = append(unused, key)
@@ -126,7 +126,7 @@ func (t *Terms) checkCurrency() error {
 		dearestUnit  = 10   // dollars
 		smallDeposit = 1000 // dollars
 	)
-	if t.Original() {
+	if t.HasOldTerms() {
 		return nil
 	}
 	dollars := roughDollars[t.Currency]

@@ -4,6 +4,12 @@ import (
 	"github.com/barcast/barcast/shared/market"
 )
 
+var (
+	featuresCache   schemaCache[market.Features]
+	forecastsCache  schemaCache[market.Forecast]
+	calibratedCache schemaCache[market.Calibrated]
+)
+
 func barColumns[T any](bar func(*T) *market.Bar) Schema[T] {
 	return Schema[T]{
 		Time("time", func(r *T) *int64 { return &bar(r).Time }),
@@ -28,6 +34,10 @@ var Bars = barColumns(func(bar *market.Bar) *market.Bar { return bar })
 
 // Features is the schema of a run's features subjects.
 func Features(model market.Model) Schema[market.Features] {
+	return featuresCache.of(model, newFeatures)
+}
+
+func newFeatures(model market.Model) Schema[market.Features] {
 	type row = market.Features
 	s := append(contextColumns(func(r *row) *market.Context { return &r.Context }),
 		Number("log_return", func(r *row) *float64 { return &r.LogReturn }),
@@ -71,6 +81,10 @@ func forecastColumns[T any](model market.Model, forecast func(*T) *market.Foreca
 
 // Forecasts is the schema of a run's forecasts subjects.
 func Forecasts(model market.Model) Schema[market.Forecast] {
+	return forecastsCache.of(model, newForecasts)
+}
+
+func newForecasts(model market.Model) Schema[market.Forecast] {
 	type row = market.Forecast
 	s := forecastColumns(model, func(r *row) *row { return r })
 	if model.Trained {
@@ -84,6 +98,10 @@ func Forecasts(model market.Model) Schema[market.Forecast] {
 
 // Calibrated is the schema of a run's calibrated subjects.
 func Calibrated(model market.Model) Schema[market.Calibrated] {
+	return calibratedCache.of(model, newCalibrated)
+}
+
+func newCalibrated(model market.Model) Schema[market.Calibrated] {
 	type row = market.Calibrated
 	s := forecastColumns(model, func(r *row) *market.Forecast { return &r.Forecast })
 	return append(s, distributionColumns(model)...)
