@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -46,6 +47,13 @@ func execute() int {
 	}
 }
 
+func prepare(c *cobra.Command, _ []string) error {
+	if slices.Contains([]string{"run", "sweep", "forecast"}, c.Name()) {
+		heap.TuneForReplays()
+	}
+	return commandline.Resolve(c.Flags())
+}
+
 func root() *cobra.Command {
 	const purpose = "Calibrated forecasts and risk-limited orders from price bars"
 	c := &cobra.Command{
@@ -57,7 +65,7 @@ func root() *cobra.Command {
 
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return commandline.Resolve(c.Flags()) },
+		PersistentPreRunE: prepare,
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	addGroup(c, "Study files on this machine:",

@@ -17,5 +17,11 @@ func Tune() {
 	}
 	debug.SetGCPercent(50)
 	ballast = make([]byte, 128<<20)
-	useHugePages()
+}
+
+// TuneForReplays trades the time of any one step for that of the whole, so it is not for a process with live bars.
+func TuneForReplays() {
+	if ballast != nil {
+		useHugePages()
+	}
 }

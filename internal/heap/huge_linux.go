@@ -12,7 +12,8 @@ import (
 const mostHugeBytes = 2 << 30
 
 // useHugePages spares a replay most of its page faults. Many kernels give huge pages only on request, and Go makes
-// none. So this marks a large block and frees it, and the heap then grows into that block.
+// none. So this marks a large block and frees it, and the heap then grows into that block. The first touch of each
+// page can take milliseconds.
 func useHugePages() {
 	size := min(mostHugeBytes, memory.Host().Size/4)
 	_ = unix.Madvise(make([]byte, size), unix.MADV_HUGEPAGE) // A kernel that refuses gives small pages.
