@@ -8,8 +8,9 @@ import (
 	"github.com/barcast/barcast/kernels/memory"
 )
 
-// mostHugeBytes bounds the part of the heap that lies in huge pages. It takes no memory until it is used.
-const mostHugeBytes = 2 << 30
+// mostHugeBytes is about the heap of a replay of one series. A larger heap gains little by huge pages, and takes more
+// memory with them.
+const mostHugeBytes = 384 << 20
 
 // useHugePages spares a replay most of its page faults. Many kernels give huge pages only on request, and Go makes
 // none. So this marks a large block and frees it, and the heap then grows into that block. The first touch of each
