@@ -175,8 +175,10 @@ func (s Snapshot) workOf(run bus.Run) bus.Status {
 // A RunView is all that the statuses say of one run, but for its account.
 type RunView struct {
 	RunSummary
-	Series   []SeriesView `json:"series"`
-	Horizons []int        `json:"horizons"`
+	// Fingerprint changes with the run's bars or settings, and so tells it from most others that have had its name.
+	Fingerprint string       `json:"fingerprint"`
+	Series      []SeriesView `json:"series"`
+	Horizons    []int        `json:"horizons"`
 	// TradedHorizon is the one whose forecasts the policy acts on.
 	TradedHorizon int `json:"traded_horizon"`
 	// HasAccount says that it has bars, forecasts and a ledger. TakesCommands says that it can be halted.
@@ -204,8 +206,13 @@ func (s Snapshot) Run(name string) (RunView, error) {
 		return RunView{}, fmt.Errorf("%w %q", bus.ErrNoRun, name)
 	}
 	run := s.runs[at]
+	content, err := bus.Run{Series: run.Series, Settings: run.Settings}.Named("run")
+	if err != nil {
+		return RunView{}, err
+	}
 	view := RunView{
 		RunSummary:    s.summaryOf(run),
+		Fingerprint:   content.Name,
 		Horizons:      run.Settings.Horizons,
 		HasAccount:    hasAccount(run),
 		TakesCommands: run.Follows && !run.Cancelled,

@@ -257,6 +257,16 @@ func TestTheConsolePromotesAndRollsBack(t *testing.T) {
 	page.shows("#lost", "there is no run")
 	in.do("replay", save(t, "GBPUSD", edgeBars(300, 2)), "--name", "live", "--follow", "--model", "naive")
 	page.shows("#price .legend", "GBPUSD:H1 2021")
+
+	// So does one that was hidden while the name changed hands.
+	const hide = `void Object.defineProperty(document, "hidden", {value: %v, configurable: true})`
+	page.text(fmt.Sprintf(hide, true))
+	time.Sleep(2 * time.Second) // Each repeated read takes its last turn.
+	in.do("runs", "delete", "live", "--yes")
+	in.do("replay", save(t, "USDCHF", edgeBars(300, 3)), "--name", "live", "--follow", "--model", "naive")
+	page.text(fmt.Sprintf(hide, false))
+	page.text(`document.dispatchEvent(new Event("visibilitychange"))`)
+	page.shows("#price .legend", "USDCHF:H1 2021")
 }
 
 func TestTheConsolesGuards(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
@@ -175,6 +177,19 @@ func awaitJobsInHand(t *testing.T, b *bus.Bus, trainers int) map[string]string {
 	return jobs
 }
 
+// awaitEnded gives a status once it is done or has failed.
+func awaitEnded(t *testing.T, b *bus.Bus, key string) bus.Status {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	for status, err := range b.Statuses.Watch(ctx, key, true) {
+		if Must(status, err)(t).Ended() {
+			return status
+		}
+	}
+	t.Fatal(key, "did not end")
+	return bus.Status{}
+}
+
 // sweepOnTwoTrainers kills the client, a trainer and the executor while both trainers have a job. Neither can end that
 // before the features service has started.
 func sweepOnTwoTrainers(t *testing.T, file string) results {
@@ -201,12 +216,13 @@ func sweepOnTwoTrainers(t *testing.T, file string) results {
 	processes["executor"].kill()
 	serve("executor")
 	serve("features")
-	Must(b.Await(t.Context(), "search", []string{"search.sweep"}, func(bus.Status) {}))(t)
+	// The job may be one that diverges, which the sweep removes at its own end. So it is watched as it ends.
 	for killed, job := range held {
-		if status := Must(b.Status(t.Context(), job+".checkpoint"))(t); !status.Ended() || status.Owner == killed {
+		if status := awaitEnded(t, b, job+".checkpoint"); status.Owner == killed {
 			t.Errorf("the job of %s, which was killed, is %+v", killed, status)
 		}
 	}
+	Must(b.Await(t.Context(), "search", []string{"search.sweep"}, func(bus.Status) {}))(t)
 	listed := barcast(t, with(system, "runs")...)
 	Contains(t, listed, "done (6 of 6 trials, 2 failed)")
 	Equal(t, strings.Count(listed, "training"), 4)

@@ -17,6 +17,7 @@ import { table } from "./table.js";
  * @typedef {import("./common.js").Summary & More} View
  * @typedef {object} More
  * @property {import("./market.js").Series[]} series
+ * @property {string} fingerprint
  * @property {number[]} horizons
  * @property {number} traded_horizon
  * @property {boolean} has_account
@@ -121,11 +122,13 @@ function showView() {
 element("name").textContent = name;
 repeat(700, async () => {
   const isFirst = view === undefined;
+  const earlier = view;
   view = await get(run.path).catch((/** @type {Failure} */ failure) => {
     wasDeleted ||= !isFirst && failure.status === 404;
     throw failure;
   });
-  if (wasDeleted) location.reload();
+  // A hidden page, or one that asks a moment late, never sees that the run was gone.
+  if (wasDeleted || (!isFirst && view.fingerprint !== earlier.fingerprint)) location.reload();
   showView();
   if (view.has_account && !market) openAccount();
   if (!isFirst) return;
