@@ -41,11 +41,15 @@ func (l localRun) run(ctx context.Context) (report.Summary, error) {
 		return summary, err
 	}
 	summary, err = l.runIn(ctx, w)
-	return summary, errors.Join(err, w.tidy(err))
+	err = errors.Join(err, w.tidy(err))
+	if err != nil || !l.spec.model.Trained { // Any other run is made again in moments.
+		return summary, err
+	}
+	return summary, w.syncState(ctx)
 }
 
 func (l localRun) runIn(ctx context.Context, w *workspace) (report.Summary, error) {
-	if err := w.chooseSyncing(ctx, l.spec.model.Trained); err != nil {
+	if err := w.stopSyncing(ctx); err != nil {
 		return report.Summary{}, err
 	}
 	c := &Client{store: w.store(), Progress: l.settings.Progress}

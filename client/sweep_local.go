@@ -56,8 +56,6 @@ type localSweep struct {
 	// readings has the files as each trial reads them, by its readingKey, and bars describes them all.
 	readings map[string]*sweptReading
 	bars     []string
-	// trains says that some trial has a network.
-	trains bool
 }
 
 // A sweptReading is the files as some trials read them, unless err is set.
@@ -77,7 +75,6 @@ func (l *localSweep) read(ctx context.Context, files []string) error {
 		if r.err == nil {
 			resolutions = append(resolutions, r)
 			columns = append(columns, r.spec.Columns...)
-			l.trains = l.trains || r.spec.model.Trained
 		}
 	}
 	columns = slices.Compact(slices.Sorted(slices.Values(columns)))
@@ -136,7 +133,7 @@ func (l *localSweep) finder(s store.Store) seriesFinder {
 }
 
 func (l *localSweep) runIn(ctx context.Context, w *workspace) (summary findings.Summary, err error) {
-	if err := w.chooseSyncing(ctx, l.trains); err != nil {
+	if err := w.stopSyncing(ctx); err != nil {
 		return summary, err
 	}
 	host := localRun{services: l.services, files: &barfile.Set{}}

@@ -139,7 +139,7 @@ func (w *workspace) store() store.Store { return w.files(filepath.Join(w.state, 
 // files is a folder of the state as a store.
 func (w *workspace) files(folder string) store.Store {
 	if w.unsynced {
-		return store.Unsynced{Directory: store.Directory(folder)}
+		return privateStore{store.Unsynced{Directory: store.Directory(folder)}}
 	}
 	return store.Directory(folder)
 }

@@ -146,11 +146,15 @@ func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it cannot sync a folder
 	}
-	folder, err := os.Open(path)
+	return syncPath(path)
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // Get implements Store.

@@ -2,8 +2,12 @@ package store
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Unsynced is a Directory whose writes do not wait for the disk. Its objects outlive the process, but a power cut may
@@ -21,6 +25,19 @@ func (u Unsynced) PutIf(ctx context.Context, key string, data []byte, was Versio
 		return Absent, err
 	}
 	return hashOf(data), nil
+}
+
+// Sync returns once all that has been written is on the disk.
+func (u Unsynced) Sync() error {
+	var group errgroup.Group
+	group.SetLimit(mostInFlight)
+	err := filepath.WalkDir(string(u.Directory), func(path string, _ fs.DirEntry, err error) error {
+		if err == nil {
+			group.Go(func() error { return syncPath(path) })
+		}
+		return err
+	})
+	return errors.Join(err, group.Wait())
 }
 
 func (u Unsynced) put(key string, data []byte, rename func(from, to string) error) error {
