@@ -57,6 +57,26 @@ us500.cash,buy,1,2024-03-09 12:00,2024-03-12 00:00
 	Equal(t, judged(t, trades, "--bars", bars, "--instruments", terms).summary(t).Trading.NetProfit.String(), "100.00")
 }
 
+func TestTradesWithNoPricesMustBeOnTheClockOfTheirBars(t *testing.T) {
+	t.Parallel()
+	bars := simulate.Market{Bars: 3000, Seed: 1}.Generate()
+	// This trader follows the last five hours, on a clock that is five hours behind that of the bars.
+	const behind = 5
+	trades := "side,lots,open_time,close_time\n"
+	for at := behind; at+behind < len(bars); at += 2 * behind {
+		side := "buy"
+		if bars[at].Open < bars[at-behind].Open {
+			side = "sell"
+		}
+		trades += fmt.Sprint(side, ",1000,", zoneless(bars[at-behind].Time), ",", zoneless(bars[at].Time), "\n")
+	}
+	args := []string{saveText(t, "trades.csv", trades), "--bars", roundTheClock(t, bars, "Z"),
+		"--instruments", "{coin: {fee_bps: 0, spread_bps: 0}}"}
+	refused(t, "trades.csv with --timezone", with([]string{"judge", "--out", t.TempDir()}, args...)...)
+	Equal(t, judged(t, with(args, "--timezone", "UTC")...).summary(t).Verdict, report.Edge)
+	Equal(t, judged(t, with(args, "--timezone", "Etc/GMT+5")...).summary(t).Verdict, report.NoEvidence)
+}
+
 func TestJudgeLeavesAnUnfinishedRunAlone(t *testing.T) {
 	t.Parallel()
 	trades := saveText(t, "trades.csv", `symbol,side,lots,open_time,open_price,close_time,close_price

@@ -30,11 +30,14 @@ func saveText(t *testing.T, name, text string) string {
 	return path
 }
 
+// zoneless writes a time as the files of save have it.
+func zoneless(moment int64) string { return time.Unix(moment, 0).UTC().Format(time.DateTime) }
+
 // saveColumn writes a file with a value for each bar, as pandas would.
 func saveColumn(t *testing.T, name string, bars []market.Bar, value func(at int) float64) string {
 	text := []byte("time," + name + "\n")
 	for at, bar := range bars {
-		text = fmt.Appendf(text, "%s+00:00,%v\n", time.Unix(bar.Time, 0).UTC().Format(time.DateTime), value(at))
+		text = fmt.Appendf(text, "%s,%v\n", zoneless(bar.Time), value(at))
 	}
 	return saveText(t, name+".csv", strings.ReplaceAll(string(text), "NaN", ""))
 }
@@ -114,7 +117,7 @@ func TestABadFileIsRefusedByItsCause(t *testing.T) {
 	t.Parallel()
 	bars := edgeBars(300, 1)
 	file := save(t, "EURUSD", bars)
-	at := market.Stamp(bars[200].Time)
+	at := zoneless(bars[200].Time)
 	for _, c := range [][3]string{
 		{"--positions", "time,signal\nT,1\n", "has no column position, only signal"},
 		{"--positions", "time,position\n1999-01-01,1\n", "no row of"},
@@ -187,13 +190,78 @@ func TestAFileOnAnotherClockGetsNoEdge(t *testing.T) {
 	Contains(t, fmt.Sprint(movedBy(2).Notes), "2 h earlier")
 }
 
+// roundTheClock saves some bars of a market that never closes, with or without a zone.
+func roundTheClock(t *testing.T, bars []market.Bar, zone string) string {
+	text := "time,open,high,low,close\n"
+	for _, b := range bars {
+		text += fmt.Sprintf("%s%s,%v,%v,%v,%v\n", zoneless(b.Time), zone, b.Open, b.High, b.Low, b.Close)
+	}
+	return saveText(t, "BTCUSD.csv", text)
+}
+
+func TestAZoneThatOnlyOneFileStatesIsAskedFor(t *testing.T) {
+	t.Parallel()
+	bars := simulate.Market{Bars: 600, Seed: 1}.Generate()
+	closes := closesOf(bars)
+	inUTC := roundTheClock(t, bars, "Z")
+	moved := func(hours int64) []market.Bar {
+		all := slices.Clone(bars)
+		for i := range all {
+			all[i].Time += hours * int64(market.Hour)
+		}
+		return all
+	}
+	signal := func(at int) float64 { return crossover(closes, at, 0) / 100 }
+	for flag, column := range map[string]string{"--positions": "position", "--forecasts": "mean"} {
+		options := []string{"--horizons", "1", "--calibrate=false", "--deposit", "1e6", flag}
+		want := run(t, with(options, saveColumn(t, column, bars, signal), inUTC, "--timezone", "UTC")...)
+		AtLeast(t, "trades", want.summary(t).Trading.Trades, 10)
+
+		// Either would put each row five bars before the one that it saw.
+		behind := saveColumn(t, column, moved(-5), signal)
+		labelled := string(Must(os.ReadFile(saveColumn(t, column, bars, signal)))(t))
+		labelled = saveText(t, "mine.csv", strings.ReplaceAll(labelled, ":00,", ":00Z,"))
+		for _, c := range []struct{ rows, bars, unknown, zone string }{
+			{behind, inUTC, behind, "Etc/GMT+5"},
+			{labelled, roundTheClock(t, moved(5), ""), "BTCUSD:H1", "Etc/GMT-5"},
+		} {
+			args := with(options, c.rows, c.bars)
+			cause := "name the clock of " + c.unknown + " with --timezone"
+			refused(t, cause, with([]string{"run", "--out", t.TempDir()}, args...)...)
+			got := run(t, with(args, "--timezone", c.zone)...)
+			Equal(t, got.text(t, report.TradesName), want.text(t, report.TradesName))
+		}
+	}
+
+	// Dates need no zone, and nor do times that match daily bars.
+	day := market.Stamp(bars[300].Time)[:len(time.DateOnly)]
+	date := saveText(t, "mine.csv", "time,position\n"+day+",1\n")
+	Equal(t, run(t, inUTC, "--positions", date).summary(t).Trading.Trades, 1)
+	midnight := saveText(t, "mine.csv", "time,position\n"+day+"T00:00:00Z,1\n")
+	daily := run(t, roundTheClock(t, bars, ""), "--timeframe", "D1", "--positions", midnight)
+	Equal(t, daily.summary(t).Trading.Trades, 1)
+}
+
+func TestOurOwnForecastsAreRefusedOnAnotherClock(t *testing.T) {
+	t.Parallel()
+	file := roundTheClock(t, edgeBars(600, 1), "")
+	const cause = "give the --timezone and the --adjust of the run that wrote it"
+	try := []string{"run", file, "--out", t.TempDir(), "--forecasts"}
+	zoned := run(t, file, "--model", "gp", "--timezone", "Etc/GMT-3")
+	refused(t, cause, with(try, zoned.path(report.ForecastsName))...)
+	asWritten := run(t, file, "--model", "gp")
+	refused(t, cause, with(try, asWritten.path(report.ForecastsName), "--timezone", "Etc/GMT+1")...)
+	again := run(t, file, "--forecasts", zoned.path(report.ForecastsName), "--timezone", "Etc/GMT-3")
+	Equal(t, again.text(t, report.TradesName), zoned.text(t, report.TradesName))
+}
+
 func TestLevelsOnTheWrongSideAreRefused(t *testing.T) {
 	t.Parallel()
 	bars := edgeBars(300, 1)
 	text := "time,position,stop\n"
 	for at := 100; at < 120; at++ { // These stops are of prices before they were adjusted for dividends.
 		side := float64(1 - 2*(at%2))
-		text += fmt.Sprintln(market.Stamp(bars[at].Time), ",", side, ",", 1.2*bars[at].Close*(1-side/100))
+		text += fmt.Sprintln(zoneless(bars[at].Time), ",", side, ",", 1.2*bars[at].Close*(1-side/100))
 	}
 	refused(t, "10 of 20 new positions in EURUSD:H1 have a stop or a target on the wrong side",
 		"run", save(t, "EURUSD", bars), "--positions", saveText(t, "mine.csv", text), "--out", t.TempDir())
@@ -204,9 +272,9 @@ func TestAHorizonWithNoQuantilesLeavesTheOthersTheirs(t *testing.T) {
 	bars := edgeBars(300, 1)
 	text := "time,horizon,q_0.1,q_0.5,q_0.9\n"
 	for at, bar := range bars[:200] {
-		text += market.Stamp(bar.Time) + ",1,-0.001,0,0.001\n"
+		text += zoneless(bar.Time) + ",1,-0.001,0,0.001\n"
 		if at%20 == 0 {
-			text += market.Stamp(bar.Time) + ",24,-0.005,0,0.005\n"
+			text += zoneless(bar.Time) + ",24,-0.005,0,0.005\n"
 		}
 	}
 	r := run(t, save(t, "EURUSD", bars), "--forecasts", saveText(t, "mine.csv", text))
@@ -275,7 +343,7 @@ func TestPositionsAreReadFromTheGivenS3Endpoint(t *testing.T) {
 	s3 := settings.S3Settings{S3Endpoint: servers.StartS3(t, "mine")}
 	bucket := Must(store.Open(t.Context(), "s3://mine", s3))(t)
 	bars := edgeBars(300, 1)
-	text := "time,position\n" + market.Stamp(bars[200].Time) + ",1\n"
+	text := "time,position\n" + zoneless(bars[200].Time) + ",1\n"
 	Check(t, bucket.Put(t.Context(), "mine.csv", []byte(text)))
 	r := run(t, save(t, "EURUSD", bars), "--s3-endpoint", s3.S3Endpoint, "--positions", "s3://mine/mine.csv")
 	Equal(t, r.summary(t).Trading.Trades, 1)

@@ -16,7 +16,6 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/services"
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/market"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/sweep/findings"
@@ -282,7 +281,7 @@ func TestTheColumnsOfAFileOfPositionsAreSweptAndALeakCannotWin(t *testing.T) {
 		if i > 500 {
 			late = fmt.Sprint(side(i) / 2)
 		}
-		text += fmt.Sprintf("%s,%v,%v,%s,%v,\n", market.Stamp(bar.Time), side(i), -side(i), late, side(i+1))
+		text += fmt.Sprintf("%s,%v,%v,%s,%v,\n", zoneless(bar.Time), side(i), -side(i), late, side(i+1))
 	}
 	positions := filepath.Join(t.TempDir(), "positions.csv")
 	Check(t, os.WriteFile(positions, []byte(text), 0o600))

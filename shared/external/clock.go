@@ -2,6 +2,8 @@ package external
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/barcast/barcast/shared/market"
@@ -70,10 +72,81 @@ func (f *File) auditClock(audit *Audit, times []int64, series []Bars, seriesOf [
 	}
 }
 
-// remarkOnZones says so if only the bars state a zone. A market with no breaks cannot show that to be wrong.
-func (f *File) remarkOnZones(audit *Audit, series []Bars) {
-	if f.Zone == "" && !f.DatesOnly && series[0].history.Zone != "" {
-		audit.Remarks = append(audit.Remarks, f.Name+" states no time zone, and the bars have one, so its times "+
-			"are taken as UTC. If they are not, name theirs with --timezone.")
+// checkZones refuses times of day that only one of the file and the bars gives a zone for. They may be hours apart,
+// and a market with no breaks cannot show that. A row that matches a bar of a day or more is on that bar's clock.
+func (f *File) checkZones(series []Bars, seriesOf []int) error {
+	for i := range series {
+		history := &series[i].history
+		if f.DatesOnly || history.Timeframe >= market.Day || !slices.Contains(seriesOf, i) {
+			continue
+		}
+		if err := CheckZones(f.Name, f.Zone, history.Listing); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// CheckZones refuses a file whose times have a zone where those of its bars have none, or the reverse.
+func CheckZones(file, zone string, bars market.Listing) error {
+	if (zone == "") == (bars.Zone == "") {
+		return nil
+	}
+	known := file
+	unknown := bars.Series.String()
+	if zone == "" {
+		known = unknown
+		unknown = file
+	}
+	return fmt.Errorf("the times of %s have a zone and those of %s have none, so the file might see the future: "+
+		"name the clock of %[2]s with --timezone, such as UTC or America/New_York", known, unknown)
+}
+
+// checkOwnClock checks a run's forecasts.csv, which calls its times UTC even where that run's bars had no zone. It has
+// the moves that followed its rows, and those show its clock. This reports false if it has none that the bars do too.
+func (f *File) checkOwnClock(matches [][]match, series []Bars) (checked bool, _ error) {
+	// mostError leaves room for another broker's prices. It is a share of the moves' sum of squares.
+	const mostError = 0.02
+	moves, err := f.optional("realized_move")
+	if err != nil {
+		return false, err
+	}
+	horizons, err := f.Horizons()
+	if err != nil || horizons == nil {
+		return false, err
+	}
+	horizonOf, err := f.optional("horizon")
+	if err != nil {
+		return false, err
+	}
+	shortest := horizons[0]
+	var squares, squaredErrors float64
+	for i, rows := range matches {
+		closes := series[i].closes
+		for _, m := range rows {
+			if int(horizonOf[m.row]) != shortest || math.IsNaN(moves[m.row]) || m.bar+shortest >= len(closes) {
+				continue
+			}
+			move := math.Log(closes[m.bar+shortest] / closes[m.bar])
+			squares += move * move
+			squaredErrors += (moves[m.row] - move) * (moves[m.row] - move)
+		}
+	}
+	if squaredErrors > mostError*squares {
+		return false, fmt.Errorf("the column realized_move of %s does not have the moves of these bars, so it might "+
+			"see their future: give the --timezone and the --adjust of the run that wrote it, or delete that column "+
+			"if the run was on other bars", f.Name)
+	}
+	return squares > 0, nil
+}
+
+// checkClock refuses a file that is not known to be on the clock of its bars.
+func (f *File) checkClock(matches [][]match, series []Bars, seriesOf []int) error {
+	if f.IsOwn() {
+		checked, err := f.checkOwnClock(matches, series)
+		if err != nil || checked {
+			return err
+		}
+	}
+	return f.checkZones(series, seriesOf)
 }

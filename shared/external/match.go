@@ -34,6 +34,9 @@ func (f *File) match(series []Bars) ([][]match, Audit, error) {
 		}
 		audit.Remarks = append(audit.Remarks, f.Name+remark)
 	}
+	if err := f.checkClock(matches, series, seriesOf); err != nil {
+		return nil, audit, err
+	}
 	if audit.Unmatched == audit.Rows {
 		return nil, audit, f.explainNoMatch(series)
 	}
@@ -41,7 +44,6 @@ func (f *File) match(series []Bars) ([][]match, Audit, error) {
 		audit.Remarks = append(audit.Remarks, remark)
 	}
 	f.auditClock(&audit, times, series, seriesOf)
-	f.remarkOnZones(&audit, series)
 	return matches, audit, nil
 }
 

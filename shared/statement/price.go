@@ -140,6 +140,19 @@ func (s *symbol) price(t Trade, inUnits bool) (priced, error) {
 	return p, nil
 }
 
+// checkClock refuses a trade that takes its prices from bars which may be on another clock. A trade's own prices would
+// show that. So does a time at which a bar of a day or more opens.
+func (s *symbol) checkClock(st *Statement, t *Trade) error {
+	opensLongBar := func(time int64) bool {
+		bar := s.at(time)
+		return s.Timeframe >= market.Day && bar >= 0 && s.Bars[bar].Time == time
+	}
+	if s.Bars == nil || !math.IsNaN(t.OpenPrice+t.ClosePrice) || opensLongBar(t.Opened) && opensLongBar(t.Closed) {
+		return nil
+	}
+	return external.CheckZones(st.Name, st.Zone, s.Listing)
+}
+
 // nextPrice is the first that the bars have at a time in one of them, or after it.
 func (s *symbol) nextPrice(bar int, time int64) float64 {
 	switch {
@@ -182,6 +195,9 @@ func priceAll(st *Statement, all []Series, account settings.Account) (p pricing,
 		if math.IsNaN(t.Gross) && len(names) > 1 && s.books.Currency != account.Currency {
 			return p, fmt.Errorf("%s gives no profits, and no rate from %s is known: set --rates %[2]s=VALUE",
 				st.Name, s.books.Currency)
+		}
+		if err := s.checkClock(st, &t); err != nil {
+			return p, err
 		}
 		closed, err := s.price(t, st.InUnits)
 		if err != nil {

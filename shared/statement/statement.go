@@ -13,6 +13,8 @@ import (
 type Statement struct {
 	Name   string
 	Trades []Trade
+	// Zone is the clock that the times were on, as in a Listing.
+	Zone string
 	// Deposit is the most money that had been paid in and not taken out, or zero if the file does not say.
 	// Transfers counts the payments in and out.
 	Deposit   float64

@@ -72,6 +72,7 @@ func (s *statementReader) readDeals(rows []row, reading settings.Reading) (deals
 	if err != nil {
 		return nil, err
 	}
+	s.Zone = clock.zoneName
 	for i, r := range rows {
 		deal, err := s.readDeal(r)
 		if err != nil {
