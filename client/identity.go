@@ -19,6 +19,8 @@ type identity struct {
 	// Counts has the number of bars in each series, and Grown says that the run goes on from a shorter one.
 	Counts []int `json:"counts"`
 	Grown  bool  `json:"grown,omitempty"`
+	// hasPlugin says that the rest is not quite all, since a plug-in may load files that its command does not name.
+	hasPlugin bool
 }
 
 type identitySettings struct {
@@ -73,6 +75,7 @@ func identify(set *barfile.Set, r spec, s RunOptions) identity {
 			Trials:    s.Trials * s.Seeds,
 		},
 	}
+	id.hasPlugin = r.Plugin != ""
 	id.Settings.Extra = r.identifyOutside(set)
 	for _, series := range set.Series {
 		id.Bars = append(id.Bars, describeBars(series, series.SHA256))

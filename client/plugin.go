@@ -17,6 +17,8 @@ import (
 // A runPlugin is the plug-in of a run that is being started. The zero runPlugin is that of a run with none.
 type runPlugin struct {
 	fits bool
+	// hostID is that of its Description.
+	hostID string
 	// host is nil unless this process runs the program.
 	host *plugin.Host
 }
@@ -43,12 +45,35 @@ func findPlugin(ctx context.Context, b *bus.Bus, s *settings.Run, log io.Writer)
 		}
 	}
 	p.fits = description.Fits
+	p.hostID = description.HostID
 	s.Plugin = settings.WithHash(plugin.Name(command), description.Hash)
 	if err := usePlugin(s, description); err != nil {
 		p.close()
 		return runPlugin{}, err
 	}
 	return p, nil
+}
+
+// pinPlugin ties a replay or a sweep on a running system to the present host of any plug-in. The same request then
+// finds no results of an earlier host, whose program may have loaded other code.
+func (r *spec) pinPlugin() {
+	if r.Plugin != "" {
+		name, _ := settings.SplitHash(r.Plugin)
+		r.Plugin = settings.WithHash(name, r.plugin.hostID)
+	}
+}
+
+// refuseEarlierPlugin says why a pinned run cannot go on from one of its name, if the plug-in is the cause.
+func (c *Client) refuseEarlierPlugin(ctx context.Context, name string, r spec) error {
+	if name == "" || r.Plugin == "" {
+		return nil
+	}
+	earlier, _, err := c.bus.Runs.Get(ctx, name)
+	if err != nil || earlier.Settings.Plugin == "" || earlier.Settings.Plugin == r.Plugin {
+		return err
+	}
+	return fmt.Errorf("run %s asked an earlier start of its plug-in, whose code may have changed since: choose "+
+		"another --name, or first do `barcast runs delete %[1]s`", name)
 }
 
 // findServed describes whatever is served under a command's name, if anything is. It refuses other code of that name.

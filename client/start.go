@@ -131,6 +131,12 @@ func (c *Client) propose(
 			return run, r, err
 		}
 	}
+	if !follow {
+		r.pinPlugin()
+		if err := c.refuseEarlierPlugin(ctx, run.Name, r); err != nil {
+			return run, r, err
+		}
+	}
 	if follow && r.Until != 0 {
 		return run, r, errors.New("a run that follows never ends, so it cannot have --until")
 	}

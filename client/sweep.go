@@ -65,6 +65,9 @@ func (c *Client) Sweep(
 	if err := s.resolve(ctx, c.bus, c.store, c.Progress); err != nil {
 		return SweepResults{}, err
 	}
+	if err := c.refuseEarlierPlugin(ctx, name, s.resolutions[0].spec); err != nil {
+		return SweepResults{}, err
+	}
 	ctx, stopPlugins := context.WithCancel(ctx)
 	defer stopPlugins()
 	if err := s.servePlugins(ctx, c.bus); err != nil {
@@ -151,6 +154,7 @@ func (s *search) identity(bars []string) identity {
 		strings.Join(o.Grid, " "), o.Random, o.Seeds, until, o.Rank)
 	// The names of outside files and programs now carry the hashes of their content.
 	for _, r := range slices.Compact(slices.Clone(s.resolutions)) {
+		id.hasPlugin = id.hasPlugin || r.spec.Plugin != ""
 		outside := fmt.Sprint(r.spec.Checkpoint, r.spec.External, r.spec.Extra, r.spec.Trajectories)
 		if !slices.Contains(id.Bars, outside) {
 			id.Bars = append(id.Bars, outside)

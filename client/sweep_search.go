@@ -173,6 +173,9 @@ func (s *search) resolveShared(
 		return err
 	}
 	into.spec.plugin = plugin
+	if b != nil {
+		into.spec.pinPlugin()
+	}
 	return checkOutput(s.winnerOutput(1), into.spec)
 }
 

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"strings"
 
 	"github.com/barcast/barcast/shared/agent"
@@ -49,7 +48,7 @@ func (w *workspace) stopSyncing(ctx context.Context) error {
 		return err
 	}
 	if !trusted {
-		if err := w.dropUnsynced(ctx); err != nil {
+		if err := w.keepOnlyTrainings(ctx); err != nil {
 			return err
 		}
 	}
@@ -59,24 +58,6 @@ func (w *workspace) stopSyncing(ctx context.Context) error {
 		return state.Delete(ctx, bootName)
 	}
 	return state.Put(ctx, bootName, boot)
-}
-
-// dropUnsynced is clear, but it keeps the trainings.
-func (w *workspace) dropUnsynced(ctx context.Context) error {
-	files := store.Directory(filepath.Join(w.state, storeName))
-	keys, err := files.List(ctx, ".")
-	if err != nil {
-		return err
-	}
-	for _, key := range keys {
-		if isOfTraining(key) {
-			continue
-		}
-		if err := files.Delete(ctx, key); err != nil {
-			return err
-		}
-	}
-	return errors.Join(os.RemoveAll(w.busPath()), os.RemoveAll(filepath.Join(w.state, startedName)))
 }
 
 // syncState puts a finished run's state on the disk, so that a longer run can go on from it after any boot.

@@ -66,11 +66,14 @@ func (w *workspace) claim(ctx context.Context, id identity, files *barfile.Set, 
 	sameBars := slices.Equal(id.Bars, earlier.Bars)
 	isSame := sameBars && otherSettings == ""
 	isFinished := exists(filepath.Join(w.out, report.SummaryName))
-	// A plug-in may have changed in files that its command does not name, so its finished run is made again.
-	force = force || isSame && id.Settings.Plugin != ""
+	// A plug-in may have changed, so none of its earlier answers are used, whether or not their run has finished.
+	force = force || isSame && id.hasPlugin
 	switch {
 	case isSame && (!force || !isFinished):
 		w.grown = earlier.Grown
+		if id.hasPlugin {
+			return w.keepOnlyTrainings(ctx)
+		}
 		return nil
 	case force:
 		if _, err := w.setAside(); err != nil {
@@ -79,6 +82,8 @@ func (w *workspace) claim(ctx context.Context, id identity, files *barfile.Set, 
 		return store.PutJSON(ctx, store.Directory(w.state), identityName, id)
 	case otherSettings != "":
 		return w.refusal(otherSettings)
+	case id.Settings.Sweep != "":
+		return w.refusal("other bars, other files or an earlier start of its plug-in")
 	default:
 		return w.claimGrown(ctx, id, files, earlier)
 	}
@@ -152,6 +157,24 @@ func (w *workspace) clear() error {
 	)
 }
 
+// keepOnlyTrainings is clear for all but those.
+func (w *workspace) keepOnlyTrainings(ctx context.Context) error {
+	files := store.Directory(filepath.Join(w.state, storeName))
+	keys, err := files.List(ctx, ".")
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		if isOfTraining(key) {
+			continue
+		}
+		if err := files.Delete(ctx, key); err != nil {
+			return err
+		}
+	}
+	return errors.Join(os.RemoveAll(w.busPath()), os.RemoveAll(filepath.Join(w.state, startedName)))
+}
+
 // finished gives the summary of a run whose results are all there.
 func (w *workspace) finished(ctx context.Context) (report.Summary, bool, error) {
 	summary, err := w.results(ctx)
@@ -160,7 +183,7 @@ func (w *workspace) finished(ctx context.Context) (report.Summary, bool, error) 
 	}
 	// Snapshots mean nothing without their bus, which a finished run has dropped.
 	if _, err := os.Stat(w.busPath()); errors.Is(err, fs.ErrNotExist) {
-		return summary, false, w.clear()
+		return summary, false, w.keepOnlyTrainings(ctx)
 	}
 	return summary, false, nil
 }

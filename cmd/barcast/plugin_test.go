@@ -111,6 +111,55 @@ func TestAFinishedRunAsksItsPluginAgain(t *testing.T) {
 	Equal(t, results(out).text(t, report.TradesName), want)
 }
 
+func TestNoAnswersOutliveAChangeThatThePluginsCommandDoesNotShow(t *testing.T) {
+	t.Parallel()
+	in := startInstallation(t)
+	file := save(t, "EURUSD", edgeBars(1000, 1))
+	command, folder := toyPlugin(t, "changes")
+	replay := func(plugin string, more ...string) results {
+		out := t.TempDir()
+		in.do(with([]string{"replay", file, "--plugin", plugin, "--out", out}, more...)...)
+		return results(out)
+	}
+	served := func() results {
+		server := launch(t, "serve", "plugin", command, "--name", "mine", "--nats", "nats://"+in.address)
+		defer server.kill()
+		awaitServed(t, in.bus, "mine")
+		return replay("mine")
+	}
+	swept := func() string {
+		out := results(t.TempDir())
+		in.do("sweep", file, "--plugin", command, "--grid", "deposit=10000,20000", "--out", string(out))
+		return out.text(t, "winner/"+report.TradesName) + out.text(t, "sweep.csv")
+	}
+	before := replay(command)
+	same(t, replay(command, "--name", "named"), before)
+	same(t, served(), before)
+	sweptBefore := swept()
+
+	unfinished := results(t.TempDir())
+	slow := []string{"run", file, "--plugin", command, "--out", string(unfinished), "--pace", "300"}
+	slow = with(slow, "--batch-rows", "16", "--backlog", "8")
+	p := launch(t, slow...)
+	awaitSnapshots(t, unfinished)
+	p.kill()
+
+	Check(t, os.WriteFile(filepath.Join(folder, "changed"), nil, 0o600))
+	want := run(t, file, "--plugin", command)
+	if want.text(t, report.TradesName) == before.text(t, report.TradesName) {
+		t.Fatal("the change made no difference")
+	}
+	same(t, replay(command), want)
+	same(t, served(), want)
+	named := in.connected("replay", file, "--plugin", command, "--name", "named")
+	refused(t, "asked an earlier start of its plug-in", named...)
+	barcast(t, slow...)
+	same(t, unfinished, want)
+	if swept() == sweptBefore {
+		t.Error("the sweep has its earlier results")
+	}
+}
+
 func TestRetryGoesOnAfterAPluginsFailure(t *testing.T) {
 	t.Parallel()
 	in := startInstallation(t)

@@ -1,13 +1,15 @@
 package main
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/barcast/barcast/client"
+	"github.com/barcast/barcast/internal/servers"
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/report"
 	"github.com/barcast/barcast/shared/simulate"
@@ -62,30 +64,59 @@ func TestAGrownRunKeepsItsNetworkAndItsCutOff(t *testing.T) {
 	args := strings.Fields("--model ginar-tiny --steps 50 --batch 16 --device cpu")
 	out := run(t, with(args, file)...)
 	first := out.summary(t).Checkpoint.ID
+	if _, err := os.Stat(filepath.Join(out.path(client.StateFolder), "boot")); err == nil {
+		t.Error("the finished run would not outlast a reboot")
+	}
 	Check(t, os.WriteFile(file, simulate.CSV(bars), 0o600))
 	barcast(t, with([]string{"run", file, "--out", string(out)}, args...)...)
 	Equal(t, out.summary(t).Checkpoint.ID, first)
 	Equal(t, out.summary(t).Bars, len(bars))
 }
 
-func TestAPowerCutCannotSpoilARun(t *testing.T) {
-	t.Parallel()
-	args := with(models["gp"], save(t, "EURUSD", edgeBars(3000, 4)), "--batch-rows", "16", "--backlog", "8")
-	out := results(t.TempDir())
-	state := out.path(client.StateFolder)
-	p := launch(t, with([]string{"run", "--out", string(out), "--pace", "500"}, args...)...)
-	for len(Must(filepath.Glob(state+"/store/runs/local/ledger/snapshots/*"))(t)) < 2 {
-		time.Sleep(20 * time.Millisecond)
-	}
-	p.kill()
+// awaitSnapshots returns once the account of a run in some process has saved its state twice.
+func awaitSnapshots(t *testing.T, out results) {
+	servers.Eventually(t, "two snapshots", func() bool {
+		return len(Must(filepath.Glob(out.path(client.StateFolder)+"/store/runs/local/ledger/snapshots/*"))(t)) >= 2
+	})
+}
 
-	// After a power cut the machine has another boot id, and any file that was not synced may be empty.
+// cutPower gives a folder's machine another boot id, and empties every file of its state that need not be synced.
+func cutPower(t *testing.T, out results) {
+	state := out.path(client.StateFolder)
 	Check(t, os.WriteFile(filepath.Join(state, "boot"), []byte("an earlier boot"), 0o600))
-	for _, pattern := range []string{"/store/history/*/*", "/store/runs/local/*/*/*/*/*"} {
-		for _, path := range Must(filepath.Glob(state + pattern))(t) {
-			Check(t, os.Truncate(path, 0))
+	synced := regexp.MustCompile(`/checkpoints/|/progress/`)
+	for _, folder := range []string{"store", "bus"} {
+		Check(t, filepath.WalkDir(filepath.Join(state, folder), func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || synced.MatchString(path) {
+				return err
+			}
+			return os.Truncate(path, 0)
+		}))
+	}
+}
+
+func TestAPowerCutCannotSpoilARunOrLoseItsTraining(t *testing.T) {
+	t.Parallel()
+	file := save(t, "EURUSD", edgeBars(3000, 4))
+	for name, checkpoints := range map[string]int{"gp": 0, "ginar": 1} {
+		args := with(models[name], file, "--batch-rows", "16", "--backlog", "8")
+		out := results(t.TempDir())
+		paced := with([]string{"run", "--out", string(out), "--pace", "1000"}, args...)
+		p := launch(t, paced...)
+		awaitSnapshots(t, out)
+		p.kill()
+		cutPower(t, out)
+		trained := map[string]fs.FileInfo{}
+		for _, path := range Must(filepath.Glob(out.path(client.StateFolder) + "/store/checkpoints/*/weights*"))(t) {
+			trained[path] = Must(os.Stat(path))(t)
+		}
+		Equal(t, len(trained), checkpoints)
+		barcast(t, paced...)
+		same(t, out, run(t, args...))
+		for path, before := range trained {
+			if after := Must(os.Stat(path))(t); !after.ModTime().Equal(before.ModTime()) {
+				t.Errorf("%s was trained again", path)
+			}
 		}
 	}
-	barcast(t, with([]string{"run", "--out", string(out), "--pace", "500"}, args...)...)
-	same(t, out, run(t, args...))
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -77,6 +78,8 @@ func toyFileExists(path string) bool {
 	return err == nil
 }
 
+var toyHasChanged = sync.OnceValue(func() bool { return toyFileExists(os.Args[1] + "/changed") })
+
 var toyPlugins = map[string]toy{
 	"nothing":   {"policy", "position", false, func([]float64, int, float64) float64 { return 0 }},
 	"crossover": {"policy", "position", false, crossover},
@@ -105,6 +108,13 @@ var toyPlugins = map[string]toy{
 		time.Sleep(time.Hour)
 		return 0
 	}),
+	// This one goes the other way while its folder has a file called changed, as if one of its modules were edited.
+	"changes": {"policy", "position", false, func(closes []float64, at int, _ float64) float64 {
+		if toyHasChanged() {
+			return -crossover(closes, at, 0)
+		}
+		return crossover(closes, at, 0)
+	}},
 	"nonsense": failing(crossover, func() float64 { return math.Inf(1) }),
 }
 

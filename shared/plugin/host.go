@@ -1,10 +1,12 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"time"
@@ -162,9 +164,12 @@ func (h *Host) start(ctx context.Context) error {
 	}
 	description.Hash = hash
 	description.Lasting = h.Lasting
+	description.HostID = cmp.Or(h.description.HostID, newHostID())
 	h.description = description
 	return nil
 }
+
+func newHostID() string { return fmt.Sprintf("%016x", rand.Uint64()) }
 
 func (h *Host) stop() {
 	if h.process != nil {

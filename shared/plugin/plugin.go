@@ -51,9 +51,12 @@ type Description struct {
 	// Horizons are those that a forecaster was written for, if it says.
 	Horizons []int
 
-	// The host adds these. Hash stands for the code. Lasting says that an operator serves it, and not a run's client.
+	// The host adds these. Hash stands for the command and the files that it names. Lasting says that an operator
+	// serves it, and not a run's client.
 	Hash    string
 	Lasting bool
+	// HostID is drawn when the host starts. It stands for all the code, since a program may load any other file.
+	HostID string
 }
 
 func parseDescription(said map[string]string) (d Description, err error) {
