@@ -93,7 +93,7 @@ func CheckZones(file, zone string, bars market.Listing) error {
 		return nil
 	}
 	known := file
-	unknown := bars.Series.String()
+	unknown := bars.String()
 	if zone == "" {
 		known = unknown
 		unknown = file
