@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -47,11 +46,10 @@ func execute() int {
 	}
 }
 
-func prepare(c *cobra.Command, _ []string) error {
-	if slices.Contains([]string{"run", "sweep", "forecast"}, c.Name()) {
-		heap.TuneForReplays()
-	}
-	return commandline.Resolve(c.Flags())
+// forReplays marks a command that replays bars in this process, and has no live ones.
+func forReplays(c *cobra.Command) *cobra.Command {
+	c.PreRun = func(*cobra.Command, []string) { heap.TuneForReplays() }
+	return c
 }
 
 func root() *cobra.Command {
@@ -65,12 +63,12 @@ func root() *cobra.Command {
 
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: prepare,
+		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return commandline.Resolve(c.Flags()) },
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	addGroup(c, "Study files on this machine:",
-		demoCommand(), inspectCommand(), forecastCommand(), runCommand(), judgeCommand(), sweepCommand(),
-		reportCommand(), exportCommand())
+		demoCommand(), inspectCommand(), forReplays(forecastCommand()), forReplays(runCommand()), judgeCommand(),
+		forReplays(sweepCommand()), reportCommand(), exportCommand())
 	addGroup(c, "Use a running system:",
 		serveCommand(), ingestCommand(), seriesCommand(),
 		trainCommand(), replayCommand(), modelsCommand(), runsCommand())

@@ -21,7 +21,9 @@ func Tune() {
 
 // TuneForReplays trades the time of any one step for that of the whole, so it is not for a process with live bars.
 func TuneForReplays() {
-	if ballast != nil {
-		useHugePages()
+	if ballast == nil {
+		return
 	}
+	useHugePages()
+	followScans()
 }

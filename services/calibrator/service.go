@@ -56,9 +56,9 @@ func report(p *runner.Progress, count int64, horizons []scores.Horizon) error {
 			continue
 		}
 		horizon := strconv.Itoa(h.Horizon)
-		metrics.Coverage.WithLabelValues(metrics.Labels(p.Key, horizon, "68")...).Set(h.Calibrated.Coverage68)
-		metrics.Coverage.WithLabelValues(metrics.Labels(p.Key, horizon, "95")...).Set(h.Calibrated.Coverage95)
-		metrics.Drifting.WithLabelValues(metrics.Labels(p.Key, horizon)...).Set(metrics.Flag(h.Drifting))
+		metrics.Coverage.Set(p.Key, h.Calibrated.Coverage68, horizon, "68")
+		metrics.Coverage.Set(p.Key, h.Calibrated.Coverage95, horizon, "95")
+		metrics.Drifting.Set(p.Key, metrics.Flag(h.Drifting), horizon)
 	}
 	return runner.Report(p, count, 0, horizons)
 }

@@ -21,7 +21,7 @@ func relay(h *runner.Host, run bus.Run, to bus.Kind, kinds ...trading.EntryKind)
 			Shared: true,
 			In:     trading.LedgerSchema,
 			Out:    trading.LedgerSchema,
-			Flow:   run.Flow(),
+			Flow:   run.AccountFlow(),
 			State:  new(bool), // A relay remembers nothing.
 			Step: func(_ context.Context, _ int, rows, out entries) (int, entries, error) {
 				for i := range rows {

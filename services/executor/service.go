@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/barcast/barcast/kernels/backend"
-	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/broker"
 	"github.com/barcast/barcast/shared/broker/brokers"
 	"github.com/barcast/barcast/shared/bus"
@@ -124,15 +123,13 @@ func (e *engine) machine(run bus.Run) machine {
 		In:       wire.Calibrated(forecast.Describe(run.Settings.Model, run.Latent)),
 		Out:      trading.LedgerSchema,
 		Archived: trading.LedgerSchema,
-		Flow:     run.Flow(),
+		Flow:     run.AccountFlow(),
 		State:    &e.state,
 		Report:   (&reporter{engine: e, follows: run.Follows}).report,
 	}
 	for _, history := range run.Series {
 		m.Inputs = append(m.Inputs, run.Topic(bus.Calibrated, history.Series))
 	}
-	// An account has one ledger for all its series, and each part costs a snapshot of them all.
-	m.Flow.PartRows = archive.PartRows
 	m.Restore = func(recovery runner.Recovery[trading.Entry]) error {
 		e.restore()
 		if recovery.CatchingUp {

@@ -56,17 +56,16 @@ func (r *reporter) report(progress *runner.Progress, count int64) error {
 		detail.Signals = r.signals.known()
 		detail.Risk = r.riskInUse(detail.Equity)
 	}
-	labels := metrics.Labels(progress.Key)
-	metrics.Equity.WithLabelValues(labels...).Set(detail.Equity.Float())
-	metrics.Halted.WithLabelValues(labels...).Set(metrics.Flag(detail.Halts != nil))
+	metrics.Equity.Set(progress.Key, detail.Equity.Float())
+	metrics.Halted.Set(progress.Key, metrics.Flag(detail.Halts != nil))
 	if r.live {
 		if now := r.wall().Unix(); now != r.feedChecked {
 			r.feed = r.feedAge(now)
 			r.feedChecked = now
 		}
 		detail.Stale = listed(r.feed.stale)
-		metrics.BarAge.WithLabelValues(labels...).Set(float64(r.feed.oldest))
-		metrics.StaleSeries.WithLabelValues(labels...).Set(float64(len(r.feed.stale)))
+		metrics.BarAge.Set(progress.Key, float64(r.feed.oldest))
+		metrics.StaleSeries.Set(progress.Key, float64(len(r.feed.stale)))
 	}
 	return runner.Report(progress, count, 0, detail)
 }

@@ -51,6 +51,7 @@ func (p *publisher) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.writer.OnFull = p.progress.WaitsForRoom
 	p.began = time.Now()
 	switch tail := p.writer.Tail; {
 	case tail.End:
@@ -180,7 +181,8 @@ func (p *publisher) readNext(ctx context.Context, history archive.History) ([]ma
 		return nil, err
 	}
 	defer p.reads.Release(1)
-	share := max(mostHeldBars/len(p.run.Series), p.batchRows())
+	messages := max(mostHeldBars/len(p.run.Series)/p.batchRows(), 1)
+	share := messages * p.batchRows()
 	for bars, err := range history.After(ctx, p.Store, p.last) {
 		if len(bars) > share {
 			return slices.Clone(bars[:share]), err

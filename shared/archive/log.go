@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/pool"
 	"github.com/barcast/barcast/shared/prefetch"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
@@ -110,17 +111,21 @@ func (l Log[T]) read(ctx context.Context, part rowRange, buffer []T) ([]T, error
 }
 
 // Parts gives every row once, in order, and fails at a gap. It reads ahead, and a part is valid until the next is
-// asked for.
+// asked for, or the loop ends.
 func (l Log[T]) Parts(ctx context.Context) iter.Seq2[[]T, error] { return l.From(ctx, 0) }
 
 // From is Parts from some row on.
 func (l Log[T]) From(ctx context.Context, row int64) iter.Seq2[[]T, error] {
-	return prefetch.Of(func(yield func([]T, error) bool) {
-		r := logReader[T]{Log: l, next: row, yield: yield}
-		if err := r.readAll(ctx); err != nil && !errors.Is(err, errStopped) {
-			yield(nil, err)
-		}
-	})
+	return func(yield func([]T, error) bool) {
+		r := logReader[T]{Log: l, next: row}
+		defer r.recycle()
+		prefetch.Of(func(yield func([]T, error) bool) {
+			r.yield = yield
+			if err := r.readAll(ctx); err != nil && !errors.Is(err, errStopped) {
+				yield(nil, err)
+			}
+		})(yield)
+	}
 }
 
 // errStopped means that a reader's caller wants no more rows.
@@ -134,6 +139,13 @@ type logReader[T any] struct {
 	yield   func([]T, error) bool
 	buffers [prefetch.Buffers][]T
 	turn    int
+}
+
+// recycle leaves the buffers to the reader of the next series.
+func (r *logReader[T]) recycle() {
+	for _, buffer := range r.buffers {
+		pool.Put(buffer)
+	}
 }
 
 func (r *logReader[T]) readAll(ctx context.Context) error {
@@ -172,6 +184,7 @@ func (r *logReader[T]) readAll(ctx context.Context) error {
 func (r *logReader[T]) readChain(ctx context.Context, parts []rowRange) error {
 	for _, part := range chain(parts, r.next) {
 		buffer := &r.buffers[r.turn%len(r.buffers)]
+		*buffer = pool.Grow((*buffer)[:0], int(min(part.size(), PartRows)))
 		rows, err := r.read(ctx, part, *buffer)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil

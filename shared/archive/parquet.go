@@ -27,12 +27,18 @@ const pageBytes = 1 << 15
 // past it.
 const headerBytes = 1 << 9
 
+// peekedBytes is how far a reader with a buffer looks ahead for the header of a page.
+const peekedBytes = 1 << 14
+
+// footerBytes is room for what a file has beside its columns and their descriptions.
+const footerBytes = 1 << 12
+
 // Encode writes plain pages: prices and forecasts hardly repeat, so dictionaries only cost time.
 func Encode[T any](schema wire.Schema[T], rows []T) ([]byte, error) {
 	arena := wire.NewArena()
 	defer arena.Release()
 	record := schema.Record(rows, arena)
-	out := bytes.NewBuffer(make([]byte, 0, len(rows)*schema.RowBytes()+1<<16))
+	out := bytes.NewBuffer(make([]byte, 0, len(rows)*schema.RowBytes()+schema.FixedBytes()+footerBytes))
 	properties := parquet.NewWriterProperties(
 		parquet.WithDictionaryDefault(false),
 		parquet.WithStats(false),
@@ -53,7 +59,8 @@ func Decode[T any](ctx context.Context, schema wire.Schema[T], data []byte, rows
 	arena := wire.NewArena()
 	defer arena.Release()
 	properties := parquet.NewReaderProperties(arena)
-	properties.BufferedStreamEnabled = true // Otherwise it copies each column twice.
+	// Without a buffer it copies each column twice. With one it sets aside more than a short column takes.
+	properties.BufferedStreamEnabled = len(data) > peekedBytes*len(schema)
 	properties.BufferSize = headerBytes
 	parts, err := file.NewParquetReader(bytes.NewReader(data), file.WithReadProps(properties))
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/pool"
 	"github.com/barcast/barcast/shared/store"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -33,10 +34,10 @@ func (w *partWriter) start(s store.Store, old History) {
 func (w *partWriter) keep(part Part) { w.parts = append(w.parts, &part) }
 
 func (w *partWriter) add(ctx context.Context, bar market.Bar) {
-	w.bars = append(w.bars, bar)
+	w.bars = append(pool.Grow(w.bars, 1), bar)
 	if len(w.bars) == PartRows {
 		w.flush(ctx)
-		w.bars = make([]market.Bar, 0, PartRows)
+		w.bars = pool.Get[market.Bar](PartRows)
 	}
 }
 
@@ -50,6 +51,7 @@ func (w *partWriter) flush(ctx context.Context) {
 	w.parts = append(w.parts, part)
 	w.storing.Go(func() error {
 		data, err := Encode(wire.Bars, bars)
+		pool.Put(bars)
 		if err != nil {
 			return err
 		}

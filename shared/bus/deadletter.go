@@ -33,12 +33,12 @@ type malformed struct{ error }
 func isMalformed(err error) bool { return errors.As(err, &malformed{}) }
 
 // unpack reads a message of a log. It decodes the rows only if some of them have the number from, or a later one.
-func unpack[T any](m *message, schema wire.Schema[T], from int64, buffer []T) (Header, []T, error) {
+func unpack[T any](m *message, schema wire.Schema[T], from int64, buffer func(rows int) []T) (Header, []T, error) {
 	header, err := readHeader(m.Subject, m.Header)
 	if err != nil || header.Rows == 0 || header.Next() <= from {
 		return header, nil, err
 	}
-	rows, err := schema.Decode(m.Data, buffer)
+	rows, err := schema.Decode(m.Data, buffer(int(header.Rows)))
 	if err != nil {
 		return header, nil, malformed{err}
 	}

@@ -14,7 +14,8 @@ const (
 	// mergedRows, over the root of the number of series, is the size of the messages that one reader takes from all the
 	// series. It holds one of each, so its memory and the number of messages both grow with that root.
 	mergedRows = 8192
-	// leastMergedRows keeps a replay's time in proportion to its series, beyond about a thousand of them.
+	// leastMergedRows bounds the share of that fixed cost. Beyond about a thousand series, the reader's memory
+	// therefore grows with their number.
 	leastMergedRows = 256
 	// heldRows bounds the rows that one stage of a replay has yet to archive, over all its series.
 	heldRows = 1 << 18
@@ -42,11 +43,19 @@ func (r Run) MergedFlow() Flow {
 	return flow
 }
 
-// Flow is the flow of any other stage. In a joint run there is none, since the inferencer merges the series too.
+// Flow is the flow of any other stage of a series. In a joint run it is the same, since the inferencer merges them too.
 func (r Run) Flow() Flow {
 	flow := r.MergedFlow()
 	if flow.Frugal && !r.Settings.Joint {
 		flow.BatchRows = min(r.Settings.BatchRows, max(flow.BatchRows, BurstRows))
 	}
+	return flow
+}
+
+// AccountFlow is the flow of the ledger, and of its relays. There is one ledger for all the series, and each part of it
+// costs a snapshot of them all, so its parts are whole.
+func (r Run) AccountFlow() Flow {
+	flow := r.Flow()
+	flow.PartRows = archive.PartRows
 	return flow
 }

@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/pool"
 	"github.com/barcast/barcast/shared/wire"
 )
 
 // ErrGap means that rows are missing from a log.
 var ErrGap = fault.Permanent(errors.New("the log has a gap"))
 
-// ReusedRows is the fewest rows for which a buffer is kept for the next message. Messages are smaller where the series
-// are many, and there a buffer for each series and stage would take gigabytes.
+// ReusedRows is the fewest rows for which a stage keeps a buffer of its own for the next message. Messages are smaller
+// where the series are many, and there a buffer for each series and stage would take gigabytes.
 const ReusedRows = 2 * BurstRows
 
 // Cursor is a place in a log: the next row to read, and a sequence at or before its message.
@@ -44,7 +45,7 @@ type Pace int
 const (
 	// Ahead fetches the next message while the last is in use.
 	Ahead Pace = iota
-	// OnRequest fetches one only after Ask.
+	// OnRequest fetches one only when it is asked to.
 	OnRequest
 	// InTurns is OnRequest that also waits for a turn among the stream's readers, and has it until EndTurn.
 	InTurns
@@ -52,22 +53,12 @@ const (
 
 // Reader follows one subject in order.
 type Reader[T any] struct {
-	// Batches ends with one that has End or Err set. Its rows are valid until the next is received.
-	Batches <-chan Batch[T]
-	// asks is nil for a reader that reads ahead.
-	asks chan struct{}
-	turn *turn
+	decoder[T]
+	// following is the context that the reader lasts for.
+	following context.Context
+	// ahead has the batches of a reader that reads ahead, and is nil for any other.
+	ahead chan Batch[T]
 }
-
-// Ask lets the reader fetch one more batch. Call it once for each.
-func (r *Reader[T]) Ask() {
-	if r.asks != nil {
-		r.asks <- struct{}{}
-	}
-}
-
-// EndTurn lets another reader of the stream work. It is safe to repeat, and to call from any goroutine.
-func (r *Reader[T]) EndTurn() { r.turn.end() }
 
 // Follow reads and decodes messages from a cursor until the context ends. It moves malformed messages to the dead
 // letters, and stops at a gap in the row numbers.
@@ -78,54 +69,75 @@ func Follow[T any](
 	if err != nil {
 		return nil, err
 	}
-	batches := make(chan Batch[T])
-	r := &Reader[T]{Batches: batches}
-	if pace != Ahead {
-		r.asks = make(chan struct{}, 1)
+	r := &Reader[T]{following: ctx}
+	r.decoder = decoder[T]{messages: messages, schema: schema, nextRow: from.Row, pooled: pace != Ahead}
+	if pace == Ahead {
+		r.ahead = make(chan Batch[T])
+		fault.Go(ctx, r.readAhead)
+		return r, nil
 	}
 	if pace == InTurns {
-		r.turn = &turn{places: b.access(t).turns}
-		messages.turn = r.turn
+		messages.turn = &turn{places: b.access(t).turns}
 	}
-	d := &decoder[T]{messages: messages, schema: schema, nextRow: from.Row}
-	fault.Go(ctx, func() {
-		defer messages.close()
-		// The last batch keeps its turn while it is worked on. This is arranged on leaving, when no more can be taken.
-		defer func() { context.AfterFunc(ctx, r.EndTurn) }()
-		for r.awaitAsk(ctx) {
-			batch := d.nextBatch(ctx)
-			select {
-			case batches <- batch:
-			case <-ctx.Done():
-				return
-			}
-			if batch.End || batch.Err != nil {
-				return
-			}
-		}
+	context.AfterFunc(ctx, func() {
+		r.EndTurn()
+		messages.close()
 	})
 	return r, nil
 }
 
-// awaitAsk reports false if the context ends first.
-func (r *Reader[T]) awaitAsk(ctx context.Context) bool {
-	if r.asks == nil {
-		return true
-	}
-	select {
-	case <-r.asks:
-		return true
-	case <-ctx.Done():
-		return false
+func (r *Reader[T]) readAhead() {
+	defer r.messages.close()
+	for {
+		batch := r.nextBatch(r.following)
+		select {
+		case r.ahead <- batch:
+		case <-r.following.Done():
+			return
+		}
+		if batch.End || batch.Err != nil {
+			return
+		}
 	}
 }
+
+// Ask gives the channel on which the next batch will come. Receive that before asking again, and ask no more after
+// one with End or Err set. The rows of a reader that reads ahead are valid until the next batch is received, and those
+// of any other until Recycle.
+func (r *Reader[T]) Ask() <-chan Batch[T] {
+	if r.ahead != nil {
+		return r.ahead
+	}
+	coming := make(chan Batch[T], 1)
+	fault.Go(r.following, func() {
+		coming <- r.nextBatch(r.following)
+		if r.following.Err() != nil {
+			r.EndTurn() // The turn may have been taken just after the context ended.
+		}
+	})
+	return coming
+}
+
+// Recycle lets other readers have the memory of the last batch. Call it before asking for the next.
+func (r *Reader[T]) Recycle() {
+	if r.pooled {
+		pool.Put(r.borrowed)
+		r.borrowed = nil
+	}
+}
+
+// EndTurn lets another reader of the stream work. It is safe to repeat, and to call from any goroutine.
+func (r *Reader[T]) EndTurn() { r.messages.turn.end() }
 
 // decoder turns a log's messages into batches.
 type decoder[T any] struct {
 	messages *follower
 	schema   wire.Schema[T]
 	nextRow  int64
-	// buffers are used in turn: one is with the receiver while the other is filled.
+	// A pooled decoder has borrowed the rows of its last batch.
+	pooled   bool
+	borrowed []T
+	// Any other uses its buffers in turn: one is with the receiver while the other is filled.
 	buffers    [2][]T
 	nextBuffer int
 	// tailRow is the number of rows that the log was last seen to have. It is 0 until the log has been asked.
@@ -164,8 +176,7 @@ func (d *decoder[T]) read(ctx context.Context) (Batch[T], error) {
 }
 
 func (d *decoder[T]) decode(found *message) (Batch[T], error) {
-	buffer := &d.buffers[d.nextBuffer]
-	header, rows, err := unpack(found, d.schema, d.nextRow, (*buffer)[:0])
+	header, rows, err := unpack(found, d.schema, d.nextRow, d.buffer)
 	if err != nil {
 		return Batch[T]{}, err
 	}
@@ -176,12 +187,22 @@ func (d *decoder[T]) decode(found *message) (Batch[T], error) {
 	if rows != nil {
 		batch.Rows = rows[d.nextRow-header.Row:]
 	}
-	if len(rows) >= ReusedRows {
-		*buffer = rows
+	if d.pooled {
+		d.borrowed = rows
+	} else if len(rows) >= ReusedRows {
+		d.buffers[d.nextBuffer] = rows
 	}
 	d.nextRow += int64(len(batch.Rows))
 	d.nextBuffer = (d.nextBuffer + 1) % len(d.buffers)
 	return batch, nil
+}
+
+// buffer gives an empty slice to decode some rows into.
+func (d *decoder[T]) buffer(rows int) []T {
+	if d.pooled {
+		return pool.Get[T](rows)
+	}
+	return d.buffers[d.nextBuffer][:0]
 }
 
 // behind estimates the messages after one of some rows. Notices say how long the log is. A reader that has had none,
@@ -206,7 +227,7 @@ func (d *decoder[T]) behind(ctx context.Context, rows int) (uint64, error) {
 // Next waits for a batch.
 func (r *Reader[T]) Next(ctx context.Context) Batch[T] {
 	select {
-	case batch := <-r.Batches:
+	case batch := <-r.Ask():
 		return batch
 	case <-ctx.Done():
 		return Batch[T]{Err: ctx.Err()}

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// turnsAtOnce is how many of a stream's readers work at a time, where they take turns. It is enough to fill the
-// launches that a network's series share.
+// turnsAtOnce is how many of a stream's readers work at a time, where they take turns. It bounds the rows that a
+// stage holds, and also the series that can share one launch of a network.
 const turnsAtOnce = 64
 
 // A turn is one reader's share of the work on a stream. It is taken only once there is a message to read. The nil turn

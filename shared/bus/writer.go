@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/pool"
 	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/wire"
 )
@@ -77,7 +78,7 @@ func Tail[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (H
 		if last == nil {
 			return Header{}, 0, err
 		}
-		header, _, err := unpack(last, schema, 0, nil)
+		header, _, err := unpack(last, schema, 0, func(int) []T { return nil })
 		if !isMalformed(err) {
 			return header, last.Sequence, err
 		}
@@ -130,6 +131,9 @@ func (w *Writer[T]) prepare(rows []T, header *Header) error {
 	w.encoded = w.encoded[:0]
 	if len(rows) == 0 {
 		return nil
+	}
+	if len(rows) < ReusedRows {
+		w.encoded = pool.Grow(w.encoded, len(rows)*w.schema.RowBytes()+w.schema.FixedBytes())
 	}
 	var err error
 	w.encoded, err = w.schema.Encode(w.encoded, rows)
@@ -199,6 +203,7 @@ func (w *Writer[T]) landed(header Header, data []byte, sequence uint64) {
 	w.Tail = header
 	w.Sequence = sequence
 	if header.Rows < ReusedRows {
+		pool.Put(w.encoded)
 		w.encoded = nil
 	}
 }

@@ -42,7 +42,7 @@ var (
 )
 
 func init() {
-	registry.MustRegister(Latency)
+	registry.MustRegister(Latency, shown)
 	registry.MustRegister(collectors.NewGoCollector())
 	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 }

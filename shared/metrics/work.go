@@ -10,98 +10,113 @@ import (
 )
 
 // workLabels are the parts of a status's key. The series is empty for an account or a job.
-var workLabels = [...]string{"run", "stage", "series"}
+var workLabels = []string{"run", "stage", "series"}
 
-// workID is the values of those labels.
-type workID [len(workLabels)]string
-
-// Labels gives the values of a work's labels, from the key of its status, and then any more.
-func Labels(key string, more ...string) []string {
-	values := make([]string, len(workLabels), len(workLabels)+len(more))
+// Labels gives the values of a work's labels, from the key of its status.
+func Labels(key string) []string {
+	values := make([]string, len(workLabels))
 	copy(values, strings.SplitN(key, ".", len(workLabels)))
-	return append(values, more...)
+	return values
 }
 
 // Gauge describes pieces of work while this process owns them.
-type Gauge struct{ *prometheus.GaugeVec }
+type Gauge struct{ description *prometheus.Desc }
 
 func gauge(name, help string, labels ...string) Gauge {
-	options := prometheus.GaugeOpts{Namespace: "barcast", Name: name, Help: help}
-	vector := prometheus.NewGaugeVec(options, slices.Concat(workLabels[:], labels))
-	registry.MustRegister(vector)
-	return Gauge{vector}
+	return Gauge{prometheus.NewDesc("barcast_"+name, help, slices.Concat(workLabels, labels), nil)}
 }
 
-// shown lists the values that each piece of work has. Prometheus's client could find them only by going through those
-// of all work, which is too slow for thousands of series.
-var shown = struct {
-	sync.Mutex
-	byWork map[workID]*workValues
-}{byWork: map[workID]*workValues{}}
-
-type workValues struct {
-	// remove has the function that deletes each value.
-	remove map[prometheus.Gauge]func()
-	// expiring is set while ForgetUnlessSet waits.
-	expiring bool
+// A reading is one value of a gauge. Its labels are those that the gauge has beside the work's.
+type reading struct {
+	gauge  Gauge
+	labels []string
+	value  float64
 }
 
-// WithLabelValues gives one value of the gauge, which lasts until its work is forgotten. The labels are those that
-// Labels gives.
-func (g Gauge) WithLabelValues(labels ...string) prometheus.Gauge {
-	shown.Lock()
-	defer shown.Unlock()
-	value := g.GaugeVec.WithLabelValues(labels...)
-	id := workID(labels)
-	values := shown.byWork[id]
-	if values == nil {
-		values = &workValues{remove: map[prometheus.Gauge]func(){}}
+type workReadings struct {
+	readings []reading
+	// expiry is set while ForgetUnlessSet waits.
+	expiry *time.Timer
+}
+
+// board holds the readings of each piece of work, by its key, and makes metrics of them only when it is scraped.
+// Prometheus's own gauges take dozens of objects each, which is too many for thousands of series.
+type board struct {
+	mutex  sync.Mutex
+	byWork map[string]*workReadings
+}
+
+var shown = &board{byWork: map[string]*workReadings{}}
+
+// Set gives the gauge a value for a piece of work, which lasts until that is forgotten.
+func (g Gauge) Set(key string, value float64, labels ...string) {
+	shown.mutex.Lock()
+	defer shown.mutex.Unlock()
+	work := shown.byWork[key]
+	if work == nil {
+		work = &workReadings{}
+		shown.byWork[key] = work
 	}
-	if values.expiring {
-		// The timer that waits holds the old list, and so finds that it has been superseded.
-		values = &workValues{remove: values.remove}
+	work.expiry = nil
+	for i := range work.readings {
+		if r := &work.readings[i]; r.gauge == g && slices.Equal(r.labels, labels) {
+			r.value = value
+			return
+		}
 	}
-	shown.byWork[id] = values
-	if values.remove[value] == nil {
-		kept := slices.Clone(labels)
-		values.remove[value] = func() { g.DeleteLabelValues(kept...) }
-	}
-	return value
+	work.readings = append(work.readings, reading{gauge: g, labels: slices.Clone(labels), value: value})
 }
 
 // Forget drops what describes a piece of work.
 func Forget(key string) {
-	shown.Lock()
-	defer shown.Unlock()
-	forget(workID(Labels(key)))
-}
-
-func forget(id workID) {
-	values := shown.byWork[id]
-	if values == nil {
-		return
-	}
-	for _, remove := range values.remove {
-		remove()
-	}
-	delete(shown.byWork, id)
+	shown.mutex.Lock()
+	defer shown.mutex.Unlock()
+	delete(shown.byWork, key)
 }
 
 // ForgetUnlessSet forgets a piece of work after a while, unless any of its gauges is set before then.
 func ForgetUnlessSet(key string, after time.Duration) {
-	shown.Lock()
-	defer shown.Unlock()
-	id := workID(Labels(key))
-	values := shown.byWork[id]
-	if values == nil {
+	shown.mutex.Lock()
+	defer shown.mutex.Unlock()
+	work := shown.byWork[key]
+	if work == nil {
 		return
 	}
-	values.expiring = true
-	time.AfterFunc(after, func() {
-		shown.Lock()
-		defer shown.Unlock()
-		if shown.byWork[id] == values {
-			forget(id)
+	var expiry *time.Timer
+	expiry = time.AfterFunc(after, func() {
+		shown.mutex.Lock()
+		defer shown.mutex.Unlock()
+		if shown.byWork[key] == work && work.expiry == expiry {
+			delete(shown.byWork, key)
 		}
 	})
+	work.expiry = expiry
+}
+
+// Describe implements prometheus.Collector. It names no metric, which leaves the collector free to give any.
+func (*board) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (b *board) Collect(to chan<- prometheus.Metric) {
+	for key, readings := range b.copied() {
+		for _, r := range readings {
+			labels := append(Labels(key), r.labels...)
+			metric, err := prometheus.NewConstMetric(r.gauge.description, prometheus.GaugeValue, r.value, labels...)
+			if err != nil {
+				metric = prometheus.NewInvalidMetric(r.gauge.description, err)
+			}
+			to <- metric
+		}
+	}
+}
+
+// copied lets a scrape take its time, while live bars go on setting gauges.
+func (b *board) copied() map[string][]reading {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	byWork := make(map[string][]reading, len(b.byWork))
+	for key, work := range b.byWork {
+		byWork[key] = slices.Clone(work.readings)
+	}
+	return byWork
 }

@@ -25,9 +25,9 @@ func shownOf(t *testing.T, run string) int {
 
 func TestForgettingDropsAllThatOnePieceOfWorkShows(t *testing.T) {
 	for _, key := range []string{"a.calibrated.X.H1", "a.calibrated.Y.H1"} {
-		Rows.WithLabelValues(Labels(key)...).Set(1)
-		Coverage.WithLabelValues(Labels(key, "1", "68")...).Set(1)
-		Coverage.WithLabelValues(Labels(key, "1", "95")...).Set(1)
+		Rows.Set(key, 1)
+		Coverage.Set(key, 1, "1", "68")
+		Coverage.Set(key, 1, "1", "95")
 	}
 	Equal(t, shownOf(t, "a"), 6)
 	Forget("a.calibrated.X.H1")
@@ -38,7 +38,7 @@ func TestTroubleOutlivesItsLastTryOnlyForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const key = "b.checkpoint"
 		for range 3 {
-			Trouble.WithLabelValues(Labels(key)...).Set(1)
+			Trouble.Set(key, 1)
 			ForgetUnlessSet(key, time.Minute)
 			time.Sleep(40 * time.Second)
 			Equal(t, shownOf(t, "b"), 1)

@@ -95,19 +95,11 @@ func (r *runner[In, Out, State]) send(ctx context.Context, write func(context.Co
 		r.arrived = time.Time{}
 	}
 	if r.Archived == nil {
-		r.rows = emptied(r.rows)
+		r.rows = r.recycle(r.rows)
 	}
 	r.pending = len(r.rows)
 	r.dirty = false
 	return r.report()
-}
-
-// emptied gives a buffer to use again, unless it is too small to be worth keeping.
-func emptied[T any](buffer []T) []T {
-	if cap(buffer) < bus.ReusedRows {
-		return nil
-	}
-	return buffer[:0]
 }
 
 func (r *runner[In, Out, State]) report() error {
@@ -117,7 +109,7 @@ func (r *runner[In, Out, State]) report() error {
 		count += r.inputs[i].Row
 		behind += r.inputs[i].batch.Behind
 	}
-	r.lag.Set(float64(behind))
+	metrics.Lag.Set(r.Output.Key(), float64(behind))
 	if r.Report != nil {
 		return r.Report(r.progress, count)
 	}

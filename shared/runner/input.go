@@ -26,14 +26,13 @@ type input[In any] struct {
 	batch bus.Batch[In]
 	// held counts the messages read since the last snapshot, and size the rows of the last.
 	held, size int
-	// asked says that the reader has been asked for the next message.
-	asked bool
+	// coming brings the next message. It is nil until that has been asked for.
+	coming <-chan bus.Batch[In]
 }
 
 func (in *input[In]) ask() {
-	if !in.asked {
-		in.asked = true
-		in.Ask()
+	if in.coming == nil {
+		in.coming = in.Ask()
 	}
 }
 
@@ -43,7 +42,10 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 	if r.snapshotDue || !r.dirty && r.pending >= r.Flow.PartRows {
 		return r.commitAndSnapshot(ctx)
 	}
-	if r.pace() == bus.InTurns && !in.asked {
+	if r.pace() == bus.InTurns && in.coming == nil {
+		if r.dirty {
+			return r.commit(ctx) // That may make a snapshot due, which belongs to this turn.
+		}
 		if err := r.endTurn(ctx, in); err != nil {
 			return err
 		}
@@ -66,7 +68,7 @@ func (r *runner[In, Out, State]) fetch(ctx context.Context, in *input[In]) error
 		snapshotDue = time.After(time.Until(r.fetched.Add(idleFor)))
 	}
 	select {
-	case batch := <-in.Batches:
+	case batch := <-in.coming:
 		r.accept(in, batch)
 		return nil
 	case <-r.Events.Wake:
@@ -96,7 +98,7 @@ func (r *runner[In, Out, State]) commitDelay(in *input[In]) time.Duration {
 func (r *runner[In, Out, State]) receiveAtHand(in *input[In]) bool {
 	in.ask()
 	select {
-	case batch := <-in.Batches:
+	case batch := <-in.coming:
 		r.accept(in, batch)
 		return true
 	default:
@@ -106,7 +108,7 @@ func (r *runner[In, Out, State]) receiveAtHand(in *input[In]) bool {
 
 func (r *runner[In, Out, State]) accept(in *input[In], batch bus.Batch[In]) {
 	in.batch = batch
-	in.asked = false
+	in.coming = nil
 	if batch.Err != nil {
 		return
 	}

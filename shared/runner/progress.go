@@ -31,6 +31,14 @@ type Progress struct {
 	Key       string
 	latest    atomic.Pointer[bus.Status]
 	publisher *publisher
+	onWait    func()
+}
+
+// WaitsForRoom says that the work cannot go on until its output has been read. Any goroutine may call it.
+func (p *Progress) WaitsForRoom() {
+	if p.onWait != nil {
+		p.onWait()
+	}
 }
 
 // Count sets a status that has no detail.
@@ -155,7 +163,6 @@ func showStatus(status bus.Status) {
 		metrics.Forget(status.Key)
 		return
 	}
-	labels := metrics.Labels(status.Key)
-	metrics.Rows.WithLabelValues(labels...).Set(float64(status.Count))
-	metrics.Trouble.WithLabelValues(labels...).Set(metrics.Flag(status.Error != "") + metrics.Flag(status.Failed))
+	metrics.Rows.Set(status.Key, float64(status.Count))
+	metrics.Trouble.Set(status.Key, metrics.Flag(status.Error != "")+metrics.Flag(status.Failed))
 }

@@ -30,8 +30,11 @@ func (r *runner[In, Out, State]) recover(ctx context.Context) (err error) {
 		}
 		r.inputs = append(r.inputs, input[In]{Reader: reader, place: loaded.Inputs[i]})
 	}
-	// A machine that held its turn while it waited for room could keep the account from a series that it needs first.
-	r.writer.OnFull = r.inputs[0].EndTurn
+	r.writer.OnFull = func() {
+		// A machine that held its turn while it waited could keep the account from a series that it needs first.
+		r.inputs[0].EndTurn()
+		r.progress.WaitsForRoom()
+	}
 	if err := r.finishLastSave(ctx); err != nil {
 		return err
 	}

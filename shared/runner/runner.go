@@ -6,11 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
-	"github.com/barcast/barcast/shared/metrics"
+	"github.com/barcast/barcast/shared/pool"
 )
 
 // A machine's "position" is how many rows it has read of each input, with the input's end counted as
@@ -24,7 +22,6 @@ type runner[In, Out, State any] struct {
 	Machine[In, Out, State]
 	host     *Host
 	progress *Progress
-	lag      prometheus.Gauge
 
 	inputs []input[In]
 	// open counts the inputs that have not ended.
@@ -45,8 +42,10 @@ type runner[In, Out, State any] struct {
 	maxRows int
 	notes   string
 	// rows is the output since the last snapshot, if it is archived. From the index pending on, it is not committed.
-	rows, spare []Out
-	pending     int
+	rows    []Out
+	pending int
+	// spare takes the place of rows at the next snapshot. While one is being stored, it belongs to that goroutine.
+	spare []Out
 	// next is the first uncommitted row of the output, and dirty says that the position has moved since.
 	next  bus.Cursor
 	dirty bool
@@ -68,7 +67,6 @@ func newRunner[In, Out, State any](h *Host, m Machine[In, Out, State], progress 
 		Machine:  m,
 		host:     h,
 		progress: progress,
-		lag:      metrics.Lag.WithLabelValues(metrics.Labels(m.Output.Key())...),
 		maxRows:  min(m.Flow.BatchRows, bus.RowsInMessage(h.Bus, m.Out)),
 	}
 	r.hasRow = r.rowAtHand
@@ -227,7 +225,7 @@ func (r *runner[In, Out, State]) feed(ctx context.Context, wanted int) error {
 		return r.endInput(wanted)
 	}
 	if r.pace() == bus.InTurns {
-		r.rows = slices.Grow(r.rows, len(in.batch.Rows))
+		r.rows = pool.Grow(r.rows, len(in.batch.Rows))
 	}
 	taken, rows, err := r.Step(ctx, wanted, in.batch.Rows[:count], r.rows)
 	if err != nil {
@@ -237,6 +235,7 @@ func (r *runner[In, Out, State]) feed(ctx context.Context, wanted int) error {
 	in.batch.Rows = in.batch.Rows[taken:]
 	if len(in.batch.Rows) == 0 {
 		in.batch.Rows = nil // An empty slice would keep the message's rows in memory.
+		in.Recycle()
 		if r.pace() == bus.OnRequest && !in.batch.End {
 			in.ask()
 		}

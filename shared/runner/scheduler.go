@@ -44,7 +44,7 @@ func (h *Host) ServeWithPlans(
 		workOf:      workOf,
 		group:       group,
 		revisions:   map[string]uint64{},
-		assignments: map[string][]*assignment{noRun: assignmentsOf(standing)},
+		assignments: map[string][]*assignment{noRun: assignmentsOf(standing, nil)},
 	}
 	members := make(chan bus.Members)
 	if h.Strict {
@@ -98,15 +98,16 @@ func (h *Host) watchRuns(ctx context.Context, to chan<- bus.Change[bus.Run]) err
 // An assignment is a piece of some run's work, which this replica may or may not be doing.
 type assignment struct {
 	Work
+	queue *admission
 	// cancel is set while this replica has the work, and stopped is closed once it has let go.
 	cancel  context.CancelFunc
 	stopped chan struct{}
 }
 
-func assignmentsOf(work []Work) []*assignment {
+func assignmentsOf(work []Work, queue *admission) []*assignment {
 	assignments := make([]*assignment, len(work))
 	for i := range work {
-		assignments[i] = &assignment{Work: work[i]}
+		assignments[i] = &assignment{Work: work[i], queue: queue}
 	}
 	return assignments
 }
@@ -165,7 +166,7 @@ func (s *scheduler) update(ctx context.Context, change bus.Change[bus.Run]) erro
 		}
 		return nil
 	}
-	s.assignments[name] = assignmentsOf(work)
+	s.assignments[name] = assignmentsOf(work, admissionOf(change.Value))
 	s.takeShare(ctx, s.assignments[name])
 	return nil
 }
@@ -203,15 +204,19 @@ func (s *scheduler) start(ctx context.Context, a *assignment) {
 	stopped := make(chan struct{})
 	a.cancel = cancel
 	a.stopped = stopped
-	s.group.Go(func() error {
-		defer close(stopped)
-		// Work that has failed keeps its metrics, and so its alert, for as long as it is this replica's.
-		err := s.host.hold(working, a.Work)
-		if working.Err() != nil {
-			return nil
-		}
-		return err
-	})
+	begin := func(started func()) {
+		s.group.Go(func() error {
+			defer close(stopped)
+			defer started()
+			// Work that has failed keeps its metrics, and so its alert, for as long as it is this replica's.
+			err := s.host.hold(working, a.tellingOfWaits(started))
+			if working.Err() != nil {
+				return nil
+			}
+			return err
+		})
+	}
+	a.queue.admit(working, begin, func() { close(stopped) })
 }
 
 // release stops those of some assignments that this replica has, all at once, and drops their metrics.

@@ -63,11 +63,7 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 		return err
 	}
 	rows := r.rows
-	r.rows = r.spare[:0]
-	r.spare = nil
-	if cap(rows) >= bus.ReusedRows {
-		r.spare = rows
-	}
+	r.rows = r.spare
 	r.pending = 0
 	r.unsaved = 0
 
@@ -85,6 +81,7 @@ func (r *runner[In, Out, State]) snapshot(ctx context.Context) error {
 		if err != nil {
 			r.stop()
 		}
+		r.spare = r.recycle(rows)
 		return err
 	})
 	return nil

@@ -1,6 +1,8 @@
 package trading
 
 import (
+	"slices"
+
 	"github.com/barcast/barcast/shared/market"
 )
 
@@ -14,6 +16,7 @@ type Arrival struct {
 // stops and targets, and at the close any stop-out.
 func (b *Broker) Advance(arrivals []Arrival) {
 	quotes := make([]quote, 0, 1) // One series, as in training, needs no allocation.
+	quotes = slices.Grow(quotes, len(arrivals))
 	for i := range arrivals {
 		quotes = append(quotes, b.arrive(arrivals[i].Series, &arrivals[i].Bar))
 	}

@@ -145,7 +145,7 @@ func (l *layout) findNames(all [roles][]field, rows []row) {
 
 // repeats counts the rows whose time and whose cell in a column are those of an earlier row.
 func (l *layout) repeats(rows []row, column int) int {
-	seen := map[[3]string]bool{}
+	seen := make(map[[3]string]bool, len(rows))
 	for _, r := range rows {
 		seen[[3]string{r.at(l.shared[when]), r.at(l.shared[timeOfDay]), r.at(column)}] = true
 	}

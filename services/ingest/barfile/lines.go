@@ -28,7 +28,7 @@ type lines struct {
 
 func newLines(text io.Reader) *lines {
 	l := &lines{Scanner: bufio.NewScanner(text)}
-	l.Buffer(make([]byte, 1<<16), maxLineBytes)
+	l.Buffer(make([]byte, 1<<13), maxLineBytes)
 	l.Split(splitLines)
 	return l
 }

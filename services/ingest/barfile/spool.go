@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/pool"
 )
 
 // A record is a parsed row. A tick or a lone close has one price four times.
@@ -65,7 +66,7 @@ type recordList struct {
 
 // add appends a record, and writes to the spool once a batch of them is pending.
 func (l *recordList) add(r *record, batch int) error {
-	l.pending = append(l.pending, *r)
+	l.pending = append(pool.Grow(l.pending, 1), *r)
 	l.count++
 	if len(l.pending) < batch {
 		return nil
@@ -94,13 +95,16 @@ func (l *recordList) flush() error {
 // finish ends the adding.
 func (l *recordList) finish() error {
 	err := l.flush()
+	pool.Put(l.pending)
 	l.pending = nil
 	return err
 }
 
 // batches visits the records in the order in which they were added.
 func (l *recordList) batches(visit func([]record) error) error {
-	buffer := make([]record, min(l.count, 256))
+	const mostRecords = 256
+	buffer := pool.Get[record](mostRecords)[:mostRecords]
+	defer pool.Put(buffer)
 	for _, e := range l.extents {
 		section := io.NewSectionReader(l.spool, e.first*recordSize, e.count*recordSize)
 		for left := e.count; left > 0; left -= int64(len(buffer)) {

@@ -87,12 +87,13 @@ func firstLines(l *lines) (first []line, err error) {
 }
 
 func splitSample(first []line, separator byte, decimal string) (sample, error) {
-	s := sample{decimal: decimal, separator: separator}
+	s := sample{decimal: decimal, separator: separator, rows: make([]row, 0, len(first))}
 	for _, l := range first {
-		if strings.Count(l.text, string(separator)) >= maxColumns {
+		columns := strings.Count(l.text, string(separator)) + 1
+		if columns > maxColumns {
 			return s, fmt.Errorf("line %d has more than the limit of %d columns", l.number, maxColumns)
 		}
-		s.rows = append(s.rows, row{splitCells(l.text, separator, nil), l.number})
+		s.rows = append(s.rows, row{splitCells(l.text, separator, make([]string, 0, columns)), l.number})
 	}
 	return s, nil
 }
