@@ -30,6 +30,8 @@ type planner struct {
 	sources map[string]plannedSource
 	// forecasters has the place of the first source that makes each kind of forecast, by its key.
 	forecasters map[string]int
+	// cutOffs has the default --train-until of each way of reading the bars, once a source has needed it.
+	cutOffs map[string]settings.Time
 	// begins is when the last of the sources may begin to trade.
 	begins settings.Time
 }
@@ -44,6 +46,7 @@ type plannedSource struct {
 func (c *Client) planSweep(ctx context.Context, s *search, find seriesFinder) (*planner, error) {
 	p := &planner{search: s, client: c, find: find, sources: map[string]plannedSource{}}
 	p.forecasters = map[string]int{}
+	p.cutOffs = map[string]settings.Time{}
 	p.plan.Keys = s.keys
 	for trial, values := range s.values {
 		source := p.sourceOf(ctx, trial)
@@ -111,7 +114,7 @@ func (p *planner) addSource(ctx context.Context, trial int) error {
 	if err != nil {
 		return err
 	}
-	r, err = p.client.prepare(ctx, run, r)
+	r, err = p.prepare(ctx, run, r, p.resolutions[trial].readingKey())
 	if err != nil {
 		return err
 	}
@@ -127,6 +130,17 @@ func (p *planner) addSource(ctx context.Context, trial int) error {
 		p.begins = max(p.begins, r.given.SeenUntil)
 	}
 	return nil
+}
+
+// prepare is the client's, but goes through the bars of a reading only once to find their cut-off.
+func (p *planner) prepare(ctx context.Context, run bus.Run, r spec, reading string) (spec, error) {
+	if !r.trains() || r.TrainUntil != 0 {
+		return p.client.prepare(ctx, run, r)
+	}
+	r.TrainUntil = p.cutOffs[reading]
+	r, err := p.client.prepare(ctx, run, r)
+	p.cutOffs[reading] = r.TrainUntil
+	return r, err
 }
 
 // forecasterOf is the first source that differs from a trial's only in calibration. That may be its own.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
+	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/market"
 )
 
@@ -64,6 +66,31 @@ func TestTrialsShareTheirFeaturesAndThoseOfOneForecasterItsRun(t *testing.T) {
 	}
 	refused(t, "add --local", in.connected("sweep", common[len(common)-1], "--grid", "adjust=auto,none",
 		"--out", t.TempDir())...)
+}
+
+func TestTheTrainingsOfAWalkForwardShareTheFeaturesOfEachCutOff(t *testing.T) {
+	t.Parallel()
+	in := startInstallation(t)
+	common := with(strings.Fields(`--model linear --horizons 1 --steps 60 --train-until 2021-02-20 --retrain-every 4w
+		--min-z 0.02`), save(t, "EURUSD", edgeBars(2200, 1)))
+	out := results(t.TempDir())
+	args := with(common, "--out", string(out), "--seeds", "2", "--grid", "retrain_from=scratch,last")
+	in.do(with([]string{"sweep"}, args...)...)
+	feeders := map[settings.Time]string{}
+	for run, err := range in.bus.Runs.Watch(t.Context(), "*", false) {
+		if !Must(run, err)(t).Trains {
+			continue
+		}
+		cutOff := run.Settings.TrainUntil
+		feeders[cutOff] = cmp.Or(feeders[cutOff], run.FeaturesFrom)
+		if run.FeaturesFrom == "" || run.FeaturesFrom != feeders[cutOff] {
+			t.Errorf("%s has its features from %q, and another from %q", run.Name, run.FeaturesFrom, feeders[cutOff])
+		}
+	}
+	AtLeast(t, "cut-offs", len(feeders), 3)
+	for _, trial := range out.trials(t)[1:3] {
+		equalsItsRun(t, trial, common, "seed", "retrain_from")
+	}
 }
 
 func TestTheScoresOfANetworkThatIsCalibratedAgainAreThoseOfItsOwnRun(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/barcast/barcast/shared/bus"
-	"github.com/barcast/barcast/shared/runner"
 )
 
 // Extend takes a trained replay whose series have gained later bars, and trains it at the cut-offs that those add.
@@ -21,8 +20,7 @@ func Extend(ctx context.Context, b *bus.Bus, run bus.Run, see Observer) (bus.Run
 	if len(run.Schedule) > 0 {
 		latest = run.Schedule[len(run.Schedule)-1].Checkpoint
 	}
-	p := planner{Host: &runner.Host{Bus: b}, run: asked}
-	added, err := p.walkForward(ctx, latest, later[len(run.Schedule):], see)
+	added, err := directly(b).walkForward(ctx, run.Series, latest, later[len(run.Schedule):], see)
 	run.Schedule = slices.Concat(run.Schedule, added)
 	return run, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/barcast/barcast/shared/archive"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
 	"github.com/barcast/barcast/shared/runner"
@@ -39,7 +40,7 @@ func (p planner) start(ctx context.Context, progress *runner.Progress) error {
 	if err != nil {
 		return err
 	}
-	run.Schedule, err = p.walkForward(ctx, run.Settings.Checkpoint, later, see)
+	run.Schedule, err = directly(p.Bus).walkForward(ctx, run.Series, run.Settings.Checkpoint, later, see)
 	if err != nil {
 		return err
 	}
@@ -51,7 +52,9 @@ func (p planner) start(ctx context.Context, progress *runner.Progress) error {
 }
 
 // walkForward trains a run's later checkpoints, given its first.
-func (p planner) walkForward(ctx context.Context, first string, jobs []settings.Run, see Observer) ([]bus.Turn, error) {
+func (q queue) walkForward(
+	ctx context.Context, series []archive.History, first string, jobs []settings.Run, see Observer,
+) ([]bus.Turn, error) {
 	var turns []bus.Turn
 	previous := first
 	queued := 0
@@ -60,12 +63,12 @@ func (p planner) walkForward(ctx context.Context, first string, jobs []settings.
 			job.Checkpoint = previous
 		} else {
 			for ; queued < min(i+jobsAhead, len(jobs)); queued++ {
-				if _, err := p.Bus.Submit(ctx, bus.Training(p.run.Series, jobs[queued])); err != nil {
+				if _, err := q.submit(ctx, bus.Training(series, jobs[queued])); err != nil {
 					return nil, err
 				}
 			}
 		}
-		done, err := Train(ctx, p.Bus, p.run.Series, job, see)
+		done, err := q.train(ctx, bus.Training(series, job), see)
 		if err != nil {
 			return nil, err
 		}

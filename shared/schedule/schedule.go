@@ -49,13 +49,27 @@ type Observer func(step, steps int64, training Training)
 
 // Train queues a training, or finds the same one again, and waits for it.
 func Train(ctx context.Context, b *bus.Bus, series []archive.History, s settings.Run, see Observer) (bus.Job, error) {
-	run, err := b.Submit(ctx, bus.Training(series, s))
+	return directly(b).train(ctx, bus.Training(series, s), see)
+}
+
+// A queue takes trainings to the trainers.
+type queue struct {
+	bus *bus.Bus
+	// submit queues one, or finds the same one again.
+	submit func(context.Context, bus.Run) (bus.Run, error)
+}
+
+// directly is the queue of trainings that make their own features.
+func directly(b *bus.Bus) queue { return queue{b, b.Submit} }
+
+func (q queue) train(ctx context.Context, run bus.Run, see Observer) (bus.Job, error) {
+	run, err := q.submit(ctx, run)
 	if err != nil {
 		return bus.Job{}, err
 	}
-	training := Training{Name: run.Name, Until: s.TrainUntil}
+	training := Training{Name: run.Name, Until: run.Settings.TrainUntil}
 	var own bus.Status
-	return b.AwaitJob(ctx, run, func(status bus.Status, job bus.Job) {
+	return q.bus.AwaitJob(ctx, run, func(status bus.Status, job bus.Job) {
 		if status.Key == run.JobKey() {
 			own = status
 		}

@@ -21,7 +21,7 @@ import (
 // defaultSourcesAtOnce is enough queued trainings to fill two GPUs.
 const defaultSourcesAtOnce = 2 * bus.MostSideBySide
 
-// replaysAtOnce is more than there are cores, since a replay also waits for the disk.
+// replaysAtOnce is more than there are cores, since a replay also waits for the bus and the store.
 func replaysAtOnce() int { return runtime.GOMAXPROCS(0)*3/2 + 1 }
 
 // Sweeping is what a sweep's status says beside its count of the trials that have ended.
@@ -67,6 +67,7 @@ func SweepWork(h *runner.Host, run bus.Run, backtest Backtest) runner.Work {
 		if err := s.countReaders(); err != nil {
 			return err
 		}
+		s.feedsLater = laterBars(plan) <= mostFedBars
 		return s.sweep(ctx)
 	}}
 }
@@ -82,6 +83,8 @@ type sweeper struct {
 	feeders sync.Mutex
 	// readers counts the forecasters that could read each feeder, by its name.
 	readers map[string]int
+	// feedsLater says that the later trainings of walk-forwards have feeders too.
+	feedsLater bool
 
 	// mutex guards the status.
 	mutex    sync.Mutex

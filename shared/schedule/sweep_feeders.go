@@ -6,12 +6,14 @@ import (
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/forecast"
 	"github.com/barcast/barcast/shared/settings"
+	"github.com/barcast/barcast/shared/sweep"
 )
 
 // A feeder is a training whose job is never queued. So it makes the features of the bars up to its cut-off, and they
 // all stay on the bus, where any number of trainings or replays may read them.
 
-// mostFedBars bounds the features that are kept for replays, to about a gigabyte. Those of more bars are not shared.
+// mostFedBars bounds the features that are kept for replays, and those for later trainings, to about a gigabyte each.
+// Those of more bars are not shared.
 const mostFedBars = 5_000_000
 
 // feederOf gives the feeder of a run's features up to a time. Its name comes from the settings that decide those.
@@ -56,6 +58,21 @@ func (s *sweeper) countReaders() error {
 		s.readers[feeder.Name]++
 	}
 	return nil
+}
+
+// laterBars bounds what the feeders of a plan's later trainings would keep. There is one for each cut-off.
+func laterBars(plan *sweep.Plan) (bars int) {
+	counted := map[settings.Time]bool{}
+	for _, source := range plan.Sources {
+		later, _ := LaterTrainings(source.Run) // Too many fail their trials.
+		for _, job := range later {
+			if !counted[job.TrainUntil] {
+				bars += source.Run.Bars()
+			}
+			counted[job.TrainUntil] = true
+		}
+	}
+	return bars
 }
 
 // startFeeder does nothing if the feeder is there already.

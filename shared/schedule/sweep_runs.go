@@ -34,23 +34,31 @@ func (s *sweeper) sourceRun(source int) bus.Run {
 	return run
 }
 
-// train has a source's first network trained, if it has one. The planner then finds that training done.
+// train has a source's networks trained, if it has any. The planner then finds those trainings done.
 func (s *sweeper) train(ctx context.Context, source bus.Run) error {
 	if len(source.Settings.Stages) == 0 {
 		return nil
 	}
 	s.report(func() { s.status.Training++ })
 	defer s.report(func() { s.status.Training-- })
-	job, err := bus.Training(source.Series, source.Settings.Run).Named("train")
+	later, err := LaterTrainings(source)
 	if err != nil {
 		return err
 	}
-	job, err = s.submit(ctx, job)
+	see := func(_, _ int64, training Training) {
+		if training.Trouble != "" {
+			s.report(func() { s.status.Trouble = training.Trouble })
+		}
+	}
+	fed := queue{s.Bus, s.submit}
+	first, err := fed.train(ctx, bus.Training(source.Series, source.Settings.Run), see)
 	if err != nil {
 		return err
 	}
-	_, err = s.Bus.AwaitJob(ctx, job, func(status bus.Status, _ bus.Job) { s.noteTrouble(status) })
-	if err != nil {
+	if !s.feedsLater {
+		later = nil // The planner has those trained.
+	}
+	if _, err := fed.walkForward(ctx, source.Series, first.Checkpoint, later, see); err != nil {
 		return err
 	}
 	s.report(func() { s.status.Trained++ })
@@ -59,6 +67,10 @@ func (s *sweeper) train(ctx context.Context, source bus.Run) error {
 
 // submit queues a training. One that is there already keeps its own features, and one that was cancelled fails.
 func (s *sweeper) submit(ctx context.Context, job bus.Run) (bus.Run, error) {
+	job, err := job.Named("train")
+	if err != nil {
+		return job, err
+	}
 	earlier, revision, err := s.Bus.Runs.Get(ctx, job.Name)
 	if err != nil || earlier.Cancelled {
 		return earlier, err
