@@ -10,8 +10,8 @@ import (
 	. "github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/fault"
-	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/settings"
 )
 
 // quickGate trades often, with a GP that has nothing to search.
