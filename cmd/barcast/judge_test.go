@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -75,6 +76,32 @@ func TestTradesWithNoPricesMustBeOnTheClockOfTheirBars(t *testing.T) {
 	refused(t, "trades.csv with --timezone", with([]string{"judge", "--out", t.TempDir()}, args...)...)
 	Equal(t, judged(t, with(args, "--timezone", "UTC")...).summary(t).Verdict, report.Edge)
 	Equal(t, judged(t, with(args, "--timezone", "Etc/GMT+5")...).summary(t).Verdict, report.NoEvidence)
+}
+
+func TestADateWithNoPriceTakesThatDaysClose(t *testing.T) {
+	t.Parallel()
+	bars := simulate.Market{Bars: 100 * 24, Seed: 1}.Generate()
+	// Each evening this trader follows that day's move, which the day's open has yet to show.
+	trades := "side,lots,open_time,close_time\n"
+	var want []float64
+	for at := 0; at+48 <= len(bars); at += 24 {
+		side := "buy"
+		if bars[at+23].Close < bars[at].Open {
+			side = "sell"
+		}
+		trades += fmt.Sprintf("%s,1000,%.10s,%.10s\n", side, zoneless(bars[at].Time), zoneless(bars[at+24].Time))
+		want = append(want, bars[at+23].Close)
+	}
+	for _, timeframe := range []string{"H1", "D1"} {
+		r := judged(t, saveText(t, "trades.csv", trades), "--bars", roundTheClock(t, bars, "Z"),
+			"--timeframe", timeframe, "--instruments", "{coin: {fee_bps: 0, spread_bps: 0}}")
+		var got []float64
+		for _, row := range r.rowsOf(t, report.TradesName) {
+			got = append(got, Must(strconv.ParseFloat(row[4], 64))(t))
+		}
+		Equal(t, got, want)
+		Equal(t, r.summary(t).Verdict, report.NoEvidence)
+	}
 }
 
 func TestJudgeLeavesAnUnfinishedRunAlone(t *testing.T) {

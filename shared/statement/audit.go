@@ -84,9 +84,12 @@ func (a *Account) note(st *Statement, p *pricing) {
 		a.Notes = append(a.Notes, fmt.Sprintf("The open trades count in the equity and the verdict. "+
 			"At the end they stood at %s.", end.Equity-end.Balance))
 	}
-	if math.IsNaN(st.Trades[0].OpenPrice) {
+	switch hasPrices := !math.IsNaN(st.Trades[0].OpenPrice); {
+	case !hasPrices && st.DatesOnly:
+		a.Notes = append(a.Notes, "The file has no prices and no times of day, so each price is its day's close.")
+	case !hasPrices:
 		a.Notes = append(a.Notes, "The file has no prices, so each is the next that the bars have.")
-	} else {
+	default:
 		a.Notes = append(a.Notes, "The file's prices are taken to include the spread. Its size, which the test at "+
 			"1.5 times the costs needs, is an estimate.")
 	}

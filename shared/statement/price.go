@@ -107,12 +107,21 @@ type priced struct {
 }
 
 // price fills in what the file left out of a trade.
-func (s *symbol) price(t Trade, inUnits bool) (priced, error) {
+func (s *symbol) price(t Trade, st *Statement) (priced, error) {
+	fromBars := math.IsNaN(t.OpenPrice + t.ClosePrice)
+	switch {
+	case fromBars && st.DatesOnly: // The trader may have seen all of that day.
+		t.Opened = s.endOfDay(t.Opened)
+		t.Closed = s.endOfDay(t.Closed)
+	case fromBars && s.Bars != nil: // A trade's own prices would show that it is on another clock.
+		if err := external.CheckZones(st.Name, st.Zone, s.Listing); err != nil {
+			return priced{}, err
+		}
+	}
 	p := priced{Trade: t}
 	opened := s.at(t.Opened)
 	closed := s.at(t.Closed)
 	p.spanned = opened >= 0 && closed >= 0
-	fromBars := math.IsNaN(t.OpenPrice + t.ClosePrice)
 	if fromBars && !p.spanned {
 		return p, fmt.Errorf("the trade in %s of %s has no prices, and no bars to take them from",
 			t.Symbol, market.Stamp(t.Opened))
@@ -126,7 +135,7 @@ func (s *symbol) price(t Trade, inUnits bool) (priced, error) {
 	spread := in.PriceFloat(s.books.NextSpread(0, t.Opened))
 	p.covered = p.spanned && (fromBars || s.shows(opened, p.OpenPrice, spread))
 	perLot := s.books.PerLot(0, s.books.Books[0].Bid) / p.OpenPrice
-	if inUnits {
+	if st.InUnits {
 		perLot /= in.ContractSize
 	}
 	p.perPoint = cmp.Or(s.pointValue, perLot) * t.Lots
@@ -140,17 +149,14 @@ func (s *symbol) price(t Trade, inUnits bool) (priced, error) {
 	return p, nil
 }
 
-// checkClock refuses a trade that takes its prices from bars which may be on another clock. A trade's own prices would
-// show that. So does a time at which a bar of a day or more opens.
-func (s *symbol) checkClock(st *Statement, t *Trade) error {
-	opensLongBar := func(time int64) bool {
-		bar := s.at(time)
-		return s.Timeframe >= market.Day && bar >= 0 && s.Bars[bar].Time == time
+// endOfDay is the last moment that the bars have of a date. It is the date itself if they have none.
+func (s *symbol) endOfDay(date int64) int64 {
+	next := date + int64(market.Day)
+	later := sort.Search(len(s.Bars), func(i int) bool { return s.Bars[i].Time >= next })
+	if later == 0 {
+		return date
 	}
-	if s.Bars == nil || !math.IsNaN(t.OpenPrice+t.ClosePrice) || opensLongBar(t.Opened) && opensLongBar(t.Closed) {
-		return nil
-	}
-	return external.CheckZones(st.Name, st.Zone, s.Listing)
+	return max(min(s.Closes(s.Bars[later-1].Time), next)-1, date)
 }
 
 // nextPrice is the first that the bars have at a time in one of them, or after it.
@@ -196,10 +202,7 @@ func priceAll(st *Statement, all []Series, account settings.Account) (p pricing,
 			return p, fmt.Errorf("%s gives no profits, and no rate from %s is known: set --rates %[2]s=VALUE",
 				st.Name, s.books.Currency)
 		}
-		if err := s.checkClock(st, &t); err != nil {
-			return p, err
-		}
-		closed, err := s.price(t, st.InUnits)
+		closed, err := s.price(t, st)
 		if err != nil {
 			return p, err
 		}
@@ -234,7 +237,7 @@ func (p *pricing) priceStillOpen(st *Statement, names []string) {
 		}
 		t.Closed = t.Opened
 		t.ClosePrice = t.OpenPrice
-		open, err := p.symbols[series].price(t, st.InUnits)
+		open, err := p.symbols[series].price(t, st)
 		if err == nil && open.covered {
 			open.series = series
 			p.stillOpen = append(p.stillOpen, open)

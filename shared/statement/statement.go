@@ -15,6 +15,8 @@ type Statement struct {
 	Trades []Trade
 	// Zone is the clock that the times were on, as in a Listing.
 	Zone string
+	// DatesOnly says that no time has a time of day.
+	DatesOnly bool
 	// Deposit is the most money that had been paid in and not taken out, or zero if the file does not say.
 	// Transfers counts the payments in and out.
 	Deposit   float64

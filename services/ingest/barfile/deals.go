@@ -73,6 +73,8 @@ func (s *statementReader) readDeals(rows []row, reading settings.Reading) (deals
 		return nil, err
 	}
 	s.Zone = clock.zoneName
+	hasTimeOfDay := func(at stamp) bool { return at.stated || at.wall[clock.order]%secondsInDay != 0 }
+	s.DatesOnly = !slices.ContainsFunc(slices.Concat(opens, closes), hasTimeOfDay)
 	for i, r := range rows {
 		deal, err := s.readDeal(r)
 		if err != nil {

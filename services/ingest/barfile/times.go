@@ -127,7 +127,7 @@ func (t *timeReader) clock(reading settings.Reading) (c clock, err error) {
 		c.note = fmt.Sprintf("The zone that the file states was overridden by %s.", given)
 	default:
 		c.zoneName = market.Labelled
-		c.note = "The file states its own zone, so --timezone was not applied. Add --relabel if the file is wrong."
+		c.note = "The bars state their own zone, so --timezone was not applied to them. Add --relabel if it is wrong."
 	}
 	c.zone, err = parseZone(applied)
 	return c, err
