@@ -22,7 +22,7 @@ import (
 
 // slack stands in for a webhook.
 type slack struct {
-	*testing.T
+	testing.TB
 	refuses atomic.Bool
 
 	mutex sync.Mutex
@@ -32,10 +32,10 @@ type slack struct {
 }
 
 func startAlertingConsole(in *installation) (*consoleProcess, *slack) {
-	hook := &slack{T: in.T}
+	hook := &slack{TB: in}
 	server := httptest.NewServer(hook)
 	in.Cleanup(server.Close)
-	return startConsole(in, "--alert-webhook-file", secretFile(in.T, server.URL+"/T0/hush")), hook
+	return startConsole(in, "--alert-webhook-file", secretFile(in, server.URL+"/T0/hush")), hook
 }
 
 func (s *slack) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -171,7 +171,7 @@ func TestADeadFeedIsShownAndToldOnce(t *testing.T) {
 func TestAMismatchWithTheBrokerIsShownAndToldOnce(t *testing.T) {
 	o := startAtOANDA(t)
 	address := strings.TrimPrefix(os.Getenv("BARCAST_NATS"), "nats://")
-	in := &installation{T: t, address: address, store: store.Directory(os.Getenv("BARCAST_STORE"))}
+	in := &installation{TB: t, address: address, store: store.Directory(os.Getenv("BARCAST_STORE"))}
 	c, hook := startAlertingConsole(in)
 	barcast(t, with(tradeAtOANDA, holding...)...)
 	page := newTab(t, c.url())

@@ -60,7 +60,7 @@ func TestLargePagesOpenSoon(t *testing.T) {
 func TestAClosedBarIsSoonOnScreen(t *testing.T) {
 	port := fmt.Sprint(servers.FreePorts(t, 1)[0])
 	launch(t, "demo", "--live", "--http", port)
-	c := &consoleProcess{installation: &installation{T: t}, port: port}
+	c := &consoleProcess{installation: &installation{TB: t}, port: port}
 	c.awaitListening()
 	page := newTab(t, c.url())
 	page.open(c.url())

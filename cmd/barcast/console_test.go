@@ -39,11 +39,11 @@ func startConsole(in *installation, args ...string) *consoleProcess {
 func (c *consoleProcess) url() string { return "http://127.0.0.1:" + c.port }
 
 func (c *consoleProcess) launch() {
-	c.process = launch(c.T, c.connected(with([]string{"console", "--http", c.port}, c.args...)...)...)
+	c.process = launch(c.TB, c.connected(with([]string{"console", "--http", c.port}, c.args...)...)...)
 	c.awaitListening()
 }
 
-func (c *consoleProcess) awaitListening() { servers.Eventually(c.T, "the console", c.isListening) }
+func (c *consoleProcess) awaitListening() { servers.Eventually(c.TB, "the console", c.isListening) }
 
 func (c *consoleProcess) isListening() bool {
 	response, err := http.Get(c.url() + "/livez")
@@ -55,7 +55,7 @@ func (c *consoleProcess) isListening() bool {
 
 // ask gives an answer's status and body as one text. A request with a body is a POST. Headers are names and values.
 func (c *consoleProcess) ask(path, body string, headers ...string) string {
-	request := Must(http.NewRequestWithContext(c.Context(), http.MethodGet, c.url()+path, strings.NewReader(body)))(c.T)
+	request := Must(http.NewRequestWithContext(c.Context(), http.MethodGet, c.url()+path, strings.NewReader(body)))(c.TB)
 	if body != "" {
 		request.Method = http.MethodPost
 		request.Header.Set("Content-Type", "application/json")
@@ -64,12 +64,12 @@ func (c *consoleProcess) ask(path, body string, headers ...string) string {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
-	response := Must(http.DefaultClient.Do(request))(c.T)
+	response := Must(http.DefaultClient.Do(request))(c.TB)
 	defer response.Body.Close()
-	return response.Status + " " + string(Must(io.ReadAll(response.Body))(c.T))
+	return response.Status + " " + string(Must(io.ReadAll(response.Body))(c.TB))
 }
 
-func secretFile(t *testing.T, secret string) string {
+func secretFile(t testing.TB, secret string) string {
 	path := filepath.Join(t.TempDir(), "secret")
 	Check(t, os.WriteFile(path, []byte(secret+"\r\n"), 0o600))
 	return path
@@ -350,7 +350,7 @@ func TestTheLiveDemo(t *testing.T) {
 	t.Parallel()
 	port := fmt.Sprint(servers.FreePorts(t, 1)[0])
 	demo := launch(t, "demo", "--live", "--http", port, "--device", "cpu")
-	c := &consoleProcess{installation: &installation{T: t}, port: port}
+	c := &consoleProcess{installation: &installation{TB: t}, port: port}
 	c.awaitListening()
 	page := newTab(t, c.url())
 	page.open(c.url())

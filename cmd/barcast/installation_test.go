@@ -24,19 +24,19 @@ import (
 // An installation is `serve all` with its own NATS server and store, which a test can stop, damage and start again.
 // It gives its commands flags, not variables, so that tests can run side by side.
 type installation struct {
-	*testing.T
+	testing.TB
 	address, busData string
 	store            store.Directory
 	services         *process
 	bus              *bus.Bus
 }
 
-func newInstallation(t *testing.T, busData, folder string) *installation {
+func newInstallation(t testing.TB, busData, folder string) *installation {
 	address := fmt.Sprint("127.0.0.1:", servers.FreePorts(t, 1)[0])
-	return &installation{T: t, address: address, busData: busData, store: store.Directory(folder)}
+	return &installation{TB: t, address: address, busData: busData, store: store.Directory(folder)}
 }
 
-func startInstallation(t *testing.T) *installation {
+func startInstallation(t testing.TB) *installation {
 	in := newInstallation(t, t.TempDir(), t.TempDir())
 	in.start()
 	return in
@@ -92,7 +92,7 @@ func (in *installation) do(args ...string) string {
 
 func (in *installation) refuses(cause string, args ...string) {
 	in.Helper()
-	refused(in.T, cause, in.connected(args...)...)
+	refused(in, cause, in.connected(args...)...)
 }
 
 func (in *installation) find(name string) bus.Run { return Must(in.bus.Find(in.Context(), name))(in) }

@@ -62,7 +62,7 @@ func barcast(t testing.TB, args ...string) string {
 }
 
 // refused runs a command that must fail, with one line that gives the cause.
-func refused(t *testing.T, cause string, args ...string) {
+func refused(t testing.TB, cause string, args ...string) {
 	t.Helper()
 	p := launch(t, args...)
 	err := p.Wait()
