@@ -19,6 +19,9 @@ const (
 	leastMergedRows = 256
 	// heldRows bounds the rows that one stage of a replay has yet to archive, over all its series.
 	heldRows = 1 << 18
+	// partForecasts bounds a part's rows times their horizons. A part is in memory several times over, while it is
+	// stored and while a report reads it.
+	partForecasts = 4 * archive.PartRows
 )
 
 // Flow is how a stage cuts its output into messages and parts.
@@ -33,6 +36,9 @@ type Flow struct {
 // MergedFlow is the flow of a stage whose reader merges all the series.
 func (r Run) MergedFlow() Flow {
 	flow := Flow{Flow: r.Settings.Flow, PartRows: archive.PartRows}
+	if horizons := len(r.Settings.Horizons); horizons*flow.PartRows > partForecasts {
+		flow.PartRows = max(partForecasts/horizons, BurstRows)
+	}
 	rows := int(mergedRows / math.Sqrt(float64(len(r.Series))))
 	flow.BatchRows = min(flow.BatchRows, rows)
 	if rows < ReusedRows && !r.Follows {

@@ -147,21 +147,28 @@ func (t *Tables) newForecastLines(series int) *forecastLines {
 // append writes a line for each forecast of the first row. Its outcome is among the rest, unless it is still to come.
 func (f *forecastLines) append(text []byte, rows []market.Calibrated) []byte {
 	row := &rows[0]
+	if !row.Usable() {
+		return text
+	}
+	// These cells are the same on all the row's lines.
+	name := f.prefix.append(make([]byte, 0, 128), row.Time)
+	atr := appendNumbers(make([]byte, 0, 32), 64, row.ATR)
 	for h, horizon := range f.model.Horizons {
-		if !row.Usable() || row.Raw[h].Variance == 0 {
+		if row.Raw[h].Variance == 0 {
 			continue
 		}
 		outcome := math.NaN()
 		if horizon < len(rows) {
 			outcome = math.Log(rows[horizon].Close / row.Close)
 		}
-		text = f.appendLine(f.prefix.append(text, row.Time, horizon), row, h, outcome)
+		text = strconv.AppendInt(append(text, name...), int64(horizon), 10)
+		text = f.appendLine(text, row, h, outcome, atr)
 	}
 	return text
 }
 
 // appendLine ends the line of the horizon at index h. The outcome is NaN if it is not known.
-func (f *forecastLines) appendLine(text []byte, row *market.Calibrated, h int, outcome float64) []byte {
+func (f *forecastLines) appendLine(text []byte, row *market.Calibrated, h int, outcome float64, atr []byte) []byte {
 	d := &row.Horizons[h]
 	// Adding zero turns -0 into 0.
 	text = appendNumbers(text, 64, row.Raw[h].Mean, row.Raw[h].Variance, d.Mean+0, d.Variance)
@@ -172,7 +179,7 @@ func (f *forecastLines) appendLine(text []byte, row *market.Calibrated, h int, o
 	lower68, upper68 := d.Band(1)
 	lower95, upper95 := d.Band(2)
 	text = appendNumbers(text, bandBits, lower68, upper68, lower95, upper95)
-	text = appendNumbers(text, 64, outcome, row.ATR)
+	text = append(appendNumbers(text, 64, outcome), atr...)
 	traded := h == f.tradedHorizon && f.traded[forecastID{f.series, row.Time}]
 	text = strconv.AppendBool(append(text, ','), traded)
 	text = appendNumbers(text, 64, sign(d.Mean), math.Abs(d.Mean)*row.Close*f.points)
@@ -229,7 +236,7 @@ func appendComingBars(text []byte, name prefix, row *market.Forecast) []byte {
 	horizon := 0
 	for values := range slices.Chunk(row.Bars, len(market.ComingValues)) {
 		horizon++
-		text = name.append(text, row.Time, horizon)
+		text = strconv.AppendInt(name.append(text, row.Time), int64(horizon), 10)
 		text = append(appendNumbers(text, 32, values...), '\n')
 	}
 	return text

@@ -91,7 +91,7 @@ func newPrefix(run bus.Run, series market.Series) prefix {
 	return prefix("," + textCell(series.Symbol) + "," + series.Timeframe.String() + "," + run.Settings.Name + ",")
 }
 
-func (p prefix) append(text []byte, bar int64, horizon int) []byte {
+func (p prefix) append(text []byte, bar int64) []byte {
 	text = time.Unix(bar, 0).UTC().AppendFormat(text, time.RFC3339)
-	return strconv.AppendInt(append(text, p...), int64(horizon), 10)
+	return append(text, p...)
 }

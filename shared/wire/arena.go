@@ -17,16 +17,17 @@ type Arena struct {
 var arenas = sync.Pool{New: func() any { return new(Arena) }}
 
 // NewArena gives an empty arena.
-func NewArena() *Arena { return arenas.Get().(*Arena) }
-
-// Release ends the life of all that the arena has handed out.
-func (a *Arena) Release() {
+func NewArena() *Arena {
+	a := arenas.Get().(*Arena)
 	if a.used > len(a.space) {
 		a.space = make([]byte, a.used+a.used/4)
 	}
 	a.used = 0
-	arenas.Put(a)
+	return a
 }
+
+// Release ends the life of all that the arena has handed out.
+func (a *Arena) Release() { arenas.Put(a) }
 
 // Allocate implements memory.Allocator.
 func (a *Arena) Allocate(size int) []byte {
