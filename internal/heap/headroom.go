@@ -11,16 +11,23 @@ import (
 // larger cache would make collections rarer, and they a larger cache, until it held all the messages of a replay.
 
 const (
-	// leastHeadroom keeps the collections of a small heap rare.
-	leastHeadroom = 96 << 20
-	// leastPercent is for a large heap with few pointers, whose sweeping also takes time.
-	leastPercent = 10
+	// usualHeadroom keeps the collections of a small heap rare.
+	usualHeadroom = 96 << 20
+	// A heap of more than largeHeap, with its ballast, gives up some headroom. That holds the cache back where the
+	// account reads a thousand series, and matters little where there is far more to scan.
+	largeHeap = 640 << 20
+	givenUp   = 64 << 20
+	// leastPercent is for a huge heap with few pointers, whose sweeping also takes time.
+	leastPercent = 4
 )
 
-// percentFor gives the collector's setting that leaves as much headroom as there are bytes to scan. So collecting costs
-// the same for each byte of garbage, however large the heap is.
+// percentFor gives the collector's setting that leaves about as much headroom as there are bytes to scan. So collecting
+// costs about the same for each byte of garbage, however large the heap is.
 func percentFor(live, scanned uint64) int {
-	headroom := max(scanned, leastHeadroom)
+	headroom := max(scanned, usualHeadroom)
+	if live > largeHeap {
+		headroom -= givenUp
+	}
 	return max(int(100*headroom/live), leastPercent)
 }
 

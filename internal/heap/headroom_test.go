@@ -27,12 +27,15 @@ func awaitHeadroom(t *testing.T, want uint64) {
 }
 
 func TestOnlyMemoryWithPointersEarnsHeadroom(t *testing.T) {
-	const size = 256 << 20
+	const size = 192 << 20
 	followScans()
 	plain := make([]byte, 2*size)
-	awaitHeadroom(t, leastHeadroom)
+	awaitHeadroom(t, usualHeadroom)
 	pointers := make([]*byte, size/8)
 	awaitHeadroom(t, size)
+	more := make([]byte, 2*size)
+	awaitHeadroom(t, size-givenUp)
+	runtime.KeepAlive(more)
 	runtime.KeepAlive(plain)
 	runtime.KeepAlive(pointers)
 }

@@ -87,7 +87,6 @@ func (r *runner[In, Out, State]) run(ctx context.Context) error {
 		r.stepsBehind += r.committed[i] - r.inputs[i].position()
 		if !r.inputs[i].Ended {
 			r.open++
-			r.inputs[i].ask()
 		}
 	}
 	ctx, r.stop = context.WithCancel(ctx)
