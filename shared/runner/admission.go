@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/barcast/barcast/shared/bus"
@@ -20,60 +21,53 @@ const (
 	longestStart = 10 * time.Second
 )
 
-// An admission is the queue in which the work of one run waits to start. The nil admission starts all work at once.
-type admission struct {
-	mutex    sync.Mutex
-	starting int
-	waiting  []applicant
+// A workload is the assignments of one run.
+type workload struct {
+	assignments []*assignment
+	// gradual says that they start a little at a time.
+	gradual bool
+	// next is the first that may still have to be started.
+	next     int
+	starting atomic.Int64
 }
 
-type applicant struct {
-	start func(started func())
-	// claim reports false if the work has been abandoned. Otherwise it never will be.
-	claim func() bool
-}
-
-// admissionOf has no queue for a paced replay, whose series must keep time with each other.
-func admissionOf(run bus.Run) *admission {
-	if !run.Flow().Frugal || run.Settings.Pace > 0 {
-		return nil
+func newWorkload(work []Work, gradual bool) *workload {
+	load := &workload{gradual: gradual}
+	for _, each := range work {
+		load.assignments = append(load.assignments, &assignment{Work: each})
 	}
-	return &admission{}
+	return load
 }
 
-// admit calls start when the work's turn has come, or abandon if the context ends before that. Either may be called on
-// another goroutine, and neither may block. The work calls started to say that it has, which is safe to repeat.
-func (a *admission) admit(ctx context.Context, start func(started func()), abandon func()) {
-	if a == nil {
-		start(func() {})
-		return
-	}
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.waiting = append(a.waiting, applicant{start: start, claim: context.AfterFunc(ctx, abandon)})
-	a.fill()
-}
+// startsGradually is false for a paced replay, whose series must keep time with each other.
+func startsGradually(run bus.Run) bool { return run.Flow().Frugal && run.Settings.Pace == 0 }
 
-// fill starts as much of the waiting work as there are places for.
-func (a *admission) fill() {
-	for a.starting < startingAtOnce && len(a.waiting) > 0 {
-		next := a.waiting[0]
-		a.waiting = a.waiting[1:]
-		if !next.claim() {
-			continue
+// admit starts as many of this replica's assignments as there are places for.
+func (s *scheduler) admit(ctx context.Context, load *workload) {
+	for load.next < len(load.assignments) && load.starting.Load() < startingAtOnce {
+		a := load.assignments[load.next]
+		load.next++
+		if s.owns(a) && a.cancel == nil {
+			s.start(ctx, a, s.takePlace(load))
 		}
-		a.starting++
-		started := sync.OnceFunc(a.vacate)
-		time.AfterFunc(longestStart, started)
-		next.start(started)
 	}
 }
 
-func (a *admission) vacate() {
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	a.starting--
-	a.fill()
+// takePlace gives the function that frees the place again. That is safe to repeat, and to call from any goroutine.
+func (s *scheduler) takePlace(load *workload) (started func()) {
+	if !load.gradual {
+		return func() {}
+	}
+	load.starting.Add(1)
+	started = sync.OnceFunc(func() {
+		load.starting.Add(-1)
+		select {
+		case s.placeFreed <- struct{}{}:
+		default:
+		}
+	})
+	time.AfterFunc(longestStart, started)
+	return started
 }
 
 // tellingOfWaits is the same work, with a function that its Progress calls at each wait for room.

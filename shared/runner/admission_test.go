@@ -2,62 +2,53 @@ package runner
 
 import (
 	"context"
-	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	. "github.com/barcast/barcast/internal/testkit"
+	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/market"
 )
 
-func TestWorkStartsInOrderAsEarlierWorkHasStartedOrIsHeldUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const pieces = 3 * startingAtOnce
-		var queue admission
-		var begun atomic.Int64
-		started := make([]func(), pieces)
-		for i := range pieces {
-			start := func(tell func()) {
-				started[i] = tell
-				Equal(t, begun.Add(1), int64(i+1))
+func TestSeriesStartInOrderAsEarlierOnesEndOrWaitOrAreHeldUp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	run := runOf("wide", startingAtOnce+3)
+	Check(t, r.Bus.Start(t.Context(), run))
+	type piece struct {
+		series   market.Series
+		progress *Progress
+		end      chan struct{}
+	}
+	begun := make(chan piece, len(run.Series))
+	workOf := func(each bus.Run, series market.Series) []Work {
+		if each.Name != run.Name {
+			return nil
+		}
+		do := func(ctx context.Context, progress *Progress) error {
+			end := make(chan struct{})
+			begun <- piece{series: series, progress: progress, end: end}
+			select {
+			case <-end:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
 			}
-			queue.admit(t.Context(), start, func() { t.Error("work was abandoned") })
 		}
-		Equal(t, begun.Load(), startingAtOnce)
+		return []Work{{Key: run.Topic(bus.Features, series).Key(), Do: do}}
+	}
+	began := time.Now()
+	background(t, func(ctx context.Context) error { return r.ServeSeries(ctx, "features", workOf) })
+	var first []piece
+	for range startingAtOnce {
+		first = append(first, <-begun)
+	}
 
-		started[5]()
-		started[5]()
-		Equal(t, begun.Load(), startingAtOnce+1)
-
-		time.Sleep(longestStart)
-		synctest.Wait()
-		Equal(t, begun.Load(), 2*startingAtOnce+1)
-		time.Sleep(longestStart)
-		synctest.Wait()
-		Equal(t, begun.Load(), pieces)
-	})
-}
-
-// A replica that hands work over waits for it to stop, and meanwhile starts nothing else, not even a live run.
-func TestWorkThatIsCancelledInTheQueueLeavesItAtOnce(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var queue admission
-		for range startingAtOnce {
-			queue.admit(context.Background(), func(func()) {}, func() {})
-		}
-		var abandoned, nextBegun atomic.Bool
-		ctx, cancel := context.WithCancel(t.Context())
-		queue.admit(ctx, func(func()) { t.Error("cancelled work was started") }, func() { abandoned.Store(true) })
-		queue.admit(t.Context(), func(func()) { nextBegun.Store(true) }, func() {})
-		cancel()
-		synctest.Wait()
-		if !abandoned.Load() {
-			t.Error("the cancelled work still waits")
-		}
-		time.Sleep(longestStart)
-		synctest.Wait()
-		if !nextBegun.Load() {
-			t.Error("the work behind it never started")
-		}
-	})
+	close(first[0].end)
+	Equal(t, (<-begun).series, run.Series[startingAtOnce].Series)
+	first[1].progress.WaitsForRoom()
+	first[1].progress.WaitsForRoom()
+	Equal(t, (<-begun).series, run.Series[startingAtOnce+1].Series)
+	Equal(t, (<-begun).series, run.Series[startingAtOnce+2].Series)
+	AtLeast(t, "the wait of the last series", time.Since(began), longestStart)
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/barcast/barcast/shared/bus"
@@ -39,12 +40,13 @@ func (h *Host) ServeWithPlans(
 ) error {
 	group, ctx := fault.WithContext(ctx)
 	s := &scheduler{
-		host:        h,
-		service:     service,
-		workOf:      workOf,
-		group:       group,
-		revisions:   map[string]uint64{},
-		assignments: map[string][]*assignment{noRun: assignmentsOf(standing, nil)},
+		host:       h,
+		service:    service,
+		workOf:     workOf,
+		group:      group,
+		revisions:  map[string]uint64{},
+		workloads:  map[string]*workload{noRun: newWorkload(standing, false)},
+		placeFreed: make(chan struct{}, 1),
 	}
 	members := make(chan bus.Members)
 	if h.Strict {
@@ -98,18 +100,9 @@ func (h *Host) watchRuns(ctx context.Context, to chan<- bus.Change[bus.Run]) err
 // An assignment is a piece of some run's work, which this replica may or may not be doing.
 type assignment struct {
 	Work
-	queue *admission
 	// cancel is set while this replica has the work, and stopped is closed once it has let go.
 	cancel  context.CancelFunc
 	stopped chan struct{}
-}
-
-func assignmentsOf(work []Work, queue *admission) []*assignment {
-	assignments := make([]*assignment, len(work))
-	for i := range work {
-		assignments[i] = &assignment{Work: work[i], queue: queue}
-	}
-	return assignments
 }
 
 // scheduler keeps a replica at its share of the assignments.
@@ -120,9 +113,10 @@ type scheduler struct {
 	group   *fault.Group
 	// members is nil until the replicas have been counted.
 	members *bus.Members
-	// revisions and assignments are by the name of the run.
-	revisions   map[string]uint64
-	assignments map[string][]*assignment
+	// revisions and workloads are by the name of the run.
+	revisions  map[string]uint64
+	workloads  map[string]*workload
+	placeFreed chan struct{}
 }
 
 func (s *scheduler) loop(ctx context.Context, members <-chan bus.Members, runs <-chan bus.Change[bus.Run]) error {
@@ -133,8 +127,12 @@ func (s *scheduler) loop(ctx context.Context, members <-chan bus.Members, runs <
 		case latest := <-members:
 			s.members = &latest
 			s.host.Log.Info("sharing the work", "service", s.service, "replicas", latest.Count())
-			for _, assignments := range s.assignments {
-				s.takeShare(ctx, assignments)
+			for _, load := range s.workloads {
+				s.takeShare(ctx, load)
+			}
+		case <-s.placeFreed:
+			for _, load := range s.workloads {
+				s.admit(ctx, load)
 			}
 		case change := <-runs:
 			if err := s.update(ctx, change); err != nil {
@@ -151,8 +149,10 @@ func (s *scheduler) update(ctx context.Context, change bus.Change[bus.Run]) erro
 	if !change.Deleted && s.revisions[name] == change.Revision {
 		return nil
 	}
-	release(s.assignments[name])
-	delete(s.assignments, name)
+	if load := s.workloads[name]; load != nil {
+		release(load.assignments)
+	}
+	delete(s.workloads, name)
 	delete(s.revisions, name)
 	if change.Deleted || change.Value.Cancelled {
 		return nil
@@ -166,8 +166,8 @@ func (s *scheduler) update(ctx context.Context, change bus.Change[bus.Run]) erro
 		}
 		return nil
 	}
-	s.assignments[name] = assignmentsOf(work, admissionOf(change.Value))
-	s.takeShare(ctx, s.assignments[name])
+	s.workloads[name] = newWorkload(work, startsGradually(change.Value))
+	s.takeShare(ctx, s.workloads[name])
 	return nil
 }
 
@@ -186,37 +186,32 @@ func (s *scheduler) listWork(change bus.Change[bus.Run]) ([]Work, error) {
 	return work, err
 }
 
-// takeShare starts those of some assignments that fall to this replica, and stops the rest.
-func (s *scheduler) takeShare(ctx context.Context, assignments []*assignment) {
-	var others []*assignment
-	for _, a := range assignments {
-		if s.members == nil || !s.members.Owns(a.Key) {
-			others = append(others, a)
-		} else if a.cancel == nil {
-			s.start(ctx, a)
-		}
-	}
-	release(others)
+func (s *scheduler) owns(a *assignment) bool { return s.members != nil && s.members.Owns(a.Key) }
+
+// takeShare starts those of a run's assignments that fall to this replica, and stops the rest.
+func (s *scheduler) takeShare(ctx context.Context, load *workload) {
+	load.next = 0
+	s.admit(ctx, load)
+	release(slices.DeleteFunc(slices.Clone(load.assignments), s.owns))
 }
 
-func (s *scheduler) start(ctx context.Context, a *assignment) {
+// start calls started when the work ends, and whenever it waits for room.
+func (s *scheduler) start(ctx context.Context, a *assignment, started func()) {
 	working, cancel := context.WithCancel(ctx)
 	stopped := make(chan struct{})
 	a.cancel = cancel
 	a.stopped = stopped
-	begin := func(started func()) {
-		s.group.Go(func() error {
-			defer close(stopped)
-			defer started()
-			// Work that has failed keeps its metrics, and so its alert, for as long as it is this replica's.
-			err := s.host.hold(working, a.tellingOfWaits(started))
-			if working.Err() != nil {
-				return nil
-			}
-			return err
-		})
-	}
-	a.queue.admit(working, begin, func() { close(stopped) })
+	s.group.Go(func() error {
+		defer close(stopped)
+		defer cancel()
+		defer started()
+		// Work that has failed keeps its metrics, and so its alert, for as long as it is this replica's.
+		err := s.host.hold(working, a.tellingOfWaits(started))
+		if working.Err() != nil {
+			return nil
+		}
+		return err
+	})
 }
 
 // release stops those of some assignments that this replica has, all at once, and drops their metrics.
