@@ -55,7 +55,8 @@ func (c *consoleProcess) isListening() bool {
 
 // ask gives an answer's status and body as one text. A request with a body is a POST. Headers are names and values.
 func (c *consoleProcess) ask(path, body string, headers ...string) string {
-	request := Must(http.NewRequestWithContext(c.Context(), http.MethodGet, c.url()+path, strings.NewReader(body)))(c.TB)
+	reader := strings.NewReader(body)
+	request := Must(http.NewRequestWithContext(c.Context(), http.MethodGet, c.url()+path, reader))(c.TB)
 	if body != "" {
 		request.Method = http.MethodPost
 		request.Header.Set("Content-Type", "application/json")
