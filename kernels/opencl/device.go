@@ -100,12 +100,12 @@ func (d Device) Name() string {
 	return fmt.Sprintf("%s (OpenCL, %s)", d.Info.Name, d.Path())
 }
 
-// SideBySide implements backend.Device.
+// SideBySide implements backend.Device. More would not train faster, and would keep the first results waiting.
 func (d Device) SideBySide() int {
 	if !d.Info.GPU {
 		return 1
 	}
-	return min(max(d.Info.Units/2, 1), 64)
+	return min(max(d.Info.Units/2, 1), 32)
 }
 
 func isNVIDIA(info cl.Device) bool { return strings.Contains(info.Vendor, "NVIDIA") }

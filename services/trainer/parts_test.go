@@ -156,14 +156,33 @@ func TestOnlyTheBarsOfTheTrainingSpanDecideTheGroups(t *testing.T) {
 	Equal(t, []int64{int64(spans[0].First), until}, []int64{100 * hour, 500 * hour})
 }
 
-func TestInterpolationComesNearTheLeastPossibleError(t *testing.T) {
-	const nodes = 6
+func jointFactorData(t *testing.T, nodes int) rotation {
 	spec := tinySpec(t)
 	for i := range nodes {
 		spec.Nodes = append(spec.Nodes, hourly(i))
 	}
-	groups := rotation{first: factorData(t, spec, nodes, 8000, 1), count: 1}
-	l := newPartLoop(t, groups, network.Interpolation, 64, store.Directory(t.TempDir()))
+	return rotation{first: factorData(t, spec, nodes, 8000, 1), count: 1}
+}
+
+func TestAJointDirectionLearnsHowMuchOfEachMissIsShared(t *testing.T) {
+	const nodes = 4
+	l := newPartLoop(t, jointFactorData(t, nodes), network.Direction, 64, store.Directory(t.TempDir()))
+	pace{steps: 600, interval: 600}.apply(l)
+	Check(t, runUntil(t, l, math.MaxInt))
+
+	// The common draw has four times the variance of a node's own. The weights are the coefficients over a gain.
+	const coefficient, gain = 4.0 / (1 + 4*(nodes-1)), 10
+	for i, weight := range l.state.Weights["direction.shared_misses"].Values {
+		if i/nodes != i%nodes {
+			Near(t, "a coefficient", gain*float64(weight), coefficient, 0.06)
+		}
+	}
+	Equal(t, l.state.Weights["direction.shared_misses"].Shape, []int{nodes, nodes})
+}
+
+func TestInterpolationComesNearTheLeastPossibleError(t *testing.T) {
+	const nodes = 6
+	l := newPartLoop(t, jointFactorData(t, nodes), network.Interpolation, 64, store.Directory(t.TempDir()))
 	l.steps = 600
 	Check(t, runUntil(t, l, math.MaxInt))
 

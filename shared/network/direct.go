@@ -47,10 +47,13 @@ func (spec Spec) edges(layer scope) tensor {
 	return layer.weights("edges", graph.Init{}, len(spec.Nodes), len(spec.Nodes)).Scale(edgeGain).Softmax()
 }
 
+// skip is the direct path's linear map of each row's own inputs.
+func skip(s scope, inputs tensor, outputs int) tensor { return head(s.in("skip"), inputs, outputs) }
+
 // direct maps each row of inputs to some outputs, which start at zero. It is a linear map beside a residual perceptron.
 // In a joint network the rows are the nodes, and each layer first mixes them over a learned graph.
 func (spec Spec) direct(s scope, inputs tensor, outputs int) tensor {
-	result := head(s.in("skip"), inputs, outputs)
+	result := skip(s, inputs, outputs)
 	width := linearMixWidth
 	if spec.hasHiddenLayers() {
 		width = spec.Sizes[directWidth]

@@ -57,8 +57,14 @@ func (x sample) moves(latest tensor) tensor {
 	return graph.Join(1, parts...)
 }
 
-// conditions are the latest inputs that would not, and the outside inputs again.
+// conditions are the latest inputs that would not, and the outside inputs again. Each node of a joint network also has
+// the mean of those that all the nodes' bars give, which says how busy the whole market is.
 func (x sample) conditions(latest tensor) tensor {
 	unsigned := latest.Slice(1, predictors.SignedChannels, predictors.Channels-predictors.SignedChannels)
-	return graph.Join(1, unsigned, x.between(predictors.ConditionColumn, x.spec.predictorLayout().SeasonColumn()))
+	own := graph.Join(1, unsigned, x.between(predictors.ConditionColumn, x.spec.predictorLayout().SeasonColumn()))
+	if !x.spec.Joint() {
+		return own
+	}
+	ofBars := own.Slice(1, 0, unsigned.Dim(1)+predictors.ClockColumn-predictors.ConditionColumn)
+	return graph.Join(1, own, ofBars.Mean(0).Expand(ofBars.Shape...))
 }

@@ -57,12 +57,16 @@ func (spec Spec) RowsPerSample(part Part) int {
 }
 
 // WeightDecay is AdamW's, for a part. What direction there is in real bars is faint, and fades within months. So a
-// network that could fit much of it is held back far more than in its other parts.
+// network that could fit much of it is held back far more than in its other parts, and most if it has a perceptron.
 func (spec Spec) WeightDecay(part Part) float32 {
-	if part == Direction && spec.hasHiddenLayers() {
+	switch {
+	case part != Direction || !spec.hasHiddenLayers():
+		return 0.1
+	case spec.Joint():
+		return 1
+	default:
 		return 2
 	}
-	return 0.1
 }
 
 // PartTraining is the program of a step that trains one part of one member.
@@ -72,18 +76,18 @@ func (spec Spec) PartTraining(part Part, dropInputs float64) plan.Source {
 	if spec.Joint() && part != Interpolation {
 		x.dropNodes(missingRarity)
 	}
-	return descent(x.meanOver(Fitted, x.partLoss(part)))
+	return descent(x.meanOver(Fitted, x.partLoss(part, Fitted)))
 }
 
 // PartValidation is a forward pass whose one output is the loss of one part of one member. That of a forecast is 0 for
 // the baseline, and below 0 for a better one.
 func (spec Spec) PartValidation(part Part) plan.Source {
 	x := sample{spec: spec, Graph: graph.New(spec.RowWidth()), rows: spec.RowsPerSample(part)}
-	return scoring(x.meanOver(Validated, x.partLoss(part)))
+	return scoring(x.meanOver(Validated, x.partLoss(part, Validated)))
 }
 
 // partLoss is a column of losses.
-func (x sample) partLoss(part Part) tensor {
+func (x sample) partLoss(part Part, span Span) tensor {
 	learning := scope{Graph: x.Graph}
 	frozen := scope{Graph: x.Graph, frozen: true}
 	if part == Interpolation {
@@ -94,7 +98,7 @@ func (x sample) partLoss(part Part) tensor {
 	latest := x.latestBars(frozen)
 	switch part {
 	case Direction:
-		return x.hideNodes(x.centreLoss(x.direction(learning, latest)))
+		return x.hideNodes(x.directionLoss(learning, x.direction(learning, latest), span))
 	case Spread:
 		return x.hideNodes(x.quantileLoss(correction{x.direction(frozen, latest), x.spread(learning, latest)}))
 	default:

@@ -28,6 +28,8 @@ const (
 	mostLogCorrection = 3
 	// huberUnits is the error beyond which the loss of the centre grows only in proportion.
 	huberUnits = 0.5
+	// unsharedWeight is that of unsharedLoss in the loss of a joint network's direction.
+	unsharedWeight = 0.75
 )
 
 // A correction is the outputs that turn the baseline into a forecast. Zeros change nothing. Each has a row for each
@@ -74,17 +76,47 @@ func (x sample) quantiles(c correction) tensor {
 	return offsets.Add(x.centre(c.centre).Reshape(offsets.Dim(0), -1, 1))
 }
 
-// centreLoss is a column of Huber losses, less the baseline's. Longer horizons count for far less, since their
-// outcomes overlap and are soon memorised.
-func (x sample) centreLoss(outputs tensor) tensor {
-	huber := func(miss tensor) tensor {
-		size := miss.Abs()
-		return size.Square().Sub(size.Shift(-huberUnits).ReLU().Square()).Scale(0.5)
-	}
-	returns := x.returns()
+// huber is a column of the Huber losses of some misses. Longer horizons count for far less, since their outcomes
+// overlap and are soon memorised.
+func (x sample) huber(misses tensor) tensor {
+	size := misses.Abs()
+	losses := size.Square().Sub(size.Shift(-huberUnits).ReLU().Square()).Scale(0.5)
 	first := float64(x.spec.Horizons[0])
 	weights := x.byHorizon(func(bars float64) float64 { return (first / bars) * (first / bars) })
-	return huber(returns.Sub(x.centre(outputs))).Sub(huber(returns)).Mul(weights).Sum(1)
+	return losses.Mul(weights).Sum(1)
+}
+
+// centreLoss is a column of Huber losses, less the baseline's.
+func (x sample) centreLoss(outputs tensor) tensor {
+	returns := x.returns()
+	return x.huber(returns.Sub(x.centre(outputs))).Sub(x.huber(returns))
+}
+
+// unsharedLoss is centreLoss for a joint network, of what is left of each node's miss after a regression on the other
+// nodes' misses. Where series move together, most of a miss is noise that they share. Without it, the same bars teach
+// far more of how the series move against each other. Only training uses that regression, and learns it as it goes.
+func (x sample) unsharedLoss(s scope, outputs tensor, span Span) tensor {
+	nodes := len(x.spec.Nodes)
+	others := s.Table(nodes, nodes, identity).Complement()
+	// The gain has the regression settle in about as many steps, however many nodes there are.
+	regression := s.weights("shared_misses", graph.Init{}, nodes, nodes).Mul(others).Scale(20 * inverseRoot(nodes))
+	counted := x.hideNodes(x.inSpan(span))
+	loss := func(misses tensor) tensor {
+		misses = misses.Mul(counted)
+		return x.huber(misses.Sub(regression.Times(misses)))
+	}
+	returns := x.returns()
+	return loss(returns.Sub(x.centre(outputs))).Sub(loss(returns).Detach())
+}
+
+// directionLoss is what the direction learns from, in a span.
+func (x sample) directionLoss(member scope, outputs tensor, span Span) tensor {
+	whole := x.centreLoss(outputs)
+	if !x.spec.Joint() {
+		return whole
+	}
+	unshared := x.unsharedLoss(member.in(string(Direction)), outputs, span)
+	return whole.Scale(1 - unsharedWeight).Add(unshared.Scale(unsharedWeight))
 }
 
 // quantileLoss is a column of pinball losses, less the baseline's. The tails are weighted up, since their losses are
@@ -112,11 +144,17 @@ func (x sample) wholeLoss(c correction) tensor { return x.centreLoss(c.centre).A
 // direction is the direct path's correction of the centre. It is not told the date, which it could only memorise.
 func (x sample) direction(member scope, latest tensor) tensor {
 	s := member.in(string(Direction))
-	outputs := x.spec.direct(s, x.inputs(latest, x.spec.predictorLayout().SeasonColumn()), len(x.spec.Horizons))
-	if !x.spec.hasHiddenLayers() {
-		return outputs
+	inputs := x.inputs(latest, x.spec.predictorLayout().SeasonColumn())
+	horizons := len(x.spec.Horizons)
+	switch {
+	case !x.spec.hasHiddenLayers():
+		return x.spec.direct(s, inputs, horizons)
+	case x.spec.Joint():
+		// The gated regression alone mixes the nodes. A perceptron beside it would be most of the work, and add no skill.
+		return skip(s, inputs, horizons).Add(x.gated(s, latest))
+	default:
+		return x.spec.direct(s, inputs, horizons).Add(x.gated(s, latest))
 	}
-	return outputs.Add(x.gated(s, latest))
 }
 
 // spread is the direct path's correction of the gaps.

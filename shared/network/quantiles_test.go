@@ -1,6 +1,7 @@
 package network
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -27,13 +28,18 @@ func configured(t *testing.T, name string, nodes int) Spec {
 // randomWeights are noise of some size on top of the starting ones.
 func randomWeights(spec Spec, noise float32) map[string]plan.Array {
 	const seed = 1
-	layout := plan.Compile(spec.Inference(false), plan.Options{}).Weights
-	values := layout.Initial(seed)
 	random := rand.New(rand.NewPCG(seed, 1))
-	for i := range values {
-		values[i] += noise * float32(random.NormFloat64())
+	weights := map[string]plan.Array{}
+	// The direction's loss has weights that no forecast uses.
+	for _, source := range []plan.Source{spec.PartValidation(Direction), spec.Inference(false)} {
+		layout := plan.Compile(source, plan.Options{}).Weights
+		values := layout.Initial(seed)
+		for i := range values {
+			values[i] += noise * float32(random.NormFloat64())
+		}
+		maps.Copy(weights, layout.Unpack(values))
 	}
-	return layout.Unpack(values)
+	return weights
 }
 
 // runOnce gives the results of a step on a row of a random table, in which every bar is present and is a sample.
@@ -109,12 +115,14 @@ func TestOpenCLGivesTheSameGradientsForAJointNetwork(t *testing.T) {
 	device := OpenCL(t)
 	spec := configured(t, "ginar-tiny", 3)
 	weights := randomWeights(spec, 0.1)
-	gradient := func(device backend.Device) []float32 {
-		p, _ := runOnce(t, device, spec, spec.PartTraining(Spread, 0), weights)
-		return Must(p.Read(backend.Gradient))(t)
+	for _, part := range []Part{Direction, Spread} {
+		gradient := func(device backend.Device) []float32 {
+			p, _ := runOnce(t, device, spec, spec.PartTraining(part, 0), weights)
+			return Must(p.Read(backend.Gradient))(t)
+		}
+		want := gradient(cpu.Best())
+		Near(t, "the relative distance of the gradients", Distance(gradient(device), want)/Norm(want), 0, 1e-3)
 	}
-	want := gradient(cpu.Best())
-	Near(t, "the relative distance of the gradients", Distance(gradient(device), want)/Norm(want), 0, 1e-3)
 }
 
 func TestAnEnsembleAveragesItsMembers(t *testing.T) {

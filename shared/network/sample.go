@@ -105,7 +105,8 @@ func (x sample) encode(s scope, latest tensor) tensor {
 // returns are those that followed, at each horizon.
 func (x sample) returns() tensor { return x.columns(0, x.spec.returnsColumn(), len(x.spec.Horizons)) }
 
+// inSpan is a column that is 1 for each sample of a span, and otherwise 0.
+func (x sample) inSpan(span Span) tensor { return x.columns(0, x.spec.spanColumn(span), 1) }
+
 // meanOver averages a column of losses, in which only the samples of a span count.
-func (x sample) meanOver(span Span, losses tensor) tensor {
-	return losses.Mul(x.columns(0, x.spec.spanColumn(span), 1)).Mean()
-}
+func (x sample) meanOver(span Span, losses tensor) tensor { return losses.Mul(x.inSpan(span)).Mean() }
