@@ -45,7 +45,7 @@ const (
 // ElementWise reports whether each element of the result depends on one element of each input.
 func (op Op) ElementWise() bool { return op >= Copy }
 
-// Tensor is a node of a Graph.
+// Tensor is a node of a Graph. A field that bears on the compiled program must also be in Graph.AppendForm.
 type Tensor struct {
 	Graph  *Graph
 	ID     int // position in Graph.Nodes; inputs come first

@@ -1,9 +1,11 @@
 package opencl
 
 import (
+	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/barcast/barcast/kernels/cl"
 	"github.com/barcast/barcast/kernels/parallel"
@@ -48,6 +50,15 @@ type assembly struct {
 	gradientRuns []gradientRun
 	// batchedGradients is how many values the batched products' gradients take.
 	batchedGradients int
+}
+
+var assemblies recent[[sha256.Size]byte, func() *assembly]
+
+// assembleOnce gives all the plans of one form and tuning the same assembly, which must not be changed. A sweep has
+// hundreds of them.
+func assembleOnce(source plan.Source, p *plan.Plan, t tuning) *assembly {
+	key := sha256.Sum256(fmt.Append(source.Form(), t))
+	return assemblies.get(key, sync.OnceValue(func() *assembly { return assemble(p, t) }))()
 }
 
 func assemble(p *plan.Plan, t tuning) *assembly {

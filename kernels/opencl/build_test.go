@@ -17,7 +17,7 @@ func TestTheLatestBuildsAreSharedUnlessTheyFail(t *testing.T) {
 	ask := func(text string) *build { return Devices()[0].buildOnce([]source{{Text: text}}) }
 	used := ask("// used")
 	unused := ask("// unused")
-	for i := range keptBuilds {
+	for i := range mostRecent {
 		ask(fmt.Sprint("// ", i))
 		if ask("// used") != used {
 			t.Fatal("a build in use was forgotten")

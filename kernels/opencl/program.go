@@ -81,7 +81,7 @@ func (p *program) open(source plan.Source) (err error) {
 		return err
 	}
 	p.halves = newHalfLayout(p.plan.Weights)
-	code := assemble(p.plan, p.tuning)
+	code := assembleOnce(source, p.plan, p.tuning)
 	if code.localBytes > p.device.Info.LocalMemory {
 		return errGroupTooLarge
 	}

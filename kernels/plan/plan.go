@@ -9,6 +9,7 @@ package plan
 
 import (
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/barcast/barcast/kernels/graph"
@@ -178,6 +179,18 @@ type Source struct {
 	Outputs []Output
 	// Gradients is the result of graph.Gradients, or nil for a forward pass alone.
 	Gradients map[*graph.Tensor]*graph.Tensor
+}
+
+// Form is the same for two sources only if they compile to the same stages and layouts.
+func (s Source) Form() []byte {
+	form := s.Graph.AppendForm(nil)
+	for _, t := range s.Graph.Nodes {
+		form = graph.AppendIDs(form, s.Gradients[t])
+	}
+	for _, output := range s.Outputs {
+		form = graph.AppendIDs(strconv.AppendQuote(form, output.Name), output.Value)
+	}
+	return strconv.AppendBool(form, s.Gradients == nil)
 }
 
 // Options are a back end's preferences. They change no result beyond rounding.

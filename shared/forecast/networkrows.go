@@ -73,6 +73,7 @@ func (f *networkForecaster) take(arrivals []arrival) (taken int, err error) {
 			return 0, err
 		}
 	}
+	f.state.Table = slices.Grow(f.state.Table, len(arrivals)*f.spec().RowWidth())
 	for _, a := range arrivals {
 		f.remember(a)
 	}

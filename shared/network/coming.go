@@ -36,6 +36,8 @@ type ComingFit struct {
 	bars   int
 	// squares has the products of the inputs with each other, and cross those with the targets.
 	squares, cross *mat.Dense
+	// x and y are the last sample's inputs and targets, whose room the next one takes.
+	x, y []float64
 }
 
 // NewComingFit has seen no bars.
@@ -67,8 +69,8 @@ func (f *ComingFit) Add(inputs *market.Inputs) {
 	}
 	step := f.offered/thinning | 1 // An odd step keeps to no hour of the day.
 	f.due = f.offered + step
-	x := appendWide(nil, f.recent[from%len(f.recent)][:])
-	y := make([]float64, 0, f.reach*market.BarValues)
+	x := appendWide(f.x[:0], f.recent[from%len(f.recent)][:])
+	y := f.y[:0]
 	for ahead := 1; ahead <= f.reach; ahead++ {
 		y = appendWide(y, f.recent[(from+ahead)%len(f.recent)][:market.BarValues])
 	}
@@ -76,6 +78,8 @@ func (f *ComingFit) Add(inputs *market.Inputs) {
 		floats.AddScaled(f.squares.RawRowView(i), float64(step)*value, x)
 		floats.AddScaled(f.cross.RawRowView(i), float64(step)*value, y)
 	}
+	f.x = x
+	f.y = y
 }
 
 func appendWide(wide []float64, values []float32) []float64 {

@@ -150,7 +150,7 @@ func (x sample) direction(member scope, latest tensor) tensor {
 	case !x.spec.hasHiddenLayers():
 		return x.spec.direct(s, inputs, horizons)
 	case x.spec.Joint():
-		// The gated regression alone mixes the nodes. A perceptron beside it would be most of the work, and add no skill.
+		// The gated regression alone mixes the nodes. A perceptron would be most of the work, and add no skill.
 		return skip(s, inputs, horizons).Add(x.gated(s, latest))
 	default:
 		return x.spec.direct(s, inputs, horizons).Add(x.gated(s, latest))
