@@ -46,9 +46,9 @@ func execute() int {
 	}
 }
 
-// forReplays marks a command that replays bars in this process, and has no live ones.
-func forReplays(c *cobra.Command) *cobra.Command {
-	c.PreRun = func(*cobra.Command, []string) { heap.TuneForReplays() }
+// tuned gives a command that has no live bars a heap that suits its work.
+func tuned(c *cobra.Command, tune func()) *cobra.Command {
+	c.PreRun = func(*cobra.Command, []string) { tune() }
 	return c
 }
 
@@ -67,8 +67,9 @@ func root() *cobra.Command {
 	}
 	c.SetFlagErrorFunc(explainFlag)
 	addGroup(c, "Study files on this machine:",
-		demoCommand(), inspectCommand(), forReplays(forecastCommand()), forReplays(runCommand()), judgeCommand(),
-		forReplays(sweepCommand()), reportCommand(), exportCommand())
+		demoCommand(), inspectCommand(), tuned(forecastCommand(), heap.TuneForReplays),
+		tuned(runCommand(), heap.TuneForReplays), judgeCommand(), tuned(sweepCommand(), heap.TuneForSweeps),
+		reportCommand(), exportCommand())
 	addGroup(c, "Use a running system:",
 		serveCommand(), ingestCommand(), seriesCommand(),
 		trainCommand(), replayCommand(), modelsCommand(), runsCommand())

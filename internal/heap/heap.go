@@ -27,3 +27,13 @@ func TuneForReplays() {
 	useHugePages()
 	followScans()
 }
+
+// TuneForSweeps is TuneForReplays for many trials at once. They keep every core making garbage, so they get as much
+// headroom as is live.
+func TuneForSweeps() {
+	if ballast == nil {
+		return
+	}
+	useHugePages()
+	debug.SetGCPercent(100)
+}
