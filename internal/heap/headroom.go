@@ -12,11 +12,11 @@ import (
 
 const (
 	// usualHeadroom keeps the collections of a small heap rare.
-	usualHeadroom = 96 << 20
+	usualHeadroom = 128 << 20
 	// A heap of more than largeHeap, with its ballast, gives up some headroom. That holds the cache back where the
 	// account reads a thousand series, and matters little where there is far more to scan.
 	largeHeap = 640 << 20
-	givenUp   = 64 << 20
+	givenUp   = 96 << 20
 	// leastPercent is for a huge heap with few pointers, whose sweeping also takes time.
 	leastPercent = 4
 )
