@@ -41,29 +41,38 @@ func hasGrown(files *barfile.Set, earlier storedIdentity) (bool, error) {
 	return true, nil
 }
 
+// noteStarted waits for the disk, so that the run's cut-off outlasts a power cut, as its trainings do.
 func (w *workspace) noteStarted(ctx context.Context, run bus.Run) error {
-	return store.PutJSON(ctx, w.files(w.state), startedName, startedRun{Format: store.Format, Run: run})
+	return store.PutJSON(ctx, store.Directory(w.state), startedName, startedRun{Format: store.Format, Run: run})
+}
+
+// A shorterRun is one that another has grown from.
+type shorterRun struct {
+	restore.Shorter
+	// isWhole is false if a power cut may have damaged all of its store but the trainings.
+	isWhole bool
 }
 
 // shorter gives the run that this one has grown from, or nil if there is none to go on from.
-func (w *workspace) shorter(ctx context.Context) (*restore.Shorter, error) {
+func (w *workspace) shorter(ctx context.Context) (*shorterRun, error) {
 	if !w.grown {
 		return nil, nil
 	}
 	state := store.Directory(filepath.Join(w.replacedPath(), StateFolder))
 	trusted, err := isTrusted(ctx, state)
-	if err != nil || !trusted {
+	if err != nil {
 		return nil, err
 	}
 	started, err := store.GetJSON[startedRun](ctx, state, startedName)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	return &restore.Shorter{Run: started.Run, Store: store.Directory(filepath.Join(string(state), storeName))}, err
+	files := store.Directory(filepath.Join(string(state), storeName))
+	return &shorterRun{restore.Shorter{Run: started.Run, Store: files}, trusted}, err
 }
 
 // startGrown is start for a run that has grown. It trains only at the cut-offs that the new bars have reached.
-func (c *Client) startGrown(ctx context.Context, run bus.Run, r spec, shorter *restore.Shorter) (bus.Run, error) {
+func (c *Client) startGrown(ctx context.Context, run bus.Run, r spec, shorter *shorterRun) (bus.Run, error) {
 	r.TrainUntil = shorter.Run.Settings.TrainUntil
 	r, err := c.prepare(ctx, run, r)
 	if err != nil {
@@ -75,7 +84,7 @@ func (c *Client) startGrown(ctx context.Context, run bus.Run, r spec, shorter *r
 	grown.Settings.Checkpoint = shorter.Run.Settings.Checkpoint
 	grown.Plan = ""
 	if r.trains() {
-		if err := copyTrained(ctx, shorter, c.store); err != nil {
+		if err := copyTrained(ctx, &shorter.Shorter, c.store); err != nil {
 			return run, err
 		}
 		meter := c.trainingMeter(r.Name)
@@ -85,8 +94,8 @@ func (c *Client) startGrown(ctx context.Context, run bus.Run, r spec, shorter *r
 			return run, err
 		}
 	}
-	if forecastsStandAlone(grown) {
-		if err := restore.Extend(ctx, c.bus, c.store, grown, *shorter); err != nil {
+	if shorter.isWhole && forecastsStandAlone(grown) {
+		if err := restore.Extend(ctx, c.bus, c.store, grown, shorter.Shorter); err != nil {
 			return run, err
 		}
 	}

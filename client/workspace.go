@@ -139,14 +139,12 @@ func (w *workspace) embedBus(ctx context.Context) (*bus.Bus, error) {
 	return bus.Embed(ctx, w.busPath(), "")
 }
 
-func (w *workspace) store() store.Store { return w.files(filepath.Join(w.state, storeName)) }
-
-// files is a folder of the state as a store.
-func (w *workspace) files(folder string) store.Store {
+func (w *workspace) store() store.Store {
+	files := store.Directory(filepath.Join(w.state, storeName))
 	if w.unsynced {
-		return privateStore{store.Unsynced{Directory: store.Directory(folder)}}
+		return privateStore{store.Unsynced{Directory: files}}
 	}
-	return store.Directory(folder)
+	return files
 }
 
 func (w *workspace) clear() error {

@@ -71,6 +71,15 @@ func TestAGrownRunKeepsItsNetworkAndItsCutOff(t *testing.T) {
 	barcast(t, with([]string{"run", file, "--out", string(out)}, args...)...)
 	Equal(t, out.summary(t).Checkpoint.ID, first)
 	Equal(t, out.summary(t).Bars, len(bars))
+
+	// The power is cut just before another such run has synced its state.
+	Check(t, os.WriteFile(file, simulate.CSV(bars[:1800]), 0o600))
+	cut := run(t, with(args, file)...)
+	Check(t, os.Mkdir(filepath.Join(cut.path(client.StateFolder), "bus"), 0o700)) // cutPower looks for one.
+	cutPower(t, cut)
+	Check(t, os.WriteFile(file, simulate.CSV(bars), 0o600))
+	barcast(t, with([]string{"run", file, "--out", string(cut)}, args...)...)
+	same(t, cut, out)
 }
 
 // awaitSnapshots returns once the account of a run in some process has saved its state twice.

@@ -47,11 +47,11 @@ type publisher struct {
 
 func (p *publisher) publish(ctx context.Context) error {
 	var err error
-	p.writer, err = bus.Claim(ctx, p.Bus, p.run.Topic(bus.Bars, p.pinned.Series), p.outside.Schema())
+	topic := p.run.Topic(bus.Bars, p.pinned.Series)
+	p.writer, err = bus.ClaimTelling(ctx, p.Bus, topic, p.outside.Schema(), p.progress.WaitsForRoom)
 	if err != nil {
 		return err
 	}
-	p.writer.OnFull = p.progress.WaitsForRoom
 	p.began = time.Now()
 	switch tail := p.writer.Tail; {
 	case tail.End:

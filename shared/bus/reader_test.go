@@ -1,6 +1,7 @@
 package bus
 
 import (
+	"context"
 	"math"
 	"testing"
 	"time"
@@ -79,6 +80,22 @@ func TestAWriterFindsRoomThatNoNoticeAnnounced(t *testing.T) {
 	Check(t, stream.Purge(t.Context(), jetstream.WithPurgeKeep(1)))
 	Check(t, w.Flush())
 	Equal(t, w.Sequence, 5)
+}
+
+func TestAClaimOfAFullSubjectSaysThatItWaits(t *testing.T) {
+	t.Parallel()
+	b := stockBus(t)
+	run := runOf("test", 1)
+	Check(t, b.Start(t.Context(), run))
+	topic := run.Topic(Bars, run.Series[0].Series)
+	w := Must(Claim(t.Context(), b, topic, numbers))(t)
+	for n := range int64(run.Settings.Backlog - 1) {
+		Check(t, w.Append(patient(t), []int64{n}, Header{}))
+	}
+	told, tell := context.WithCancel(patient(t))
+	defer tell()
+	_, err := ClaimTelling(told, b, topic, numbers, tell)
+	Fails(t, err, context.Canceled.Error())
 }
 
 func TestMoreReadersThanAStreamAllowsConsumers(t *testing.T) {

@@ -45,11 +45,18 @@ type Writer[T any] struct {
 
 // Claim takes a subject over by writing an epoch record: a message with the tail's header, no rows and the next epoch.
 func Claim[T any](ctx context.Context, b *Bus, t Topic, schema wire.Schema[T]) (*Writer[T], error) {
+	return ClaimTelling(ctx, b, t, schema, nil)
+}
+
+// ClaimTelling is Claim for a writer that has its OnFull from the start, since the epoch record needs room too.
+func ClaimTelling[T any](
+	ctx context.Context, b *Bus, t Topic, schema wire.Schema[T], onFull func(),
+) (*Writer[T], error) {
 	config, err := b.config(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer[T]{bus: b, topic: t, schema: schema, republished: config.RePublish != nil}
+	w := &Writer[T]{bus: b, topic: t, schema: schema, republished: config.RePublish != nil, OnFull: onFull}
 	// A claim in doubt may be a rival's with the same epoch, so only an acknowledged one counts.
 	for {
 		w.Tail, w.Sequence, err = Tail(ctx, b, t, schema)

@@ -19,7 +19,7 @@ func (r *runner[In, Out, State]) recover(ctx context.Context) (err error) {
 	}
 	*r.State = loaded.State
 	r.next = loaded.Output
-	r.writer, err = bus.Claim(ctx, r.host.Bus, r.Output, r.Out)
+	r.writer, err = bus.ClaimTelling(ctx, r.host.Bus, r.Output, r.Out, r.progress.WaitsForRoom)
 	if err != nil {
 		return err
 	}
