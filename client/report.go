@@ -98,7 +98,7 @@ func (c *Client) readNamed(ctx context.Context, name string, tables settings.Out
 	if tables.WriteBars && !forecast.Describe(run.Settings.Model, 0).Trained {
 		return named, fmt.Errorf("--write-bars needs a network: %s forecasts only returns", run.Settings.Name)
 	}
-	statuses, err := c.bus.Latest(ctx, name+".>")
+	statuses, err := c.statusesForReport(ctx, run)
 	if err != nil {
 		return named, err
 	}

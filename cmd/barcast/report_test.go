@@ -161,3 +161,18 @@ func TestALiveRunHasAReportThatIsTrueOrAnError(t *testing.T) {
 	Contains(t, out.text(t, report.PageName), "This page ends where the run did", "a damaged snapshot")
 	refused(t, "run live has failed at "+key, "report", "live", "--out", string(out))
 }
+
+func TestTheReportOfAWideRunHasTheScoresOfAllThatItsAccountHasSeen(t *testing.T) {
+	t.Parallel()
+	const series, bars = 120, 200
+	args := []string{"--model", "naive"}
+	for i := range series {
+		args = append(args, save(t, fmt.Sprint("S", i), edgeBars(bars, uint64(i))))
+	}
+	in := startInstallation(t)
+	in.do(with([]string{"replay", "--name", "wide", "--follow"}, args...)...)
+	in.awaitBars("wide", series*bars)
+	out := results(t.TempDir())
+	in.do("report", "wide", "--out", string(out))
+	Equal(t, out.summary(t).Calibration, run(t, args...).summary(t).Calibration)
+}

@@ -79,7 +79,7 @@ func timeSystem(in *installation, watch stopwatch, files []string, bars int) {
 		in.awaitBars("live", bars)
 	})
 	in.awaitArchived("live")
-	// A report needs each series' status, which follows its rows by some seconds where the series are many.
+	// A report waits for each series' status, which follows its rows by some seconds where the series are many.
 	servers.Eventually(in, "the scores", func() bool {
 		scored := 0
 		for _, status := range Must(in.bus.Latest(ctx, "live.>"))(in) {

@@ -106,7 +106,12 @@ func (p *publisher) delay() time.Duration {
 	if !p.ofSeries {
 		return statusDelay
 	}
-	return max(statusDelay, statusSpacing*time.Duration(publishers.Load()))
+	return SeriesStatusDelay(int(publishers.Load()))
+}
+
+// SeriesStatusDelay is how long the status of a series' stage may lag, in a process with so many pieces of work.
+func SeriesStatusDelay(pieces int) time.Duration {
+	return max(statusDelay, statusSpacing*time.Duration(pieces))
 }
 
 // schedule has the latest status written after a delay, unless a write is already due.
