@@ -41,7 +41,7 @@ type SweepResults struct {
 
 // Sweep does a sweep on a running system, and writes the results into the options' Out. The series are stored ones, or
 // files. It tells started the sweep's name, which comes from its bars and settings if none is given. If this is
-// interrupted the sweep goes on, and the same call finds it again.
+// interrupted the sweep goes on, and the same call finds it again, unless its plug-in has been started anew.
 func (c *Client) Sweep(
 	ctx context.Context, name string, series []string, options SweepOptions, started func(name string),
 ) (SweepResults, error) {

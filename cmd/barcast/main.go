@@ -33,17 +33,25 @@ func execute() int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	cobra.EnableCommandSorting = false
-	err := root().ExecuteContext(ctx)
+	command, err := root().ExecuteContextC(ctx)
 	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "barcast: interrupted; the same command goes on from here")
+		fmt.Fprintln(os.Stderr, "barcast: interrupted;", afterInterruption(command))
 		return 130
 	default:
 		fmt.Fprintln(os.Stderr, "barcast:", strings.Join(strings.Fields(err.Error()), " "))
 		return 1
 	}
+}
+
+// afterInterruption says what running a command again will do.
+func afterInterruption(c *cobra.Command) string {
+	if plugin := c.Flags().Lookup("plugin"); plugin != nil && plugin.Value.String() != "" {
+		return "a plug-in that is started again is asked about every bar again"
+	}
+	return "the same command goes on from here"
 }
 
 // tuned gives a command that has no live bars a heap that suits its work.

@@ -160,6 +160,25 @@ func TestNoAnswersOutliveAChangeThatThePluginsCommandDoesNotShow(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedRunPromisesToGoOnOnlyWithoutAPlugin(t *testing.T) {
+	t.Parallel()
+	file := save(t, "EURUSD", edgeBars(1000, 1))
+	interrupted := func(model ...string) string {
+		out := results(t.TempDir())
+		slow := []string{"run", file, "--out", string(out), "--pace", "100", "--batch-rows", "16", "--backlog", "8"}
+		p := launch(t, with(slow, model...)...)
+		awaitSnapshots(t, out)
+		Check(t, p.Process.Signal(os.Interrupt))
+		if p.Wait() == nil {
+			t.Error("an interrupted run succeeded")
+		}
+		return p.stderr.String()
+	}
+	command, _ := toyPlugin(t, "crossover")
+	Contains(t, interrupted("--plugin", command), "interrupted; a plug-in that is started again is asked")
+	Contains(t, interrupted("--model", "naive"), "interrupted; the same command goes on from here")
+}
+
 func TestRetryGoesOnAfterAPluginsFailure(t *testing.T) {
 	t.Parallel()
 	in := startInstallation(t)

@@ -24,7 +24,8 @@ func replayCommand() *cobra.Command {
 		Short: "Send stored bars through a running system",
 		Long: "Start a run on one account, training its network first unless it is given a checkpoint. " +
 			"Files are ingested first.\n" +
-			"With --out, wait for the run and write its results. The same command finds the same run again.",
+			"With --out, wait for the run and write its results. The same command finds the same run again, " +
+			"unless its plug-in has been started anew.",
 		Example: "  barcast replay EURUSD:H1 --model gp --out out/gp\n" +
 			"  barcast replay EURUSD:H1 --checkpoint ginar-3f9a1c20b7de --name watch --follow",
 		Args: needs("a series such as EURUSD:H1, or a file"),

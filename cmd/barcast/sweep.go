@@ -31,7 +31,7 @@ func sweepCommand() *cobra.Command {
 		Long: "Try many settings, choose the best on one span, and judge it on a later one. " +
 			"It writes sweep.csv, report.html, summary.json, and the winner's run and settings.\n" +
 			"It works in this process, unless it is given --nats, --name or a stored series such as EURUSD:H1. " +
-			"The same command goes on after an interruption.",
+			"The same command goes on after an interruption, but uses no answers of an earlier start of a plug-in.",
 		Example: "  barcast sweep EURUSD_H1.csv --grid min_z=0.05:0.5:0.05 --grid stop_atr=1,1.5,2 --out out/gate\n" +
 			"  barcast sweep EURUSD_H1.csv --model ginar --grid size.width=8,16 --seeds 4 --out out/ginar\n" +
 			"  barcast sweep EURUSD_H1.csv --grid min_z=0:0.5 --grid risk=0.001:0.01:log --random 200 --out out/draws",
