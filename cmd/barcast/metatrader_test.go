@@ -16,6 +16,7 @@ import (
 	"github.com/barcast/barcast/services/executor"
 	"github.com/barcast/barcast/shared/bus"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/metatrader"
 	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/settings"
 	"github.com/barcast/barcast/shared/trading"
@@ -75,6 +76,10 @@ func TestKilledProcessesLoseAndDoubleNoOrderInMetaTrader(t *testing.T) {
 	processes["bridge"] = launch(t, commands["bridge"]...)
 	b := Must(bus.Connect(t.Context(), settings.Bus{NATS: urls}))(t)
 	t.Cleanup(b.Close)
+	servers.Eventually(t, "the bridge", func() bool {
+		_, err := metatrader.Reach(settings.MetaTrader{Bridge: b}).Profile(t.Context())
+		return err == nil
+	})
 	js := jetStream(t)
 	bars := aroundNow(past, 300, seconds)
 	barcast(t, "ingest", save(t, "EURUSD", bars[:past]), "--timezone", "UTC")

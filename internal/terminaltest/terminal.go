@@ -7,6 +7,7 @@
 package terminaltest
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/barcast/barcast/internal/testkit"
 	"github.com/barcast/barcast/shared/market"
+	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/trading"
 )
 
@@ -97,8 +99,15 @@ func Start(t testing.TB) *Terminal {
 	t.Cleanup(func() {
 		terminal.Crash()
 		terminal.workers.Wait()
+		terminal.removeFolder(t)
 	})
 	return terminal
+}
+
+// removeFolder outlasts a client that has been told to stop, but is still writing one last file.
+func (t *Terminal) removeFolder(test testing.TB) {
+	patiently := retry.Policy{First: time.Millisecond, Longest: 50 * time.Millisecond, GiveUpAfter: 5 * time.Second}
+	testkit.Check(test, patiently.Do(context.Background(), func() error { return os.RemoveAll(t.Folder) }))
 }
 
 // Do gives a test the state, between two of the advisor's steps.
