@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/barcast/barcast/shared/bus"
+	"github.com/barcast/barcast/shared/retry"
 	"github.com/barcast/barcast/shared/runner"
 )
 
@@ -18,9 +19,8 @@ func (c *Client) statusesForReport(ctx context.Context, run bus.Run) (map[string
 	statuses, err := c.bus.Latest(ctx, run.Name+".>")
 	taken := statuses[run.Account(bus.Ledger).Key()].Count
 	for err == nil && scoresAreComing(run, statuses, taken) && time.Now().Before(deadline) {
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
+		if err := retry.Sleep(ctx, interval); err != nil {
+			return nil, err
 		}
 		statuses, err = c.bus.Latest(ctx, run.Name+".>")
 	}
