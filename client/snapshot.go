@@ -23,15 +23,13 @@ import (
 type Snapshot struct {
 	runs     []bus.Run
 	statuses map[string]bus.Status
-	// revisions has that of each run's entry, by its name.
-	revisions map[string]uint64
 	// unreadable has the error of each run whose entry cannot be read, by its name.
 	unreadable map[string]error
 }
 
 // Snapshot reads every run and every status. It leaves out the runs that are a part of a sweep.
 func (c *Client) Snapshot(ctx context.Context) (Snapshot, error) {
-	s := Snapshot{revisions: map[string]uint64{}, unreadable: map[string]error{}}
+	s := Snapshot{unreadable: map[string]error{}}
 	for entry, err := range c.bus.Runs.Changes(ctx, "*", false) {
 		switch {
 		case err != nil:
@@ -42,7 +40,6 @@ func (c *Client) Snapshot(ctx context.Context) (Snapshot, error) {
 			return s, entry.Err
 		case !entry.Deleted && entry.Value.PartOf == "":
 			s.runs = append(s.runs, entry.Value)
-			s.revisions[entry.Key] = entry.Revision
 		}
 	}
 	slices.Reverse(s.runs) // The latest come first.
@@ -178,10 +175,10 @@ func (s Snapshot) workOf(run bus.Run) bus.Status {
 // A RunView is all that the statuses say of one run, but for its account.
 type RunView struct {
 	RunSummary
-	// Revision changes when the run starts, is retried or is cancelled, and when another takes its name.
-	Revision uint64       `json:"revision"`
-	Series   []SeriesView `json:"series"`
-	Horizons []int        `json:"horizons"`
+	// Fingerprint changes with the run's bars or settings, and so tells it from most others that have had its name.
+	Fingerprint string       `json:"fingerprint"`
+	Series      []SeriesView `json:"series"`
+	Horizons    []int        `json:"horizons"`
 	// TradedHorizon is the one whose forecasts the policy acts on.
 	TradedHorizon int `json:"traded_horizon"`
 	// HasAccount says that it has bars, forecasts and a ledger. TakesCommands says that it can be halted.
@@ -209,9 +206,13 @@ func (s Snapshot) Run(name string) (RunView, error) {
 		return RunView{}, fmt.Errorf("%w %q", bus.ErrNoRun, name)
 	}
 	run := s.runs[at]
+	content, err := bus.Run{Series: run.Series, Settings: run.Settings}.Named("run")
+	if err != nil {
+		return RunView{}, err
+	}
 	view := RunView{
 		RunSummary:    s.summaryOf(run),
-		Revision:      s.revisions[name],
+		Fingerprint:   content.Name,
 		Horizons:      run.Settings.Horizons,
 		HasAccount:    hasAccount(run),
 		TakesCommands: run.Follows && !run.Cancelled,

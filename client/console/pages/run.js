@@ -2,7 +2,7 @@
 // The page of a run, a training or a sweep. The address's fragment names the series that is chosen.
 import "./theme.js";
 import { digits, showAccount } from "./account.js";
-import { Rows, get, repeat } from "./api.js";
+import { Failure, Rows, get, repeat } from "./api.js";
 import { showCheckpoints, showTraining } from "./checkpoints.js";
 import { commands, offerCommands, showLog } from "./commands.js";
 import { badge, progressOf, refresh, seriesOf, showAttention, stageColumns, stateOf } from "./common.js";
@@ -17,7 +17,7 @@ import { table } from "./table.js";
  * @typedef {import("./common.js").Summary & More} View
  * @typedef {object} More
  * @property {import("./market.js").Series[]} series
- * @property {number} revision
+ * @property {string} fingerprint
  * @property {number[]} horizons
  * @property {number} traded_horizon
  * @property {boolean} has_account
@@ -42,6 +42,8 @@ let market;
 const ledger = new Rows(5000);
 /** The account as it was last drawn. */
 let drawn = "";
+/** A run that takes the name of a deleted one shares nothing with it, so the page then starts again. */
+let wasDeleted = false;
 
 function chooseSeries() {
   const wanted = new URLSearchParams(location.hash.slice(1)).get("series");
@@ -121,8 +123,12 @@ element("name").textContent = name;
 repeat(700, async () => {
   const isFirst = view === undefined;
   const earlier = view;
-  view = await get(run.path);
-  if (!isFirst && view.revision !== earlier.revision) location.reload(); // Another run may have taken its name.
+  view = await get(run.path).catch((/** @type {Failure} */ failure) => {
+    wasDeleted ||= !isFirst && failure.status === 404;
+    throw failure;
+  });
+  // A hidden page, or one that asks a moment late, never sees that the run was gone.
+  if (wasDeleted || (!isFirst && view.fingerprint !== earlier.fingerprint)) location.reload();
   showView();
   if (view.has_account && !market) openAccount();
   if (!isFirst) return;
